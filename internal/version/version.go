@@ -1,0 +1,5 @@
+// Package version names the release that the three programs belong to.
+package version
+
+// Number is also the version in both plugin manifests.
+const Number = "0.1.0"
