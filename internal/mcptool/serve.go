@@ -1,0 +1,134 @@
+package mcptool
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/internal/version"
+)
+
+// MaxRequest is the size in bytes of the longest request that is read.
+const MaxRequest = 16 << 20
+
+// Server is an MCP server for one client on standard input and output.
+type Server struct {
+	*server.MCPServer
+	ordered []string
+}
+
+// NewServer returns a server without tools.
+func NewServer(name string, options ...server.ServerOption) *Server {
+	options = append(options, server.WithToolCapabilities(false), server.WithRecovery())
+	return &Server{MCPServer: server.NewMCPServer(name, version.Number, options...)}
+}
+
+// Offer adds a set of tools.
+func (s *Server) Offer(set *Set) {
+	s.AddTools(set.tools...)
+	s.ordered = append(s.ordered, set.ordered...)
+}
+
+// Serve answers requests until input ends, ctx ends or a signal asks it to stop.
+func (s *Server) Serve(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	var inputEnded atomic.Bool
+	closed := func() bool { return inputEnded.Load() || ctx.Err() != nil }
+
+	concurrent, forward := io.Pipe()
+	stdio := server.NewStdioServer(s.MCPServer)
+	// The defaults let five blocked calls hold up every other.
+	server.WithWorkerPoolSize(100)(stdio)
+	server.WithQueueSize(10_000)(stdio)
+	stdio.SetContextFunc(func(session context.Context) context.Context {
+		session = context.WithValue(session, closedKey{}, closed)
+		go func() {
+			err := s.dispatch(session, bufio.NewReaderSize(os.Stdin, 64<<10), forward)
+			inputEnded.Store(true)
+			forward.CloseWithError(err)
+		}()
+		return session
+	})
+	if err := stdio.Listen(ctx, concurrent, os.Stdout); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// dispatch answers the requests whose order matters, and forwards the rest to mcp-go's workers.
+func (s *Server) dispatch(ctx context.Context, input *bufio.Reader, forward io.Writer) error {
+	for {
+		line, size, readErr := readLine(input)
+		var err error
+		switch {
+		case size > MaxRequest:
+			err = respond(tooLarge(line, size))
+		case s.isOrdered(line):
+			err = respond(s.HandleMessage(ctx, line))
+		case size > 0:
+			_, err = forward.Write(line)
+		}
+		if err != nil {
+			return err
+		}
+		if readErr != nil {
+			return readErr
+		}
+	}
+}
+
+func (s *Server) isOrdered(line []byte) bool {
+	var request struct {
+		Method mcp.MCPMethod
+		Params struct{ Name string }
+	}
+	return json.Unmarshal(line, &request) == nil && (request.Method == mcp.MethodInitialize ||
+		request.Method == mcp.MethodToolsCall && slices.Contains(s.ordered, request.Params.Name))
+}
+
+// readLine returns a line and its size. Of one past MaxRequest it keeps only the two ends.
+func readLine(input *bufio.Reader) (line []byte, size int, err error) {
+	const end = 256
+	for {
+		var chunk []byte
+		chunk, err = input.ReadSlice('\n')
+		line = append(line, chunk...)
+		if size += len(chunk); size > MaxRequest {
+			line = append(line[:end], line[len(line)-end:]...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, size, err
+		}
+	}
+}
+
+// tooLarge refuses a request by the id at one of its ends, where clients put it.
+func tooLarge(ends []byte, size int) mcp.JSONRPCMessage {
+	var id mcp.RequestId
+	if match := regexp.MustCompile(`"id"\s*:\s*(\d+|"[^"]*")`).FindSubmatch(ends); match != nil {
+		_ = json.Unmarshal(match[1], &id) // An unreadable id is answered as null.
+	}
+	reason := fmt.Sprintf("the request has %d bytes and the limit is %d; put the text in a file and pass its path", size, MaxRequest)
+	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
+}
+
+// respond shares standard output with mcp-go. Each side writes a message in one call, and os.File serialises those.
+func respond(response mcp.JSONRPCMessage) error {
+	if response == nil {
+		return nil
+	}
+	return json.NewEncoder(os.Stdout).Encode(response)
+}

@@ -1,0 +1,114 @@
+// Package mcptool serves typed Go functions as MCP tools over stdio.
+package mcptool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/internal/host"
+)
+
+// Effect says what a tool may do, and becomes its annotations.
+type Effect int
+
+// The effects, from least to most.
+const (
+	Reads    Effect = iota // changes nothing
+	Adds                   // changes our own records, losing nothing
+	Destroys               // may overwrite the user's files or stop work
+)
+
+// Spec describes a tool. Its input schema comes from the handler's argument type.
+type Spec struct {
+	Name        string
+	Description string
+	Effect      Effect
+	// OpenWorld marks a tool that reaches beyond this machine.
+	OpenWorld bool
+	// Ordered runs calls one by one as they arrive. Nothing is read meanwhile, so the tool must be quick.
+	Ordered bool
+}
+
+// Set is a family of tools with common conventions.
+type Set struct {
+	// Failure gives the result that reports an error, be it the handler's or an *ArgumentError.
+	Failure func(error) any
+	// TextOnly leaves structuredContent out for every client.
+	TextOnly bool
+	// Lenient ignores unknown arguments, unless they look like a misspelling of a real one.
+	Lenient bool
+
+	tools   []server.ServerTool
+	ordered []string
+}
+
+// Failer is a result that can itself be a failure, and then sets isError.
+type Failer interface{ Failed() bool }
+
+// Add adds a tool to the set. The fields of In take these tags: json (required unless omitempty or
+// omitzero), jsonschema (the description), enum (comma-separated), min and max. The last three only
+// inform the model: run must check values itself, as it does for its other callers.
+func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, error)) {
+	schema := schemaOf[In]()
+	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, Marshal(schema))
+	tool.Annotations = annotations(spec)
+	handler := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		var in In
+		if err := decode(request.Params.RawArguments, schema, set.Lenient, &in); err != nil {
+			return set.result(ctx, set.Failure(err), true), nil
+		}
+		out, err := run(withProgress(ctx, request), in)
+		if err != nil {
+			return set.result(ctx, set.Failure(err), true), nil
+		}
+		failer, ok := any(out).(Failer)
+		return set.result(ctx, out, ok && failer.Failed()), nil
+	}
+	set.tools = append(set.tools, server.ServerTool{Tool: tool, Handler: handler})
+	if spec.Ordered {
+		set.ordered = append(set.ordered, spec.Name)
+	}
+}
+
+// Tools lists the set as tools/list does.
+func (s *Set) Tools() []mcp.Tool {
+	tools := make([]mcp.Tool, len(s.tools))
+	for i, tool := range s.tools {
+		tools[i] = tool.Tool
+	}
+	return tools
+}
+
+func annotations(spec Spec) mcp.ToolAnnotation {
+	hints := mcp.ToolAnnotation{ReadOnlyHint: new(spec.Effect == Reads), OpenWorldHint: new(spec.OpenWorld)}
+	if spec.Effect != Reads { // MCP gives this hint no meaning on a read-only tool.
+		hints.DestructiveHint = new(spec.Effect == Destroys)
+	}
+	return hints
+}
+
+func (s *Set) result(ctx context.Context, value any, failed bool) *mcp.CallToolResult {
+	text := Marshal(value)
+	result := mcp.NewToolResultText(string(text))
+	result.IsError = failed
+	if !s.TextOnly && Host(ctx) != host.Grok { // Grok shows the model both forms.
+		result.StructuredContent = text
+	}
+	return result
+}
+
+// Marshal is the JSON that a result is sent as, so its length is what counts against Limit.
+// It panics on a type that JSON cannot hold.
+func Marshal(value any) json.RawMessage {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+}
