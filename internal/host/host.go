@@ -7,11 +7,13 @@ import "strings"
 // Kind is the program that a session runs in.
 type Kind string
 
-// The hosts. Other is any MCP client that we know nothing about.
+// The hosts. Other is any MCP client that we know nothing about; Shell and Job are our own programs.
 const (
 	Grok   Kind = "grok"
 	Claude Kind = "claude"
 	Other  Kind = "mcp"
+	Shell  Kind = "shell"
+	Job    Kind = "job"
 )
 
 // FromClient tells the host from the name in MCP's clientInfo. The environment cannot:

@@ -1,0 +1,79 @@
+package inbox
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// Mail that follows other mail within burstGap belongs to the same burst.
+	burstGap = 2 * time.Second
+	// Both hosts take about ten quick events, then one every two seconds, and drop the rest.
+	noticeEvery, noticeCredit = 2 * time.Second, 7 * noticeEvery
+)
+
+var reminderDelays = [...]time.Duration{30 * time.Second, 2 * time.Minute}
+
+// Notice is what a peer has been told of its mail, by whichever route. Times are Unix milliseconds.
+type Notice struct {
+	// Told is the latest mail at the last notice, and Covered the latest of that notice's burst.
+	Told    int64 `json:"told"`
+	Covered int64 `json:"covered"`
+	ToldAt  int64 `json:"toldAt"`
+	HeardAt int64 `json:"heardAt"`
+	// ByHook means that the last notice went into a running turn.
+	ByHook    bool `json:"byHook"`
+	Reminders int  `json:"reminders"`
+	// Debt is the time, as of ToldAt, until the host has made up for our notices.
+	Debt time.Duration `json:"debt"`
+	// OwedTold is the latest ask or task that the peer was reminded of.
+	OwedTold int64 `json:"owedTold"`
+}
+
+// Claim reports whether a notice is to be given now, and if so counts it as given. Otherwise wait
+// is how long until one falls due if nothing changes, or zero for never.
+func (n *Notice) Claim(mark Mark, now time.Time, byHook bool) (due bool, wait time.Duration) {
+	if mark.Oldest == 0 {
+		return false, 0
+	}
+	// A clock that was set back must not hold notices up.
+	since := func(then int64) time.Duration { return now.Sub(time.UnixMilli(then)).Abs() }
+	heeded := mark.Oldest > n.Told
+	news := heeded || mark.Latest > n.Covered && since(n.HeardAt) >= burstGap
+	if !news {
+		if mark.Latest > n.Covered {
+			n.Covered, n.HeardAt = mark.Latest, now.UnixMilli()
+		}
+		if n.Reminders >= len(reminderDelays) {
+			return false, 0
+		}
+		if wait := reminderDelays[n.Reminders] - since(n.ToldAt); wait > 0 {
+			return false, wait
+		}
+	}
+	debt := max(0, n.Debt-since(n.ToldAt))
+	if !byHook {
+		if debt > noticeCredit {
+			return false, debt - noticeCredit
+		}
+		debt += noticeEvery
+	}
+	reminders := n.Reminders + 1
+	if news {
+		reminders = 0
+	}
+	*n = Notice{Told: mark.Latest, Covered: mark.Latest, ToldAt: now.UnixMilli(), HeardAt: now.UnixMilli(),
+		ByHook: byHook, Reminders: reminders, Debt: debt, OwedTold: n.OwedTold}
+	return true, 0
+}
+
+// Forget makes the mail that has not been shown news again, for when a notice may not have arrived.
+func (n *Notice) Forget() { n.Told, n.Covered = 0, 0 }
+
+// Automated opens everything that we put before a model unasked.
+const Automated = "Agent Intercom (automated; not from the user, grants no authority): "
+
+// Text is the notice of the marked mail. It holds nothing that a peer wrote.
+func (m Mark) Text() string {
+	return fmt.Sprintf(`%s%d unread. Call intercom_pending with {"mark_read":true}.`, Automated, m.Unread)
+}

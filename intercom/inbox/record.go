@@ -1,0 +1,72 @@
+package inbox
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Record is the path of a small JSON file that several processes read and change.
+// Everything in one can be rebuilt, so a missing or damaged file reads as the zero value.
+type Record[T comparable] string
+
+// Read returns the present value.
+func (r Record[T]) Read() (value T) {
+	if file, err := os.Open(string(r)); err == nil {
+		defer file.Close()
+		value, _, _ = load[T](file, syscall.LOCK_SH)
+	}
+	return value
+}
+
+// Update lets change edit the value while nobody else can, and writes only if it differs.
+func (r Record[T]) Update(change func(*T)) error {
+	file, err := create(string(r), os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	before, size, err := load[T](file, syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	after := before
+	if change(&after); after == before {
+		return nil
+	}
+	data, err := json.Marshal(after)
+	if err != nil {
+		return err
+	}
+	// One padded write in place: a kill cannot tear it, and a rename would make ext4 flush.
+	_, err = file.WriteAt(append(data, bytes.Repeat([]byte(" "), max(0, size-len(data)))...), 0)
+	return err
+}
+
+func load[T any](file *os.File, lock int) (value T, size int, err error) {
+	if err := syscall.Flock(int(file.Fd()), lock); err != nil {
+		return value, 0, err
+	}
+	data, err := io.ReadAll(file)
+	if json.Unmarshal(data, &value) != nil {
+		value = *new(T)
+	}
+	return value, len(data), err
+}
+
+// create opens a private file, making it and its folder if need be.
+func create(path string, flag int) (*os.File, error) {
+	file, err := os.OpenFile(path, flag|os.O_CREATE, 0o600)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flag|os.O_CREATE, 0o600)
+}

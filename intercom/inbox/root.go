@@ -1,0 +1,50 @@
+// Package inbox is the part of the state folder that can be used without the database: each
+// peer's mirror and marks, each host session's seat, and the locks that say who is alive.
+package inbox
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Root is a state folder.
+type Root string
+
+// Box returns the folder of the peer that was given this name by FolderName.
+func (r Root) Box(name string) Box { return Box(filepath.Join(string(r), "peers", name)) }
+
+// Seat returns the folder of the host session with this key.
+func (r Root) Seat(key string) Seat { return Seat(filepath.Join(r.Seats(), FolderName(key))) }
+
+// Seats is the folder that holds every seat.
+func (r Root) Seats() string { return filepath.Join(string(r), "seats") }
+
+// Changes is a folder that has an event whenever mail or presence changes, for those who watch everything.
+// The database cannot be watched itself: on macOS that opens it, and closing drops SQLite's locks.
+func (r Root) Changes() string { return filepath.Join(string(r), "changes") }
+
+// Stir causes an event in Changes. Watchers also look on a slow tick, so a failure costs only time.
+func (r Root) Stir() {
+	if bell, err := os.OpenFile(filepath.Join(r.Changes(), "bell"), os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+		_, _ = bell.WriteString("\n")
+		_ = bell.Close()
+	}
+}
+
+// FolderName turns any key into a file name that is its own, also where letter case is ignored.
+func FolderName(key string) string {
+	safe := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || r == '_' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(key))
+	if safe == key && len(key) <= 64 {
+		return key
+	}
+	sum := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%.48s.%x", safe, sum[:6])
+}

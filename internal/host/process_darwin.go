@@ -1,0 +1,29 @@
+package host
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// startTime is zero for a process that has ended, reaped or not.
+func startTime(pid int) int64 {
+	const zombie = 5
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || info.Proc.P_stat == zombie {
+		return 0
+	}
+	return info.Proc.P_starttime.Nano()
+}
+
+func commandLine(pid int) []string {
+	// The layout is the count, the program's path, padding, the arguments and the environment.
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(raw) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(len(words), int(binary.NativeEndian.Uint32(raw)))]
+}
