@@ -1,0 +1,101 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/yuin/goldmark/v2/ast"
+	extast "github.com/yuin/goldmark/v2/extension/ast"
+)
+
+// Map reads an architecture map. The title is its first level-1 heading, or "". The file has an item for each
+// paragraph, list item and table row that carries a label: its own, or one inherited from the nearest heading,
+// from its table's header or from a short lead-in to its list. Legends are left out.
+func Map(path string, content []byte) (title string, file File) {
+	var r reader
+	blocks, _ := readBlocks(r.decode(content))
+	file = File{Path: path, Role: RoleMap, Language: markdown}
+	var fromHeading []string
+	handedDown := map[ast.Node][]string{} // by a header to its table, or a lead-in to what follows
+	for i := range blocks {
+		b := &blocks[i]
+		text := plain(b.text)
+		labels := labelsIn(text)
+		_, isHeader := b.node.(*extast.TableHeader)
+		switch {
+		case b.level > 0:
+			fromHeading = labels
+			if b.level == 1 && title == "" {
+				title = text
+			}
+		case isLegend(text, b.heading, labels):
+		case isHeader:
+			handedDown[b.node.Parent()] = append(handedDown[b.node.Parent()], labels...)
+		case isLeadIn(b.node, text):
+			handedDown[b.node.NextSibling()] = labels
+		default:
+			labels = append(labels, fromHeading...)
+			for node := b.node; node != nil; node = node.Parent() {
+				labels = append(labels, handedDown[node]...)
+			}
+			if slices.Sort(labels); len(labels) > 0 && len([]rune(text)) >= 8 {
+				file.Items = append(file.Items, Item{Kind: KindMapBlock, Name: text, Line: b.line(), Parent: b.heading, Labels: slices.Compact(labels)})
+			}
+		}
+	}
+	return title, file
+}
+
+func labelWords(text string) []string {
+	text = strings.ReplaceAll(strings.ToLower(text), "observed in code", LabelObserved)
+	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && r != '-' && r != '_' })
+}
+
+func isLabel(word string) bool {
+	return word == LabelDocumented || word == LabelObserved || word == LabelUntested
+}
+
+// labelsIn finds labels as whole words, unless they are denied, as in "no longer untested".
+func labelsIn(text string) (labels []string) {
+	previous := ""
+	for _, word := range labelWords(text) {
+		if isLabel(word) && !among(previous, "not longer never nothing") && !slices.Contains(labels, word) {
+			labels = append(labels, word)
+		}
+		previous = word
+	}
+	return labels
+}
+
+func isLeadIn(node ast.Node, text string) bool {
+	switch node.NextSibling().(type) {
+	case *ast.List, *extast.Table:
+		words := labelWords(text)
+		return strings.HasSuffix(text, ":") && len(words) <= 8 || !slices.ContainsFunc(words, func(w string) bool { return !isLabel(w) })
+	}
+	return false
+}
+
+// isLegend tells a block that explains labels from one that merely starts with one, like "Untested: retries".
+func isLegend(text, heading string, labels []string) bool {
+	if len(labels) == 0 {
+		return false
+	}
+	nearest := strings.ToLower(heading[strings.LastIndex(heading, ">")+1:])
+	words := labelWords(text)
+	if among(strings.TrimSpace(nearest), "legend labels key") || strings.HasSuffix(nearest, "evidence labels") || words[0] == "legend" {
+		return true
+	}
+	if len(labels) > 1 && slices.ContainsFunc(words, func(word string) bool { return among(word, "label labels labelled labeled legend means") }) {
+		return true
+	}
+	// A definition speaks only of evidence, and of nothing in the project.
+	const evidence = `a an the no not any by in of or and it its is are was were has have been be this that there to from for
+		but with we i yet means claim claims statement behaviour behavior stated states said says say written described found
+		seen saw read reading directly confirmed verified checked doc docs documentation readme comments code source project s
+		repo repository test tests automated covers cover covered covering exercises exercised proves proven exists nothing known`
+	return isLabel(words[0]) && !slices.ContainsFunc(words, func(word string) bool {
+		return !isLabel(word) && strings.Trim(word, "-") != "" && !among(word, evidence)
+	})
+}

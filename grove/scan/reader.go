@@ -1,0 +1,127 @@
+package scan
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	golang     = "go"
+	python     = "python"
+	rust       = "rust"
+	typescript = "typescript"
+	javascript = "javascript"
+	markdown   = "markdown"
+)
+
+// identify gives a file its role and language by its path alone. The role is empty if it is not to be read.
+func identify(name string) File {
+	dir, base := path.Split(strings.ToLower(name))
+	ext := path.Ext(base)
+	stem := strings.TrimSuffix(base, ext)
+	under := func(folder string) bool { return strings.Contains("/"+dir, "/"+folder+"/") }
+	endsIn := func(suffix string) bool { return strings.HasSuffix(stem, suffix) }
+	code := func(language string, isTest bool) File {
+		if isTest {
+			return File{Path: name, Role: RoleTest, Language: language}
+		}
+		return File{Path: name, Role: RoleModule, Language: language}
+	}
+	testName := endsIn("_test") || endsIn("_tests") || stem == "tests"
+	scriptTest := endsIn(".test") || endsIn(".spec") || under("__tests__") || under("test") || under("tests") || stem == "test"
+	switch ext {
+	case ".go":
+		return code(golang, endsIn("_test"))
+	case ".py":
+		return code(python, testName || strings.HasPrefix(stem, "test_") || stem == "conftest")
+	case ".rs":
+		return code(rust, testName || under("tests"))
+	case ".ts", ".tsx", ".mts", ".cts":
+		return code(typescript, scriptTest)
+	case ".js", ".jsx", ".mjs", ".cjs":
+		return code(javascript, scriptTest)
+	case ".md", ".markdown", ".mdx", ".rst", ".txt", "":
+		if isDocName(stem) || ext != ".txt" && ext != "" && (under("docs") || under("doc")) {
+			return File{Path: name, Role: RoleDoc, Language: markdown}
+		}
+	}
+	return File{}
+}
+
+func isDocName(stem string) bool {
+	return isHistory(stem) || hasAnyPrefix(stem, "readme", "contributing", "architecture", "design")
+}
+
+func isHistory(stem string) bool { return hasAnyPrefix(stem, "changelog", "changes", "history") }
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// reader parses one file after another, reusing its buffers.
+type reader struct {
+	raw, text []byte
+	code      source
+	words     wordSet
+}
+
+// parse fills in the file from its content, and reports whether that was text.
+func (r *reader) parse(file *File, content []byte) bool {
+	text := r.decode(content)
+	if bytes.IndexByte(text[:min(len(text), 4096)], 0) >= 0 {
+		return false
+	}
+	if file.Role == RoleDoc {
+		r.readDoc(file, text)
+	} else {
+		r.readCode(file, text)
+	}
+	return true
+}
+
+// decode returns UTF-8 with no byte-order mark and with \n for every line end.
+func (r *reader) decode(content []byte) []byte {
+	// Neither transformer fails: a UTF-16 decoder replaces what it cannot read.
+	r.text, _, _ = transform.Append(unicode.BOMOverride(transform.Nop), slices.Grow(r.text[:0], len(content)), content)
+	if bytes.IndexByte(r.text, '\r') < 0 {
+		return r.text
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(r.text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+// clip returns text as valid UTF-8 of at most limit characters.
+func clip(text string, limit int) string {
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	if len(text) > limit {
+		for at := range text {
+			if limit--; limit < 0 {
+				return text[:at]
+			}
+		}
+	}
+	return text
+}
+
+// lineCounter turns offsets into line numbers, in time proportional to the distance between them.
+type lineCounter struct {
+	text         []byte
+	offset, line int
+}
+
+func (c *lineCounter) at(offset int) int {
+	if offset >= c.offset {
+		c.line += bytes.Count(c.text[c.offset:offset], []byte("\n"))
+	} else {
+		c.line -= bytes.Count(c.text[offset:c.offset], []byte("\n"))
+	}
+	c.offset = offset
+	return c.line + 1
+}

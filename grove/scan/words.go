@@ -1,0 +1,152 @@
+package scan
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Words splits text at punctuation, digits and changes of case, and returns its distinct words in lower case.
+// Single letters are dropped. Scripts that are written without spaces give overlapping pairs of characters.
+func Words(text string) []string {
+	var set wordSet
+	set.add([]byte(text))
+	return strings.Fields(set.take())
+}
+
+// maxWord is the length in bytes above which a word is taken for data.
+const maxWord = 48
+
+// wordSet collects distinct words. Nearly every byte of a project passes through it, so it keeps a hash table of
+// its own that allocates nothing and is emptied in constant time.
+type wordSet struct {
+	joined []byte
+	slots  []wordSlot
+	count  int
+	round  uint32 // a slot from another round is free
+}
+
+type wordSlot struct{ hash, round uint32 }
+
+// take returns the words joined by spaces, and empties the set.
+func (s *wordSet) take() string {
+	words := string(s.joined[:max(0, len(s.joined)-1)])
+	s.joined, s.count = s.joined[:0], 0
+	s.round++
+	return words
+}
+
+func isLower(c byte) bool { return c-'a' < 26 }
+func isUpper(c byte) bool { return c-'A' < 26 }
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func (s *wordSet) add(text []byte) {
+	for i := 0; i < len(text); {
+		c := text[i]
+		if !isLower(c|0x20) && c < utf8.RuneSelf {
+			i++
+			if c == '\\' && i < len(text) && (text[i] == 'n' || text[i] == 't') {
+				i++
+			}
+			continue
+		}
+		start := i
+		for i < len(text) && isUpper(text[i]) {
+			i++
+		}
+		// The last capital of HTTPServer starts the next word, but that of URLs does not.
+		if i-start > 1 && i < len(text) && isLower(text[i]) && (text[i] != 's' || i+1 < len(text) && isLower(text[i+1])) {
+			i--
+		} else {
+			for i < len(text) && isLower(text[i]) {
+				i++
+			}
+		}
+		if i < len(text) && text[i] >= utf8.RuneSelf {
+			i = s.addUnicode(text, start)
+		} else if i-start > 1 {
+			s.insert(text[start:i])
+		}
+	}
+}
+
+// addUnicode adds the word at start, which has more than ASCII in or after it, and returns where to go on.
+func (s *wordSet) addUnicode(text []byte, start int) int {
+	unspaced := func(r rune) bool {
+		return r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+	}
+	first, size := utf8.DecodeRune(text[start:])
+	end := start + size
+	if unspaced(first) {
+		if second, size := utf8.DecodeRune(text[end:]); unspaced(second) {
+			s.insert(text[start : end+size])
+		}
+		return end
+	}
+	if !unicode.IsLetter(first) {
+		return end
+	}
+	for last := first; ; end += size {
+		var r rune
+		r, size = utf8.DecodeRune(text[end:])
+		if !unicode.IsLetter(r) && !unicode.IsMark(r) || unspaced(r) || unicode.IsUpper(r) && unicode.IsLower(last) {
+			break
+		}
+		last = r
+	}
+	if utf8.RuneCount(text[start:end]) > 1 {
+		s.insert([]byte(strings.ToLower(string(text[start:end]))))
+	}
+	return end
+}
+
+// insert trusts a 32-bit hash: about one large file in a thousand loses one word.
+func (s *wordSet) insert(word []byte) {
+	if len(word) > maxWord {
+		return
+	}
+	hash := uint32(2166136261)
+	for _, c := range word {
+		if isUpper(c) {
+			c |= 0x20
+		}
+		hash = (hash ^ uint32(c)) * 16777619
+	}
+	if 2*s.count >= len(s.slots) {
+		s.grow()
+	}
+	if !s.claim(hash) {
+		return
+	}
+	s.count++
+	for _, c := range word {
+		if isUpper(c) {
+			c |= 0x20
+		}
+		s.joined = append(s.joined, c)
+	}
+	s.joined = append(s.joined, ' ')
+}
+
+func (s *wordSet) claim(hash uint32) (isNew bool) {
+	for i := hash ^ hash>>16; ; i++ {
+		slot := &s.slots[i&uint32(len(s.slots)-1)]
+		if slot.round != s.round+1 {
+			*slot = wordSlot{hash, s.round + 1}
+			return true
+		}
+		if slot.hash == hash {
+			return false
+		}
+	}
+}
+
+func (s *wordSet) grow() {
+	old := s.slots
+	s.slots = make([]wordSlot, max(32, 4*len(old)))
+	for _, slot := range old {
+		if slot.round == s.round+1 {
+			s.claim(slot.hash)
+		}
+	}
+}
