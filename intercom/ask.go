@@ -1,0 +1,97 @@
+package intercom
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
+)
+
+// Ending is why an ask stopped waiting. After any but Answered it can still be answered, by mail.
+type Ending string
+
+// The endings.
+const (
+	Answered    Ending = "answered"
+	WroteBack   Ending = "wrote_back"  // the peer sent a message that is not a reply
+	Interrupted Ending = "interrupted" // somebody asked the asker
+	Offline     Ending = "offline"
+	TimedOut    Ending = "timeout"
+)
+
+// A death causes no event.
+const deathCheck = 200 * time.Millisecond
+
+// Answer is what came of an ask.
+type Answer struct {
+	Question Receipt
+	Ending   Ending
+	// Message is what the peer wrote, now read; or the ask that interrupted, still unread.
+	Message Message
+}
+
+// Ask sends a question and waits for the answer. An incoming ask ends the wait, and so no ring of
+// askers can block for good: whoever is asked last is free to answer.
+func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (Answer, error) {
+	defer s.listen()()
+	draft.ExpectsReply = true
+	receipts, err := s.Send(draft)
+	if err != nil {
+		return Answer{}, err
+	}
+	answer := Answer{Question: receipts[0], Ending: TimedOut}
+	err = s.wait(ctx, timeout, func(t *tx, next *inbox.Next) (bool, error) {
+		next.After(deathCheck)
+		err := s.lookForAnswer(t, &answer)
+		return answer.Ending != TimedOut, err
+	})
+	if err == nil && (answer.Ending == Answered || answer.Ending == WroteBack) {
+		err = s.store.write(func(t *tx) error { return cmp.Or(s.show(t, true, answer.Message), ctx.Err()) })
+	}
+	return answer, err
+}
+
+func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
+	question := answer.Question
+	// A shell address is answered by a command that is yet to be run. This goes first, since a peer may answer and exit.
+	gone := question.Peer.Host != host.Shell && !question.Peer.alive()
+	m, err := first(t.messages(`WHERE recipient = ?1 AND seq > ?2
+		AND (reply_to = ?3 OR expects_reply OR sender = ?4 AND reply_to = '' AND kind != 'task')
+		ORDER BY reply_to = ?3 DESC, seq LIMIT 1`, s.key, question.seq, question.ID, question.Peer.key))
+	switch answer.Message = m; {
+	case errors.Is(err, sql.ErrNoRows):
+		if gone {
+			answer.Ending = Offline
+		}
+	case err != nil:
+		return err
+	case m.ReplyTo == question.ID:
+		answer.Ending = Answered
+	case m.ExpectsReply:
+		answer.Ending = Interrupted
+	default:
+		answer.Ending = WroteBack
+	}
+	return nil
+}
+
+// Withdraw closes an ask or task that this session sent, and takes it out of its recipient's unread mail.
+func (s *Session) Withdraw(id string) error {
+	return s.store.write(func(t *tx) error {
+		m, err := t.message(s.key, id)
+		if err != nil || m.From.key != s.key {
+			return err
+		}
+		return t.settle(m)
+	})
+}
+
+// settle closes an ask or task. Whoever has answered one need not read it.
+func (t *tx) settle(m Message) error {
+	t.touched[m.To.key] = true
+	return t.Exec("UPDATE messages SET open = 0, shown = 1, read_at = iif(read_at, read_at, ?) WHERE seq = ?", t.now, m.seq)
+}

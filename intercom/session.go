@@ -1,0 +1,189 @@
+package intercom
+
+import (
+	"cmp"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/version"
+)
+
+// The limits on what a peer says of itself, in characters. A longer name is shortened.
+const (
+	MaxID      = 256
+	MaxName    = 256
+	MaxSummary = 512
+)
+
+// Identity is who a session joins as.
+type Identity struct {
+	ID string
+	// Name defaults to ID. It keeps resolving after a Rename.
+	Name       string
+	Scope      string
+	Host       host.Kind
+	Cwd, Model string
+	// Seat is the key of the host session's seat, if there is one.
+	Seat string
+	// Mirror is an absolute path that replaces the default.
+	Mirror string
+}
+
+// Session is a peer while this process is it. It is safe for concurrent use.
+type Session struct {
+	store *Store
+	key   int64
+	box   inbox.Box
+	scope string
+	alive io.Closer
+
+	mu        sync.Mutex
+	listeners int
+}
+
+// Join makes this process the peer who.ID, with all the mail that it already has, until Close or
+// death. If a live session has that id, the error is an *InUseError. Shell commands may share one.
+func (s *Store) Join(who Identity) (*Session, error) {
+	if err := checkID(who.ID); err != nil {
+		return nil, err
+	}
+	session := &Session{store: s, scope: who.Scope}
+	err := s.write(func(t *tx) error {
+		peer, err := t.enrol(who.ID)
+		if err != nil {
+			return err
+		}
+		if peer.Host != "" && (peer.Host == host.Shell) != (who.Host == host.Shell) {
+			return refuse("%q is the address of a %s peer; choose another", who.ID, peer.Host)
+		}
+		session.key, session.box = peer.key, peer.box
+		session.alive, err = peer.box.Alive().Take()
+		switch {
+		case errors.Is(err, inbox.ErrHeld) && who.Host == host.Shell:
+			return nil
+		case errors.Is(err, inbox.ErrHeld):
+			return &InUseError{ID: who.ID, PID: peer.PID}
+		case err != nil:
+			return err
+		}
+		t.touched[peer.key] = true
+		name := cmp.Or(oneLine(who.Name, MaxName), who.ID)
+		return cmp.Or(
+			peer.box.Notice().Update(func(n *inbox.Notice) { *n = inbox.Notice{} }),
+			peer.box.Mark().Update(func(m *inbox.Mark) { m.Listening = false }),
+			t.setID(peer, who.ID),
+			t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, host = ?5, cwd = ?6, model = ?7,
+				version = ?8, seat = ?9, mirror = ?10, pid = ?11, started_at = ?12, active_at = ?12, summary = '', joined = 1 WHERE key = ?1`,
+				peer.key, who.Scope, name, fold(name), who.Host, who.Cwd, oneLine(who.Model, MaxName),
+				version.Number, who.Seat, who.Mirror, os.Getpid(), t.now))
+	})
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+func checkID(id string) error {
+	if id == "" || id != oneLine(id, MaxID) || id[0] == '@' {
+		return refuse("the id %.60q must be one line of 1 to %d characters, and not start with @", id, MaxID)
+	}
+	return nil
+}
+
+// enrol finds or makes the peer with this id. A former id brings its peer back, unless that one is in use.
+func (t *tx) enrol(id string) (Peer, error) {
+	peer, err := t.peerByID(id)
+	if !errors.Is(err, sql.ErrNoRows) && (err != nil || peer.ID == id || !peer.alive()) {
+		return peer, err
+	}
+	// The suffix keeps the files of an earlier database from passing for this peer's.
+	box := inbox.FolderName(id) + "." + strings.ToLower(rand.Text()[:6])
+	if err := t.Exec("INSERT INTO peers (id, box) VALUES (?, ?)", id, box); err != nil {
+		return Peer{}, err
+	}
+	return t.peerByID(id)
+}
+
+// setID gives peer a new id, and keeps the present one as a former id.
+func (t *tx) setID(peer Peer, id string) error {
+	return cmp.Or(
+		t.Exec("INSERT OR REPLACE INTO former_ids VALUES (?, ?)", peer.ID, peer.key),
+		t.Exec("DELETE FROM former_ids WHERE id = ?", id),
+		t.Exec("UPDATE peers SET id = ? WHERE key = ?", id, peer.key))
+}
+
+// Readdress moves the session to a new id, with its mail, and the old id keeps working.
+// It is false, and does nothing, if the new id is another peer's.
+func (s *Session) Readdress(id string) (moved bool, err error) {
+	if err := checkID(id); err != nil {
+		return false, err
+	}
+	err = s.store.write(func(t *tx) error {
+		holder, err := t.peerByID(id)
+		if err == nil && holder.key != s.key {
+			return nil
+		}
+		self, err := t.peer(s.key)
+		if err != nil {
+			return err
+		}
+		moved = true
+		return t.setID(self, id)
+	})
+	return moved && err == nil, err
+}
+
+// Rename changes the name that others see.
+func (s *Session) Rename(name string) error {
+	if name = oneLine(name, MaxName); name == "" {
+		return nil
+	}
+	return s.store.write(func(t *tx) error {
+		return t.Exec("UPDATE peers SET name = ?, name_fold = ? WHERE key = ?", name, fold(name), s.key)
+	})
+}
+
+// SetSummary says what the session is doing, and returns that as others will see it.
+func (s *Session) SetSummary(summary string) (string, error) {
+	if length := utf8.RuneCountInString(summary); length > MaxSummary {
+		return "", refuse("the summary has %d characters and the limit is %d; shorten it", length, MaxSummary)
+	}
+	if summary = oneLine(summary, MaxSummary); summary == "" {
+		return "", refuse("summary must not be blank")
+	}
+	return summary, s.store.write(func(t *tx) error {
+		return t.Exec("UPDATE peers SET summary = ?, active_at = ? WHERE key = ?", summary, t.now, s.key)
+	})
+}
+
+// Self is the session as others see it.
+func (s *Session) Self() (Peer, error) {
+	self, err := read(s.store, func(t *tx) (Peer, error) { return t.peer(s.key) })
+	if err == nil {
+		self.probe()
+	}
+	return self, err
+}
+
+// Store is the store that the session joined.
+func (s *Session) Store() *Store { return s.store }
+
+// Box is the folder of the session's mirror and marks.
+func (s *Session) Box() inbox.Box { return s.box }
+
+// Close takes the peer offline. Its mail stays.
+func (s *Session) Close() {
+	if s.alive != nil {
+		_ = s.alive.Close()
+		s.store.root.Stir()
+	}
+}

@@ -1,0 +1,5 @@
+package sqlite
+
+import "os"
+
+func flush(file *os.File) error { return file.Sync() }
