@@ -97,7 +97,7 @@ func (s setup) build() error {
 	}
 	defer lock.Close()
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", s.Programs+"/", "./cmd/...")
-	cmd.Dir = s.Repo
+	cmd.Dir, cmd.Env = s.Repo, append(os.Environ(), "CGO_ENABLED=0") // as the launcher builds them
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the programs: %w\n%s", err, out)
 	}

@@ -1,0 +1,55 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agent-intercom/internal/host"
+)
+
+// Source copies the checkout, without what git ignores, to dir. It returns the full path.
+func (w *World) Source(dir string) string {
+	w.t.Helper()
+	dir = w.Path(dir)
+	listing := w.Run("git", "-c", "safe.directory=*", "-C", Repo(), "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	for name := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		if source := filepath.Join(Repo(), name); w.Exists(source) {
+			w.Write(filepath.Join(dir, name), w.Read(source))
+		}
+	}
+	return dir
+}
+
+// Plugin returns the folder of a plugin that holds its programs, as a release does, and so starts at once.
+func (w *World) Plugin() string {
+	w.t.Helper()
+	dir := w.Path("~/" + host.Product)
+	if !w.Exists(dir) {
+		w.Check(os.CopyFS(filepath.Join(w.Source(dir), "libexec"), os.DirFS(prepared.Programs)))
+	}
+	return dir
+}
+
+// InstallGrok installs Plugin into Grok, without Setup.
+func (w *World) InstallGrok() {
+	w.t.Helper()
+	w.Run("grok", "plugin", "install", w.Plugin(), "--trust")
+}
+
+// InstallClaude installs Plugin into Claude Code. Grok then loads it too.
+func (w *World) InstallClaude() {
+	w.t.Helper()
+	w.Run("claude", "plugin", "install", host.Product, "--marketplace", w.Plugin())
+}
+
+// Setup runs agent-intercom setup: Grok's hooks and allow rules, and the programs at their stable path.
+func (w *World) Setup() {
+	w.t.Helper()
+	w.Run(Program(host.Product), "setup", "--yes")
+}
+
+// Installed returns the stable path of one of our programs in this world.
+func (w *World) Installed(name string) string {
+	return filepath.Join(w.Home, ".local", "share", host.Product, "bin", name)
+}
