@@ -4,12 +4,15 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // startIsolated only starts cmd: macOS has no network namespaces.
 func startIsolated(cmd *exec.Cmd) (endLeftovers func(), err error) {
 	return func() {}, cmd.Start()
 }
+
+func ordinaryUser() *syscall.SysProcAttr { return nil }
 
 func raiseLoopback() error { return nil }
 

@@ -48,6 +48,15 @@ func startIsolated(cmd *exec.Cmd) (endLeftovers func(), err error) {
 	}, nil
 }
 
+// ordinaryUser gives root another number in a user namespace, and so no capabilities.
+func ordinaryUser() *syscall.SysProcAttr {
+	if os.Getuid() != 0 {
+		return nil
+	}
+	user := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}}
+	return &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: user, GidMappings: user}
+}
+
 func networkOf(pid int) string { return fmt.Sprintf("/proc/%d/ns/net", pid) }
 
 // raiseLoopback turns loopback on, then starts the process again without the capability that this

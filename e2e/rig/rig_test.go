@@ -73,7 +73,10 @@ func TestOneScriptDrivesBothTUIs(t *testing.T) {
 }
 
 func TestGrokSandboxStarts(t *testing.T) {
-	w := rig.New(t)
+	w := rig.New(t).Unprivileged()
+	if uid := w.Run("id", "-u"); uid == "0\n" {
+		t.Error("the world runs as root")
+	}
 	w.Model.Script(model.Steps(model.Shell("touch inside ../outside")))
 	w.Run("grok", "--sandbox", "workspace", "--always-approve", "-p", "write")
 	if !w.Exists("inside") || w.Exists("../outside") {

@@ -26,8 +26,12 @@ type World struct {
 	Env      []string      // the whole environment of what is started from now on; the last value of a name wins
 	Patience time.Duration // how long a wait or a command may take
 
-	t T
+	t          T
+	attributes *syscall.SysProcAttr // of what is started
 }
+
+// Patience is a new world's. It is long, for busy machines.
+const Patience = 90 * time.Second
 
 // New makes a world.
 func New(t T) *World {
@@ -36,7 +40,7 @@ func New(t T) *World {
 		t.Fatalf("rig: call rig.Main from TestMain, or rig.Run from main")
 	}
 	noteSources()
-	w := &World{t: t, Patience: 90 * time.Second}
+	w := &World{t: t, Patience: Patience}
 	var err error
 	w.Root, err = os.MkdirTemp(prepared.Homes, "")
 	w.Check(err)
@@ -104,6 +108,29 @@ func (w *World) In(dir string) *World {
 // WithGoCaches returns the same world with the developer's Go caches, so that the plugin builds offline.
 func (w *World) WithGoCaches() *World { return w.With(prepared.GoEnv...) }
 
+// Without returns the same world with a PATH that lacks the named programs.
+func (w *World) Without(programs ...string) *World {
+	w.t.Helper()
+	path, err := os.MkdirTemp(w.Root, "path")
+	w.Check(err)
+	for _, dir := range filepath.SplitList(w.Getenv("PATH")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if !slices.Contains(programs, entry.Name()) {
+				_ = os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(path, entry.Name())) // the first of a name wins
+			}
+		}
+	}
+	return w.With("PATH=" + path)
+}
+
+// Unprivileged returns the same world with what it starts running as an ordinary user, also in a test run by root.
+func (w *World) Unprivileged() *World {
+	changed := *w
+	changed.attributes = ordinaryUser()
+	return &changed
+}
+
 // Getenv returns the value of one of the world's variables.
 func (w *World) Getenv(name string) string {
 	for _, variable := range slices.Backward(w.Env) {
@@ -160,7 +187,7 @@ func (w *World) Exists(path string) bool {
 func (w *World) Command(name string, args ...string) *exec.Cmd {
 	w.t.Helper()
 	cmd := exec.Command(w.find(name), args...)
-	cmd.Dir, cmd.Env = w.Project, slices.Clone(w.Env)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = w.Project, slices.Clone(w.Env), w.attributes
 	cmd.WaitDelay = 5 * time.Second // a detached child may hold the output open
 	return cmd
 }
