@@ -1,0 +1,80 @@
+package contain
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Explain says which limit a command's failure looks like, and how to lift it. It returns "" if none does.
+// Callers stop fixing on a match, so a line needs both a refusal and a sign of what was refused.
+func (p *Plan) Explain(output string) string {
+	if !p.Sandboxed {
+		return ""
+	}
+	lower := strings.ToLower(output)
+	for line := range strings.Lines(output) {
+		if limit := p.explainFiles(line); limit != "" {
+			return limit
+		}
+	}
+	if !p.Network && looksOffline(lower) {
+		return "The sandbox blocks the network for commands, loopback and Unix sockets included. To open it, call again with network: true."
+	}
+	return ""
+}
+
+func (p *Plan) explainFiles(line string) string {
+	lower := strings.ToLower(line)
+	unwritable := containsAny(lower, "read-only file system", "erofs", "device or resource busy", "ebusy")
+	denied := containsAny(lower, "permission denied", "operation not permitted", "eacces", "eperm")
+	if !unwritable && !denied && !containsAny(lower, "no such file", "enoent") {
+		return ""
+	}
+	for _, path := range p.pathsIn(line) {
+		secret := slices.IndexFunc(p.Secrets, func(s string) bool { return s == path || filepath.Join(p.Cwd, filepath.Base(s)) == path })
+		switch reach := access(p.Mounts, path); {
+		case secret >= 0 && denied:
+			return fmt.Sprintf("The sandbox hides untracked .env and key files, such as %s. To open it, name it in MCP_GROK_READABLE.", p.Secrets[secret])
+		case reach == Hidden && withinAny(path, credentials()) && exists(path):
+			return fmt.Sprintf("The sandbox hides credentials, such as %s. To open it, name it (or the hidden folder that holds it) in MCP_GROK_READABLE.", path)
+		case (unwritable || denied) && withinAny(path, p.Guarded) && reach != Write:
+			return fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path)
+		case unwritable && p.ReadOnly && within(path, p.Cwd):
+			return "This run is read-only. To change files, start one that may write."
+		case unwritable && reach != Write:
+			return fmt.Sprintf("The sandbox allows writes only to the project, its git data and temp folders, not to %s. To allow it, name its folder in MCP_GROK_WRITABLE, or choose a cwd that contains it.", path)
+		}
+	}
+	return ""
+}
+
+// pathsIn returns each word of a line as a path.
+func (p *Plan) pathsIn(line string) []string {
+	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"`‘’“”:,;()", r) })
+	for i, word := range words {
+		words[i] = absolute(p.Cwd, word)
+	}
+	return words
+}
+
+func looksOffline(output string) bool {
+	if containsAny(output, "could not resolve host", "temporary failure in name resolution", "eai_again", "couldn't connect to server", "could not connect to server") {
+		return true
+	}
+	// Python names the call in its traceback, not on the line with the error.
+	if strings.Contains(output, "[errno 1] operation not permitted") && containsAny(output, "socket", ".bind(", ".connect(", "urlopen") {
+		return true
+	}
+	for line := range strings.Lines(output) {
+		if containsAny(line, "operation not permitted", "eperm") && containsAny(line, "socket", "connect", "listen", "bind", "dial ", "tcp", "sendto") {
+			return true
+		}
+	}
+	return false
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

@@ -1,0 +1,97 @@
+package contain
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const redacted = "(not shown)"
+
+// MCPServer is a server for one run: a Command, which runs under the worker's limits, or a URL, which Grok itself calls.
+type MCPServer struct {
+	Name    string            `json:"name"`
+	Type    string            `json:"type,omitempty"` // with a URL: "http" (the default) or "sse"
+	Command string            `json:"command,omitempty"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// ReadMCPConfig reads a file in the form of .mcp.json.
+func ReadMCPConfig(file string) ([]MCPServer, error) {
+	var config struct {
+		Servers map[string]MCPServer `json:"mcpServers"`
+	}
+	data, err := readText(file)
+	if err == nil {
+		err = json.Unmarshal(data, &config)
+	}
+	if err == nil && len(config.Servers) == 0 {
+		err = errors.New("it names no server")
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`MCP config %s: %w; expected {"mcpServers": {"NAME": {"command": …} or {"url": …}}}`, file, err)
+	}
+	var servers []MCPServer
+	for _, name := range slices.Sorted(maps.Keys(config.Servers)) {
+		server := config.Servers[name]
+		server.Name = name
+		servers = append(servers, server)
+	}
+	return servers, checkServers(servers)
+}
+
+func readText(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
+}
+
+func checkServers(servers []MCPServer) error {
+	const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+	for _, s := range servers {
+		address, err := url.Parse(s.URL)
+		switch {
+		case s.Name == "" || strings.Trim(strings.ToLower(s.Name), nameCharacters) != "" || strings.Contains(s.Name, "__"):
+			return fmt.Errorf("MCP server %q: Grok takes only letters, digits, - and single _ in a name", s.Name)
+		case (s.Command == "") == (s.URL == ""):
+			return fmt.Errorf("MCP server %q needs either a command or a url", s.Name)
+		case s.URL != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https"):
+			return fmt.Errorf("MCP server %q: its url must start with http:// or https://", s.Name)
+		}
+	}
+	return nil
+}
+
+// redacted keeps what tells the server from others. Tokens travel in every other part, a URL's path included.
+func (s MCPServer) redacted() MCPServer {
+	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
+		s.URL = address.Scheme + "://" + address.Host + "/" + redacted
+		s.Type = cmp.Or(s.Type, "http")
+	}
+	s.Args = slices.Repeat([]string{redacted}, len(s.Args))
+	s.Env, s.Headers = namesOnly(s.Env), namesOnly(s.Headers)
+	return s
+}
+
+func namesOnly(values map[string]string) map[string]string {
+	names := make(map[string]string, len(values))
+	for name := range values {
+		names[name] = redacted
+	}
+	return names
+}

@@ -1,0 +1,111 @@
+package contain
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agent-intercom/internal/host"
+)
+
+// table is a part of Grok's config that we pass on without knowing its keys.
+type table = map[string]any
+
+// settings is what a worker keeps of the user's config.toml: how to reach a model, and what not to upload.
+type settings struct {
+	Model          table `toml:"model,omitempty"`
+	Models         table `toml:"models,omitempty"`
+	ModelProviders table `toml:"model_providers,omitempty"`
+	AuthProviders  table `toml:"auth_provider,omitempty"`
+	Endpoints      table `toml:"endpoints,omitempty"`
+	Auth           table `toml:"auth,omitempty"`
+	AuthAlias      table `toml:"grok_com_config,omitempty"`
+	Features       table `toml:"features,omitempty"`
+	Telemetry      table `toml:"telemetry,omitempty"`
+}
+
+const loginCommandKey = "auth_provider_command"
+
+func readSettings() (settings, error) {
+	var s settings
+	file := filepath.Join(host.GrokHome(), "config.toml")
+	data, err := readText(file)
+	if err == nil {
+		err = toml.Unmarshal(data, &s)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return s, fmt.Errorf("reading Grok's settings in %s: %w", file, err)
+	}
+	return s, nil
+}
+
+// hasLoginCommand reports whether Grok gets its login from a program of the user's.
+func (s settings) hasLoginCommand() bool {
+	return s.Auth[loginCommandKey] != nil || s.AuthAlias[loginCommandKey] != nil || os.Getenv("GROK_AUTH_PROVIDER_COMMAND") != ""
+}
+
+// variables returns the names of the environment variables that the settings refer to.
+func (s settings) variables() []string {
+	var names []string
+	var visit func(value any, isName bool)
+	visit = func(value any, isName bool) {
+		switch value := value.(type) {
+		case string:
+			if isName {
+				names = append(names, value)
+			}
+			os.Expand(value, func(reference string) string {
+				name, _, _ := strings.Cut(reference, ":")
+				names = append(names, name)
+				return ""
+			})
+		case []any:
+			for _, item := range value {
+				visit(item, isName)
+			}
+		case table:
+			for key, item := range value {
+				visit(item, isName || key == "env_key" || key == "env_http_headers")
+			}
+		}
+	}
+	visit([]any{s.Model, s.Models, s.ModelProviders, s.AuthProviders, s.Endpoints, s.Auth, s.AuthAlias}, false)
+	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsAny(name, "*?[") })
+}
+
+// config returns the config.toml of the private home.
+func (p *Plan) config() ([]byte, error) {
+	var c struct {
+		settings
+		Permission struct {
+			Allow []string `toml:"allow"`
+			Deny  []string `toml:"deny"`
+		} `toml:"permission"`
+		Shell struct {
+			IncludeOnly []string `toml:"include_only"`
+		} `toml:"shell_environment_policy"`
+		// Both of these, left false, keep a start-up file's exports out of commands.
+		Session struct {
+			LoadEnvrc bool `toml:"load_envrc"`
+		} `toml:"session"`
+		Toolset struct {
+			Bash struct {
+				LoginShellCapture bool `toml:"login_shell_capture"`
+			} `toml:"bash"`
+		} `toml:"toolset"`
+	}
+	c.settings = p.settings
+	c.Auth, c.AuthAlias = maps.Clone(c.Auth), maps.Clone(c.AuthAlias)
+	delete(c.Auth, loginCommandKey) // it runs outside, where the user's credentials are
+	delete(c.AuthAlias, loginCommandKey)
+	c.Permission.Allow, c.Permission.Deny = p.Allow, p.Deny
+	c.Shell.IncludeOnly = slices.Sorted(maps.Keys(p.Env.Commands))
+	return toml.Marshal(c)
+}

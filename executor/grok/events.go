@@ -1,0 +1,239 @@
+package grok
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"agent-intercom/internal/excerpt"
+)
+
+// EventKind says what an Event reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	Text       EventKind = "text"        // a piece of a message, as the model wrote it
+	Thought    EventKind = "thought"     // a piece of reasoning
+	ToolCall   EventKind = "tool_call"   // Text is its main argument, on one line
+	ToolResult EventKind = "tool_result" // Text is the start of the result, on one line
+	Used       EventKind = "usage"       // one model call has ended
+	Retry      EventKind = "retry"       // Grok is trying the server again
+)
+
+// Event is something that happened in a turn.
+type Event struct {
+	Kind   EventKind `json:"type"`
+	Text   string    `json:"text,omitempty"`
+	Tool   string    `json:"tool,omitempty"`
+	Failed bool      `json:"failed,omitempty"`
+	Usage  *Usage    `json:"usage,omitempty"`
+}
+
+const (
+	maxEventLine = 300
+	maxMessage   = 256 << 10
+)
+
+// retryPatience is how long Grok may retry a failing server. Left alone, it goes on for many minutes.
+var retryPatience = 30 * time.Second
+
+// notice has the fields that we read of all Grok's notifications.
+type notice struct {
+	SessionID string     `json:"sessionId"`
+	Running   string     `json:"runningPromptId"`
+	Queued    []struct{} `json:"entries"`
+	Update    update     `json:"update"`
+}
+
+type update struct {
+	Kind    string          `json:"sessionUpdate"`
+	Content json.RawMessage `json:"content"` // one block for a message, a list for a tool
+	Meta    struct {
+		Tools []string `json:"tools"`
+	} `json:"_meta"`
+
+	CallID string          `json:"toolCallId"`
+	Title  string          `json:"title"`
+	Status string          `json:"status"`
+	Input  json.RawMessage `json:"rawInput"`
+	Output struct {
+		ExitCode int `json:"exit_code"`
+	} `json:"rawOutput"`
+
+	Usage struct {
+		Usage      // of a whole turn
+		Input  int `json:"input_tokens"` // of one model call
+		Output int `json:"output_tokens"`
+	} `json:"usage"`
+
+	RetryState string `json:"type"`
+	Reason     string `json:"reason"`
+	ErrorType  string `json:"error_type"`
+
+	PromptID   string `json:"prompt_id"`
+	StopReason string `json:"stop_reason"`
+	Result     string `json:"agent_result"`
+}
+
+func (s *Session) notified(method string, params json.RawMessage) {
+	var n notice
+	_ = json.Unmarshal(params, &n)      // a field of another type in another kind of notice leaves the rest filled
+	if n.SessionID != s.ref.SessionID { // a subagent's
+		return
+	}
+	if n.Update.Kind == "available_commands_update" && n.Update.Meta.Tools != nil {
+		s.toolsAdvertised(n.Update.Meta.Tools)
+		return
+	}
+	var event Event
+	s.mu.Lock()
+	if t := s.turn; t != nil && method == "_x.ai/queue/changed" {
+		t.busy = n.Running != "" || len(n.Queued) > 0
+	} else if t != nil {
+		event = t.record(&n.Update, s.plan.Explain)
+	}
+	s.mu.Unlock()
+	if event.Kind != "" && s.options.OnEvent != nil {
+		s.options.OnEvent(event)
+	}
+}
+
+func (s *Session) toolsAdvertised(tools []string) {
+	s.mu.Lock()
+	first := s.tools == nil
+	s.tools = tools
+	t := s.turn
+	s.mu.Unlock()
+	if first {
+		close(s.advertised)
+	}
+	if err := s.checkTools(); err != nil && t != nil {
+		t.abort(err)
+	}
+}
+
+// record takes note of an update, and returns the event that it amounts to, if any.
+func (t *turn) record(u *update, explain func(string) string) Event {
+	switch u.Kind {
+	case "agent_message_chunk":
+		t.serverAnswered()
+		text := blockText(u.Content)
+		t.message.add(text)
+		return Event{Kind: Text, Text: text}
+	case "agent_thought_chunk":
+		t.serverAnswered()
+		return Event{Kind: Thought, Text: blockText(u.Content)}
+	case "tool_call_delta_chunk":
+		t.serverAnswered()
+	case "tool_call":
+		t.calls[u.CallID] = u.Title
+		return Event{Kind: ToolCall, Tool: u.Title, Text: excerpt.Line(mainArgument(u.Input), maxEventLine)}
+	case "tool_call_update":
+		if tool, ok := t.calls[u.CallID]; ok && (u.Status == "completed" || u.Status == "failed") {
+			delete(t.calls, u.CallID)
+			text, failed := toolText(u.Content), u.Status == "failed" || u.Output.ExitCode != 0
+			if failed {
+				t.limit = cmp.Or(explain(text), t.limit)
+			}
+			return Event{Kind: ToolResult, Tool: tool, Failed: failed, Text: excerpt.Line(text, maxEventLine)}
+		}
+	case "response_completed":
+		t.serverAnswered()
+		t.message.ended = true
+		used := Usage{1, u.Usage.Input, u.Usage.Output, u.Usage.Input + u.Usage.Output}
+		t.unsettled = t.unsettled.plus(used)
+		return Event{Kind: Used, Usage: &used}
+	case "turn_completed":
+		if u.Usage.NumTurns > 0 {
+			t.settled, t.unsettled = t.settled.plus(u.Usage.Usage), Usage{}
+		}
+		if strings.HasPrefix(u.PromptID, "interject-fallback-") {
+			t.lateOutcome = outcome(u.StopReason, u.Result)
+		}
+	case "retry_state":
+		if u.RetryState == "retrying" {
+			t.serverFailed(u.ErrorType, u.Reason)
+			return Event{Kind: Retry, Text: excerpt.Line(u.Reason, maxEventLine)}
+		}
+	}
+	return Event{}
+}
+
+func (t *turn) serverFailed(errorType, reason string) {
+	t.message.ended = true // the reply starts again
+	if t.giveUp != nil {
+		return
+	}
+	cause := ServerDown
+	if mentions(errorType, "rate") {
+		cause = RateLimited
+	}
+	failure := fail(cause, fmt.Sprintf("still failing after %v: %s", retryPatience, reason))
+	t.giveUp = time.AfterFunc(retryPatience, func() { t.abort(failure) })
+}
+
+func (t *turn) serverAnswered() {
+	if t.giveUp != nil {
+		t.giveUp.Stop()
+		t.giveUp = nil
+	}
+}
+
+// message is the text of the model's latest reply that had any.
+type message struct {
+	text  *excerpt.Buffer
+	ended bool
+}
+
+func (m *message) add(text string) {
+	if m.text == nil || m.ended {
+		*m = message{text: excerpt.New(maxMessage)}
+	}
+	_, _ = m.text.Write([]byte(text))
+}
+
+func (m *message) String() string {
+	if m.text == nil {
+		return ""
+	}
+	return m.text.String()
+}
+
+type textBlock struct {
+	Text string `json:"text"`
+}
+
+func blockText(content json.RawMessage) string {
+	var block textBlock
+	_ = json.Unmarshal(content, &block)
+	return block.Text
+}
+
+func toolText(content json.RawMessage) string {
+	var parts []struct {
+		Content textBlock `json:"content"`
+	}
+	_ = json.Unmarshal(content, &parts)
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(part.Content.Text)
+	}
+	return text.String()
+}
+
+// mainArgument picks what a person would want to see of a tool call.
+func mainArgument(input json.RawMessage) string {
+	var a struct {
+		Command   string `json:"command"`
+		File      string `json:"file_path"`
+		Target    string `json:"target_file"`
+		Directory string `json:"target_directory"`
+		Pattern   string `json:"pattern"`
+		MCPTool   string `json:"tool_name"`
+	}
+	_ = json.Unmarshal(input, &a)
+	return cmp.Or(a.Command, a.File, a.Target, a.Directory, a.Pattern, a.MCPTool, string(input))
+}

@@ -1,0 +1,158 @@
+package grok
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"agent-intercom/internal/excerpt"
+)
+
+// drainTimeout is how long output is awaited after a command's end, when a process that left its group still holds the pipe.
+const drainTimeout = time.Second
+
+type terminalRef struct {
+	sessionRef
+	TerminalID string `json:"terminalId"`
+}
+
+// Verify runs a command with bash, in the worker's folder, environment and sandbox, and streams all that it prints to output.
+// When it exits, or ctx ends, its process group is killed. An error is a *Failure or ctx's cause.
+func (s *Session) Verify(ctx context.Context, command string, output io.Writer) (exitCode int, err error) {
+	return s.run(ctx, output, "bash", "-c", command)
+}
+
+// CheckCommand returns a NoCommand failure for a command that does not parse, or that starts with an unknown program.
+// A program named by its path passes, since the task may be to write it.
+func (s *Session) CheckCommand(ctx context.Context, command string) error {
+	const script = `bash -O extglob -n -c "$1" && { [ -z "$2" ] || type -- "$2" >/dev/null 2>&1 || { echo "$2: command not found"; false; }; }`
+	output := excerpt.New(maxDetail)
+	code, err := s.run(ctx, output, "bash", "-c", script, "verify", command, firstProgram(command))
+	if err == nil && code != 0 {
+		return fail(NoCommand, output.String())
+	}
+	return err
+}
+
+// firstProgram returns the name that a command looks up first, or "" if it takes a shell to tell.
+func firstProgram(command string) string {
+	words := strings.Fields(command)
+	for i, word := range words {
+		name, _, assigns := strings.Cut(word, "=")
+		switch {
+		case strings.ContainsAny(word, "\"'`$\\(){}<>|&;#*?[~"), name == "PATH", strings.Contains(name, "/"):
+			return ""
+		case i+1 < len(words) && strings.HasPrefix(words[i+1], "("): // a function
+			return ""
+		case !assigns:
+			return word
+		}
+	}
+	return ""
+}
+
+// run has Grok start a program, which so gets the limits of a worker's command. Grok would keep only the
+// end of the output and pass on its own environment, keys included; hence the pipe and the call of env.
+func (s *Session) run(ctx context.Context, output io.Writer, program ...string) (int, error) {
+	if ctx.Err() != nil {
+		return -1, context.Cause(ctx)
+	}
+	pipe, err := openPipe(filepath.Join(s.plan.Home, rand.Text()), output)
+	if err != nil {
+		return -1, err
+	}
+	defer pipe.close()
+
+	args := []string{"-c", `"$@" </dev/null >"$0" 2>&1; exit`, pipe.path, "env"}
+	for _, name := range slices.Sorted(maps.Keys(s.plan.Env.Grok)) {
+		args = append(args, "-u", name)
+	}
+	// Cancelling this request would lose the id that is needed to kill the command.
+	creating, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), startTimeout, fail(Crashed, "it does not answer"))
+	defer cancel()
+	terminal, err := extension[terminalRef](creating, s, "terminal/create", struct {
+		sessionRef
+		Command string   `json:"command"`
+		Args    []string `json:"args"`
+		Cwd     string   `json:"cwd"`
+	}{s.ref, "/bin/sh", append(args, program...), s.plan.Cwd})
+	if err != nil {
+		return -1, err
+	}
+	terminal.sessionRef = s.ref
+	defer s.release(terminal)
+
+	exit, err := extension[struct {
+		Code *int `json:"exitCode"`
+	}](ctx, s, "terminal/wait_for_exit", terminal)
+	if err != nil {
+		return -1, err
+	}
+	return *cmp.Or(exit.Code, new(128+int(syscall.SIGKILL))), nil // none if the shell itself was killed
+}
+
+func (s *Session) release(terminal terminalRef) {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
+	defer cancel()
+	_, _ = extension[ignored](ctx, s, "terminal/release", terminal)
+}
+
+// pipe is a named pipe whose contents go to a writer.
+type pipe struct {
+	path         string
+	held, reader *os.File // while the first is open, the second sees no end
+	copied       chan struct{}
+
+	mu     sync.Mutex
+	output io.Writer
+}
+
+func openPipe(path string, output io.Writer) (p *pipe, err error) {
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	p = &pipe{path: path, output: output, copied: make(chan struct{})}
+	// The worker can write this folder, and so could swap the pipe for a link to a file that it may not read.
+	if p.held, err = os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW, 0); err != nil {
+		return nil, err
+	}
+	if p.reader, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0); err != nil {
+		_ = p.held.Close()
+		return nil, err
+	}
+	go func() {
+		defer close(p.copied)
+		_, _ = io.Copy(p, p.reader)
+	}()
+	return p, nil
+}
+
+// Write never fails, so that a failing output does not block the command.
+func (p *pipe) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, _ = p.output.Write(data)
+	return len(data), nil
+}
+
+func (p *pipe) close() {
+	_ = p.held.Close()
+	select {
+	case <-p.copied:
+	case <-time.After(drainTimeout):
+	}
+	p.mu.Lock()
+	p.output = io.Discard // on macOS, closing does not interrupt a read
+	p.mu.Unlock()
+	_ = p.reader.Close()
+	_ = os.Remove(p.path)
+}
