@@ -1,0 +1,202 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// isHostSettings is true of the names from which Grok Build and Claude Code load hooks and servers.
+func isHostSettings(base string) bool {
+	return base[0] == '.' && (strings.EqualFold(base, ".grok") || strings.EqualFold(base, ".claude") || strings.EqualFold(base, ".mcp.json"))
+}
+
+// classifyGuarded is classify for what the user's next command would run, and for the way to it.
+func classifyGuarded(z zone, name, base string, e *entry) zone {
+	e.Flags |= guarded
+	parent := path.Base(path.Dir(name))
+	switch {
+	case base == ".git":
+		e.Flags |= gitData
+		if e.Mode.IsDir() {
+			e.Flags |= repository
+		}
+		return gitDirZone
+	case z == gitDirZone:
+		e.Flags |= gitData
+		switch base {
+		case "config", "config.worktree", "commondir", "hooks", "info":
+			return guardedZone
+		case "modules", "worktrees":
+			return gitListZone
+		}
+	case z == gitListZone:
+		if e.Mode.IsDir() {
+			return gitListZone
+		}
+	case isHostSettings(parent) && base == "worktrees": // the checkouts of the user's other sessions
+	case e.is(gitData) && parent == "hooks" && strings.HasSuffix(base, ".sample"):
+	case e.is(gitData) && parent == "info" && base != "attributes" && base != "exclude":
+	default:
+		return guardedZone
+	}
+	e.Flags = 0
+	return skipZone
+}
+
+// linkTargets gives the places in root to which guarded symlinks lead, such as a hook kept in scripts/.
+func linkTargets(root string, s snapshot) pathSet {
+	targets := pathSet{}
+	for name, e := range s {
+		if e.is(guarded) && e.Mode == fs.ModeSymlink {
+			if rel, ok := below(root, resolve(filepath.Join(root, name))); ok && rel != "." && !s[rel].is(guarded) {
+				targets[rel] = true
+			}
+		}
+	}
+	return targets
+}
+
+// putBack restores the guarded files that differ between two snapshots of root, and names them.
+func (w *work) putBack(ctx context.Context, root string, last, now snapshot) (names []string, wrote bool, err error) {
+	readOnly := w.readOnly(root)
+	plan := snapshot{}
+	for _, name := range last.differences(now) {
+		was, is := last[name], now[name]
+		switch {
+		case !was.is(guarded) && !is.is(guarded), readOnly.covers(name), !was.restorable():
+		case !is.exists() && homeIsGone(name, last, now):
+		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, last, is):
+		default:
+			plan[name] = was
+			if was.isFile() || is.isFile() {
+				names = append(names, name)
+			}
+		}
+	}
+	if len(plan) == 0 {
+		return nil, false, nil
+	}
+	if err := w.keepDisplaced(ctx, names, now); err != nil {
+		return nil, false, err
+	}
+	return names, true, w.write(ctx, root, now, plan)
+}
+
+// homeIsGone reports whether a deleted path went with its repository or with an ordinary folder.
+// Settings for a place that no longer exists need no putting back.
+func homeIsGone(name string, last, now snapshot) bool {
+	for p := range lineage(name) {
+		if was := last[p]; was.is(repository) || !was.is(guarded) {
+			return !now[p].exists() || !was.is(guarded) && !now[p].Mode.IsDir()
+		}
+	}
+	return false
+}
+
+// harmless reports whether new git data is only what git init, clone or worktree would write.
+func (w *work) harmless(ctx context.Context, root, name string, last snapshot, e entry) bool {
+	if e.Mode.IsDir() {
+		return true
+	}
+	for p := range lineage(path.Dir(name)) {
+		if last[p].is(repository) && !strings.Contains(name[len(p):], "/modules/") && !strings.Contains(name[len(p):], "/worktrees/") {
+			return false
+		}
+	}
+	if !e.saved() || !e.Mode.IsRegular() || e.Size > 64<<10 {
+		return false
+	}
+	text, err := w.store.run(ctx, "cat-file", "blob", e.Blob)
+	if err != nil {
+		return false
+	}
+	switch path.Base(name) {
+	case "exclude":
+		return true
+	case "commondir":
+		return text == "../.."
+	case ".git":
+		// It must lead to a git directory that is guarded in its turn.
+		dir := resolve(absolute(filepath.Join(root, path.Dir(name)), strings.TrimPrefix(text, "gitdir: ")))
+		rel, ok := below(w.Tree.CommonDir, dir)
+		return ok && (strings.HasPrefix(rel, "modules/") || strings.HasPrefix(rel, "worktrees/"))
+	case "config":
+		keys, err := w.store.run(ctx, "config", "--blob", e.Blob, "--no-includes", "--list", "--name-only")
+		return err == nil && !slices.ContainsFunc(strings.Split(keys, "\n"), mayRunSomething)
+	}
+	return false
+}
+
+func mayRunSomething(key string) bool {
+	section, _, _ := strings.Cut(key, ".")
+	switch section + path.Ext(key) {
+	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
+		"core.precomposeunicode", "core.symlinks", "core.worktree", "extensions.objectformat", "extensions.refstorage",
+		"user.name", "user.email", "remote.url", "remote.fetch", "branch.remote", "branch.merge":
+		return false
+	}
+	return true
+}
+
+// keepDisplaced copies out the versions that are about to be replaced: one may be the user's own,
+// saved while the task ran.
+func (w *work) keepDisplaced(ctx context.Context, names []string, now snapshot) error {
+	reader, err := w.store.blobReader(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if e := now[name]; e.saved() {
+			// One flat name per version, which no host or git would load.
+			flat := strings.ReplaceAll(name, "/", "_")
+			err = errors.Join(err, reader.toFile(e.Blob, filepath.Join(w.displacedDir(), e.Blob[:8]+"-"+flat[max(0, len(flat)-200):])))
+		}
+	}
+	return errors.Join(err, reader.wait())
+}
+
+func (w *work) displacedDir() string { return filepath.Join(w.dir, "displaced") }
+
+// scanShared takes a snapshot of the hooks and config that lie outside the tree, as those of a
+// linked worktree do.
+func (w *work) scanShared(ctx context.Context) (snapshot, error) {
+	if _, inside := below(w.Tree.Root, w.Tree.CommonDir); inside || w.Tree.CommonDir == "" {
+		return nil, nil
+	}
+	s := scanner{root: w.Tree.CommonDir, store: w.store, cache: w.Shared}
+	found, err := s.scan(ctx, gitDirZone)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	return found, err
+}
+
+// guardShared is putBack for the files of scanShared. It names them by absolute path.
+func (w *work) guardShared(ctx context.Context, by Author) (names []string, err error) {
+	now, err := w.scanShared(ctx)
+	if err != nil || by == Outside || now == nil {
+		w.Shared = now
+		return nil, err
+	}
+	names, wrote, err := w.putBack(ctx, w.Tree.CommonDir, w.Shared, now)
+	if err == nil && wrote {
+		now, err = w.scanShared(ctx)
+	}
+	for i, name := range names {
+		names[i] = filepath.Join(w.Tree.CommonDir, name)
+	}
+	w.Shared = now
+	return names, err
+}
+
+func (w *work) readOnly(root string) pathSet {
+	set := pathSet{}
+	set.addResolved(root, w.ReadOnly...)
+	return set
+}

@@ -1,0 +1,182 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// isolate moves the task to a new folder that holds the first snapshot, less its secrets.
+func (w *work) isolate(ctx context.Context, dir string, config settings) (err error) {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, removeTree(dir))
+		}
+	}()
+	files := snapshot{}
+	for name, e := range w.Last {
+		if e.covered() && !e.is(gitData) && !w.Secret.covers(name) && (e.restorable() || e.Size > maxSavedSize) {
+			files[name] = e
+		}
+	}
+	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, files); err != nil {
+		return err
+	}
+	w.Tree = Project{Root: dir}
+	if w.Checkout.GitDir != "" {
+		w.Tree.GitDir, w.Tree.CommonDir = filepath.Join(dir, ".git"), filepath.Join(dir, ".git")
+		if err := w.Checkout.borrow(ctx, w.Tree.GitDir, config); err != nil {
+			return err
+		}
+		files[".git"] = w.Last[".git"]
+	}
+	w.Last = files
+	w.Last, w.Staged, err = w.scan(ctx, nil)
+	return err
+}
+
+// borrow creates a repository with the project's branches, HEAD and index. It reads the project's
+// objects in place, and has none of its hooks, filters or remotes.
+func (p Project) borrow(ctx context.Context, gitDir string, config settings) error {
+	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o700); err != nil {
+		return err
+	}
+	g := privateGit(gitDir)
+	format := cmp.Or(config.values["extensions.objectformat"], "sha1")
+	if _, err := g.run(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
+		return err
+	}
+	config.values["core.bare"] = "false"
+	for _, key := range []string{"core.bare", "user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks"} {
+		if value, set := config.values[key]; set {
+			if _, err := g.run(ctx, "config", "--", key, value); err != nil {
+				return err
+			}
+		}
+	}
+	refs, err := p.git().run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+	if err != nil {
+		return err
+	}
+	head := p.tips(ctx)["HEAD"]
+	if branch, err := p.git().run(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+		head = "ref: " + branch
+	}
+	for name, text := range map[string]string{"HEAD": head, "packed-refs": refs, "objects/info/alternates": filepath.Join(p.CommonDir, "objects")} {
+		if text != "" {
+			err = errors.Join(err, os.WriteFile(filepath.Join(gitDir, name), []byte(text+"\n"), 0o600))
+		}
+	}
+	for _, index := range glob(p.GitDir, "*index*") { // with the shared part of a split index
+		if !strings.HasSuffix(index, ".lock") {
+			err = errors.Join(err, copyIfPresent(p.GitDir, gitDir, filepath.Base(index)))
+		}
+	}
+	return errors.Join(err, copyIfPresent(p.CommonDir, gitDir, "shallow"), copyIfPresent(p.CommonDir, gitDir, "info/exclude"))
+}
+
+// copyIfPresent keeps the file's time, by which git judges what an index can vouch for.
+func copyIfPresent(fromDir, toDir, name string) error {
+	from, to := filepath.Join(fromDir, name), filepath.Join(toDir, name)
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// Apply brings an isolated task's files into the checkout, as uncommitted changes. Where the user
+// has edited other lines of the same file, it merges. Where edits overlap, it changes nothing and
+// returns a [*ConflictError]. If the task goes on, a later Apply brings in the rest.
+func (t *Task) Apply(ctx context.Context) (outcome Outcome, err error) {
+	err = t.do(ctx, func(w *work) error {
+		outcome, err = w.apply(ctx)
+		return err
+	})
+	return outcome, err
+}
+
+func (w *work) apply(ctx context.Context) (Outcome, error) {
+	if !w.isolated() {
+		return Outcome{}, errors.New("the task was not isolated, so its changes are in the project already")
+	} else if w.Undone {
+		return Outcome{}, ErrDiscarded
+	}
+	if err := w.catchUp(ctx); err != nil {
+		return Outcome{}, err
+	}
+	changes := w.applicable()
+	p, err := w.plan(ctx, changes, true)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := w.carryOut(ctx, p)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := w.bookApplied(context.WithoutCancel(ctx), p); err != nil {
+		return outcome, fmt.Errorf("the task was applied, but that cannot be undone: %w", err)
+	}
+	for name := range changes {
+		delete(w.Unapplied, name)
+	}
+	if len(changes) == 0 {
+		outcome.Notes = append(outcome.Notes, "There was nothing left to apply.")
+	}
+	outcome.note("Not applied, since only verify wrote them", w.Unapplied.files())
+	if len(w.Commits) > 0 && len(changes) > 0 {
+		outcome.Notes = append(outcome.Notes, "What the task committed was applied as uncommitted changes.")
+	}
+	return outcome, nil
+}
+
+// bookApplied notes what a plan did to the checkout, down to the folders that it had to create.
+func (w *work) bookApplied(ctx context.Context, p *plan) error {
+	w.dirty = true
+	written, err := w.look(ctx, w.Checkout.Root, sortedKeys(p.writes))
+	if err != nil {
+		return err
+	}
+	for _, name := range p.now.differences(written) {
+		if _, planned := p.writes[name]; planned || written[name].covered() && !p.now[name].exists() {
+			if err := w.Applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// catchUp records what a killed process left in the worktree, if that is still there.
+func (w *work) catchUp(ctx context.Context) error {
+	if _, err := os.Stat(w.Tree.Root); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_, err := w.record(ctx, Worker)
+	return err
+}
+
+// applicable is the unapplied work. The worker's files come as verify left them, since that is what passed.
+func (w *work) applicable() ledger {
+	changes := ledger{}
+	for name, change := range w.Unapplied {
+		if !w.onlyByVerify(name) {
+			changes[name] = change
+		}
+	}
+	return changes
+}

@@ -1,0 +1,121 @@
+package evidence
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// pathSet is a set of paths below a root.
+type pathSet map[string]bool
+
+// addWithParents adds a path and the folders that lead to it.
+func (s pathSet) addWithParents(name string) {
+	for p := range lineage(name) {
+		if s[p] {
+			return
+		}
+		s[p] = true
+	}
+}
+
+// covers reports whether the set has name or a folder above it.
+func (s pathSet) covers(name string) bool {
+	for p := range lineage(name) {
+		if s[p] {
+			return true
+		}
+	}
+	return s["."]
+}
+
+// lineage yields a relative path and then each folder above it, short of the root.
+func lineage(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name != "" && yield(name) {
+			name = name[:max(0, strings.LastIndexByte(name, '/'))]
+		}
+	}
+}
+
+// child joins a folder and a name that are both clean.
+func child(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// below gives the absolute path name relative to root, if it is root or lies in it.
+func below(root, name string) (string, bool) {
+	rel, err := filepath.Rel(root, name)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// addResolved adds those absolute paths that lie in root, as given and as their symlinks lead.
+func (s pathSet) addResolved(root string, names ...string) {
+	for _, name := range names {
+		for _, form := range []string{filepath.Join(resolve(filepath.Dir(name)), filepath.Base(name)), resolve(name)} {
+			if rel, ok := below(root, form); ok {
+				s[rel] = true
+			}
+		}
+	}
+}
+
+// resolve follows the symlinks in as much of an absolute path as exists.
+func resolve(name string) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(name); dir != name {
+		return filepath.Join(resolve(dir), path.Base(name))
+	}
+	return name
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// display makes a name fit for JSON, which would replace bytes that are not UTF-8.
+func display(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+func displayAll(names []string) []string {
+	var shown []string
+	for _, name := range names {
+		shown = append(shown, display(name))
+	}
+	return shown
+}
+
+// quote keeps a name on one line, so that it cannot pose as more of a diff.
+func quote(name string) string {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// brief lists names for a sentence.
+func brief(names []string) string {
+	const most = 20
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, quote(name))
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)
+	}
+	return strings.Join(shown, ", ")
+}

@@ -1,0 +1,173 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// queryTimeout bounds a question to a repository that a worker has had, and may have left with
+// a pipe in place of a file.
+const queryTimeout = 30 * time.Second
+
+// Project is the working tree around a folder. Its paths are absolute and free of symlinks.
+type Project struct {
+	// Root is the top of the working tree, or the folder itself if git does not cover it.
+	Root string
+	// GitDir holds HEAD and the index; CommonDir holds objects, refs, config and hooks.
+	// They differ in a linked worktree, and are empty without git.
+	GitDir, CommonDir string
+}
+
+// Locate finds the project of cwd. A folder counts as one without git if the repository around
+// it ignores it, or holds the whole home, as a repository of dotfiles does.
+func Locate(ctx context.Context, cwd string) (Project, error) {
+	if info, err := os.Stat(cwd); err != nil || !info.IsDir() || !filepath.IsAbs(cwd) {
+		return Project{}, fmt.Errorf("%q is not the absolute path of an existing folder", cwd)
+	}
+	cwd = resolve(cwd)
+	g := userGit(cwd)
+	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+	if err != nil && strings.Contains(err.Error(), "not a git repository") {
+		return Project{Root: cwd}, nil
+	} else if err != nil {
+		return Project{}, fmt.Errorf("reading the repository of %s: %w", cwd, err)
+	}
+	paths := strings.Split(out, "\n")
+	if len(paths) != 3 {
+		return Project{}, fmt.Errorf("cannot locate the repository of %q: that needs git 2.31 or later, and a path without line breaks", cwd)
+	}
+	project := Project{Root: paths[0], GitDir: paths[1], CommonDir: paths[2]}
+	if project.Root == cwd {
+		return project, nil
+	}
+	_, holdsCwd := below(project.Root, cwd)
+	_, holdsHome := below(project.Root, resolve(os.Getenv("HOME")))
+	if !holdsCwd || holdsHome {
+		return Project{Root: cwd}, nil
+	}
+	if _, err := userGit(project.Root).run(ctx, "check-ignore", "--quiet", cwd); err == nil {
+		return Project{Root: cwd}, nil
+	}
+	return project, nil
+}
+
+// git names the repository outright, so that nothing left in the tree can redirect it.
+func (p Project) git() git {
+	return userGit(p.Root).with("--git-dir=" + p.GitDir).in(p.Root)
+}
+
+// settings is a repository's configuration, the user's global one included.
+type settings struct {
+	values map[string]string
+	// included holds the files that include directives name.
+	included []string
+}
+
+func (p Project) settings(ctx context.Context) (settings, error) {
+	s := settings{values: map[string]string{}}
+	if p.GitDir == "" {
+		return s, nil
+	}
+	out, err := p.git().run(ctx, "config", "--list", "--show-origin", "-z")
+	if err != nil {
+		return s, err
+	}
+	for fields := strings.Split(out, "\x00"); len(fields) >= 2; fields = fields[2:] {
+		key, value, _ := strings.Cut(fields[1], "\n")
+		s.values[key] = value
+		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
+			origin := absolute(p.Root, strings.TrimPrefix(fields[0], "file:"))
+			s.included = append(s.included, absolute(filepath.Dir(origin), value))
+		}
+	}
+	return s, nil
+}
+
+// absolute reads a path as git's configuration does.
+func absolute(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	} else if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+// globalIgnore is the file of ignore rules that the user has for every repository.
+func (s settings) globalIgnore(root string) string {
+	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config")
+	return absolute(root, cmp.Or(s.values["core.excludesfile"], configHome+"/git/ignore"))
+}
+
+// runnables gives the hook folder and the included config files, which may be in the working tree.
+func (s settings) runnables(root string) []string {
+	hooks, ok := s.values["core.hookspath"]
+	if !ok {
+		return s.included
+	}
+	// Husky points git at .husky/_, whose hooks only call their namesakes one folder up.
+	return append(s.included, strings.TrimSuffix(absolute(root, hooks), "/_"))
+}
+
+// tips maps HEAD and the branches to their commits. It is empty for a repository that has none,
+// or that the worker has broken: the files are evidence all the same.
+func (p Project) tips(ctx context.Context) map[string]string {
+	tips := map[string]string{}
+	if p.GitDir == "" {
+		return tips
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	_ = p.git().each(ctx, '\n', func(line string) {
+		commit, ref, _ := strings.Cut(line, " ")
+		tips[ref] = commit
+	}, "show-ref", "--head", "--heads")
+	return tips
+}
+
+// commits lists the commits that were added between two sets of tips, oldest first.
+func (p Project) commits(ctx context.Context, before, after map[string]string) []Commit {
+	if len(after) == 0 || maps.Equal(before, after) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	// Others commit meanwhile, on the branches that they have checked out elsewhere.
+	ours := maps.Clone(after)
+	_ = p.git().each(ctx, '\n', func(line string) {
+		if ref, tree, _ := strings.Cut(line, " "); tree != "" && resolve(tree) != p.Root {
+			delete(ours, ref)
+		}
+	}, "for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads")
+	revisions := slices.Collect(maps.Values(ours))
+	for _, commit := range before {
+		revisions = append(revisions, "^"+commit)
+	}
+	out, _ := p.git().feed(ctx, strings.Join(revisions, "\n")+"\n", "rev-list", "--ignore-missing", "--stdin",
+		"--reverse", "--topo-order", "--max-count=200", "--encoding=UTF-8", "--format=%H %<(200,trunc)%s", "--not", "--remotes")
+	var commits []Commit
+	for line := range strings.Lines(out) {
+		if hash, subject, _ := strings.Cut(line, " "); hash != "commit" {
+			commits = append(commits, Commit{Hash: hash, Subject: strings.TrimSpace(subject)})
+		}
+	}
+	return commits
+}
+
+// excludeFiles gives the files of ignore rules that apply to the whole repository at root.
+func excludeFiles(ctx context.Context, root string) []string {
+	p := Project{Root: root, GitDir: filepath.Join(root, ".git")}
+	config, err := p.settings(ctx)
+	if err != nil {
+		return nil
+	}
+	own, _ := p.git().run(ctx, "rev-parse", "--git-path", "info/exclude")
+	return []string{config.globalIgnore(root), absolute(root, own)}
+}

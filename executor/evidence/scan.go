@@ -1,0 +1,265 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// zone is the kind of folder that a scan is in. It decides which of the contents count.
+type zone int
+
+const (
+	skipZone    zone = iota
+	workZone         // what is not ignored
+	ignoredZone      // protected files only
+	guardedZone      // everything
+	gitDirZone       // hooks and config
+	gitListZone      // the git directories of submodules or of linked worktrees
+	chosenZone       // the wanted paths; their neighbours by name
+)
+
+// scanner takes one snapshot. It lists first, and then reads only the files with a new stamp.
+type scanner struct {
+	root  string
+	store objects
+	began time.Time
+	// cache is any earlier snapshot, to look up contents by stamp.
+	cache snapshot
+	// wanted paths count even if they are ignored.
+	wanted pathSet
+
+	// The fields below are for workZone.
+	rules   *ignoreRules
+	protect protection
+	guards  pathSet
+	// last is the task's previous snapshot. Without one, the scan freezes the ignore rules.
+	last snapshot
+	// staged digests the index of each repository.
+	staged uint32
+
+	found   snapshot
+	now     time.Time
+	unsaved []unsavedFile
+	bytes   int64
+}
+
+type unsavedFile struct {
+	name  string
+	inode uint64
+}
+
+func (s *scanner) scan(ctx context.Context, z zone) (snapshot, error) {
+	root, err := os.OpenRoot(s.root)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	dir, err := root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	s.found, s.now = make(snapshot, len(s.cache)), time.Now()
+	err = s.walk(ctx, dir, ".", z, 0)
+	if s.rules != nil {
+		err = errors.Join(err, s.rules.close())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.found, s.save(ctx, root)
+}
+
+// walk records the contents of a folder. It opens by descriptor, so it never follows a symlink.
+func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone, inherited flags) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	names, err := dir.Readdirnames(-1)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if z == workZone {
+		if err := s.learnRules(ctx, dirName, names); err != nil {
+			return err
+		}
+	}
+	fd := int(dir.Fd())
+	for _, base := range names {
+		var stat unix.Stat_t
+		if unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+			continue // gone meanwhile
+		}
+		name, e := child(dirName, base), newEntry(&stat, s.began, s.now)
+		e.Flags |= inherited
+		inner, err := s.classify(ctx, z, name, base, &e)
+		if err != nil {
+			return err
+		}
+		if e.Mode.IsDir() && inner != skipZone {
+			if err := s.enter(ctx, fd, name, base, inner, &e); err != nil {
+				return err
+			}
+		}
+		if e.exists() {
+			s.keep(name, e, stat.Ino)
+		}
+	}
+	if z == workZone && s.last == nil && (len(s.found) > maxFiles || s.bytes > maxBytes) {
+		return fmt.Errorf("%s has more than %d files or %d GiB that are not ignored: list the bulk in .gitignore, or use a smaller folder",
+			s.root, maxFiles, maxBytes>>30)
+	}
+	return nil
+}
+
+func (s *scanner) enter(ctx context.Context, parent int, name, base string, z zone, e *entry) error {
+	fd, err := unix.Openat(parent, base, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	switch {
+	case errors.Is(err, unix.EACCES):
+		e.Flags |= unlisted
+		return nil
+	case errors.Is(err, unix.ENOENT):
+		return nil
+	case err != nil:
+		return &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	dir := os.NewFile(uintptr(fd), name)
+	defer dir.Close()
+	if z == gitListZone && unix.Faccessat(fd, "HEAD", unix.F_OK, 0) == nil {
+		z, e.Flags = gitDirZone, e.Flags|repository
+	}
+	return s.walk(ctx, dir, name, z, e.Flags&(guarded|gitData))
+}
+
+// classify flags an entry, clears present if it is not to be recorded, and gives the zone inside it.
+func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *entry) (zone, error) {
+	switch {
+	case z == chosenZone && s.wanted[name]:
+		return chosenZone, nil
+	case z == chosenZone:
+		e.Flags |= ignored
+		return skipZone, nil
+	case e.Mode&fs.ModeIrregular != 0:
+		e.Flags = 0
+		return skipZone, nil
+	case z == ignoredZone:
+		if e.Mode.IsDir() || !s.protect.matches(name) {
+			e.Flags &^= present
+		}
+		return s.insideIgnored(name, base, *e), nil
+	case z != workZone || base == ".git" || isHostSettings(base) || s.guards[name]:
+		return classifyGuarded(z, name, base, e), nil
+	case s.wanted[name] || s.last[name].covered() && s.last[name].Mode.IsDir() == e.Mode.IsDir():
+		return workZone, nil
+	}
+	ignore, err := s.rules.ignores(ctx, name, e.Mode.IsDir())
+	if !ignore || !e.Mode.IsDir() && s.protect.matches(name) {
+		return workZone, err
+	}
+	e.Flags |= ignored
+	return s.insideIgnored(name, base, *e), nil
+}
+
+func (s *scanner) insideIgnored(name, base string, e entry) zone {
+	if e.Mode.IsDir() && base != ".git" && s.protect.mayMatchIn(name) {
+		return ignoredZone
+	}
+	return skipZone
+}
+
+// learnRules reads what decides over a folder's contents: its index and its ignore rules.
+func (s *scanner) learnRules(ctx context.Context, dir string, names []string) error {
+	abs, first := filepath.Join(s.root, dir), s.last == nil
+	isRepo := slices.Contains(names, ".git") && (first || s.last[child(dir, ".git")].exists())
+	if isRepo {
+		s.wantTracked(ctx, dir)
+	}
+	if !first {
+		return nil
+	}
+	var files []string
+	if isRepo {
+		files = excludeFiles(ctx, abs)
+	}
+	if own := filepath.Join(abs, ".gitignore"); slices.Contains(names, ".gitignore") {
+		if info, err := os.Lstat(own); err == nil && info.Mode().IsRegular() {
+			files = append(files, own)
+		}
+	}
+	return s.rules.freeze(dir, isRepo && dir != ".", files)
+}
+
+// wantTracked adds the files in a repository's index. If that is broken, those seen before still count.
+func (s *scanner) wantTracked(ctx context.Context, dir string) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	abs, digest := filepath.Join(s.root, dir), crc32.NewIEEE()
+	_ = Project{Root: abs, GitDir: filepath.Join(abs, ".git")}.git().each(ctx, 0, func(record string) {
+		digest.Write([]byte(record))
+		_, name, _ := strings.Cut(record, "\t")
+		if name = child(dir, name); !s.last[name].covered() {
+			s.wanted.addWithParents(strings.Clone(name))
+		}
+	}, "ls-files", "--stage", "-z")
+	s.staged ^= digest.Sum32()
+}
+
+func (s *scanner) keep(name string, e entry, inode uint64) {
+	if !e.is(ignored) && e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
+		s.bytes += e.Size
+		if known := s.cache[name]; known.saved() && known.Stamp == e.Stamp && !known.is(racy) {
+			e.Blob = known.Blob
+		} else {
+			s.unsaved = append(s.unsaved, unsavedFile{name, inode})
+		}
+	}
+	s.found[name] = e
+}
+
+// save stores the contents that the cache did not know. A file that cannot be read keeps its stamp only.
+func (s *scanner) save(ctx context.Context, root *os.Root) error {
+	if len(s.unsaved) == 0 {
+		return nil
+	}
+	im, err := s.store.importer(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range s.unsaved {
+		if ctx.Err() != nil {
+			break
+		}
+		e := s.found[file.name]
+		if e.Mode.IsRegular() {
+			e.Blob, e.Size = saveFile(im, root, file, e.Size)
+		} else if target, err := root.Readlink(file.name); err == nil {
+			e.Blob = im.add(strings.NewReader(target), int64(len(target)))
+		}
+		s.found[file.name] = e
+	}
+	return errors.Join(im.wait(), ctx.Err())
+}
+
+func saveFile(im importer, root *os.Root, file unsavedFile, listedSize int64) (blob string, size int64) {
+	f, err := root.OpenFile(file.name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return "", listedSize
+	}
+	defer f.Close()
+	// Another inode means that the name now leads elsewhere, perhaps to a secret.
+	var stat unix.Stat_t
+	if unix.Fstat(int(f.Fd()), &stat) != nil || stat.Ino != file.inode {
+		return "", listedSize
+	}
+	return im.add(f, stat.Size), stat.Size
+}

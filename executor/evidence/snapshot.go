@@ -1,0 +1,132 @@
+package evidence
+
+import (
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxDiffSize is the largest file that is compared or merged line by line.
+	maxDiffSize = 4 << 20
+	// maxSavedSize is the largest file whose contents are kept.
+	maxSavedSize = 256 << 20
+	// A project past one of these limits is refused before anything is copied.
+	maxFiles = 500_000
+	maxBytes = 8 << 30
+)
+
+// entry is the state of one path. The zero value stands for a path that does not exist.
+type entry struct {
+	Flags flags
+	Mode  fs.FileMode
+	Size  int64
+	// Stamp digests the inode, size and times: while it stays the same, so do the contents.
+	Stamp uint64
+	// Blob is the id of the contents, or of a symlink's target. It is empty if they are not kept.
+	Blob string
+}
+
+type flags uint8
+
+const (
+	present    flags = 1 << iota
+	ignored          // known by its stamp alone, and no part of the evidence
+	guarded          // something that the user's next command would run
+	gitData          // .git, or inside it
+	repository       // a git directory
+	racy             // so fresh that another write might leave the same stamp
+	older            // last written before the task began
+	unlisted         // a folder that could not be read
+)
+
+func (e entry) is(f flags) bool { return e.Flags&f != 0 }
+func (e entry) exists() bool    { return e.is(present) }
+func (e entry) saved() bool     { return e.Blob != "" }
+func (e entry) covered() bool   { return e.exists() && !e.is(ignored) }
+
+// isFile is true of what a report lists: anything but a folder whose contents speak for it.
+func (e entry) isFile() bool { return e.exists() && (!e.Mode.IsDir() || e.is(unlisted)) }
+
+// restorable reports whether the entry can be written out again.
+func (e entry) restorable() bool { return !e.exists() || e.Mode.IsDir() || e.saved() }
+
+// same compares what a user would: type, permissions and contents.
+func (e entry) same(other entry) bool {
+	switch {
+	case e.exists() != other.exists() || e.Mode != other.Mode:
+		return false
+	case e.Mode.IsDir():
+		return !e.is(ignored) || !other.is(ignored) || e.Stamp == other.Stamp
+	case e.saved() && other.saved():
+		return e.Blob == other.Blob
+	}
+	return e.Stamp == other.Stamp
+}
+
+// newEntry describes a file as of now, in a task that began at began.
+func newEntry(stat *unix.Stat_t, began, now time.Time) entry {
+	e := entry{Flags: present, Mode: fs.FileMode(stat.Mode & 0o777), Size: stat.Size}
+	for i, mode := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if stat.Mode&(unix.S_ISVTX<<i) != 0 {
+			e.Mode |= mode
+		}
+	}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		e.Mode, e.Size = e.Mode|fs.ModeDir, 0
+	case unix.S_IFLNK:
+		e.Mode = fs.ModeSymlink
+	default:
+		e.Mode |= fs.ModeIrregular
+	}
+	// The change time is the one that a worker cannot set back.
+	for _, part := range [...]int64{int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()} {
+		e.Stamp = (e.Stamp ^ uint64(part)) * 0x9e3779b97f4a7c15
+		e.Stamp ^= e.Stamp >> 32
+	}
+	tick := 30 * time.Millisecond
+	if stat.Ctim.Nsec == 0 { // a file system that counts in seconds
+		tick = 2 * time.Second
+	}
+	if stat.Ctim.Nano() > now.Add(-tick).UnixNano() {
+		e.Flags |= racy
+	}
+	if stat.Mtim.Nano() < began.UnixNano() {
+		e.Flags |= older
+	}
+	return e
+}
+
+// snapshot is the state of a tree, by path below its root.
+type snapshot map[string]entry
+
+// differences lists, in order, the paths that are not the same in next.
+func (s snapshot) differences(next snapshot) []string {
+	var paths []string
+	for name, e := range next {
+		if !s[name].same(e) {
+			paths = append(paths, name)
+		}
+	}
+	for name := range s {
+		if !next[name].exists() {
+			paths = append(paths, name)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// blind reports whether name is in a folder of which the snapshot does not know the contents.
+func (s snapshot) blind(name string) bool {
+	for p := range lineage(name) {
+		if e := s[p]; e.exists() {
+			return p != name && e.Mode.IsDir() && e.is(ignored|unlisted)
+		}
+	}
+	return false
+}

@@ -1,0 +1,301 @@
+package evidence
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Store keeps the snapshots of all tasks. Those of one project share their file contents:
+//
+//	<project>.lock          shared by every user of the project; exclusive for pruning
+//	<project>/objects       file contents
+//	<project>/cache         the newest first snapshot, which spares the next task the reading
+//	<project>/tasks/<id>/   state, diff, ignore rules
+type Store struct {
+	// Dir is an absolute path that no worker can read, since snapshots hold secrets.
+	Dir string
+}
+
+// Begin takes the first snapshot of a task, and creates its worktree if it has one.
+// The id must be new, and consist of letters, digits, dashes and underscores.
+func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, error) {
+	if _, known := s.find(id); known || !validID(id) {
+		return nil, fmt.Errorf("%q cannot name a new task: it is taken, or not made of letters, digits and dashes", id)
+	}
+	project, err := Locate(ctx, options.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range []string{s.Dir, options.Worktree} {
+		if _, inside := below(project.Root, resolve(dir)); inside {
+			return nil, fmt.Errorf("%s cannot hold snapshots of the project that it is in: choose a folder outside %s", dir, project.Root)
+		}
+	}
+	key := sha256.Sum256([]byte(project.Root))
+	w := newWork(filepath.Join(s.Dir, fmt.Sprintf("%x", key[:8]), "tasks", id))
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	shared, err := lock(ctx, w.store.dir+".lock", (*flock.Flock).TryRLockContext)
+	if err != nil {
+		return nil, err
+	}
+	defer shared.Close()
+	_ = os.RemoveAll(w.dir) // left by a Begin that was killed
+	if err := w.begin(ctx, project, options); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(w.dir))
+	}
+	return w.task(), nil
+}
+
+func (w *work) begin(ctx context.Context, project Project, options Options) error {
+	w.Checkout, w.Tree, w.Began, w.ReadOnly = project, project, time.Now(), options.ReadOnly
+	w.Sub, _ = below(project.Root, resolve(options.Cwd))
+	config, err := project.settings(ctx)
+	if err != nil {
+		return err
+	}
+	if w.Protect, err = newProtection(options.Protect, project.Root, w.Sub); err != nil {
+		return err
+	}
+	w.IgnoreCase = config.values["core.ignorecase"] == "true"
+	w.Secret.addResolved(project.Root, options.Secret...)
+	w.Guards.addResolved(project.Root, config.runnables(project.Root)...)
+	if err := errors.Join(os.MkdirAll(w.dir, 0o700), w.store.create()); err != nil {
+		return err
+	}
+	if err := w.firstSnapshot(ctx); err != nil {
+		return err
+	}
+	if options.Worktree != "" {
+		if err := w.isolate(ctx, resolve(options.Worktree), config); err != nil {
+			return fmt.Errorf("creating the worktree: %w", err)
+		}
+	}
+	w.Tips = w.Tree.tips(ctx)
+	if w.Shared, err = w.scanShared(ctx); err != nil {
+		return err
+	}
+	return w.save()
+}
+
+func (w *work) firstSnapshot(ctx context.Context) (err error) {
+	cache := w.store.cache()
+	if w.Last, w.Staged, err = w.scan(ctx, cache); err != nil {
+		return err
+	}
+	if targets := linkTargets(w.Tree.Root, w.Last); len(targets) > 0 {
+		maps.Copy(w.Guards, targets)
+		if w.Last, _, err = w.scan(ctx, w.Last); err != nil {
+			return err
+		}
+	}
+	w.noteSecrets(w.Last)
+	if maps.Equal(cache, w.Last) {
+		return nil
+	}
+	return encode(filepath.Join(w.store.dir, "cache"), w.Last)
+}
+
+// cache is empty if it is missing or damaged, which only costs time.
+func (o objects) cache() (cache snapshot) {
+	if decode(filepath.Join(o.dir, "cache"), &cache) != nil {
+		return nil
+	}
+	return cache
+}
+
+// Open returns a task that any process has begun, or [ErrUnknown].
+func (s Store) Open(id string) (*Task, error) {
+	dir, known := s.find(id)
+	if !known {
+		return nil, ErrUnknown
+	}
+	w, err := load(dir)
+	if err != nil {
+		return nil, err
+	}
+	return w.task(), nil
+}
+
+func (s Store) find(id string) (dir string, known bool) {
+	if !validID(id) {
+		return "", false
+	}
+	for _, file := range glob(s.Dir, "*/tasks/"+id+"/state") {
+		return filepath.Dir(file), true
+	}
+	return "", false
+}
+
+func validID(id string) bool {
+	return id != "" && strings.Trim(strings.ToLower(id), "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
+}
+
+// Remove deletes tasks with their worktrees, and frees the contents that no other task needs.
+// An unknown id is no error. A task with unapplied work is kept, and gives [ErrUnapplied].
+func (s Store) Remove(ctx context.Context, ids ...string) (err error) {
+	projects := map[string]bool{}
+	for _, id := range ids {
+		dir, known := s.find(id)
+		if !known {
+			continue
+		}
+		if failure := (&Task{dir: dir}).do(ctx, func(w *work) error { return w.remove(ctx) }); failure != nil {
+			err = errors.Join(err, fmt.Errorf("task %s: %w", id, failure))
+		} else {
+			projects[projectDir(dir)] = true
+		}
+	}
+	for dir := range projects {
+		err = errors.Join(err, objectsIn(dir).prune(ctx))
+	}
+	return err
+}
+
+func (w *work) remove(ctx context.Context) error {
+	if w.isolated() && !w.Undone {
+		if err := w.catchUp(ctx); err != nil {
+			return err
+		}
+		if len(w.applicable().files()) > 0 {
+			return ErrUnapplied
+		}
+		if err := removeTree(w.Tree.Root); err != nil {
+			return err
+		}
+	}
+	w.dirty = false
+	return os.RemoveAll(w.dir)
+}
+
+func (o objects) prune(ctx context.Context) error {
+	exclusive, err := lock(ctx, o.dir+".lock", (*flock.Flock).TryLockContext)
+	if err != nil {
+		return err
+	}
+	defer exclusive.Close()
+	states := glob(o.dir, "tasks/*/state")
+	if len(states) == 0 {
+		// The cache goes first: it must never name contents that are gone.
+		return errors.Join(os.RemoveAll(filepath.Join(o.dir, "cache")), os.RemoveAll(o.dir))
+	}
+	live := map[string]bool{}
+	keep := func(snapshots ...snapshot) {
+		for _, s := range snapshots {
+			for _, e := range s {
+				live[e.Blob] = true
+			}
+		}
+	}
+	keep(o.cache())
+	for _, file := range states {
+		w, err := load(filepath.Dir(file))
+		if err != nil {
+			return err
+		}
+		keep(w.Last, w.Shared)
+		for _, l := range []ledger{w.ByWorker, w.ByJob, w.Unapplied, w.Applied} {
+			for _, s := range l {
+				live[s.Before.Blob], live[s.After.Blob] = true, true
+			}
+		}
+	}
+	return o.keepOnly(ctx, live)
+}
+
+func projectDir(taskDir string) string { return filepath.Dir(filepath.Dir(taskDir)) }
+
+func (w *work) task() *Task { return &Task{dir: w.dir, cwd: filepath.Join(w.Tree.Root, w.Sub)} }
+
+// do locks and loads the task for one action, and saves it if that succeeds.
+func (t *Task) do(ctx context.Context, action func(*work) error) error {
+	shared, err := lock(ctx, projectDir(t.dir)+".lock", (*flock.Flock).TryRLockContext)
+	if err != nil {
+		return err
+	}
+	defer shared.Close()
+	own, err := lock(ctx, filepath.Join(t.dir, "lock"), (*flock.Flock).TryLockContext)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrUnknown
+	} else if err != nil {
+		return err
+	}
+	defer own.Close()
+	w, err := load(t.dir)
+	if err != nil {
+		return err
+	}
+	if err := action(w); err != nil || !w.dirty {
+		return err
+	}
+	return w.save()
+}
+
+func lock(ctx context.Context, file string, try func(*flock.Flock, context.Context, time.Duration) (bool, error)) (*flock.Flock, error) {
+	l := flock.New(file)
+	_, err := try(l, ctx, 5*time.Millisecond)
+	return l, err
+}
+
+func load(dir string) (*work, error) {
+	w := newWork(dir)
+	if err := decode(filepath.Join(dir, "state"), &w.state); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrUnknown
+	} else if err != nil {
+		return nil, fmt.Errorf("the record in %s is damaged, so delete that folder: %w", dir, err)
+	}
+	return w, nil
+}
+
+func (w *work) save() error { return encode(filepath.Join(w.dir, "state"), &w.state) }
+
+// encode uses gob, since JSON cannot hold every file name.
+func encode(file string, value any) error {
+	return replaceFile(file, func(w io.Writer) error { return gob.NewEncoder(w).Encode(value) })
+}
+
+func decode(file string, value any) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return gob.NewDecoder(f).Decode(value)
+}
+
+// replaceFile writes a private file whole or not at all.
+func replaceFile(name string, fill func(io.Writer) error) error {
+	f, err := os.CreateTemp(filepath.Dir(name), "new")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	buffer := bufio.NewWriterSize(f, 64<<10)
+	if err := errors.Join(fill(buffer), buffer.Flush(), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), name)
+}
+
+// glob matches below dir, whose own name may hold any character.
+func glob(dir, pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	for i, name := range names {
+		names[i] = filepath.Join(dir, name)
+	}
+	return names
+}
