@@ -14,6 +14,7 @@ const (
 	MaxAttachment  = 512 << 10
 	MaxMessage     = 1 << 20 // as JSON
 	MaxOptions     = 16
+	MaxOption      = 1000
 	MaxUnread      = 10_000 // per peer
 )
 
@@ -50,8 +51,8 @@ func (d Draft) check() error {
 		return refuse("status must be completed or failed, not %.40q", d.Status)
 	case len(d.Options) > 0 && d.Kind != NeedsAdvisor:
 		return refuse("options belong to a question of kind needs_advisor")
-	case len(d.Options) > MaxOptions:
-		return refuse("there are %d options and the limit is %d", len(d.Options), MaxOptions)
+	case len(d.Options) > MaxOptions || slices.ContainsFunc(d.Options, func(option string) bool { return len(option) > MaxOption }):
+		return refuse("the limit is %d options of %d bytes each; put the detail in the message", MaxOptions, MaxOption)
 	case len(d.Attachments) > MaxAttachments:
 		return refuse("there are %d attachments and the limit is %d; send the rest in another message", len(d.Attachments), MaxAttachments)
 	}

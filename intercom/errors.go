@@ -9,6 +9,7 @@ import (
 	driver "modernc.org/sqlite"
 	code "modernc.org/sqlite/lib"
 
+	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/host"
 )
 
@@ -21,8 +22,9 @@ func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(form
 
 // InUseError means that a live session has the id.
 type InUseError struct {
-	ID  string
-	PID int
+	ID   string
+	PID  int
+	Seat inbox.Seat
 }
 
 func (e *InUseError) Error() string {

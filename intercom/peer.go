@@ -70,6 +70,9 @@ func first[T any](found []T, err error) (T, error) {
 	return found[0], err
 }
 
+// Seat is the folder of the peer's host session, or empty.
+func (p *Peer) Seat() inbox.Seat { return p.seat }
+
 func (p *Peer) alive() bool { return p.box.Alive().Held() }
 
 // probe fills in what only the peer's files know.

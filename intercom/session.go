@@ -70,7 +70,7 @@ func (s *Store) Join(who Identity) (*Session, error) {
 		case errors.Is(err, inbox.ErrHeld) && who.Host == host.Shell:
 			return nil
 		case errors.Is(err, inbox.ErrHeld):
-			return &InUseError{ID: who.ID, PID: peer.PID}
+			return &InUseError{ID: who.ID, PID: peer.PID, Seat: peer.seat}
 		case err != nil:
 			return err
 		}

@@ -46,6 +46,9 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 			return nil, fmt.Errorf("AGENT_INTERCOM_MAX_HOPS must be a whole number from 1, not %q", value)
 		}
 	}
+	if err := os.MkdirAll(store.root.Changes(), 0o700); err != nil {
+		return nil, store.explain(err)
+	}
 	if store.db, err = sqlite.Connect(ctx, filepath.Join(dir, databaseName), schema); err != nil {
 		return nil, store.explain(err)
 	}
@@ -93,8 +96,11 @@ func read[T any](s *Store, look func(*tx) (T, error)) (T, error) {
 // has gone, so that recipients wake and other senders go on meanwhile.
 func (s *Store) write(change func(*tx) error) error {
 	durable, err := s.commit(change)
-	if err != nil || !durable {
+	if err != nil {
 		return s.explain(err)
+	}
+	if s.root.Stir(); !durable {
+		return nil
 	}
 	if err := s.db.Sync(); err != nil {
 		return fmt.Errorf("stored, but the disk did not confirm it; look at the history before you repeat it: %w", err)
@@ -109,7 +115,6 @@ func (s *Store) commit(change func(*tx) error) (durable bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	defer s.root.Stir()
 	defer lock.Close()
 	t := s.begin()
 	if err := s.db.Transact(func() error { return change(t) }); err != nil {

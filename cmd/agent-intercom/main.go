@@ -2,8 +2,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +22,27 @@ var root = &cobra.Command{
 	SilenceErrors: true,
 }
 
-func main() {
-	if err := root.Execute(); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", host.Product, err)
-		os.Exit(1)
-	}
+// exitCoder is an error that has an exit status of its own.
+type exitCoder interface {
+	error
+	ExitCode() int
 }
+
+func main() {
+	if calledAsLink() {
+		root.SetArgs(append([]string{"mcp"}, os.Args[1:]...))
+	}
+	err := root.Execute()
+	if err == nil {
+		return
+	}
+	if reason := err.Error(); reason != "" {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, reason)
+	}
+	if coded, ok := errors.AsType[exitCoder](err); ok {
+		os.Exit(coded.ExitCode())
+	}
+	os.Exit(1)
+}
+
+func calledAsLink() bool { return filepath.Base(os.Args[0]) == grokLink }

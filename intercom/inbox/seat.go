@@ -26,6 +26,7 @@ type Owner struct {
 	Box     Box          `json:"box"`
 	Host    host.Kind    `json:"host"`
 	Process host.Process `json:"process"`
+	Cwd     string       `json:"cwd"`
 	// Headless sessions end with their turn, and a monitor would keep them from it.
 	Headless bool             `json:"headless"`
 	Grok     host.GrokSession `json:"grok,omitzero"`
@@ -42,8 +43,9 @@ type Turn struct {
 	Hooked bool   `json:"hooked"`
 	Busy   bool   `json:"busy"`
 	Prompt string `json:"prompt"`
-	// Typed means that a person started this turn. TypedAt is when one last did, in Unix milliseconds.
-	Typed   bool  `json:"typed"`
+	// Woken means that a notice of ours started this turn.
+	Woken bool `json:"woken"`
+	// TypedAt is when a person last started one, in Unix milliseconds.
 	TypedAt int64 `json:"typedAt"`
 	// Offered means that the monitor has been offered since Prompt.
 	Offered bool `json:"offered"`

@@ -92,12 +92,6 @@ func TypedInGrok(promptID string) bool {
 	return !slices.ContainsFunc(automatic, func(prefix string) bool { return strings.HasPrefix(promptID, prefix) })
 }
 
-// LeaderSocket is where a leader that hosts this process would listen. It proves nothing: an
-// in-process session sees the same variable and socket.
-func LeaderSocket() string {
-	return cmp.Or(os.Getenv("GROK_LEADER_SOCKET"), filepath.Join(GrokHome(), "leader.sock"))
-}
-
 func readJSON(path string, into any) bool {
 	data, err := os.ReadFile(path)
 	return err == nil && json.Unmarshal(data, into) == nil

@@ -11,8 +11,23 @@ import (
 )
 
 type rules struct {
-	Allow, Ask []string
-	Rules      []struct{ Action, Tool string }
+	Allow, Ask, Deny []string
+	Rules            []struct{ Action, Tool, Pattern string }
+}
+
+// listed puts the rules that are written as tables into the lists. Grok ignores tables once there is a list.
+func (r rules) listed() rules {
+	if r.Allow != nil || r.Ask != nil || r.Deny != nil {
+		return r
+	}
+	for _, rule := range r.Rules {
+		if rule.Action == "ask" {
+			r.Ask = append(r.Ask, rule.Tool)
+		} else if rule.Action == "allow" && rule.Tool == "mcp" {
+			r.Allow = append(r.Allow, "MCPTool("+rule.Pattern+")")
+		}
+	}
+	return r
 }
 
 // GrokNeverAsks reports whether a Grok session started now in cwd can use the intercom and read
@@ -33,13 +48,7 @@ func GrokNeverAsks(cwd string) bool {
 }
 
 func (r rules) mayAsk() bool {
-	asked := slices.Clone(r.Ask)
-	for _, rule := range r.Rules {
-		if rule.Action == "ask" {
-			asked = append(asked, rule.Tool)
-		}
-	}
-	return slices.ContainsFunc(asked, func(rule string) bool {
+	return slices.ContainsFunc(r.Ask, func(rule string) bool {
 		tool, _, _ := strings.Cut(strings.ToLower(rule), "(")
 		return !slices.Contains([]string{"bash", "edit", "write", "webfetch", "websearch"}, tool)
 	})
@@ -49,7 +58,7 @@ func grokRules(path string) rules {
 	var config struct{ Permission rules }
 	data, _ := os.ReadFile(path)
 	_ = toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &config) // Grok gets no rules from a broken file either.
-	return config.Permission
+	return config.Permission.listed()
 }
 
 // claudeRules reads Claude Code's settings, which Grok obeys too.

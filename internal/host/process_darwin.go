@@ -27,3 +27,8 @@ func commandLine(pid int) []string {
 	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
 	return words[:min(len(words), int(binary.NativeEndian.Uint32(raw)))]
 }
+
+func peerPID(socket int) int {
+	pid, _ := unix.GetsockoptInt(socket, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return pid
+}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // startTime is zero for a process that has ended, reaped or not.
@@ -23,4 +24,12 @@ func startTime(pid int) int64 {
 func commandLine(pid int) []string {
 	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return strings.Split(string(line), "\x00")
+}
+
+func peerPID(socket int) int {
+	peer, err := syscall.GetsockoptUcred(socket, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	if err != nil {
+		return 0
+	}
+	return int(peer.Pid)
 }

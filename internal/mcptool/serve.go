@@ -55,6 +55,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	server.WithQueueSize(10_000)(stdio)
 	stdio.SetContextFunc(func(session context.Context) context.Context {
 		session = context.WithValue(session, closedKey{}, closed)
+		// Clients that probe first then choose the handshake, without which a session would not be joined until its first call.
+		session = server.WithSupportedProtocolVersions(session, slices.DeleteFunc(slices.Clone(mcp.ValidProtocolVersions), mcp.IsModernProtocol))
+		s.resumeHandshake(session)
 		go func() {
 			err := s.dispatch(session, bufio.NewReaderSize(os.Stdin, 64<<10), forward)
 			inputEnded.Store(true)
@@ -66,6 +69,15 @@ func (s *Server) Serve(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// resumeHandshake takes in the initialize request that the launcher answered while it was building this program.
+func (s *Server) resumeHandshake(ctx context.Context) {
+	const variable = "AGENT_INTERCOM_HANDSHAKE"
+	if request, ok := os.LookupEnv(variable); ok {
+		_ = os.Unsetenv(variable)
+		s.HandleMessage(ctx, json.RawMessage(request))
+	}
 }
 
 // dispatch answers the requests whose order matters, and forwards the rest to mcp-go's workers.

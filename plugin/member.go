@@ -1,0 +1,162 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log"
+	"sync"
+	"time"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/mcptool"
+	"agent-intercom/wake"
+)
+
+// followEvery is how often the host is looked at: it tells nobody of a new title.
+const followEvery = 500 * time.Millisecond
+
+// member keeps a host's session on the intercom, under the id and name that it should have.
+type member struct {
+	life     context.Context
+	settings settings
+	assumed  host.Kind
+
+	mu     sync.Mutex
+	native *native
+	seat   inbox.Seat
+	leader string // the socket, if a leader hosts the session
+	store  *intercom.Store
+	// session is nil while failure says why.
+	session  *intercom.Session
+	failure  error
+	leave    func()
+	id, name string
+}
+
+// start joins as a session of this client, once, and returns what the model should be told beyond the instructions.
+func (m *member) start(client string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.native == nil {
+		kind := host.FromClient(client)
+		if kind == host.Other {
+			kind = cmp.Or(m.assumed, kind)
+		}
+		m.native = newNative(kind, client)
+		m.seat = inbox.Root(host.StateDir()).Seat(m.native.identity.Seat)
+		if kind == host.Grok {
+			m.leader = host.LeaderSocket(m.settings.leaderSocket)
+		}
+		m.follow()
+		go m.keepFollowing()
+	}
+	if _, waiting := errors.AsType[*intercom.InUseError](m.failure); m.interjects() || m.failure != nil && !waiting {
+		return ""
+	}
+	return m.seat.MonitorOffer(m.native.owner)
+}
+
+func (m *member) interjects() bool { return m.leader != "" && m.settings.leaderSocket != "off" }
+
+// current is the session that a call comes from. It tries once more to join, if that had failed.
+func (m *member) current(ctx context.Context) (*intercom.Session, error) {
+	m.mu.Lock()
+	if m.native == nil { // The newest protocol has no handshake.
+		m.mu.Unlock()
+		m.start(mcptool.Client(ctx))
+		m.mu.Lock()
+	}
+	defer m.mu.Unlock()
+	if m.session == nil {
+		m.follow()
+	}
+	return m.session, m.failure
+}
+
+func (m *member) keepFollowing() {
+	tick := time.NewTicker(followEvery)
+	defer tick.Stop()
+	for m.life.Err() == nil {
+		<-tick.C
+		m.mu.Lock()
+		if _, waiting := errors.AsType[*intercom.InUseError](m.failure); waiting || m.session != nil {
+			m.follow()
+		}
+		m.mu.Unlock()
+	}
+}
+
+// follow brings the peer into line with the host.
+func (m *member) follow() {
+	if m.native.refresh != nil {
+		m.native.refresh(m.seat)
+	}
+	if id := m.identity().ID; m.session != nil && id != m.id {
+		// After /clear the peer moves with its mail. A resumed conversation has a peer of its own.
+		if moved, err := m.session.Readdress(id); moved {
+			m.id = id
+		} else if err == nil {
+			m.leave()
+		}
+	}
+	if m.session == nil {
+		failure := m.join()
+		if failure != nil && (m.failure == nil || m.failure.Error() != failure.Error()) {
+			log.Print(failure)
+		}
+		if m.failure = failure; failure != nil {
+			return
+		}
+	}
+	if title := m.native.title; title != "" && title != m.name && m.session.Rename(title) == nil {
+		m.name = title
+	}
+	m.native.owner.Peer, m.native.owner.Box = m.id, m.session.Box()
+	_ = m.seat.Owner().Update(func(owner *inbox.Owner) { *owner = m.native.owner }) // Tried again on the next tick.
+}
+
+func (m *member) identity() intercom.Identity {
+	who := m.native.identity
+	who.ID, who.Name = cmp.Or(m.settings.id, who.ID), cmp.Or(m.settings.name, who.Name)
+	who.Scope, who.Mirror = m.settings.scope, m.settings.mirror
+	return who
+}
+
+func (m *member) join() (err error) {
+	if m.store == nil {
+		if m.store, err = intercom.Open(m.life, host.StateDir()); err != nil {
+			return err
+		}
+	}
+	session, err := m.store.Join(m.identity())
+	if inUse, ok := errors.AsType[*intercom.InUseError](err); ok && m.settings.id != "" && m.isSibling(inUse.Seat) {
+		m.settings.id, m.settings.name, m.settings.mirror = "", "", ""
+		session, err = m.store.Join(m.identity())
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(m.life)
+	m.session, m.id, m.name = session, m.identity().ID, ""
+	m.leave = func() {
+		stop()
+		session.Close()
+		m.session = nil
+	}
+	go session.Upkeep(ctx)
+	if m.interjects() {
+		wake.Leader(ctx, m.seat, m.leader, m.store.Watcher())
+	}
+	return nil
+}
+
+// isSibling reports whether seat is that of another session in the same Grok process: under one
+// leader, or left behind by /new. Those have the same variables without anybody having chosen that.
+func (m *member) isSibling(seat inbox.Seat) bool {
+	window, _ := m.native.owner.Grok.Window()
+	inGrok := m.leader != "" || window == m.native.owner.Process
+	return inGrok && seat != m.seat && seat.Owner().Read().Process == m.native.owner.Process
+}

@@ -1,0 +1,60 @@
+// Package plugin assembles the MCP server that a host starts for one session.
+package plugin
+
+import (
+	"context"
+	_ "embed" // for the instructions
+	"fmt"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/mcptool"
+)
+
+// instructions is a file because the launcher also sends it, while it builds this program.
+//
+//go:embed instructions.txt
+var instructions string
+
+// Options says what to serve.
+type Options struct {
+	// Tools is intercom or executor for that half alone, or empty for both.
+	Tools string
+	// Assumed is the host of a client that does not name one.
+	Assumed host.Kind
+}
+
+// Serve serves one client on standard input and output, until it goes.
+func Serve(ctx context.Context, options Options) error {
+	if options.Tools != "" && options.Tools != "intercom" && options.Tools != "executor" {
+		return fmt.Errorf("--tools must be intercom or executor, not %q", options.Tools)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var hooks server.Hooks
+	s := mcptool.NewServer(host.Product, server.WithHooks(&hooks))
+	caller := func(context.Context) (*intercom.Session, error) {
+		return nil, fmt.Errorf("this server has no intercom address, since it runs with --tools %s", options.Tools)
+	}
+	if options.Tools != "executor" {
+		settings, err := readSettings()
+		if err != nil {
+			return err
+		}
+		m := &member{life: ctx, settings: settings, assumed: options.Assumed}
+		hooks.AddAfterInitialize(func(_ context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
+			result.Instructions = strings.TrimSpace(instructions + m.start(request.Params.ClientInfo.Name))
+		})
+		caller = m.current
+		s.Offer(tools.Set(caller))
+	}
+	if options.Tools != "intercom" {
+		offerExecutor(s, caller)
+	}
+	return s.Serve(ctx)
+}

@@ -1,0 +1,147 @@
+package wake
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/frame"
+	"agent-intercom/internal/host"
+)
+
+const (
+	leaderPatience = 5 * time.Second
+	maxLeaderFrame = 64 << 20
+)
+
+// Leader wakes the Grok session in seat through the leader behind socket, until ctx ends.
+// It has claimed the route by the time that it returns, unless another process has it.
+func Leader(ctx context.Context, seat inbox.Seat, socket string, watcher *inbox.Watcher) {
+	l := interjecting(seat, socket)
+	l.watcher = watcher
+	lock, err := seat.Waker(inbox.Leader).Take()
+	go func() {
+		for ; err != nil; lock, err = seat.Waker(inbox.Leader).Take() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(retryDelay):
+			}
+		}
+		defer lock.Close()
+		_ = l.run(ctx) // It ends only with ctx.
+	}()
+}
+
+func interjecting(seat inbox.Seat, socket string) *loop {
+	return &loop{
+		seat:    seat,
+		watcher: new(inbox.Watcher),
+		allowed: func(owner inbox.Owner) bool { return owner.MayInterject(seat.Turn().Read()) },
+		tell: func(owner inbox.Owner, notice string) error {
+			err := interject(socket, owner.Grok.ID, notice)
+			if err != nil && !errors.Is(err, errNotSent) {
+				// Grok does not drop repeats, so a notice that may have arrived counts as given.
+				log.Printf("the leader did not confirm a notice: %v", err)
+				return nil
+			}
+			return err
+		},
+	}
+}
+
+// interject uses a connection of its own, because an open one keeps the session loaded.
+func interject(socket, sessionID, text string) error {
+	conn, err := net.DialTimeout("unix", socket, leaderPatience)
+	if err != nil {
+		return errors.Join(errNotSent, err)
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(leaderPatience)); err != nil {
+		return errors.Join(errNotSent, err)
+	}
+	return converse(conn, sessionID, text)
+}
+
+type leaderFrame struct {
+	Type         string    `json:"type"`
+	ClientType   string    `json:"client_type,omitempty"`
+	Mode         string    `json:"mode,omitempty"`
+	Capabilities *struct{} `json:"capabilities,omitempty"`
+	Ready        *bool     `json:"ready,omitempty"`
+	Payload      string    `json:"payload,omitempty"`
+}
+
+type interjection struct {
+	SessionID string `json:"sessionId"`
+	Text      string `json:"text"`
+	ID        string `json:"interjectionId"`
+}
+
+func converse(conn io.ReadWriter, sessionID, text string) error {
+	if err := register(conn); err != nil {
+		return errors.Join(errNotSent, err)
+	}
+	call, err := json.Marshal(struct {
+		Version string       `json:"jsonrpc"`
+		ID      int          `json:"id"`
+		Method  string       `json:"method"`
+		Params  interjection `json:"params"`
+	}{"2.0", 1, "_x.ai/interject", interjection{sessionID, text, host.Product + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)}})
+	if err == nil {
+		err = frame.Write(conn, leaderFrame{Type: "acp", Payload: string(call)})
+	}
+	if err != nil {
+		return errors.Join(errNotSent, err)
+	}
+	err = awaitReply(conn)
+	_ = frame.Write(conn, leaderFrame{Type: "disconnect"}) // Closing says the same.
+	return err
+}
+
+func register(conn io.ReadWriter) error {
+	err := frame.Write(conn, leaderFrame{Type: "register", ClientType: host.Product, Mode: "stdio", Capabilities: &struct{}{}})
+	for err == nil {
+		var got leaderFrame
+		err = frame.Read(conn, maxLeaderFrame, &got)
+		if got.Type == "leader_ready" || got.Type == "registered" && (got.Ready == nil || *got.Ready) {
+			break
+		}
+	}
+	return err
+}
+
+// awaitReply passes over everything else, and above all never answers a permission request.
+func awaitReply(conn io.Reader) error {
+	for {
+		var got leaderFrame
+		if err := frame.Read(conn, maxLeaderFrame, &got); err != nil {
+			return err
+		}
+		var reply struct {
+			ID     int
+			Method string
+			Error  *struct {
+				Message string
+				Data    json.RawMessage
+			}
+		}
+		switch {
+		case json.Unmarshal([]byte(got.Payload), &reply) != nil || reply.ID != 1 || reply.Method != "":
+		case reply.Error == nil:
+			return nil
+		case strings.Contains(reply.Error.Message+string(reply.Error.Data), "session not found"):
+			return errNotSent
+		default:
+			return fmt.Errorf("%q %q", reply.Error.Message, reply.Error.Data)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+// Package wake watches a session's mark and tells the session of its mail.
+package wake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"agent-intercom/intercom/inbox"
+)
+
+const (
+	// listenGrace lets a call that is waiting for mail take it before a notice is spent on it.
+	listenGrace = 250 * time.Millisecond
+	retryDelay  = 500 * time.Millisecond
+)
+
+// errNotSent marks a notice that certainly did not arrive, and so may be given again.
+var errNotSent = errors.New("the notice was not sent")
+
+// loop is the watch that every route shares.
+type loop struct {
+	seat    inbox.Seat
+	watcher *inbox.Watcher
+	// over ends the loop, and allowed holds notices back. Either may be nil.
+	over, allowed func(inbox.Owner) bool
+	tell          func(owner inbox.Owner, notice string) error
+
+	unheardSince, retryAt time.Time
+}
+
+func (l *loop) run(ctx context.Context) error {
+	return l.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+		next.On(string(l.seat))
+		owner := l.seat.Owner().Read()
+		if l.over != nil && l.over(owner) {
+			return true, nil
+		}
+		if owner.Box == "" {
+			return false, nil
+		}
+		next.On(string(owner.Box))
+		wait, err := l.announce(owner)
+		next.After(wait)
+		return false, err
+	})
+}
+
+// announce gives a notice if one is due, and says when to look again.
+func (l *loop) announce(owner inbox.Owner) (wait time.Duration, err error) {
+	mark, now := owner.Box.Mark().Read(), time.Now()
+	if mark.Oldest == 0 || !mark.Listening {
+		l.unheardSince = time.Time{}
+	} else if l.unheardSince.IsZero() {
+		l.unheardSince = now
+	}
+	if wait := max(l.unheardSince.Add(listenGrace).Sub(now), l.retryAt.Sub(now)); wait > 0 {
+		return wait, nil
+	}
+	// Without its server, the session could not read what it was woken for.
+	if mark.Oldest == 0 || !owner.Box.Alive().Held() || l.allowed != nil && !l.allowed(owner) {
+		return 0, nil
+	}
+	var due bool
+	var before inbox.Notice
+	if owner.Box.Notice().Update(func(n *inbox.Notice) {
+		before = *n
+		due, wait = n.Claim(mark, now, false)
+	}) != nil {
+		due, wait = false, retryDelay // A notice that cannot be counted would be given without end.
+	}
+	if !due {
+		return wait, nil
+	}
+	if err = l.tell(owner, mark.Text()); errors.Is(err, errNotSent) {
+		l.retryAt = time.Now().Add(retryDelay)
+		_ = owner.Box.Notice().Update(func(n *inbox.Notice) { *n = before }) // Failing that, a reminder follows.
+		return retryDelay, nil
+	}
+	return 0, err
+}
