@@ -1,0 +1,157 @@
+// Command grove maps codebases and keeps notes and work items, from the shell and as an MCP server.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agent-intercom/grove"
+	"agent-intercom/grove/tools"
+	"agent-intercom/internal/mcptool"
+	"agent-intercom/internal/version"
+)
+
+// app holds the global flags, and the outcome of the command that ran.
+type app struct {
+	home    string
+	text    bool
+	outcome *grove.Envelope
+	failed  bool // the MCP server did, and has no envelope to show for it
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	var a app
+	if command, err := a.root().ExecuteContextC(ctx); err != nil {
+		// Parsing may have stopped short of --text.
+		a.text = a.text || slices.Contains(os.Args, "--text")
+		a.outcome = new(grove.Wrap(nil, invalid("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())))
+	}
+	if a.outcome != nil {
+		if err := a.print(*a.outcome); err != nil {
+			fmt.Fprintln(os.Stderr, "grove:", err)
+			os.Exit(1)
+		}
+	}
+	if a.failed || a.outcome != nil && !a.outcome.OK {
+		os.Exit(1)
+	}
+}
+
+func (a *app) print(outcome grove.Envelope) error {
+	out := bufio.NewWriter(os.Stdout)
+	if a.text {
+		out.WriteString(asText(outcome, term.IsTerminal(int(os.Stdout.Fd()))))
+	} else {
+		out.Write(mcptool.Marshal(outcome))
+		out.WriteByte('\n')
+	}
+	return out.Flush()
+}
+
+func invalid(format string, args ...any) error {
+	return &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf(format, args...)}
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("grove", "A map of each codebase, notes and work items, shared by your agents",
+		a.command("status", "Show the version and the data directory", func(c call) (any, error) { return c.store.Status(c) }),
+		a.project(), a.scan(), a.blueprint(), a.gaps(), a.ingestMap(), a.knowledge(), a.search(), a.work(),
+		a.command("recommend NAME", "Suggest the next step", func(c call) (any, error) { return c.store.Recommend(c, c.args[0]) }),
+		a.export(), a.mcp())
+	root.Version, root.SilenceErrors, root.SilenceUsage = version.Number, true, true
+	root.Example = "  grove project create app --root .\n  grove scan app\n  grove gaps app --text"
+	root.PersistentFlags().StringVar(&a.home, "home", "", "the data directory (default $GROVE_HOME, or ~/.grove)")
+	root.PersistentFlags().BoolVar(&a.text, "text", false, "print plain text instead of the JSON envelope")
+	return root
+}
+
+// group is a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, RunE: func(_ *cobra.Command, args []string) error {
+		var names []string
+		for _, command := range commands {
+			names = append(names, command.Name())
+		}
+		if len(args) == 0 {
+			return errors.New("a command is missing: one of " + strings.Join(names, ", "))
+		}
+		return fmt.Errorf("unknown command %.60q: use one of %s", args[0], strings.Join(names, ", "))
+	}}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// call is one run of a command.
+type call struct {
+	context.Context
+	store *grove.Store
+	args  []string
+}
+
+// command takes the arguments that use names; those in brackets may be left out, and are then empty.
+func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Command {
+	names := strings.Fields(use)[1:]
+	return &cobra.Command{Use: use, Short: short, RunE: func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %.60q; quote text that has spaces", args[len(names)])
+		case len(args) < len(names)-strings.Count(use, "["):
+			return fmt.Errorf("%s is missing", names[len(args)])
+		}
+		store, err := grove.Open(command.Context(), a.home)
+		var data any
+		if err == nil {
+			defer store.Close()
+			data, err = run(call{command.Context(), store, append(args, make([]string, len(names)-len(args))...)})
+		}
+		a.outcome = new(grove.Wrap(data, err))
+		return nil
+	}}
+}
+
+func (a *app) mcp() *cobra.Command {
+	return &cobra.Command{Use: "mcp", Short: "Serve the tools over MCP on standard input and output", Args: cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			if err := tools.Serve(command.Context(), a.home); err != nil {
+				fmt.Fprintln(os.Stderr, "grove:", err)
+				a.failed = true
+			}
+		}}
+}
+
+func requiredFlag(command *cobra.Command, value *string, name, usage string) {
+	command.Flags().StringVar(value, name, "", usage+" (required)")
+	cobra.CheckErr(command.MarkFlagRequired(name))
+}
+
+func pagingFlags(command *cobra.Command, paging *grove.Paging) *cobra.Command {
+	command.Flags().IntVar(&paging.Limit, "limit", grove.DefaultLimit, "how many to list, at most "+strconv.Itoa(grove.MaxLimit))
+	command.Flags().IntVar(&paging.Offset, "offset", 0, "how many to pass over")
+	return command
+}
+
+func authorFlag(command *cobra.Command, author *string) *cobra.Command {
+	command.Flags().StringVar(author, "author", grove.Author("", os.Getenv("USER")), "who to credit; GROVE_AUTHOR sets the default")
+	return command
+}
+
+// ifGiven tells a flag that was left out from one that was given its zero value.
+func ifGiven[T any](command *cobra.Command, name string, value T) *T {
+	if command.Flags().Changed(name) {
+		return &value
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agent-intercom/grove"
+	"agent-intercom/grove/scan"
+)
+
+// clearLine returns the cursor to the start of an empty line.
+const clearLine = "\r\x1b[K"
+
+func (a *app) scan() *cobra.Command {
+	var options grove.ScanOptions
+	command := a.command("scan NAME", "Read a project and update its blueprint and findings", func(c call) (any, error) {
+		options.Exclude = slices.DeleteFunc(options.Exclude, func(pattern string) bool { return pattern == "" })
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			options.Progress = func(done, total int) { fmt.Fprintf(os.Stderr, "%sscanning: %d of %d files", clearLine, done, total) }
+			defer fmt.Fprint(os.Stderr, clearLine)
+		}
+		return c.store.Scan(c, c.args[0], options)
+	})
+	flags := command.Flags()
+	options.MaxFiles = flags.Int("max-files", scan.DefaultMaxFiles, "stop after this many files")
+	options.MaxSeconds = flags.Float64("max-seconds", scan.DefaultMaxTime.Seconds(), "stop reading after this long")
+	flags.StringArrayVar(&options.Exclude, "exclude", nil, "a glob to skip from now on, replacing the stored ones; may be repeated, and '' clears them")
+	flags.BoolVar(&options.Fresh, "fresh", false, "read unchanged files too")
+	return command
+}
+
+func (a *app) blueprint() *cobra.Command {
+	var (
+		filter grove.BlueprintFilter
+		paging grove.Paging
+	)
+	command := a.command("blueprint NAME", "List what the docs declare, the code contains and the tests name",
+		func(c call) (any, error) { return c.store.Blueprint(c, c.args[0], filter, paging) })
+	command.Flags().StringVar(&filter.Layer, "layer", "", "declared, actual or tests")
+	command.Flags().StringVar(&filter.Query, "query", "", "part of a title, body or path, in any case")
+	command.Flags().StringVar(&filter.SourcePath, "source-path", "", "only this file or folder, from the project's root")
+	return pagingFlags(command, &paging)
+}
+
+func (a *app) gaps() *cobra.Command {
+	var (
+		kind, query string
+		paging      grove.Paging
+	)
+	command := a.command("gaps NAME", "List the findings", func(c call) (any, error) { return c.store.Gaps(c, c.args[0], kind, query, paging) })
+	command.Flags().StringVar(&kind, "kind", "", "declared_untested, declared_unseen, actual_undocumented or map_untested")
+	command.Flags().StringVar(&query, "query", "", "part of a summary, in any case")
+	return pagingFlags(command, &paging)
+}
+
+func (a *app) ingestMap() *cobra.Command {
+	var author string
+	return authorFlag(a.command("ingest-map NAME PATH", "Store a Markdown map, and seed items and findings from its labels",
+		func(c call) (any, error) { return c.store.IngestMap(c, c.args[0], c.args[1], author) }), &author)
+}

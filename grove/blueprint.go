@@ -1,0 +1,177 @@
+package grove
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"agent-intercom/grove/scan"
+	"agent-intercom/internal/sqlite"
+)
+
+// Item is one thing that a project's documents declare, its code contains or its tests name.
+// It keeps its id while its file is unchanged.
+type Item struct {
+	ID         int64  `json:"id"`
+	Layer      string `json:"layer"`
+	Title      string `json:"title"`
+	Body       string `json:"body"`
+	SourcePath string `json:"source_path"`
+	SourceLine *int   `json:"source_line"`
+	Origin     string `json:"origin"`
+	Extra      Extra  `json:"extra"`
+}
+
+// Extra holds what is particular to an item's kind.
+type Extra struct {
+	Kind         string   `json:"kind"`
+	Level        int      `json:"level,omitempty"`
+	Heading      *string  `json:"heading,omitempty"`
+	Class        string   `json:"class,omitempty"`
+	ClassReason  string   `json:"class_reason,omitempty"`
+	Language     string   `json:"language,omitempty"`
+	Symbols      *int     `json:"symbols,omitempty"`
+	Tests        *int     `json:"tests,omitempty"`
+	Depth        *int     `json:"depth,omitempty"`
+	Nested       bool     `json:"nested,omitempty"`
+	Parent       string   `json:"parent,omitempty"`
+	Inline       bool     `json:"inline,omitempty"`
+	Labels       []string `json:"labels,omitempty"`
+	KnowledgeKey string   `json:"knowledge_key,omitempty"`
+}
+
+const (
+	titleLength = 160 // characters; a longer sentence is whole in the body
+	namesInBody = 40
+)
+
+func originOf(mapKey string) string {
+	if mapKey == "" {
+		return "scan"
+	}
+	return "map"
+}
+
+func (s *source) item(index int, layer string) Item {
+	item := Item{ID: s.itemID(index, layer), Layer: layer, SourcePath: s.Path, Origin: originOf(s.mapKey)}
+	if index == wholeFile {
+		var names []string
+		for i := range s.Items {
+			if s.layersOf(i)[0] == layer {
+				names = append(names, s.Items[i].Name)
+			}
+		}
+		item.Title, item.Body = s.Path, strings.Join(names[:min(len(names), namesInBody)], ", ")
+		item.Extra = Extra{Kind: string(s.Role), Language: s.Language, Tests: new(len(names))}
+		if s.Role == scan.RoleModule {
+			item.Extra.Tests, item.Extra.Symbols, item.Extra.Depth = nil, new(len(names)), new(strings.Count(s.Path, "/"))
+		}
+		return item
+	}
+	it := s.Items[index]
+	item.Title, item.Body, item.SourceLine = it.Name, it.Source, &it.Line
+	if utf8.RuneCountInString(it.Name) > titleLength {
+		item.Title, item.Body = string([]rune(it.Name)[:titleLength]), it.Name
+	}
+	item.Extra = Extra{Kind: it.Kind, Class: it.Class, ClassReason: it.Reason, Labels: it.Labels, KnowledgeKey: s.mapKey}
+	switch it.Kind {
+	case scan.KindHeading:
+		item.Extra.Level = it.Level
+	case scan.KindSentence, scan.KindMapBlock:
+		item.Extra.Heading = &it.Parent
+	default:
+		item.Extra.Language, item.Extra.Nested, item.Extra.Parent = s.Language, it.Level > 0, it.Parent
+		item.Extra.Inline = it.Kind == scan.KindTest && s.Role == scan.RoleModule
+	}
+	return item
+}
+
+// mentions reports whether an item's title, body or path holds text, which is in lower case.
+func (s *source) mentions(index int, layer, text string) bool {
+	if index == wholeFile {
+		return containsFolded(text, s.Path, s.item(index, layer).Body)
+	}
+	return containsFolded(text, s.Items[index].Name, s.Items[index].Source)
+}
+
+func containsFolded(lower string, texts ...string) bool {
+	for _, text := range texts {
+		if len(text) > 0 && strings.Contains(strings.ToLower(text), lower) {
+			return true
+		}
+	}
+	return lower == ""
+}
+
+// BlueprintFilter chooses items. Empty fields choose all.
+type BlueprintFilter struct {
+	Layer      string
+	Query      string // part of the title, body or path, in any case
+	SourcePath string // a file, or a folder
+}
+
+// Blueprint is a page of a project's items, by layer and then by path and line.
+type Blueprint struct {
+	Page[Item]
+	Project       string  `json:"project"`
+	LastScannedAt *string `json:"last_scanned_at"`
+}
+
+// Blueprint reads what the last scan and the ingested maps recorded.
+func (s *Store) Blueprint(ctx context.Context, project string, filter BlueprintFilter, paging Paging) (Blueprint, error) {
+	page, err := emptyPage[Item](paging)
+	wanted := layers
+	if filter.Layer != "" {
+		wanted, err = []string{filter.Layer}, errors.Join(err, checkChoice("layer", filter.Layer, layers))
+	}
+	if err := errors.Join(err, checkLength("query", filter.Query, maxFilter)); err != nil {
+		return Blueprint{}, err
+	}
+	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Blueprint, error) {
+		for _, layer := range wanted {
+			if err := offerLayer(ctx, tx, &page, p.ID, layer, filter); err != nil {
+				return Blueprint{}, err
+			}
+		}
+		return Blueprint{page, p.Name, p.LastScannedAt}, nil
+	}))
+}
+
+// offerLayer decodes one source at a time, and only those that the page or the query needs.
+func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], project int64, layer string, filter BlueprintFilter) error {
+	type row struct {
+		source
+		count int
+	}
+	rows, err := sqlite.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.mapKey, &r.Path, &r.firstItem, &r.count} },
+		fmt.Sprintf(`SELECT id, map_key, path, first_item, %[1]s FROM sources WHERE project_id = ?1 AND %[1]s > 0
+			AND (?2 IN ('', '.', path) OR instr(path, ?2 || '/') = 1) ORDER BY map_key, path`, layer),
+		project, strings.TrimSuffix(strings.TrimPrefix(filter.SourcePath, "./"), "/"))
+	if err != nil {
+		return err
+	}
+	content, err := tx.PrepareContext(ctx, "SELECT data FROM source_contents WHERE id = ?")
+	if err != nil {
+		return err
+	}
+	text := strings.ToLower(filter.Query)
+	for _, r := range rows {
+		everyItem := containsFolded(text, r.Path)
+		if everyItem && (page.Total+r.count <= page.Offset || len(page.Items) == page.Limit) {
+			page.Total += r.count
+			continue
+		}
+		if err := content.QueryRow(r.id).Scan(&r.source); err != nil {
+			return err
+		}
+		for index, in := range r.items() {
+			if in == layer && (everyItem || r.mentions(index, layer, text)) {
+				page.offer(func() Item { return r.item(index, layer) })
+			}
+		}
+	}
+	return nil
+}

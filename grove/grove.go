@@ -1,0 +1,77 @@
+// Package grove is the agents' shared workshop: a map of each project, lasting notes and work items, in one
+// SQLite file that many processes use at once. It only reads projects, and calls no network and no model.
+package grove
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agent-intercom/internal/sqlite"
+	"agent-intercom/internal/version"
+)
+
+// Store is an open data directory. It is safe for concurrent use.
+type Store struct {
+	db         *sql.DB
+	home       string
+	homeSource string
+}
+
+// Open opens the data directory home, or else GROVE_HOME, or else ~/.grove, and creates it if need be.
+func Open(ctx context.Context, home string) (*Store, error) {
+	s := &Store{homeSource: "default"}
+	variable := os.Getenv("GROVE_HOME")
+	if home != "" {
+		s.homeSource = "--home"
+	} else if variable != "" {
+		s.homeSource = "GROVE_HOME"
+	}
+	var err error
+	if s.home, err = absolute(cmp.Or(home, variable, "~/.grove")); err != nil {
+		return nil, err
+	}
+	if s.db, err = sqlite.Open(ctx, s.path(), s.steps(), "synchronous(FULL)", "journal_size_limit(4194304)"); err != nil {
+		return nil, fail(IO, "%v", err)
+	}
+	return s, nil
+}
+
+// Close releases the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) path() string { return filepath.Join(s.home, "grove.db") }
+
+// Status says which Grove this is.
+type Status struct {
+	Name         string `json:"name"`
+	Version      string `json:"version"`
+	DataDir      string `json:"data_dir"`
+	DBPath       string `json:"db_path"`
+	HomeSource   string `json:"home_source"`
+	ProjectCount int    `json:"project_count"`
+}
+
+// Status describes the store.
+func (s *Store) Status(ctx context.Context) (Status, error) {
+	count, err := one[int](ctx, s.db, "SELECT count(*) FROM projects")
+	return Status{"grove", version.Number, s.home, s.path(), s.homeSource, count}, err
+}
+
+// absolute also expands ~, since no shell has seen a path that comes from a tool call or a host's config.
+func absolute(path string) (string, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fail(IO, "cannot expand %.200q: %v; give an absolute path", path, err)
+		}
+		path = home + path[1:]
+	}
+	return filepath.Abs(path)
+}
+
+func now() string { return time.Now().UTC().Format(time.RFC3339) }

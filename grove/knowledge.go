@@ -1,0 +1,160 @@
+package grove
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"strings"
+
+	"agent-intercom/internal/sqlite"
+)
+
+// Workspace stands in place of a project for notes that belong to none.
+const Workspace = "-"
+
+// NoteHead is one revision of a note, without its text.
+type NoteHead struct {
+	ID        int64   `json:"id"`
+	Project   *string `json:"project"`
+	ProjectID *int64  `json:"project_id"`
+	Key       string  `json:"key"`
+	Title     string  `json:"title"`
+	Revision  int     `json:"revision"`
+	Author    *string `json:"author"`
+	CreatedAt string  `json:"created_at"`
+}
+
+const noteHeadColumns = "k.id, (SELECT name FROM projects WHERE id = k.project_id), k.project_id, k.key, k.title, k.revision, k.author, k.created_at"
+
+func (n *NoteHead) fields() []any {
+	return []any{&n.ID, &n.Project, &n.ProjectID, &n.Key, &n.Title, &n.Revision, &n.Author, &n.CreatedAt}
+}
+
+// Note is one revision of a note.
+type Note struct {
+	NoteHead
+	LatestRevision int    `json:"latest_revision,omitzero"`
+	Body           string `json:"body"`
+}
+
+func selectNotes(ctx context.Context, tx *sql.Tx, where string, args ...any) ([]Note, error) {
+	return sqlite.All(ctx, tx, func(n *Note) []any { return append(n.fields(), &n.Body) },
+		"SELECT "+noteHeadColumns+", k.body FROM knowledge k WHERE "+where, args...)
+}
+
+// Draft is a revision to be written. Without a project it belongs to the workspace.
+type Draft struct{ Project, Key, Title, Body, Author string }
+
+// Author picks who to credit: the name that was given, or else GROVE_AUTHOR, or else the caller.
+func Author(given, caller string) string { return cmp.Or(given, os.Getenv("GROVE_AUTHOR"), caller) }
+
+// WriteNote adds a revision. Earlier ones are kept.
+func (s *Store) WriteNote(ctx context.Context, draft Draft) (Note, error) {
+	if !isSlug(draft.Key, maxKey) {
+		return Note{}, fail(Invalid, "%.140q is no key: use 1 to %d lower-case letters, digits, '.', '_' or '-', and start with a letter or digit", draft.Key, maxKey)
+	}
+	err := errors.Join(checkTitle(draft.Title), checkFilled("body", draft.Body), checkText("body", draft.Body), checkLength("author", draft.Author, maxName))
+	if err != nil {
+		return Note{}, err
+	}
+	return write(ctx, s, func(tx *sql.Tx) (Note, error) { return addRevision(ctx, tx, draft) })
+}
+
+func addRevision(ctx context.Context, tx *sql.Tx, draft Draft) (Note, error) {
+	scope, err := findScope(ctx, tx, draft.Project)
+	if err != nil {
+		return Note{}, err
+	}
+	err = exec(ctx, tx, "DELETE FROM knowledge_search WHERE rowid IN (SELECT id FROM knowledge WHERE key = ? AND scope = ? ORDER BY revision DESC LIMIT 1)", draft.Key, scope)
+	if err != nil {
+		return Note{}, err
+	}
+	id, err := one[int64](ctx, tx, `INSERT INTO knowledge (project_id, key, title, body, author, created_at, revision)
+		SELECT nullif(?1, 0), ?2, ?3, ?4, nullif(?5, ''), ?6, ifnull(max(revision), 0) + 1 FROM knowledge WHERE key = ?2 AND scope = ?1
+		RETURNING id`, scope, draft.Key, strings.TrimSpace(draft.Title), draft.Body, draft.Author, now())
+	if err != nil {
+		return Note{}, err
+	}
+	return indexNote(ctx, tx, id)
+}
+
+// findScope returns the id of a project, and 0 for the workspace.
+func findScope(ctx context.Context, tx *sql.Tx, project string) (int64, error) {
+	if project == "" || project == Workspace {
+		return 0, nil
+	}
+	p, err := findProject(ctx, tx, project)
+	return p.ID, err
+}
+
+// home is a scope that holds some key.
+type home struct {
+	scope  int64
+	name   string
+	latest int
+}
+
+// findHome finds the note that key means. Without a project, the workspace's wins, or else the only one.
+func findHome(ctx context.Context, tx *sql.Tx, project, key string) (home, error) {
+	scope, err := findScope(ctx, tx, project)
+	if err != nil {
+		return home{}, err
+	}
+	homes, err := sqlite.All(ctx, tx, func(h *home) []any { return []any{&h.scope, &h.name, &h.latest} },
+		"SELECT scope, ifnull((SELECT name FROM projects WHERE id = scope), ?), max(revision) FROM knowledge WHERE key = ? GROUP BY scope", Workspace, key)
+	if err != nil {
+		return home{}, err
+	}
+	var names []string
+	for _, h := range homes {
+		if h.scope == scope || project == "" && len(homes) == 1 {
+			return h, nil
+		}
+		names = append(names, h.name)
+	}
+	switch others := strings.Join(names, ", "); {
+	case len(homes) == 0:
+		return home{}, fail(NotFound, "there is no note %.140q; search for it", key)
+	case project == "":
+		return home{}, fail(Invalid, "several projects have a note %q; name one of: %.1000s", key, others)
+	default:
+		return home{}, fail(NotFound, "there is no note %q in %s; name one of these projects instead: %.1000s", key, project, others)
+	}
+}
+
+// Note returns a revision of a note, or the latest if revision is nil.
+func (s *Store) Note(ctx context.Context, project, key string, revision *int) (Note, error) {
+	return read(ctx, s, func(tx *sql.Tx) (Note, error) {
+		h, err := findHome(ctx, tx, project, key)
+		if err != nil {
+			return Note{}, err
+		}
+		wanted := *cmp.Or(revision, &h.latest)
+		notes, err := selectNotes(ctx, tx, "key = ? AND scope = ? AND revision = ?", key, h.scope, wanted)
+		if err != nil {
+			return Note{}, err
+		}
+		if len(notes) == 0 {
+			return Note{}, fail(NotFound, "note %q has no revision %d; its latest is %d", key, wanted, h.latest)
+		}
+		notes[0].LatestRevision = h.latest
+		return notes[0], nil
+	})
+}
+
+// RemoveNote removes every revision of a note and, if it is a map, what it seeded.
+// The project must be named, or be the Workspace, so that repeating the call cannot reach another's note.
+func (s *Store) RemoveNote(ctx context.Context, project, key string) (Removal, error) {
+	return write(ctx, s, func(tx *sql.Tx) (Removal, error) {
+		h, err := findHome(ctx, tx, cmp.Or(project, Workspace), key)
+		if err != nil {
+			return Removal{}, err
+		}
+		if err := exec(ctx, tx, "DELETE FROM knowledge WHERE key = ? AND scope = ?", key, h.scope); err != nil {
+			return Removal{}, err
+		}
+		return Removal{Removed: key, Notes: 1}, removeMap(ctx, tx, h.scope, key)
+	})
+}

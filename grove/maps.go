@@ -1,0 +1,128 @@
+package grove
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agent-intercom/grove/gaps"
+	"agent-intercom/grove/scan"
+)
+
+// Ingested is the report of a map's ingest.
+type Ingested struct {
+	Project   string `json:"project"`
+	Path      string `json:"path"`
+	Knowledge struct {
+		Key      string `json:"key"`
+		Title    string `json:"title"`
+		Revision int    `json:"revision"`
+		ID       int64  `json:"id"`
+	} `json:"knowledge"`
+	LabelledBlocks int    `json:"labelled_blocks"`
+	Seeded         Counts `json:"seeded"`
+	Outcome
+}
+
+// IngestMap keeps an architecture map as a note, and seeds items and findings from its labelled blocks
+// in place of those that it seeded before.
+func (s *Store) IngestMap(ctx context.Context, project, path, author string) (Ingested, error) {
+	path, text, err := readMap(path)
+	if err := errors.Join(err, checkLength("author", author, maxName)); err != nil {
+		return Ingested{}, err
+	}
+	title, file := scan.Map(path, []byte(text))
+	title = fmt.Sprintf("%.*s", maxTitle, cmp.Or(title, filepath.Base(path)))
+	return write(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Ingested, error) {
+		result := Ingested{Project: p.Name, Path: path, LabelledBlocks: len(file.Items), Seeded: countSeeded(file)}
+		key, err := mapKey(ctx, tx, p.ID, path)
+		if err != nil {
+			return result, err
+		}
+		note, err := addRevision(ctx, tx, Draft{Project: p.Name, Key: key, Title: title, Body: text, Author: author})
+		if err != nil {
+			return result, err
+		}
+		result.Knowledge.Key, result.Knowledge.Title, result.Knowledge.Revision, result.Knowledge.ID = key, note.Title, note.Revision, note.ID
+		delta, err := seedMap(ctx, tx, p.ID, key, path, text)
+		if err != nil {
+			return result, err
+		}
+		result.Outcome, err = outcomeOf(ctx, tx, p.ID, delta)
+		return result, err
+	}))
+}
+
+// readMap reads only documents, so that a tool call cannot copy a key or a password file into the notes.
+func readMap(given string) (path, text string, err error) {
+	if path, err = absolute(given); err != nil {
+		return "", "", err
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	isDocument := slices.Contains([]string{".md", ".markdown", ".mdx", ".txt", ".rst"}, strings.ToLower(filepath.Ext(path)))
+	if info, err := os.Stat(path); err == nil && (!isDocument || !info.Mode().IsRegular()) {
+		return "", "", fail(Invalid, "%.500s is no map; give a file that ends in .md, .markdown, .mdx, .txt or .rst", path)
+	}
+	if text, err = ReadFile(path); err != nil {
+		return "", "", err
+	}
+	return path, text, checkFilled("the map "+path, text)
+}
+
+// mapKey is the slug of the file's stem. It gets a number if it belongs to another map that still exists.
+func mapKey(ctx context.Context, tx *sql.Tx, project int64, path string) (string, error) {
+	if key, err := one[string](ctx, tx, "SELECT map_key FROM sources WHERE project_id = ? AND map_key > '' AND path = ?", project, path); key != "" || err != nil {
+		return key, err
+	}
+	name := fold(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	slug := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !strings.ContainsRune(alphanumeric+"._-", r) }), "-")
+	slug = fmt.Sprintf("%.*s", maxKey-10, cmp.Or(strings.Trim(slug, "._-"), "map"))
+	for key, n := slug, 2; ; key, n = fmt.Sprintf("%s-%d", slug, n), n+1 {
+		holder, err := one[string](ctx, tx, "SELECT path FROM sources WHERE project_id = ? AND map_key = ?", project, key)
+		if _, gone := os.Stat(holder); err != nil || gone != nil {
+			return key, err
+		}
+	}
+}
+
+func countSeeded(file scan.File) Counts {
+	seeded := Counts{declared: 0, actual: 0, gaps.MapUntested: 0}
+	byLabel := map[string]string{scan.LabelDocumented: declared, scan.LabelObserved: actual, scan.LabelUntested: gaps.MapUntested}
+	for _, block := range file.Items {
+		for _, label := range block.Labels {
+			seeded[byLabel[label]]++
+		}
+	}
+	return seeded
+}
+
+const dropMap = "DELETE FROM sources WHERE project_id = ? AND map_key = ? RETURNING id"
+
+func seedMap(ctx context.Context, tx *sql.Tx, project int64, key, path, text string) (Delta, error) {
+	if err := exec(ctx, tx, dropMap, project, key); err != nil {
+		return Delta{}, err
+	}
+	data := []byte(text)
+	_, file := scan.Map(path, data)
+	if err := storeSources(ctx, tx, project, []*source{{File: file, mapKey: key}}, func(*source) ([]byte, error) { return data, nil }); err != nil {
+		return Delta{}, err
+	}
+	return recompare(ctx, tx, project)
+}
+
+// removeMap takes back what the note key seeded, if it is a map.
+func removeMap(ctx context.Context, tx *sql.Tx, project int64, key string) error {
+	id, err := one[int64](ctx, tx, dropMap, project, key)
+	if id != 0 {
+		_, err = recompare(ctx, tx, project)
+	}
+	return err
+}

@@ -1,0 +1,235 @@
+package grove
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"agent-intercom/grove/scan"
+	"agent-intercom/internal/sqlite"
+	"agent-intercom/internal/version"
+)
+
+// ScanOptions adjust a scan. The zero value is ready to use.
+type ScanOptions struct {
+	MaxFiles   *int
+	MaxSeconds *float64
+	Exclude    []string // unless nil, replaces the project's patterns from now on
+	Fresh      bool     // reads even the files that are unchanged
+	// Progress is called a few times a second while files are read, so never in a quick scan.
+	Progress func(done, total int)
+}
+
+const progressInterval = 200 * time.Millisecond
+
+func throttled(report func(done, total int)) func(done, total int) {
+	last := time.Now()
+	return func(done, total int) {
+		if report != nil && time.Since(last) >= progressInterval {
+			last = time.Now()
+			report(done, total)
+		}
+	}
+}
+
+// Caps are the limits of a scan, and the names of those that it hit.
+type Caps struct {
+	MaxFiles   int      `json:"max_files"`
+	MaxSeconds float64  `json:"max_seconds"`
+	Hit        []string `json:"hit"`
+}
+
+// ScanSummary is what a project keeps of its last scan.
+type ScanSummary struct {
+	ScannedAt      string   `json:"scanned_at"`
+	Caps           Caps     `json:"caps"`
+	Warnings       []string `json:"warnings"`
+	FilesSeen      int      `json:"files_seen"`
+	FilesRead      int      `json:"files_read"`      // documents and source files
+	FilesUnchanged int      `json:"files_unchanged"` // those of them that the previous scan had read
+	SkippedCounts  Counts   `json:"skipped_counts"`  // by reason
+	ElapsedSeconds float64  `json:"elapsed_seconds"`
+}
+
+// ScanResult is the report of a scan.
+type ScanResult struct {
+	Project  string   `json:"project"`
+	RootPath string   `json:"root_path"`
+	Exclude  []string `json:"exclude"`
+	ScanSummary
+	Items Counts `json:"items"`
+	Outcome
+	Skipped []scan.Skip `json:"skipped"`
+	More    string      `json:"more"`
+}
+
+// Scan reads the files of a project that have changed, and brings its blueprint and findings up to date.
+func (s *Store) Scan(ctx context.Context, project string, options ScanOptions) (ScanResult, error) {
+	caps := Caps{*cmp.Or(options.MaxFiles, new(scan.DefaultMaxFiles)), *cmp.Or(options.MaxSeconds, new(scan.DefaultMaxTime.Seconds())), []string{}}
+	if caps.MaxFiles < 1 || !(caps.MaxSeconds > 0) || math.IsInf(caps.MaxSeconds, 0) {
+		return ScanResult{}, fail(Invalid, "max_files and max_seconds must be numbers above 0, not %d and %v", caps.MaxFiles, caps.MaxSeconds)
+	}
+	p, err := findProject(ctx, s.db, project)
+	if err := errors.Join(err, checkExclude(options.Exclude)); err != nil {
+		return ScanResult{}, err
+	}
+	// Scans of one project take turns, so that each builds on the one before. Nothing else waits while files are read.
+	turn := flock.New(filepath.Join(s.home, fmt.Sprintf("scan-%d.lock", p.ID)))
+	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return ScanResult{}, err
+	}
+	defer turn.Close()
+	if p, err = findProject(ctx, s.db, fmt.Sprint(p.ID)); err != nil {
+		return ScanResult{}, err
+	}
+	if options.Exclude != nil {
+		p.Exclude = options.Exclude
+	}
+	run := &scanRun{project: p, started: time.Now()}
+	if err := run.read(ctx, s, caps, options); err != nil {
+		return ScanResult{}, err
+	}
+	return write(ctx, s, inProject(ctx, fmt.Sprint(p.ID), func(tx *sql.Tx, _ Project) (ScanResult, error) { return run.store(ctx, tx) }))
+}
+
+// scanRun is a scan between reading and storing.
+type scanRun struct {
+	project Project
+	started time.Time
+	found   *scan.Result
+	summary ScanSummary
+	stale   []int64 // the stored sources whose files have changed or gone
+}
+
+func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOptions) error {
+	if err := s.checkRoot(r.project); err != nil {
+		return err
+	}
+	stored, err := sqlite.All(ctx, s.db, func(s *source) []any { return []any{&s.id, &s.Path, &s.Stamp} },
+		"SELECT id, path, stamp FROM sources WHERE project_id = ? AND map_key = ''", r.project.ID)
+	if err != nil {
+		return err
+	}
+	scannedBy, err := one[string](ctx, s.db, "SELECT scanned_by FROM projects WHERE id = ?", r.project.ID)
+	if err != nil {
+		return err
+	}
+	stamps, stale := make(map[string]string, len(stored)), make(map[string]int64, len(stored))
+	for _, old := range stored {
+		stamps[old.Path], stale[old.Path] = old.Stamp, old.id
+	}
+	if options.Fresh || scannedBy != version.Number {
+		stamps = nil
+	}
+	const longest = 1e9 // seconds; more would overflow a Duration
+	r.found, err = scan.Project(ctx, r.project.RootPath, scan.Options{
+		MaxFiles: caps.MaxFiles, MaxTime: max(1, time.Duration(min(caps.MaxSeconds, longest)*float64(time.Second))),
+		Exclude: r.project.Exclude, TempDir: s.home, Known: stamps, Progress: throttled(options.Progress),
+	})
+	if err != nil {
+		return fail(IO, "scan %s: %v", r.project.RootPath, err)
+	}
+	for i := range r.found.Files {
+		if file := &r.found.Files[i]; file.Unchanged {
+			delete(stale, file.Path)
+		}
+	}
+	r.stale = slices.Sorted(maps.Values(stale))
+	r.summarise(caps)
+	return nil
+}
+
+func (s *Store) checkRoot(p Project) error {
+	root, err := os.Stat(p.RootPath)
+	if err != nil || !root.IsDir() {
+		return fail(IO, "the root of %q, %s, is no longer a directory; restore it, or run: grove project move %[1]s --root PATH", p.Name, p.RootPath)
+	}
+	dir, err := filepath.EvalSymlinks(s.home)
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, root) {
+			return fail(Invalid, "the data directory %s is inside the project, and a scan never writes there; set GROVE_HOME to a folder outside %s", s.home, p.RootPath)
+		}
+	}
+	return err
+}
+
+func (r *scanRun) summarise(caps Caps) {
+	caps.Hit = append(caps.Hit, r.found.CapsHit...)
+	r.summary = ScanSummary{
+		ScannedAt: now(), Caps: caps, Warnings: []string{}, SkippedCounts: Counts{},
+		FilesSeen: r.found.Seen, FilesRead: len(r.found.Files), FilesUnchanged: len(r.found.Files) - r.found.Read,
+	}
+	for _, name := range caps.Hit {
+		limit := fmt.Sprint(caps.MaxFiles)
+		if name == scan.CapTime {
+			limit = fmt.Sprint(caps.MaxSeconds)
+		}
+		r.summary.Warnings = append(r.summary.Warnings,
+			fmt.Sprintf("the scan stopped at %s=%s, so the blueprint is partial and findings may be false; raise the cap or exclude folders", name, limit))
+	}
+	for _, skip := range r.found.Skipped {
+		r.summary.SkippedCounts[skip.Reason]++
+	}
+}
+
+func (r *scanRun) store(ctx context.Context, tx *sql.Tx) (ScanResult, error) {
+	p := r.project
+	result := ScanResult{
+		Project: p.Name, RootPath: p.RootPath, Exclude: p.Exclude, ScanSummary: r.summary, Skipped: append([]scan.Skip{}, r.found.Skipped...),
+		More: "page the findings with gaps and the items with blueprint",
+	}
+	var err error
+	if r.found.Read > 0 || len(r.stale) > 0 || p.LastScan == nil || !slices.Equal(p.CapsHit, r.summary.Caps.Hit) {
+		if result.Delta, err = r.storeChanges(ctx, tx); err != nil {
+			return result, err
+		}
+	}
+	if result.Outcome, err = outcomeOf(ctx, tx, p.ID, result.Delta); err != nil {
+		return result, err
+	}
+	if result.Items, err = countItems(ctx, tx, p.ID); err != nil {
+		return result, err
+	}
+	result.ElapsedSeconds = float64(time.Since(r.started).Milliseconds()) / 1000
+	return result, exec(ctx, tx, "UPDATE projects SET last_scan = ?, exclude = ?, scanned_by = ? WHERE id = ?",
+		asJSON{result.ScanSummary}, asJSON{p.Exclude}, version.Number, p.ID)
+}
+
+func (r *scanRun) storeChanges(ctx context.Context, tx *sql.Tx) (Delta, error) {
+	if err := exec(ctx, tx, "DELETE FROM sources WHERE id IN (SELECT value FROM json_each(?))", asJSON{r.stale}); err != nil {
+		return Delta{}, err
+	}
+	sources, err := loadSources(ctx, tx, "project_id = ?", r.project.ID)
+	if err != nil {
+		return Delta{}, err
+	}
+	for _, file := range r.found.Files {
+		if !file.Unchanged {
+			sources = append(sources, source{File: file})
+		}
+	}
+	// The order that loadSources gives, so that the findings do not depend on which files were read last.
+	slices.SortFunc(sources, func(a, b source) int { return cmp.Or(cmp.Compare(a.mapKey, b.mapKey), cmp.Compare(a.Path, b.Path)) })
+	var fresh []*source
+	for i := range sources {
+		if sources[i].id == 0 {
+			fresh = append(fresh, &sources[i])
+		}
+	}
+	compared := make(chan comparison, 1)
+	go func() { compared <- compare(sources, true) }()
+	if err := storeSources(ctx, tx, r.project.ID, fresh, (*source).MarshalBinary); err != nil {
+		return Delta{}, err
+	}
+	return (<-compared).store(ctx, tx, r.project.ID, len(r.summary.Caps.Hit) > 0)
+}

@@ -1,0 +1,93 @@
+-- AUTOINCREMENT: an id that someone wrote down never comes to mean something else.
+CREATE TABLE projects (
+	id         INTEGER PRIMARY KEY AUTOINCREMENT,
+	name       TEXT NOT NULL UNIQUE,
+	root_path  TEXT NOT NULL,
+	exclude    TEXT NOT NULL DEFAULT '[]',
+	created_at TEXT NOT NULL,
+	last_scan  TEXT, -- JSON
+	gap_notes  TEXT, -- JSON
+	scanned_by TEXT NOT NULL DEFAULT '', -- another release reads every file again
+	next_item  INTEGER NOT NULL DEFAULT 1
+);
+
+-- A source is a scanned file or an ingested map. A row for each of its items would take longer to store than to parse.
+CREATE TABLE sources (
+	id         INTEGER PRIMARY KEY,
+	project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+	map_key    TEXT NOT NULL, -- the note that holds a map; empty for a scanned file
+	path       TEXT NOT NULL,
+	stamp      TEXT NOT NULL,
+	first_item INTEGER NOT NULL,
+	declared   INTEGER NOT NULL,
+	actual     INTEGER NOT NULL,
+	tests      INTEGER NOT NULL,
+	UNIQUE (project_id, map_key, path)
+);
+
+-- Kept apart so that an unchanged rescan reads none of it.
+CREATE TABLE source_contents (
+	id   INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+	data BLOB NOT NULL -- an encoded scan.File, or the text of a map
+);
+
+CREATE TABLE findings (
+	id         INTEGER PRIMARY KEY AUTOINCREMENT,
+	project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+	key        TEXT NOT NULL,
+	state      TEXT NOT NULL, -- open, resolved, or unknown while a cap may hide it
+	rank       INTEGER NOT NULL,
+	kind       TEXT NOT NULL,
+	summary    TEXT NOT NULL,
+	evidence   TEXT NOT NULL, -- JSON
+	map_key    TEXT NOT NULL,
+	created_at TEXT NOT NULL
+);
+CREATE INDEX findings_in_order ON findings (project_id, state, rank, kind);
+
+CREATE TABLE knowledge (
+	id         INTEGER PRIMARY KEY AUTOINCREMENT,
+	project_id INTEGER REFERENCES projects ON DELETE CASCADE,
+	scope      INTEGER AS (ifnull(project_id, 0)),
+	key        TEXT NOT NULL,
+	revision   INTEGER NOT NULL,
+	title      TEXT NOT NULL,
+	author     TEXT,
+	created_at TEXT NOT NULL,
+	body       TEXT NOT NULL,
+	UNIQUE (key, scope, revision)
+);
+CREATE INDEX knowledge_scope ON knowledge (id, scope);
+
+-- The terms of each note's latest revision.
+CREATE VIRTUAL TABLE knowledge_search USING fts5(title, body, forms, content = '', contentless_delete = 1, tokenize = ascii);
+CREATE TRIGGER knowledge_removed AFTER DELETE ON knowledge BEGIN
+	DELETE FROM knowledge_search WHERE rowid = old.id;
+END;
+
+CREATE TABLE work_items (
+	id         INTEGER PRIMARY KEY AUTOINCREMENT,
+	project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+	status     TEXT NOT NULL,
+	refs       TEXT NOT NULL DEFAULT '[]', -- JSON
+	title      TEXT NOT NULL,
+	issue_url  TEXT,
+	author     TEXT,
+	created_at TEXT NOT NULL,
+	updated_at TEXT NOT NULL,
+	plan       TEXT NOT NULL,
+	notes      TEXT NOT NULL
+);
+CREATE INDEX work_of_project ON work_items (project_id);
+
+CREATE TABLE work_events (
+	id           INTEGER PRIMARY KEY,
+	work_item_id INTEGER NOT NULL REFERENCES work_items ON DELETE CASCADE,
+	created_at   TEXT NOT NULL,
+	author       TEXT,
+	old_status   TEXT,
+	new_status   TEXT,
+	changed      TEXT, -- JSON
+	note         TEXT NOT NULL
+);
+CREATE INDEX events_of_work ON work_events (work_item_id);

@@ -1,0 +1,200 @@
+package grove
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Search makes its own terms and leaves FTS5 the index. FTS5's tokenizers neither split retryBudget nor
+// scripts without spaces, and its stemmer also stems prefixes, so that deploy* would miss "deployment".
+
+// span is the place of a word in a text.
+type span struct{ start, end int }
+
+// words yields the words of text, and the parts of an identifier each as a word.
+// In scripts that are written without spaces, each character is a word.
+func words(text string) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		start, last := -1, ' '
+		for i, r := range text {
+			inWord := unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r)
+			if start >= 0 && (!inWord || startsPart(last, r, text[i:])) {
+				if !yield(span{start, i}) {
+					return
+				}
+				start = -1
+			}
+			if start < 0 && inWord {
+				start = i
+			}
+			last = r
+		}
+		if start >= 0 {
+			yield(span{start, len(text)})
+		}
+	}
+}
+
+// startsPart reports whether r, the first character of rest, starts a new part of an identifier.
+func startsPart(last, r rune, rest string) bool {
+	if !unicode.IsUpper(r) {
+		return isUnspaced(last) || isUnspaced(r)
+	}
+	// The last capital of HTTPServer starts a part, but that of URLs does not.
+	isLower := func(i int) bool { return i < len(rest) && 'a' <= rest[i] && rest[i] <= 'z' }
+	return !unicode.IsUpper(last) || isLower(1) && (rest[1] != 's' || isLower(2))
+}
+
+func isUnspaced(r rune) bool {
+	return r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+}
+
+// fold drops case and accents.
+func fold(word string) string {
+	if utf8.RuneCountInString(word) == len(word) {
+		return strings.ToLower(word)
+	}
+	return strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKD.String(word))
+}
+
+func stem(folded string) string {
+	env := snowballstem.NewEnv(folded)
+	english.Stem(env)
+	return env.Current()
+}
+
+// terms returns the stems of text in order, and once each the other forms that a query may use:
+// words as they were written, for prefixes, and whole identifiers, so that "github" finds GitHub.
+func terms(text string) (stems, forms string) {
+	var inOrder, others strings.Builder
+	known := map[string]string{}
+	stemOf := func(word string, isWhole bool) string {
+		stemmed, ok := known[word]
+		if !ok {
+			folded := fold(word)
+			stemmed = stem(folded)
+			known[word] = stemmed
+			if stemmed != folded {
+				others.WriteString(folded + " ")
+			}
+			if isWhole {
+				others.WriteString(stemmed + " ")
+			}
+		}
+		return stemmed
+	}
+	var whole span
+	parts := 0
+	endWhole := func() {
+		if word := text[whole.start:whole.end]; parts > 1 && !strings.ContainsFunc(word, isUnspaced) {
+			stemOf(word, true)
+		}
+	}
+	for at := range words(text) {
+		if at.start != whole.end {
+			endWhole()
+			whole.start, parts = at.start, 0
+		}
+		whole.end = at.end
+		parts++
+		inOrder.WriteString(stemOf(text[at.start:at.end], false))
+		inOrder.WriteByte(' ')
+	}
+	endWhole()
+	return inOrder.String(), others.String()
+}
+
+// term is a stem, or the start of a word.
+type term struct {
+	text   string
+	prefix bool
+}
+
+// phrase gives terms in FTS5's syntax. They hold no quotes, so no query is a syntax error.
+func phrase(parts ...term) string {
+	quoted := make([]string, len(parts))
+	for i, t := range parts {
+		quoted[i] = `"` + t.text + `"`
+		if t.prefix {
+			quoted[i] += "*"
+		}
+	}
+	return strings.Join(quoted, " + ")
+}
+
+// query is what a user typed, as terms.
+type query struct {
+	all     []string // an expression for each word, all of which a full match has
+	terms   []term   // every part of those
+	telling []term   // the terms less those that any question has, unless there are no others
+}
+
+const stopWords = " a about am an and any are as at be been but by can could did do does for from had has have how i if in into" +
+	" is it its me my no not of on or our s should so t than that the their then there these they this to us was we were what when" +
+	" where which who why will with would you your "
+
+func parseQuery(text string) query {
+	var q query
+	for field := range strings.FieldsSeq(text) {
+		var parts []term
+		joined, starred := "", false
+		add := func(folded string) term {
+			t := term{folded, starred}
+			if !starred {
+				t.text = stem(folded)
+			}
+			q.terms = append(q.terms, t)
+			if starred || !strings.Contains(stopWords, " "+folded+" ") {
+				q.telling = append(q.telling, t)
+			}
+			return t
+		}
+		for at := range words(field) {
+			if folded := fold(field[at.start:at.end]); folded != "" {
+				joined, starred = joined+folded, strings.HasPrefix(field[at.end:], "*")
+				parts = append(parts, add(folded))
+			}
+		}
+		switch {
+		case len(parts) == 1:
+			q.all = append(q.all, phrase(parts...))
+		case len(parts) > 1:
+			q.all = append(q.all, "("+phrase(parts...)+" OR "+phrase(add(joined))+")")
+		}
+	}
+	if len(q.telling) == 0 {
+		q.telling = q.terms
+	}
+	return q
+}
+
+// hit returns the index of the telling term that word matches, or -1.
+func (q query) hit(word string) int {
+	folded, stemmed := fold(word), ""
+	for i, t := range q.telling {
+		if t.prefix && strings.HasPrefix(folded, t.text) {
+			return i
+		}
+		// A stem nearly always keeps the first two letters, which spares most words the stemmer.
+		if !t.prefix && strings.HasPrefix(folded, t.text[:min(2, len(t.text))]) {
+			if stemmed == "" {
+				stemmed = stem(folded)
+			}
+			if stemmed == t.text {
+				return i
+			}
+		}
+	}
+	return -1
+}

@@ -1,0 +1,209 @@
+package grove
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"agent-intercom/internal/sqlite"
+)
+
+// statuses may follow each other in any order.
+var statuses = []string{"ready", "in_progress", "review", "done", "blocked"}
+
+// WorkItem is a unit of work. Lists leave out its History.
+type WorkItem struct {
+	ID        int64   `json:"id"`
+	Project   string  `json:"project"`
+	ProjectID int64   `json:"project_id"`
+	Title     string  `json:"title"`
+	IssueURL  *string `json:"issue_url"`
+	Status    string  `json:"status"`
+	Plan      string  `json:"plan"`
+	Notes     string  `json:"notes"`
+	Author    *string `json:"author"`
+	CreatedAt string  `json:"created_at"`
+	UpdatedAt string  `json:"updated_at"`
+	// Refs are the findings that the title, plan or notes name, as "finding:ID" or "finding:KEY".
+	Refs    []string `json:"refs"`
+	History []Event  `json:"history,omitempty"`
+	// More is for a caller that shows only part of the history, to say so.
+	More string `json:"more,omitempty"`
+}
+
+const workColumns = `id, (SELECT name FROM projects WHERE id = project_id), project_id, title, issue_url, status, plan, notes,
+	author, created_at, updated_at, refs`
+
+func (w *WorkItem) fields() []any {
+	return []any{&w.ID, &w.Project, &w.ProjectID, &w.Title, &w.IssueURL, &w.Status, &w.Plan, &w.Notes,
+		&w.Author, &w.CreatedAt, &w.UpdatedAt, asJSON{&w.Refs}}
+}
+
+var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bfinding:([0-9a-f]{12}(#\d+)?|\d+)\b`) })
+
+func refsIn(texts ...string) []string {
+	refs := append([]string{}, refPattern().FindAllString(strings.Join(texts, "\n"), -1)...)
+	slices.Sort(refs)
+	return slices.Compact(refs)
+}
+
+// Event is the creation of a work item, which has no OldStatus, or one update.
+type Event struct {
+	CreatedAt string  `json:"created_at"`
+	Author    *string `json:"author"`
+	OldStatus *string `json:"old_status"`
+	NewStatus *string `json:"new_status"`
+	// Changed names the texts that were replaced.
+	Changed []string `json:"changed,omitempty"`
+	Note    string   `json:"note"`
+}
+
+// String gives the event as a line of a log.
+func (e Event) String() string {
+	words := []string{e.CreatedAt}
+	if e.Author != nil {
+		words = append(words, *e.Author)
+	}
+	if e.NewStatus != nil && (e.OldStatus == nil || *e.OldStatus != *e.NewStatus) {
+		words = append(words, "-> "+*e.NewStatus)
+	}
+	if len(e.Changed) > 0 {
+		words = append(words, "(changed "+strings.Join(e.Changed, ", ")+")")
+	}
+	return strings.TrimSuffix(strings.Join(words, " ")+": "+e.Note, ": ")
+}
+
+func findWork(ctx context.Context, tx *sql.Tx, id int64) (WorkItem, error) {
+	items, err := sqlite.All(ctx, tx, (*WorkItem).fields, "SELECT "+workColumns+" FROM work_items WHERE id = ?", id)
+	if err != nil {
+		return WorkItem{}, err
+	}
+	if len(items) == 0 {
+		return WorkItem{}, fail(NotFound, "there is no work item %d; list the project's work", id)
+	}
+	items[0].History, err = sqlite.All(ctx, tx, func(e *Event) []any {
+		return []any{&e.CreatedAt, &e.Author, &e.OldStatus, &e.NewStatus, asJSON{&e.Changed}, &e.Note}
+	}, "SELECT created_at, author, old_status, new_status, changed, note FROM work_events WHERE work_item_id = ? ORDER BY id", id)
+	return items[0], err
+}
+
+func addEvent(ctx context.Context, tx *sql.Tx, id int64, e Event) (WorkItem, error) {
+	err := exec(ctx, tx, `INSERT INTO work_events (work_item_id, created_at, author, old_status, new_status, changed, note)
+		VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?)`, id, e.CreatedAt, e.Author, e.OldStatus, e.NewStatus, asJSON{e.Changed}, e.Note)
+	if err != nil {
+		return WorkItem{}, err
+	}
+	return findWork(ctx, tx, id)
+}
+
+// NewWork is a work item to be created. IssueURL is kept as text and never fetched.
+type NewWork struct{ Project, Title, Plan, IssueURL, Author string }
+
+// CreateWork adds a work item that is ready.
+func (s *Store) CreateWork(ctx context.Context, w NewWork) (WorkItem, error) {
+	if strings.ContainsFunc(w.IssueURL, unicode.IsSpace) {
+		return WorkItem{}, fail(Invalid, "issue_url must not contain white space")
+	}
+	err := errors.Join(checkTitle(w.Title), checkText("plan", w.Plan), checkLength("issue_url", w.IssueURL, maxURL), checkLength("author", w.Author, maxName))
+	if err != nil {
+		return WorkItem{}, err
+	}
+	return write(ctx, s, inProject(ctx, w.Project, func(tx *sql.Tx, p Project) (WorkItem, error) {
+		event := Event{CreatedAt: now(), Author: &w.Author, NewStatus: new("ready")}
+		id, err := one[int64](ctx, tx, `INSERT INTO work_items (project_id, title, issue_url, status, plan, notes, refs, author, created_at, updated_at)
+			VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, '', ?6, nullif(?7, ''), ?8, ?8) RETURNING id`,
+			p.ID, strings.TrimSpace(w.Title), w.IssueURL, event.NewStatus, w.Plan, asJSON{refsIn(w.Title, w.Plan)}, w.Author, event.CreatedAt)
+		if err != nil {
+			return WorkItem{}, err
+		}
+		return addEvent(ctx, tx, id, event)
+	}))
+}
+
+// Work returns a work item with its history.
+func (s *Store) Work(ctx context.Context, id int64) (WorkItem, error) {
+	return read(ctx, s, func(tx *sql.Tx) (WorkItem, error) { return findWork(ctx, tx, id) })
+}
+
+// WorkPage is a page of a project's work items.
+type WorkPage struct {
+	Page[WorkItem]
+	Project string `json:"project"`
+}
+
+// WorkItems lists a project's work items by id: all of them, or those in one status.
+func (s *Store) WorkItems(ctx context.Context, project, status string, paging Paging) (WorkPage, error) {
+	if err := checkChoice("status", status, statuses); status != "" && err != nil {
+		return WorkPage{}, err
+	}
+	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (WorkPage, error) {
+		page, err := selectPage(ctx, tx, paging, (*WorkItem).fields, workColumns, "FROM work_items WHERE project_id = ? AND ? IN ('', status)", "id", p.ID, status)
+		return WorkPage{page, p.Name}, err
+	}))
+}
+
+// WorkChange replaces the fields that are not nil. Note is added to the history.
+type WorkChange struct {
+	ID                         int64
+	Status, Title, Plan, Notes *string
+	Note, Author               string
+}
+
+// UpdateWork changes a work item and records that in its history.
+func (s *Store) UpdateWork(ctx context.Context, c WorkChange) (WorkItem, error) {
+	if cmp.Or(c.Status, c.Title, c.Plan, c.Notes) == nil && strings.TrimSpace(c.Note) == "" {
+		return WorkItem{}, fail(Invalid, "nothing to update; give at least one of status, title, plan, notes and note")
+	}
+	return write(ctx, s, func(tx *sql.Tx) (WorkItem, error) {
+		w, err := findWork(ctx, tx, c.ID)
+		if err != nil {
+			return w, err
+		}
+		event := Event{CreatedAt: now(), Author: &c.Author, OldStatus: &w.Status, NewStatus: cmp.Or(c.Status, &w.Status), Note: c.Note}
+		replace := func(name string, old string, text *string) string {
+			if text == nil || *text == old {
+				return old
+			}
+			event.Changed = append(event.Changed, name)
+			return *text
+		}
+		title, plan, notes := replace("title", w.Title, c.Title), replace("plan", w.Plan, c.Plan), replace("notes", w.Notes, c.Notes)
+		err = errors.Join(checkChoice("status", *event.NewStatus, statuses), checkTitle(title), checkText("plan", plan),
+			checkText("notes", notes), checkText("note", c.Note), checkLength("author", c.Author, maxName))
+		if err != nil {
+			return w, err
+		}
+		err = exec(ctx, tx, "UPDATE work_items SET status = ?, title = ?, plan = ?, notes = ?, refs = ?, updated_at = ? WHERE id = ?",
+			event.NewStatus, strings.TrimSpace(title), plan, notes, asJSON{refsIn(title, plan, notes)}, event.CreatedAt, c.ID)
+		if err != nil {
+			return w, err
+		}
+		return addEvent(ctx, tx, c.ID, event)
+	})
+}
+
+// RemoveWork removes a work item and its history. Its id is never used again.
+func (s *Store) RemoveWork(ctx context.Context, id int64) (Removal, error) {
+	return write(ctx, s, func(tx *sql.Tx) (Removal, error) {
+		if _, err := findWork(ctx, tx, id); err != nil {
+			return Removal{}, err
+		}
+		return Removal{Removed: strconv.FormatInt(id, 10), WorkItems: 1}, exec(ctx, tx, "DELETE FROM work_items WHERE id = ?", id)
+	})
+}
+
+// Log gives the history as text, an event to a line.
+func (w *WorkItem) Log() string {
+	var log strings.Builder
+	for _, event := range w.History {
+		log.WriteString(strings.ReplaceAll(event.String(), "\n", "\n  ") + "\n")
+	}
+	return log.String()
+}
