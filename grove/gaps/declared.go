@@ -9,145 +9,126 @@ import (
 	"agent-intercom/grove/scan"
 )
 
+// These were chosen on the tuning set. See match for what a score is.
 const (
-	testedCover = 0.3
-	seenCover   = 0.3
+	testedScore = 0.7 // below it, the nearest test is no match
+	sureScore   = 0.9 // what is asked where there is other evidence of a gap
+	proseWeight = 0.2 // of a word that neither code nor tests know
 )
 
-// project is the files of one project, indexed for comparison.
-type project struct {
-	files                   []scan.File
-	order                   []int // of files, shallowest first
-	vocabulary              *vocabulary
-	claims                  []claim
-	tests, symbols, modules *index
+// verdict is what the code and the tests make of a claim.
+type verdict struct {
+	untested, unseen bool
+	missing          []string // the claim's names that the code has and no test does
+	test, module     match
 }
 
-// claim is a sentence that promises something.
-type claim struct {
-	file, item int
-	words      []word
-}
+func (p *project) inTests(t term) bool { return p.tests.has(t) || p.helpers.has(t) }
 
-type word struct {
-	text   string
-	term   term
-	weight float32
-}
-
-func newProject(files []scan.File, notes *Notes) *project {
-	p := &project{files: files, vocabulary: newVocabulary()}
-	for i := range files {
-		p.order = append(p.order, i)
+// weigh favours words that few sentences use, and finds the nearest module. It then discounts the words that
+// neither code nor tests know, which are mostly prose, and finds the nearest test.
+func (p *project) weigh(c claim) verdict {
+	for i := range c.words {
+		c.words[i].weight = p.texts.rarity(c.words[i].term)
 	}
-	slices.SortFunc(p.order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(strings.Count(files[a].Path, "/"), strings.Count(files[b].Path, "/")), cmp.Compare(files[a].Path, files[b].Path))
-	})
-	for _, f := range p.order {
-		for i := range files[f].Items {
-			switch item := &files[f].Items[i]; item.Class {
-			case scan.ClassBehaviour, scan.ClassLimit:
-				p.addClaim(f, i)
-			case scan.ClassSetup, scan.ClassProse:
-				notes.DeclaredSkipped[item.Class]++
-			}
+	module := p.modules.best(c.words)
+	for i, w := range c.words {
+		if !p.modules.has(w.term) && !p.inTests(w.term) {
+			c.words[i].weight *= proseWeight
 		}
 	}
-	terms := len(p.vocabulary.byStem)
-	p.tests, p.symbols, p.modules = newIndex(terms), newIndex(terms), newIndex(terms)
-	for _, f := range p.order {
-		p.addCode(f)
-	}
-	return p
+	return verdict{test: p.tests.best(c.words), module: module}
 }
 
-func (p *project) addClaim(file, item int) {
-	c := claim{file: file, item: item}
-	for _, text := range scan.Words(p.files[file].Items[item].Name) {
-		if t := p.vocabulary.learn(text); t != noTerm && !slices.ContainsFunc(c.words, func(w word) bool { return w.term == t }) {
-			c.words = append(c.words, word{text, t, 1})
+// judge goes by a claim's names where it has any, because a test that exercises an option has to spell it.
+// Otherwise it goes by how much of the claim the nearest test covers.
+func (p *project) judge(c claim) verdict {
+	v := p.weigh(c)
+	var tested, absent bool
+	for i, n := range c.names {
+		switch {
+		case p.inTests(n.whole) || p.tests.hasAll(n.parts, inName):
+			tested = true
+		case p.modules.has(n.whole) || p.modules.hasAll(n.parts, inName):
+			v.missing = append(v.missing, n.text)
+		case i == 0 && c.hasSubject || strings.HasPrefix(n.text, "--"): // any other may belong to another program
+			absent = true
+		}
+		if i == 0 && c.hasSubject {
+			break
 		}
 	}
-	if len(c.words) >= 2 {
-		p.claims = append(p.claims, c)
+	verb, byOneWord := c.words[0].term, len(v.test.shared) < 2 && len(c.words) > 3
+	switch {
+	case tested:
+	case len(v.missing) > 0:
+		v.untested = true
+	case absent, v.module.score < sureScore && (v.test.score < sureScore || byOneWord):
+		v.untested, v.unseen = true, true
+	case p.files[c.file].Items[c.item].Reason == scan.ReasonVerb && !p.inTests(verb):
+		v.untested = p.symbols.has(verb) || v.test.score < sureScore || byOneWord
+	default:
+		v.untested = v.test.score < testedScore || byOneWord
 	}
-}
-
-func (p *project) addCode(f int) {
-	file, v := &p.files[f], p.vocabulary
-	if file.Role != scan.RoleModule && file.Role != scan.RoleTest {
-		return
-	}
-	if file.Role == scan.RoleModule {
-		p.modules.begin(f, -1)
-		p.modules.add(v.lookUpName(file.Path), 1)
-		p.modules.add(v.lookUp(file.Words), 1)
-	}
-	for i := range file.Items {
-		item, x := &file.Items[i], p.symbols
-		if item.Kind == scan.KindTest {
-			x = p.tests
-		}
-		x.begin(f, i)
-		x.add(v.lookUpName(item.Name), 1)
-		x.add(v.lookUp(item.Words), 0.7)
-	}
+	return v
 }
 
 func (p *project) declared() []Finding {
 	var untested, unseen []Finding
 	for _, c := range p.claims {
-		test, module := p.tests.best(c.words), p.modules.best(c.words)
-		seen := module.cover >= seenCover
-		if test.cover < testedCover {
-			f := p.finding(DeclaredUntested, "No test name overlaps this declared statement", c)
-			f.Evidence.NearestTest = p.nearest(c, test)
-			f.Evidence.SeenInActual, f.Evidence.ActualTokens = &seen, c.texts(module.shared)
-			untested = append(untested, f)
+		v := p.judge(c)
+		if !v.untested {
+			continue
 		}
-		if !seen {
-			unseen = append(unseen, p.finding(DeclaredUnseen, "No module or symbol name overlaps this declared statement", c))
+		evidence := p.evidence(c)
+		if v.unseen {
+			unseen = append(unseen, p.finding(DeclaredUnseen, "No module or symbol name overlaps this declared statement", c, evidence))
 		}
+		evidence.NearestTest, evidence.UntestedNames = p.nearest(v.test), v.missing
+		evidence.SeenInActual, evidence.ActualTokens = new(!v.unseen), v.module.shared
+		untested = append(untested, p.finding(DeclaredUntested, "No test name overlaps this declared statement", c, evidence))
 	}
-	byClass := func(a, b Finding) int { return cmp.Compare(a.Evidence.Class, b.Evidence.Class) }
-	slices.SortStableFunc(untested, byClass)
-	slices.SortStableFunc(unseen, byClass)
+	surestFirst := func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Evidence.Class, b.Evidence.Class), min(1, len(b.Evidence.UntestedNames))-min(1, len(a.Evidence.UntestedNames)))
+	}
+	slices.SortStableFunc(untested, surestFirst)
+	slices.SortStableFunc(unseen, surestFirst)
 	return append(untested, unseen...)
 }
 
-func (c claim) texts(indexes []int) (texts []string) {
-	for _, i := range indexes {
-		texts = append(texts, c.words[i].text)
+func (p *project) evidence(c claim) Evidence {
+	item := &p.files[c.file].Items[c.item]
+	e := Evidence{
+		SourcePath: p.files[c.file].Path, SourceLine: item.Line, Class: item.Class, ClassReason: item.Reason,
+		NearestSymbol: p.nearest(p.symbols.best(c.words)),
 	}
-	return texts
+	weightiestFirst := slices.SortedStableFunc(slices.Values(c.words), func(a, b word) int { return cmp.Compare(b.weight, a.weight) })
+	for _, w := range weightiestFirst[:min(len(c.words), maxTokens)] {
+		e.Tokens = append(e.Tokens, w.text)
+	}
+	return e
 }
 
-func (p *project) finding(kind, lead string, c claim) Finding {
-	file := &p.files[c.file]
-	item := &file.Items[c.item]
-	if item.Class == scan.ClassLimit {
+const maxTokens = 12
+
+func (p *project) finding(kind, lead string, c claim, e Evidence) Finding {
+	if e.Class == scan.ClassLimit {
 		lead = "[limit] " + lead
 	}
-	f := Finding{
-		Kind: kind, File: c.file, Item: c.item,
-		Summary: fmt.Sprintf(`%s: "%s" (%s:%d)`, lead, excerpt(item.Name), file.Path, item.Line),
-		Evidence: Evidence{
-			SourcePath: file.Path, SourceLine: item.Line, Class: item.Class, ClassReason: item.Reason,
-			NearestSymbol: p.nearest(c, p.symbols.best(c.words)),
-		},
-	}
-	for _, w := range c.words {
-		f.Evidence.Tokens = append(f.Evidence.Tokens, w.text)
-	}
-	return f
+	summary := fmt.Sprintf(`%s: "%s" (%s:%d)`, lead, excerpt(p.files[c.file].Items[c.item].Name), e.SourcePath, e.SourceLine)
+	return Finding{Kind: kind, Summary: summary, Evidence: e, File: c.file, Item: c.item}
 }
 
-func (p *project) nearest(c claim, m match) *Nearest {
+func (p *project) nearest(m match) *Nearest {
 	if len(m.shared) == 0 {
 		return nil
 	}
 	item := &p.files[m.file].Items[m.item]
-	return &Nearest{Name: item.Name, Path: p.files[m.file].Path, Line: item.Line, Shared: c.texts(m.shared)}
+	name := item.Name
+	if item.Parent != "" {
+		name = item.Parent + " > " + name
+	}
+	return &Nearest{Name: name, Path: p.files[m.file].Path, Line: item.Line, Shared: m.shared}
 }
 
 func excerpt(text string) string {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"agent-intercom/grove/scan"
 )
@@ -33,17 +34,18 @@ type Finding struct {
 
 // Evidence lets a reader judge a finding. Fields that do not apply to its kind are left out.
 type Evidence struct {
-	SourcePath   string   `json:"source_path,omitempty"`
-	SourceLine   int      `json:"source_line,omitempty"`
-	Tokens       []string `json:"tokens,omitempty"` // the claim's words, weightiest first
-	Class        string   `json:"class,omitempty"`
-	ClassReason  string   `json:"class_reason,omitempty"`
-	SeenInActual *bool    `json:"seen_in_actual,omitempty"` // set for DeclaredUntested
-	ActualTokens []string `json:"actual_tokens,omitempty"`  // those of Tokens that the nearest module has
-	Paths        []string `json:"paths,omitempty"`
-	Heading      string   `json:"heading,omitempty"`
-	Labels       []string `json:"labels,omitempty"`
-	Text         string   `json:"text,omitempty"`
+	SourcePath    string   `json:"source_path,omitempty"`
+	SourceLine    int      `json:"source_line,omitempty"`
+	Tokens        []string `json:"tokens,omitempty"` // the claim's words, weightiest first
+	Class         string   `json:"class,omitempty"`
+	ClassReason   string   `json:"class_reason,omitempty"`
+	SeenInActual  *bool    `json:"seen_in_actual,omitempty"` // set for DeclaredUntested
+	ActualTokens  []string `json:"actual_tokens,omitempty"`  // those of Tokens that the nearest module has
+	UntestedNames []string `json:"untested_names,omitempty"` // its options and identifiers that the code has and no test does
+	Paths         []string `json:"paths,omitempty"`
+	Heading       string   `json:"heading,omitempty"`
+	Labels        []string `json:"labels,omitempty"`
+	Text          string   `json:"text,omitempty"`
 
 	NearestTest   *Nearest `json:"nearest_test,omitempty"` // nil if no test shares a word
 	NearestSymbol *Nearest `json:"nearest_symbol,omitempty"`
@@ -85,13 +87,15 @@ func Find(files []scan.File) ([]Finding, Notes) {
 	return findings, notes
 }
 
+func isSeparator(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
+
 func assignKeys(findings []Finding, files []scan.File) {
 	repeats := map[string]int{}
 	for i := range findings {
 		f := &findings[i]
 		subject := []string{f.Kind, files[f.File].Path}
 		if f.Item >= 0 {
-			subject = append(subject, scan.Words(files[f.File].Items[f.Item].Name)...)
+			subject = append(subject, strings.FieldsFunc(strings.ToLower(files[f.File].Items[f.Item].Name), isSeparator)...)
 		}
 		sum := sha256.Sum256([]byte(strings.Join(subject, "\x00")))
 		key := fmt.Sprintf("%x", sum[:6])

@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// index finds the entry that covers most of a claim. It lists entries only under the terms that some claim uses.
+// index finds the entry that covers most of a claim. It lists entries only under the terms that the documents use.
 type index struct {
 	entries  []entry
 	postings [][]posting // by term
 	scores   []float32   // by entry; all zero between searches
 }
 
-// entry is a test, a symbol or a module.
+// entry is a sentence, a test, a symbol or, with item -1, a whole file.
 type entry struct{ file, item int32 }
 
 // posting says how strongly an entry has a term: 1 in its name, less elsewhere.
@@ -22,10 +22,15 @@ type posting struct {
 	strength float32
 }
 
-// maxPostings bounds the entries that one term brings into a search, so that its cost does not grow with the project.
-const maxPostings = 64
+// maxCandidates bounds the entries that a search weighs, so that its cost does not grow with the project.
+// They are drawn from the claim's rarest terms first.
+const maxCandidates = 128
 
 func newIndex(terms int) *index { return &index{postings: make([][]posting, terms)} }
+
+func (x *index) grow(terms int) {
+	x.postings = append(x.postings, make([][]posting, terms-len(x.postings))...)
+}
 
 func (x *index) begin(file, item int) { x.entries = append(x.entries, entry{int32(file), int32(item)}) }
 
@@ -33,6 +38,9 @@ func (x *index) begin(file, item int) { x.entries = append(x.entries, entry{int3
 func (x *index) add(terms []term, strength float32) {
 	id := int32(len(x.entries) - 1)
 	for _, t := range terms {
+		if t == unknown {
+			continue
+		}
 		list := x.postings[t]
 		if last := len(list) - 1; last >= 0 && list[last].entry == id {
 			list[last].strength = max(list[last].strength, strength)
@@ -56,49 +64,82 @@ func (x *index) strength(t term, id int32) float32 {
 	return 0
 }
 
+func (x *index) has(t term) bool { return t >= 0 && len(x.postings[t]) > 0 }
+
+// hasAll reports whether one entry has every term, each with at least this strength.
+func (x *index) hasAll(terms []term, strength float32) bool {
+	if len(terms) == 0 || slices.ContainsFunc(terms, func(t term) bool { return !x.has(t) }) {
+		return false
+	}
+	list := x.postings[slices.MinFunc(terms, x.byFrequency)]
+	return slices.ContainsFunc(list[:min(len(list), maxCandidates)], func(p posting) bool {
+		return !slices.ContainsFunc(terms, func(t term) bool { return x.strength(t, p.entry) < strength })
+	})
+}
+
+func (x *index) byFrequency(a, b term) int {
+	return cmp.Compare(len(x.postings[a]), len(x.postings[b]))
+}
+
 // match is the best entry for a claim.
 type match struct {
 	entry
-	cover  float32 // the share of the claim's weight that the entry has
-	shared []int   // indexes of the claim's words; empty if no entry has any
+	// score is the share of the claim's weight that the entry has, times the square root of the number of words:
+	// the longer a sentence, the less of it any one entry can be expected to repeat.
+	score  float32
+	shared []string // the claim's words that it has; empty if no entry has any
 }
 
 func (x *index) best(words []word) match {
-	if x.scores == nil {
-		x.scores = make([]float32, len(x.entries))
-	}
-	var (
-		candidates []int32
-		total      float32
-	)
-	for _, w := range words {
-		list := x.postings[w.term]
-		for _, p := range list[:min(len(list), maxPostings)] {
-			if x.scores[p.entry] == 0 {
-				x.scores[p.entry] = math.SmallestNonzeroFloat32
-				candidates = append(candidates, p.entry)
-			}
-		}
-	}
-	for _, w := range words {
-		weight := w.weight * x.rarity(w.term)
-		total += weight
-		for _, id := range candidates {
-			x.scores[id] += weight * x.strength(w.term, id)
-		}
-	}
+	candidates := x.candidates(words)
 	if len(candidates) == 0 {
 		return match{}
 	}
+	var total float32
+	for _, w := range words {
+		weight, list := w.weight*x.rarity(w.term), x.postings[w.term]
+		total += weight
+		if len(list) > 8*len(candidates) {
+			for _, id := range candidates {
+				x.scores[id] += weight * x.strength(w.term, id)
+			}
+			continue
+		}
+		for _, p := range list {
+			if x.scores[p.entry] > 0 {
+				x.scores[p.entry] += weight * p.strength
+			}
+		}
+	}
 	id := slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(x.scores[a], x.scores[b]), cmp.Compare(b, a)) })
-	m := match{entry: x.entries[id], cover: x.scores[id] / total}
-	for i, w := range words {
+	m := match{entry: x.entries[id], score: (x.scores[id] - 1) / total * float32(math.Sqrt(float64(len(words))))}
+	for _, w := range words {
 		if x.strength(w.term, id) > 0 {
-			m.shared = append(m.shared, i)
+			m.shared = append(m.shared, w.text)
 		}
 	}
 	for _, id := range candidates {
 		x.scores[id] = 0
 	}
 	return m
+}
+
+// candidates marks each one with a score of 1.
+func (x *index) candidates(words []word) (ids []int32) {
+	if x.scores == nil {
+		x.scores = make([]float32, len(x.entries))
+	}
+	rarestFirst := slices.SortedStableFunc(slices.Values(words), func(a, b word) int { return x.byFrequency(a.term, b.term) })
+	for _, w := range rarestFirst {
+		for _, p := range x.postings[w.term] {
+			if len(ids) == maxCandidates {
+				return ids
+			}
+			if x.scores[p.entry] == 0 {
+				x.scores[p.entry] = 1
+				ids = append(ids, p.entry)
+			}
+		}
+	}
+	return ids
 }

@@ -1,6 +1,7 @@
 package gaps
 
 import (
+	"cmp"
 	"strings"
 
 	"agent-intercom/grove/scan"
@@ -9,10 +10,13 @@ import (
 	"github.com/blevesearch/snowballstem/english"
 )
 
-// term numbers a stem that some claim uses.
+// term numbers a stem that the documents use.
 type term int32
 
-const noTerm term = -1
+const (
+	stopWord term = -1
+	unknown  term = -2 // no document has it
+)
 
 // stopWords say nothing of any one behaviour.
 const stopWords = `a about above actually after again all allow allows already also although always an and another any
@@ -25,7 +29,8 @@ const stopWords = `a about above actually after again all allow allows already a
 	specified specify src still such support supported supports sure take takes test testing tests than that the their them
 	then there therefore these they thing things this those though through thus to too under unless until up upon us use used
 	useful uses using usually ve very via want wants was way ways we well were what whatever when whenever where whether which
-	while who whose why will wish with within without won work works would yet you your yourself`
+	while who whose why will wish with within without won work works would yet you your yourself
+	true false null nil course actual able besides moreover`
 
 // sameAs joins forms that the stemmer keeps apart, and the abbreviations that code uses for words.
 const sameAs = `added:add adding:add sent:send parser:parse built:build wrote:write written:write ran:run kept:keep found:find
@@ -35,18 +40,17 @@ const sameAs = `added:add adding:add sent:send parser:parse built:build wrote:wr
 	fn:function str:string int:integer bool:boolean num:number max:maximum min:minimum len:length ctx:context req:request
 	res:response resp:response init:initialize regexp:regex ext:extension colour:color behaviour:behavior`
 
-// vocabulary stems each distinct word once.
+// vocabulary holds the terms of the documents.
 type vocabulary struct {
 	byWord map[string]term
 	byStem map[string]term
 	same   map[string]string
-	buffer []term
 }
 
 func newVocabulary() *vocabulary {
 	v := &vocabulary{byWord: map[string]term{}, byStem: map[string]term{}, same: map[string]string{}}
 	for word := range strings.FieldsSeq(stopWords) {
-		v.byWord[word] = noTerm
+		v.byWord[word] = stopWord
 	}
 	for pair := range strings.FieldsSeq(sameAs) {
 		word, other, _ := strings.Cut(pair, ":")
@@ -56,15 +60,12 @@ func newVocabulary() *vocabulary {
 }
 
 func (v *vocabulary) stem(word string) string {
-	if other, ok := v.same[word]; ok {
-		word = other
-	}
-	env := snowballstem.NewEnv(word)
+	env := snowballstem.NewEnv(cmp.Or(v.same[word], word))
 	english.Stem(env)
 	return env.Current()
 }
 
-// learn returns the term for a word of a claim, or noTerm for a stop word. It must not be called after lookUp.
+// learn returns the term for a word of a document, or stopWord.
 func (v *vocabulary) learn(word string) term {
 	t, ok := v.byWord[word]
 	if !ok {
@@ -78,25 +79,48 @@ func (v *vocabulary) learn(word string) term {
 	return t
 }
 
-// lookUp returns the terms among words that are joined by spaces. The result holds until the next call.
-func (v *vocabulary) lookUp(words string) []term {
-	v.buffer = v.buffer[:0]
-	for word := range strings.SplitSeq(words, " ") {
-		t, ok := v.byWord[word]
-		if !ok {
-			if t, ok = v.byStem[v.stem(word)]; !ok {
-				t = noTerm
-			}
-			v.byWord[word] = t
-		}
-		if t != noTerm {
-			v.buffer = append(v.buffer, t)
-		}
-	}
-	return v.buffer
+// translator turns the words of code into terms, once the vocabulary is complete. Each goroutine needs its own.
+type translator struct {
+	*vocabulary
+	seen   map[uint64]term // by a hash of the word, since there are millions to look up
+	buffer []term
 }
 
-// lookUpName is lookUp for text that is not yet split into words.
-func (v *vocabulary) lookUpName(name string) []term {
-	return v.lookUp(strings.Join(scan.Words(name), " "))
+func (v *vocabulary) translator() *translator {
+	return &translator{vocabulary: v, seen: map[uint64]term{}}
+}
+
+// terms takes words that are joined by spaces, and leaves out stop words. The result holds until the next call.
+func (tr *translator) terms(words string) []term {
+	tr.buffer = tr.buffer[:0]
+	for i := 0; i < len(words); i++ {
+		start, hash := i, uint64(14695981039346656037)
+		for ; i < len(words) && words[i] != ' '; i++ {
+			hash = (hash ^ uint64(words[i])) * 1099511628211
+		}
+		t, ok := tr.seen[hash]
+		if !ok {
+			t = tr.lookUp(words[start:i])
+			tr.seen[hash] = t
+		}
+		if t != stopWord {
+			tr.buffer = append(tr.buffer, t)
+		}
+	}
+	return tr.buffer
+}
+
+func (v *vocabulary) lookUp(word string) term {
+	if t, ok := v.byWord[word]; ok {
+		return t
+	}
+	if t, ok := v.byStem[v.stem(word)]; ok {
+		return t
+	}
+	return unknown
+}
+
+// termsOfName is terms for text that is not yet split into words.
+func (tr *translator) termsOfName(name string) []term {
+	return tr.terms(strings.Join(scan.Words(name), " "))
 }

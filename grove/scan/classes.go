@@ -43,61 +43,96 @@ func (p phrase) find(wordings string) string {
 }
 
 func isLicence(text string) bool {
-	return newPhrase(text).find(`copyright, licensed under, all rights reserved, permission is hereby granted,
+	return newPhrase(text).find(`copyright, licensed under, dual-licensed, all rights reserved, permission is hereby granted,
 		mit license, mit licence, apache license, spdx-license-identifier, without warranty`) != ""
 }
 
 // place is what a sentence's file and headings say about it.
-type place struct{ history, limits, setup, community bool }
+type place struct{ history, limits, setup, aside bool }
 
 func placeOf(file, headings string) place {
-	name := strings.ToLower(path.Base(file))
-	// The first of several headings is the title, which names the project and not a section.
-	if _, sections, ok := strings.Cut(headings, " > "); ok {
-		headings = sections
-	}
-	h := newPhrase(headings)
+	file = strings.ToLower(file)
+	name, folders := path.Base(file), newPhrase(strings.ReplaceAll(path.Dir(file), "_", " "))
+	h := newPhrase(headings + " " + strings.TrimSuffix(name, path.Ext(name)))
 	return place{
-		history: isHistory(name) || h.find("changelog, release notes, release history") != "",
+		history: isHistory(name) || h.find("changelog, release notes, release history, project history") != "",
 		limits:  h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
-		setup: h.find(`install, installation, installing, setup, requirements, prerequisites, development, testing,
-			example, examples, building`) != "",
-		community: strings.HasPrefix(name, "contributing") || h.find(`license, licence, contributing, contribute, contributors,
-			authors, maintainers, credits, acknowledgements, acknowledgments, thanks, sponsors, related, alternatives,
-			see also, contents, benchmark, benchmarks, roadmap, motivation, community`) != "",
+		setup: folders.find(sampleFolders) != "" || h.find(`install, installation, installing, setup,
+			requirements, prerequisites, pre-requisites, dependencies, development, testing, example, examples, tutorial,
+			building, deploying, releasing, release-checklist`) != "",
+		aside: h.find(`license, licence, contributing, contribute, contributors, authors, maintainers, credits, acknowledgements,
+			acknowledgments, thanks, sponsors, citing, related, alternative, alternatives, comparison, competition, see also, contents,
+			roadmap, todo, motivation, why, how it works, how does it work, internals, origin, community, ecosystem, other tools, other programs, third-party`) != "" ||
+			among(strings.ToLower(headings), "benchmark benchmarks performance"),
 	}
 }
 
+const sampleFolders = "example, examples, tutorial, deploying, testdata, fixtures, vendor, fuzz, benches, benchmarks, benchsuite"
+
+// The wordings that decide a class.
+const (
+	promises = `never, always, must, does not, doesn't, will not, won't, cannot, can't, refuses, rejects, by default`
+	limits   = `can be missed, not supported, unsupported, does not support, doesn't support, not yet, not implemented`
+	opinions = `easy, easier, easiest, simple, fast, faster, powerful, great, good, better, best, nice, lightweight, elegant, efficient,
+		robust, friendly, convenient, useful, helpful, helps, handy, straightforward, awesome, popular, tiny, cheap, cleaner, practical, perfect,
+		probably, might, likely, mostly, very, really, quite, performance, scales, inspired, designed, philosophy, compatible,
+		i, i'm, i've, my, we, we're, we've, we'll, our, us, let's, thank, thanks`
+	advice = `make sure, be sure, need to, you need, you will, you'll, you should, you must, you could, you may, you have, you wish, you are, you're, your own,
+		recommend, recommended, please, consider, install, installed, installing, go get, dependency, dependencies, learn more, more information, more details`
+	pointers = `here is, here's, the following, example, this is, this allows, this means, this makes, this way, this section,
+		this document, this folder, this directory, implemented, built on, this repository, this project, this package, this approach, this can be, as you can see, above, below, take a look,
+		other than, therefore, in contrast, unlike`
+)
+
 // classify gives a sentence its class and the reason for it. The first rule that matches wins.
-func classify(s sentence, at place) (class, reason string) {
+func classify(s sentence, names []string, at place) (class, reason string) {
 	p := newPhrase(s.text)
 	words := strings.Fields(string(p))
-	promise := p.find(`never, always, must, only, does not, doesn't, will not, won't, cannot, can't, no, refuses, rejects`)
+	promise := p.find(promises)
+	// A line of reference, such as "--quiet: print nothing", is a claim however it is worded.
+	defines := len(names) > 0 && strings.HasPrefix(s.text, names[0])
+	hasOption := slices.ContainsFunc(names, func(name string) bool { return name[0] == '-' })
 	switch {
 	case at.history:
-		return ClassProse, "change history"
-	case at.community:
+		return ClassProse, ReasonHistory
+	case at.aside:
 		return ClassProse, "about the project, not what it does"
 	case len(words) == 0 || s.linked:
-		return ClassProse, "links"
-	case strings.HasSuffix(s.text, ":") || strings.HasSuffix(s.text, "："):
-		return ClassProse, "lead-in"
+		return ClassProse, "points elsewhere"
 	case strings.HasSuffix(s.text, "?"):
 		return ClassProse, "question"
-	case len(words) <= 6 && promise == "" && !slices.ContainsFunc(words, isVerbLike):
+	case (strings.HasSuffix(s.text, ":") || strings.HasSuffix(s.text, "：")) && !hasOption:
+		return ClassProse, "lead-in"
+	case len(words) <= 6 && !defines && promise == "" && !slices.ContainsFunc(words, isVerbLike):
 		return ClassProse, "fragment with no verb"
 	case at.limits:
 		return ClassLimit, "under a heading about limits"
-	case p.find("can be missed, not supported, unsupported, does not support, doesn't support, not yet, not implemented") != "":
+	case p.find(limits) != "":
 		return ClassLimit, "phrased as a limit"
-	case promise != "":
+	case promise != "" && p.find("you, your, we, i") == "":
 		return ClassBehaviour, "promise word: " + promise
-	case isPositioning(words):
-		return ClassProse, "positioning"
 	case at.setup:
 		return ClassSetup, "under a setup heading"
-	case among(words[0], "run install see clone download check read please visit refer try"):
+	case isPositioning(words):
+		return ClassProse, "positioning"
+	case defines:
+		return ClassBehaviour, "describes " + names[0]
+	case s.command || p.find("sudo") != "" || among(words[0], "run install see clone download check visit refer try"):
 		return ClassSetup, "instruction"
+	case hasOption:
+		return ClassBehaviour, "names an option"
+	case strings.Contains(s.text, "://"):
+		return ClassSetup, "names an address"
+	case isThirdPerson(words):
+		return ClassBehaviour, ReasonVerb
+	case p.find(advice) != "":
+		return ClassSetup, "advice: " + p.find(advice)
+	case p.find(opinions) != "":
+		return ClassProse, "opinion: " + p.find(opinions)
+	case p.find(pointers) != "":
+		return ClassProse, "commentary: " + p.find(pointers)
+	case p.find("only, no") != "":
+		return ClassBehaviour, "promise word: " + p.find("only, no")
 	}
 	return ClassBehaviour, "statement"
 }
@@ -108,7 +143,48 @@ func isVerbLike(word string) bool {
 		len(word) > 3 && (strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss") || strings.HasSuffix(word, "ed"))
 }
 
+// isThirdPerson recognises the first word of "Greets a user" by what follows it, since "Users are greeted" starts alike.
+func isThirdPerson(words []string) bool {
+	return len(words) > 1 && len(words[0]) > 3 && strings.HasSuffix(words[0], "s") && !strings.HasSuffix(words[0], "'s") &&
+		!strings.HasSuffix(words[0], "ss") && !among(words[0], "this thus always sometimes besides perhaps thanks") &&
+		!among(words[1], "of which that in for as with from before after without") &&
+		!slices.ContainsFunc(words[1:min(5, len(words))], func(word string) bool { return among(word, "is are can may must will have do should") })
+}
+
 func isPositioning(words []string) bool {
 	at := slices.Index(words, "is")
+	if at >= 1 && at+2 < len(words) && among(words[at+1], "just also basically") {
+		words = slices.Delete(slices.Clone(words), at+1, at+2)
+	}
 	return at >= 1 && at <= 2 && at+1 < len(words) && (among(words[at+1], "a an the") || strings.HasSuffix(words[at+1], "'s"))
+}
+
+// namesIn returns the options and identifiers that a sentence mentions: whatever is spelt as one, a code span
+// of one word, and the one word that fills the first cell of a table row.
+func namesIn(s sentence) (names []string) {
+	spans := strings.Split(string(s.code), "\n")
+	for i, field := range strings.Fields(strings.NewReplacer("/-", " -", "(", " ", "=", " ").Replace(s.text)) {
+		name := strings.Trim(field, `,;:.!?()[]<>"'`)
+		isCode := slices.Contains(spans, name) || slices.Contains(spans, name+"()") || i == 0 && strings.HasSuffix(field, ";")
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || !isNameByte(byte(r)) && r != '-' && r != '.' }) {
+			continue
+		}
+		if among(strings.TrimPrefix(path.Ext(name), "."), "exe md txt json toml yaml yml html js ts py rs go sh") {
+			continue // a file
+		}
+		if letters := strings.TrimLeft(name, "-"); letters != "" && isLower(letters[0]|0x20) && !slices.Contains(names, name) &&
+			(isCode || name[0] == '-' || strings.Contains(name, "_") || !strings.Contains(name, "-") && isMixedCase(name)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func isMixedCase(name string) bool {
+	for i := 1; i < len(name); i++ {
+		if isLower(name[i-1]) && isUpper(name[i]) {
+			return true
+		}
+	}
+	return false
 }

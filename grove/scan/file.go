@@ -28,6 +28,12 @@ const (
 	ClassProse     = "prose"
 )
 
+// Two of the reasons for a class.
+const (
+	ReasonVerb    = "starts with a verb" // a behaviour like "Greets a user by name."
+	ReasonHistory = "change history"     // prose that may no longer be true
+)
+
 // The evidence labels of a map block.
 const (
 	LabelDocumented = "documented"
@@ -43,7 +49,7 @@ type File struct {
 	Role      Role
 	Language  string // go, python, rust, typescript, javascript or markdown
 	Items     []Item // in source order
-	Words     string // the distinct words of a module's code, or of a document's code blocks, joined by spaces
+	Words     string // joined by spaces: the distinct words of the code outside any test, or of a document's code blocks
 }
 
 // Item is a heading, sentence, definition, test or map block.
@@ -57,5 +63,5 @@ type Item struct {
 	Class  string   // sentences only
 	Reason string   // why the sentence has that class
 	Labels []string // map blocks only
-	Words  string   // a test: the distinct words of its body; text: those of its code spans; joined by spaces
+	Words  string   // joined by spaces: the words of a definition's name or a test's body, or the options and identifiers in a text
 }

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -28,6 +29,7 @@ type lexer struct {
 	language string
 	script   bool // TypeScript or JavaScript
 	jsx      bool
+	outline  bool // leave out what stands in braces, which is most of a Go file
 	src      []byte
 	tokens   []token
 	open     []int32 // brackets not yet closed
@@ -37,10 +39,13 @@ type lexer struct {
 	noRegexp int // the offset before which a search for the end of a regular expression has already failed
 }
 
-func (l *lexer) lex(language string, jsx bool, src []byte) {
+func (l *lexer) lex(file *File, src []byte) {
 	*l = lexer{
-		language: language, script: language == typescript || language == javascript, jsx: jsx, src: src,
-		tokens: l.tokens[:0], open: l.open[:0], newLine: true,
+		language: file.Language,
+		script:   file.Language == typescript || file.Language == javascript,
+		jsx:      file.Language == javascript || strings.HasSuffix(strings.ToLower(file.Path), ".tsx"), // in a .ts file, <T>x is a cast
+		outline:  file.Language == golang && (file.Role != RoleTest || !bytes.Contains(src, []byte(".Run("))),
+		src:      src, tokens: l.tokens[:0], open: l.open[:0], newLine: true,
 	}
 	start := 0
 	if bytes.HasPrefix(src, []byte("#!/")) {
@@ -76,6 +81,9 @@ func (l *lexer) run(i int, embedded bool) int {
 			l.newLine = true
 		case '(', '[', '{':
 			l.opening(c, start)
+			if c == '{' && l.outline {
+				i = l.blockEnd(i)
+			}
 		case ')', ']', '}':
 			l.closing(c, start)
 			if embedded && l.braces <= outer {
@@ -91,6 +99,34 @@ func (l *lexer) run(i int, embedded bool) int {
 	}
 	return len(src)
 }
+
+// blockEnd returns the offset of the brace that closes the Go block in which i stands.
+func (l *lexer) blockEnd(i int) int {
+	for src, depth := l.src, 1; i < len(src); i++ {
+		if goBlockMarks[src[i]] == 0 {
+			continue
+		}
+		switch src[i] {
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return i
+			}
+		case '"', '\'':
+			i = l.stringEnd(i) - 1
+		case '`':
+			i = l.after(i+1, "`") - 1
+		case '/':
+			if next := l.peek(i + 1); next == '/' || next == '*' {
+				i = l.special('/', i) - 1
+			}
+		}
+	}
+	return len(l.src)
+}
+
+var goBlockMarks = [256]byte{'{': 1, '}': 1, '"': 1, '\'': 1, '`': 1, '/': 1}
 
 func (l *lexer) opening(kind byte, at int) {
 	if kind == '{' {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,7 @@ type block struct {
 type piece struct {
 	start, end, line int
 	code, link       bool
+	external         bool // a link to another site
 }
 
 func (b *block) line() int { return b.pieces[0].line }
@@ -64,7 +66,7 @@ func readBlocks(text []byte) (blocks []block, code [][]byte) {
 			code = append(code, node.Value.Bytes(text))
 		case *ast.Heading, *ast.Paragraph, *extast.TableHeader, *extast.TableRow:
 			b := block{node: node, heading: heading}
-			b.flatten(node, &lines, false)
+			b.flatten(node, &lines, piece{})
 			if !bytes.ContainsFunc(b.text, unicode.IsLetter) {
 				return ast.WalkSkipChildren, nil
 			}
@@ -87,31 +89,31 @@ func joinHeadings(trail []string) string {
 }
 
 // flatten appends the text below node, without markup, images or bare addresses.
-func (b *block) flatten(node ast.Node, lines *lineCounter, inLink bool) {
+func (b *block) flatten(node ast.Node, lines *lineCounter, style piece) {
 	for child := range node.Children() {
 		switch child := child.(type) {
 		case *ast.Text:
-			at := max(child.Pos(), child.Value.Index().Start, 0)
-			b.write([]byte(child.Value.Value(lines.text)), piece{line: lines.at(at), link: inLink})
+			style.line = lines.at(max(child.Pos(), child.Value.Index().Start, 0))
+			b.write([]byte(child.Value.Value(lines.text)), style)
 			if child.SoftLineBreak() || child.HardLineBreak() {
 				b.text = append(b.text, ' ')
 			}
 		case *ast.CodeSpan:
-			b.write([]byte(child.Value.Value(lines.text)), piece{line: lines.at(max(child.Pos(), 0)), code: true, link: inLink})
+			b.write([]byte(child.Value.Value(lines.text)), piece{line: lines.at(max(child.Pos(), 0)), code: true, link: style.link})
 		case *ast.Link:
-			b.flatten(child, lines, true)
+			b.flatten(child, lines, piece{link: true, external: child.Reference == nil && strings.HasPrefix(child.Destination.Value(lines.text), "http")})
 		case *extast.TableCell:
 			if len(b.text) > 0 && child.HasChildren() {
 				b.text = append(b.text, "; "...)
 			}
-			b.flatten(child, lines, inLink)
+			b.flatten(child, lines, style)
 		case *ast.RawHTML:
 			if bytes.HasPrefix(child.Value.Bytes(lines.text), []byte("<br")) {
 				b.text = append(b.text, ' ')
 			}
 		case *ast.Image, *ast.AutoLink:
 		default:
-			b.flatten(child, lines, inLink)
+			b.flatten(child, lines, style)
 		}
 	}
 }
@@ -135,10 +137,11 @@ func withoutFrontMatter(text []byte) []byte {
 
 // sentence is a part of a block.
 type sentence struct {
-	text   string
-	line   int
-	code   []byte // its code spans
-	linked bool   // most of it is the text of links
+	text    string
+	line    int
+	code    []byte // its code spans, one a line
+	command bool   // most of it is code of several words
+	linked  bool   // most of it is the text of links, or it is an entry in a catalogue of other sites
 }
 
 // sentences splits a block. A table row stays whole, because its cells explain each other.
@@ -150,13 +153,15 @@ func (b *block) sentences() []sentence {
 		start, linked int
 	)
 	finish := func(end int) {
-		current.text, current.linked = plain(b.text[start:end]), 3*linked > 2*(end-start)
+		current.text, current.linked = plain(b.text[start:end]), 3*linked > 2*(end-start) || b.isCatalogueEntry()
+		current.command = bytes.Count(current.code, []byte(" ")) >= 2 && current.code[0] != '-' &&
+			3*len(Words(string(current.code))) > 2*len(Words(current.text))
 		all = append(all, current)
 		current, start, linked = sentence{}, end, 0
 	}
 	for _, p := range b.pieces {
 		if p.code {
-			current.code = append(append(current.code, b.text[p.start:p.end]...), ' ')
+			current.code = append(append(current.code, b.text[p.start:p.end]...), '\n')
 		}
 		for at := p.start; at < p.end; {
 			r, size := utf8.DecodeRune(b.text[at:])
@@ -173,6 +178,12 @@ func (b *block) sentences() []sentence {
 	}
 	finish(len(b.text))
 	return all
+}
+
+// isCatalogueEntry recognises "[name](address): what it is" in a list or a table.
+func (b *block) isCatalogueEntry() bool {
+	_, inList := b.node.Parent().(*ast.ListItem)
+	return b.pieces[0].external && (inList || b.node.Kind() == extast.KindTableRow)
 }
 
 func endsSentence(before, after []byte) bool {
@@ -205,24 +216,32 @@ func (r *reader) readDoc(file *File, text []byte) {
 		text = fromRST(text)
 	}
 	blocks, code := readBlocks(text)
+	title := "" // it names the project and not a section
 	for i := range blocks {
 		b := &blocks[i]
 		if b.level > 0 {
-			file.Items = append(file.Items, Item{Kind: KindHeading, Name: plain(b.text), Line: b.line(), Level: b.level, Parent: b.heading})
+			heading := Item{Kind: KindHeading, Name: plain(b.text), Line: b.line(), Level: b.level, Parent: b.heading}
+			if names := namesIn(b.sentences()[0]); len(names) > 0 && strings.HasPrefix(heading.Name, names[0]) && i > 0 {
+				heading.Words = strings.Join(names, " ")
+			}
+			if len(file.Items) == 0 && b.level == 1 && strings.HasPrefix(strings.ToLower(path.Base(file.Path)), "readme") {
+				title = heading.Name
+			}
+			file.Items = append(file.Items, heading)
 			continue
 		}
 		if _, isHeader := b.node.(*extast.TableHeader); isHeader {
 			continue
 		}
-		place := placeOf(file.Path, b.heading)
+		place := placeOf(file.Path, strings.TrimPrefix(strings.TrimPrefix(b.heading, title), " > "))
 		for _, s := range b.sentences() {
 			if countWords(s.text) < 3 || isLicence(s.text) {
 				code = append(code, s.code) // too short to be a claim, but it may name a module
 				continue
 			}
-			r.words.add(s.code)
-			item := Item{Kind: KindSentence, Name: s.text, Line: s.line, Parent: b.heading, Words: r.words.take()}
-			item.Class, item.Reason = classify(s, place)
+			names := namesIn(s)
+			item := Item{Kind: KindSentence, Name: s.text, Line: s.line, Parent: b.heading, Words: strings.Join(names, " ")}
+			item.Class, item.Reason = classify(s, names, place)
 			file.Items = append(file.Items, item)
 		}
 	}

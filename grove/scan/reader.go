@@ -50,6 +50,9 @@ func identify(name string) File {
 		if isDocName(stem) || ext != ".txt" && ext != "" && (under("docs") || under("doc")) {
 			return File{Path: name, Role: RoleDoc, Language: markdown}
 		}
+		if ext == "" && under("bin") {
+			return code("", false) // its first line will tell
+		}
 	}
 	return File{}
 }
@@ -77,12 +80,27 @@ func (r *reader) parse(file *File, content []byte) bool {
 	if bytes.IndexByte(text[:min(len(text), 4096)], 0) >= 0 {
 		return false
 	}
+	if file.Language == "" {
+		file.Language = interpreter(text)
+	}
 	if file.Role == RoleDoc {
 		r.readDoc(file, text)
-	} else {
+	} else if file.Language != "" {
 		r.readCode(file, text)
 	}
 	return true
+}
+
+// interpreter returns the language of a script, or "" if that is none of ours.
+func interpreter(text []byte) string {
+	switch line, _, _ := bytes.Cut(text, []byte("\n")); {
+	case !bytes.HasPrefix(line, []byte("#!")):
+	case bytes.Contains(line, []byte("python")):
+		return python
+	case bytes.Contains(line, []byte("node")):
+		return javascript
+	}
+	return ""
 }
 
 // decode returns UTF-8 with no byte-order mark and with \n for every line end.

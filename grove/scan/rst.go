@@ -48,11 +48,11 @@ func fromRST(text []byte) []byte {
 	return []byte(strings.Join(lines, "\n"))
 }
 
-// withoutRoles turns :func:`name` into `name`.
+// withoutRoles turns :func:`~name` and the link `name`_ into `name`.
 func withoutRoles(line string) string {
 	parts := strings.Split(line, ":`")
 	for i, part := range parts[:len(parts)-1] {
 		parts[i] = strings.TrimRight(part, "abcdefghijklmnopqrstuvwxyz:")
 	}
-	return strings.Join(parts, "`")
+	return strings.ReplaceAll(strings.ReplaceAll(strings.Join(parts, "`"), "`~", "`"), "`_ ", "` ")
 }

@@ -76,9 +76,6 @@ func (s *source) rustItem(keyword int, marks rustMarks) {
 	case kind == "function" && (marks.test || namedAsTest):
 		s.test(name, name, end)
 	case marks.testOnly:
-		if end >= len(s.tokens) {
-			s.codeEnd = min(s.codeEnd, int(s.tokens[keyword].start))
-		}
 		s.scopes = append(s.scopes, scope{kind, title, end, true})
 	default:
 		s.define(kind, name, end)

@@ -94,6 +94,9 @@ func Project(ctx context.Context, root string, opts Options) (*Result, error) {
 	for i, reason := range loadAll(timed, root, files, opts) {
 		switch reason {
 		case "":
+			if files[i].Language == "" && !files[i].Unchanged {
+				continue // a script in another language
+			}
 			result.Files = append(result.Files, files[i])
 			if !files[i].Unchanged {
 				result.Read++

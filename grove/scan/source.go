@@ -20,7 +20,8 @@ type source struct {
 	items    []Item
 	scopes   []scope
 	testFile bool
-	codeEnd  int // the offset at which a module's inline tests begin
+	outside  [][]byte // the code between tests, up to the offset tested
+	tested   int
 }
 
 // scope is a definition, test or suite whose body is being read.
@@ -34,10 +35,9 @@ func (r *reader) readCode(file *File, text []byte) {
 	s := &r.code
 	*s = source{
 		lexer: s.lexer, lines: lineCounter{text: text}, words: &r.words, items: s.items[:0], scopes: s.scopes[:0],
-		testFile: file.Role == RoleTest, codeEnd: len(text),
+		testFile: file.Role == RoleTest, outside: s.outside[:0],
 	}
-	// In a .ts file, <T>x is a cast.
-	s.lex(file.Language, file.Language == javascript || strings.HasSuffix(strings.ToLower(file.Path), ".tsx"), text)
+	s.lex(file, text)
 	switch file.Language {
 	case golang:
 		s.parseGo()
@@ -51,10 +51,13 @@ func (r *reader) readCode(file *File, text []byte) {
 	if len(s.items) > 0 {
 		file.Items = slices.Clone(s.items)
 	}
-	if !s.testFile {
-		r.words.add(text[:s.codeEnd])
-		file.Words = r.words.take()
+	for _, code := range append(s.outside, text[s.tested:]) {
+		r.words.add(code)
+		if s.testFile {
+			r.words.addCompounds(code)
+		}
 	}
+	file.Words = r.words.take()
 }
 
 // enclosing returns the innermost scope around token i. Calls must come in the order of the tokens.
@@ -81,14 +84,22 @@ func (s *source) define(kind string, name, end int) *Item {
 		s.enter(kind, s.title(name), name, end)
 		return nil
 	}
-	return s.record(kind, name, end)
+	item := s.record(kind, name, end)
+	s.words.add(s.text(name))
+	item.Words = s.words.take()
+	return item
 }
 
 // test records the test that token name names, and the words of the tokens from start to before end.
 func (s *source) test(name, start, end int) {
 	if item := s.record(KindTest, name, end); item.Level < maxTestDepth {
 		last := s.tokens[min(end, len(s.tokens))-1]
-		s.words.add(s.src[s.tokens[start].start:last.end])
+		body := s.src[s.tokens[start].start:last.end]
+		s.words.add(body)
+		s.words.addCompounds(body)
+		if from := int(s.tokens[start].start); from >= s.tested {
+			s.outside, s.tested = append(s.outside, s.src[s.tested:from]), int(last.end)
+		}
 		item.Words = s.words.take()
 	}
 }

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -9,10 +10,13 @@ import (
 // Words splits text at punctuation, digits and changes of case, and returns its distinct words in lower case.
 // Single letters are dropped. Scripts that are written without spaces give overlapping pairs of characters.
 func Words(text string) []string {
-	var set wordSet
+	set := wordSets.Get().(*wordSet)
+	defer wordSets.Put(set)
 	set.add([]byte(text))
 	return strings.Fields(set.take())
 }
+
+var wordSets = sync.Pool{New: func() any { return new(wordSet) }}
 
 // maxWord is the length in bytes above which a word is taken for data.
 const maxWord = 48
@@ -38,6 +42,10 @@ func (s *wordSet) take() string {
 
 func isLower(c byte) bool { return c-'a' < 26 }
 func isUpper(c byte) bool { return c-'A' < 26 }
+
+// foldCase lowers an ASCII letter without a branch. It leaves alone the bytes of other scripts.
+func foldCase(c byte) byte { return c | ^c>>2&0x20 }
+
 func isDigit(c byte) bool { return c-'0' < 10 }
 
 func (s *wordSet) add(text []byte) {
@@ -67,6 +75,32 @@ func (s *wordSet) add(text []byte) {
 		} else if i-start > 1 {
 			s.insert(text[start:i])
 		}
+	}
+}
+
+// addCompounds adds each name of several words as one, so that --log-ip, log_ip and logIP all give logip.
+func (s *wordSet) addCompounds(text []byte) {
+	var buffer [maxWord + 1]byte
+	name, isCompound := buffer[:0], false
+	for i, c := range text {
+		switch {
+		case isLower(c | 0x20):
+			if len(name) > 0 && !isCompound {
+				isCompound = !isLower(text[i-1]|0x20) || isUpper(c) && (isLower(text[i-1]) || i+1 < len(text) && isLower(text[i+1]))
+			}
+			if len(name) < len(buffer) {
+				name = append(name, c)
+			}
+		case c == '_' || c == '-' || isDigit(c):
+		default:
+			if isCompound {
+				s.insert(name)
+			}
+			name, isCompound = name[:0], false
+		}
+	}
+	if isCompound {
+		s.insert(name)
 	}
 }
 
@@ -107,10 +141,7 @@ func (s *wordSet) insert(word []byte) {
 	}
 	hash := uint32(2166136261)
 	for _, c := range word {
-		if isUpper(c) {
-			c |= 0x20
-		}
-		hash = (hash ^ uint32(c)) * 16777619
+		hash = (hash ^ uint32(foldCase(c))) * 16777619
 	}
 	if 2*s.count >= len(s.slots) {
 		s.grow()
@@ -120,10 +151,7 @@ func (s *wordSet) insert(word []byte) {
 	}
 	s.count++
 	for _, c := range word {
-		if isUpper(c) {
-			c |= 0x20
-		}
-		s.joined = append(s.joined, c)
+		s.joined = append(s.joined, foldCase(c))
 	}
 	s.joined = append(s.joined, ' ')
 }

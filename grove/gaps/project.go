@@ -1,0 +1,199 @@
+package gaps
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"agent-intercom/grove/scan"
+)
+
+// How strongly a test has a word.
+const (
+	inName = 1
+	inBody = 0.8
+)
+
+// project is the files of one project, indexed for comparison.
+type project struct {
+	files      []scan.File
+	order      []int // of files, shallowest first
+	vocabulary *vocabulary
+	claims     []claim
+	named      map[string]bool // the spellings of what the documents have as code
+
+	texts   *index // headings, sentences and map blocks
+	tests   *index
+	helpers *index // what test files hold besides tests
+	symbols *index
+	modules *index
+}
+
+// claim is a sentence that promises something.
+type claim struct {
+	file, item int
+	words      []word
+	names      []name
+	hasSubject bool // it starts with its first name, or stands under a heading that does
+}
+
+type word struct {
+	text   string
+	term   term
+	weight float32
+}
+
+// name is an option or identifier in a claim.
+type name struct {
+	text  string
+	whole term // its words run together
+	parts []term
+}
+
+func newProject(files []scan.File, notes *Notes) *project {
+	p := &project{files: files, vocabulary: newVocabulary(), named: map[string]bool{}}
+	depths := make([]int, len(files))
+	for i := range files {
+		p.order, depths[i] = append(p.order, i), strings.Count(files[i].Path, "/")
+	}
+	slices.SortFunc(p.order, func(a, b int) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(files[a].Path, files[b].Path)) })
+	p.texts = newIndex(0)
+	for _, f := range p.order {
+		if files[f].Role == scan.RoleDoc || files[f].Role == scan.RoleMap {
+			p.addDoc(f, notes)
+		}
+	}
+	terms := len(p.vocabulary.byStem)
+	p.texts.grow(terms)
+	p.tests, p.helpers, p.symbols, p.modules = newIndex(terms), newIndex(terms), newIndex(terms), newIndex(terms)
+	var both sync.WaitGroup
+	both.Go(p.addModules)
+	both.Go(p.addTests)
+	both.Wait()
+	return p
+}
+
+func (p *project) addDoc(f int, notes *Notes) {
+	file, subject := &p.files[f], ""
+	for i := range file.Items {
+		item := &file.Items[i]
+		if item.Reason == scan.ReasonHistory {
+			notes.DeclaredSkipped[item.Class]++
+			continue
+		}
+		c := claim{file: f, item: i, words: p.learn(scan.Words(item.Name))}
+		p.texts.grow(len(p.vocabulary.byStem))
+		p.texts.begin(f, i)
+		p.texts.add(termsOf(c.words), inName)
+		for text := range strings.FieldsSeq(item.Words) {
+			p.named[spelling(lastPart(text))] = true
+		}
+		switch {
+		case item.Kind == scan.KindHeading:
+			subject = item.Words
+		case item.Class == scan.ClassSetup || item.Class == scan.ClassProse:
+			notes.DeclaredSkipped[item.Class]++
+		case item.Kind == scan.KindSentence:
+			first, _, _ := strings.Cut(item.Words, " ")
+			c.names, c.hasSubject = p.learnNames(cmp.Or(item.Words, subject)), strings.HasPrefix(item.Name, first)
+			if len(c.words) >= 2 || len(c.words) == 1 && item.Words != "" {
+				p.claims = append(p.claims, c)
+			}
+		}
+	}
+	for text := range strings.FieldsSeq(file.Words) {
+		p.named[text] = true
+	}
+}
+
+// spelling is the same for --log-ip, log_ip and logIP.
+func spelling(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+// learn returns one word for each term.
+func (p *project) learn(texts []string) (words []word) {
+	for _, text := range texts {
+		if t := p.vocabulary.learn(text); t != stopWord && !slices.ContainsFunc(words, func(w word) bool { return w.term == t }) {
+			words = append(words, word{text: text, term: t})
+		}
+	}
+	return words
+}
+
+func termsOf(words []word) []term {
+	terms := make([]term, len(words))
+	for i, w := range words {
+		terms[i] = w.term
+	}
+	return terms
+}
+
+func (p *project) learnNames(texts string) (names []name) {
+	for text := range strings.FieldsSeq(texts) {
+		parts := scan.Words(lastPart(text))
+		if words := p.learn(parts); len(words) > 0 {
+			names = append(names, name{text, p.vocabulary.learn(spelling(lastPart(text))), termsOf(words)})
+		}
+	}
+	return names
+}
+
+func (p *project) addModules() {
+	tr := p.vocabulary.translator()
+	for _, f := range p.order {
+		file := &p.files[f]
+		if file.Role != scan.RoleModule {
+			continue
+		}
+		p.modules.begin(f, -1)
+		p.modules.add(tr.terms(file.Words), inName)
+		p.modules.add(tr.termsOfName(stem(file.Path)), inName)
+		for i := range file.Items {
+			if item := &file.Items[i]; item.Kind != scan.KindTest {
+				p.symbols.begin(f, i)
+				p.symbols.add(tr.terms(item.Words), inName)
+			}
+		}
+	}
+}
+
+func (p *project) addTests() {
+	tr := p.vocabulary.translator()
+	for _, f := range p.order {
+		file := &p.files[f]
+		if file.Role == scan.RoleTest {
+			p.helpers.begin(f, -1)
+			p.helpers.add(tr.terms(file.Words), inBody)
+		}
+		fileName := slices.Clone(tr.termsOfName(stem(file.Path)))
+		for i := range file.Items {
+			if item := &file.Items[i]; item.Kind == scan.KindTest {
+				p.tests.begin(f, i)
+				p.tests.add(fileName, inName)
+				p.tests.add(tr.termsOfName(item.Name+" "+item.Parent), inName)
+				p.tests.add(tr.terms(item.Words), inBody)
+			}
+		}
+	}
+}
+
+// stem returns what a module is called: its file's name or, where that is a convention, its folder's.
+func stem(file string) string {
+	dir, name := path.Split(file)
+	name = strings.TrimSuffix(name, path.Ext(name))
+	if slices.Contains([]string{"index", "mod", "main", "lib", "__init__", "__main__"}, name) && dir != "" {
+		return path.Base(dir)
+	}
+	return name
+}
