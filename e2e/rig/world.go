@@ -44,18 +44,24 @@ func New(t T) *World {
 	var err error
 	w.Root, err = os.MkdirTemp(prepared.Homes, "")
 	w.Check(err)
-	w.Home = filepath.Join(w.Root, "home")
-	w.Project = filepath.Join(w.Home, "project")
 	temp := filepath.Join(w.Root, "tmp")
-	w.Check(os.MkdirAll(w.Project, 0o700))
 	w.Check(os.Mkdir(temp, 0o700))
 	w.Model, err = model.Start()
 	w.Check(err)
 	t.Cleanup(w.close)
-	w.Env = []string{"HOME=" + w.Home, "TMPDIR=" + temp, "PATH=" + searchPath(), "USER=tester", "LOGNAME=tester", "SHELL=/bin/bash", "LANG=C.UTF-8"}
-	w.Write("~/.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
-	w.configureHosts()
-	return w
+	w.Env = []string{"TMPDIR=" + temp, "PATH=" + searchPath(), "USER=tester", "LOGNAME=tester", "SHELL=/bin/bash", "LANG=C.UTF-8"}
+	return w.WithHome("home")
+}
+
+// WithHome returns the same world with a fresh Home of that name, and a fresh Project in it.
+func (w *World) WithHome(name string) *World {
+	w.t.Helper()
+	home := filepath.Join(w.Root, name)
+	moved := w.With("HOME=" + home).In(filepath.Join(home, "project"))
+	moved.Home = home
+	moved.Write("~/.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
+	moved.configureHosts()
+	return moved
 }
 
 // noteSources looks at every file of the checkout. Else go test, which cannot see what the programs
@@ -276,7 +282,7 @@ func (w *World) report() {
 	for _, r := range requests[max(0, len(requests)-20):] {
 		w.t.Logf("model: %s %s %s after %q: %s", r.At.Format("15:04:05.000"), r.Host, r.Session, r.Called(), tail(r.NewText(), 700))
 	}
-	logs, _ := filepath.Glob(w.Path("~/.grok/logs/mcp/*.log"))
+	logs, _ := filepath.Glob(filepath.Join(w.Root, "*/.grok/logs/mcp/*.log"))
 	for _, log := range logs {
 		if data, _ := os.ReadFile(log); len(data) > 0 {
 			w.t.Logf("%s:\n%s", filepath.Base(log), tail(string(data), 4000))
