@@ -111,6 +111,10 @@ func (d *document) work(ctx context.Context, tx *sql.Tx, project int64) error {
 		if err != nil {
 			return err
 		}
+		log, err := workLog(ctx, tx, w)
+		if err != nil {
+			return err
+		}
 		d.heading(2, fmt.Sprintf("Work item %d: %s", w.ID, w.Title))
 		d.fact("Status", &w.Status)
 		d.fact("Issue", w.IssueURL)
@@ -119,7 +123,7 @@ func (d *document) work(ctx context.Context, tx *sql.Tx, project int64) error {
 		d.fact("Updated", &w.UpdatedAt)
 		d.verbatim("Plan", w.Plan)
 		d.verbatim("Notes", w.Notes)
-		d.verbatim("History", w.Log())
+		d.verbatim("History", log)
 	}
 	return err
 }

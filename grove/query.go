@@ -129,7 +129,7 @@ func selectPage[T any](ctx context.Context, tx *sql.Tx, p Paging, fields func(*T
 	if err != nil {
 		return page, err
 	}
-	if page.Total, err = one[int](ctx, tx, "SELECT count(*) "+from, args...); err != nil {
+	if page.Total, err = one[int](ctx, tx, "SELECT count(*) "+from, args...); err != nil || page.Total <= page.Offset {
 		return page, err
 	}
 	query := fmt.Sprintf("SELECT %s %s ORDER BY %s LIMIT %d OFFSET %d", columns, from, order, page.Limit, page.Offset)

@@ -87,7 +87,8 @@ CREATE TABLE work_events (
 	author       TEXT,
 	old_status   TEXT,
 	new_status   TEXT,
-	changed      TEXT, -- JSON
-	note         TEXT NOT NULL
+	changed      TEXT, -- JSON: the names of the texts that were replaced
+	note         TEXT NOT NULL,
+	replaced     TEXT -- JSON: what those texts were
 );
 CREATE INDEX events_of_work ON work_events (work_item_id);

@@ -51,48 +51,42 @@ func (s *Store) Search(ctx context.Context, project, text string, paging Paging)
 		if err != nil {
 			return hits, err
 		}
-		inScope := "true"
+		from := "FROM knowledge_search WHERE true"
 		if project != "" {
-			inScope = fmt.Sprintf("(SELECT scope FROM knowledge INDEXED BY knowledge_scope WHERE id = knowledge_search.rowid) = %d", scope)
+			from += fmt.Sprintf(" AND (SELECT scope FROM knowledge INDEXED BY knowledge_scope WHERE id = knowledge_search.rowid) = %d", scope)
 		}
 		q := parseQuery(text)
-		var ids []int64
-		if strings.TrimSpace(text) == "" {
-			ids, err = column[int64](ctx, tx, "SELECT rowid FROM knowledge_search WHERE "+inScope+" ORDER BY rowid DESC")
-		} else if ids, err = ranked(ctx, tx, q.all, " AND ", inScope); err == nil && len(ids) == 0 && len(q.terms) > 1 {
+		find := func(from, order string, args ...any) error {
+			ids, err := selectPage(ctx, tx, paging, func(id *int64) []any { return []any{id} }, "rowid", from, order, args...)
+			if err != nil {
+				return err
+			}
+			hits.Total = ids.Total
+			hits.Items, err = sqlite.All(ctx, tx, func(h *Hit) []any { return append(h.fields(), snippetOf{q, &h.Snippet}) },
+				"SELECT "+noteHeadColumns+", k.body FROM json_each(?) chosen CROSS JOIN knowledge k ON k.id = chosen.value", asJSON{ids.Items})
+			return err
+		}
+		const matching, bestFirst = " AND knowledge_search MATCH ?", "bm25(knowledge_search, 4, 1, 1), rowid DESC"
+		switch {
+		case strings.TrimSpace(text) == "":
+			err = find(from, "rowid DESC")
+		case len(q.all) > 0:
+			err = find(from+matching, bestFirst, strings.Join(q.all, " AND "))
+		}
+		if err == nil && hits.Total == 0 && len(q.terms) > 1 {
 			hits.Match = "partial"
-			ids, err = ranked(ctx, tx, q.alternatives(), " OR ", inScope)
+			err = find(from+matching, bestFirst, q.anyTerm())
 		}
-		if err != nil {
-			return hits, err
-		}
-		hits.Total = len(ids)
-		ids = ids[min(page.Offset, len(ids)):]
-		hits.Items, err = selectHits(ctx, tx, ids[:min(page.Limit, len(ids))], q)
 		return hits, err
 	})
 }
 
-func (q query) alternatives() []string {
+func (q query) anyTerm() string {
 	phrases := make([]string, len(q.telling))
 	for i, t := range q.telling {
 		phrases[i] = phrase(t)
 	}
-	return phrases
-}
-
-// ranked returns the notes that match the phrases joined by operator, by BM25 with titles weighted up.
-func ranked(ctx context.Context, tx *sql.Tx, phrases []string, operator, inScope string) ([]int64, error) {
-	if len(phrases) == 0 {
-		return nil, nil
-	}
-	return column[int64](ctx, tx, "SELECT rowid FROM knowledge_search WHERE knowledge_search MATCH ? AND "+inScope+
-		" ORDER BY bm25(knowledge_search, 4, 1, 1), rowid DESC", strings.Join(phrases, operator))
-}
-
-func selectHits(ctx context.Context, tx *sql.Tx, ids []int64, q query) ([]Hit, error) {
-	return sqlite.All(ctx, tx, func(h *Hit) []any { return append(h.fields(), snippetOf{q, &h.Snippet}) },
-		"SELECT "+noteHeadColumns+", k.body FROM json_each(?) chosen CROSS JOIN knowledge k ON k.id = chosen.value", asJSON{append([]int64{}, ids...)})
+	return strings.Join(phrases, " OR ")
 }
 
 // snippetOf scans a body into its snippet, so that a page never holds more than one body.

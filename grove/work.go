@@ -94,9 +94,9 @@ func findWork(ctx context.Context, tx *sql.Tx, id int64) (WorkItem, error) {
 	return items[0], err
 }
 
-func addEvent(ctx context.Context, tx *sql.Tx, id int64, e Event) (WorkItem, error) {
-	err := exec(ctx, tx, `INSERT INTO work_events (work_item_id, created_at, author, old_status, new_status, changed, note)
-		VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?)`, id, e.CreatedAt, e.Author, e.OldStatus, e.NewStatus, asJSON{e.Changed}, e.Note)
+func addEvent(ctx context.Context, tx *sql.Tx, id int64, e Event, replaced ...string) (WorkItem, error) {
+	err := exec(ctx, tx, `INSERT INTO work_events (work_item_id, created_at, author, old_status, new_status, changed, note, replaced)
+		VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?, ?)`, id, e.CreatedAt, e.Author, e.OldStatus, e.NewStatus, asJSON{e.Changed}, e.Note, asJSON{replaced})
 	if err != nil {
 		return WorkItem{}, err
 	}
@@ -167,11 +167,12 @@ func (s *Store) UpdateWork(ctx context.Context, c WorkChange) (WorkItem, error) 
 			return w, err
 		}
 		event := Event{CreatedAt: now(), Author: &c.Author, OldStatus: &w.Status, NewStatus: cmp.Or(c.Status, &w.Status), Note: c.Note}
-		replace := func(name string, old string, text *string) string {
+		var replaced []string
+		replace := func(name, old string, text *string) string {
 			if text == nil || *text == old {
 				return old
 			}
-			event.Changed = append(event.Changed, name)
+			event.Changed, replaced = append(event.Changed, name), append(replaced, old)
 			return *text
 		}
 		title, plan, notes := replace("title", w.Title, c.Title), replace("plan", w.Plan, c.Plan), replace("notes", w.Notes, c.Notes)
@@ -185,7 +186,7 @@ func (s *Store) UpdateWork(ctx context.Context, c WorkChange) (WorkItem, error) 
 		if err != nil {
 			return w, err
 		}
-		return addEvent(ctx, tx, c.ID, event)
+		return addEvent(ctx, tx, c.ID, event, replaced...)
 	})
 }
 
@@ -199,11 +200,29 @@ func (s *Store) RemoveWork(ctx context.Context, id int64) (Removal, error) {
 	})
 }
 
-// Log gives the history as text, an event to a line.
-func (w *WorkItem) Log() string {
+// WorkLog gives a work item's history as text, with each title, plan and notes that an update replaced.
+func (s *Store) WorkLog(ctx context.Context, id int64) (string, error) {
+	return read(ctx, s, func(tx *sql.Tx) (string, error) {
+		w, err := findWork(ctx, tx, id)
+		if err != nil {
+			return "", err
+		}
+		return workLog(ctx, tx, w)
+	})
+}
+
+func workLog(ctx context.Context, tx *sql.Tx, w WorkItem) (string, error) {
+	replaced, err := sqlite.All(ctx, tx, func(texts *[]string) []any { return []any{asJSON{texts}} },
+		"SELECT replaced FROM work_events WHERE work_item_id = ? ORDER BY id", w.ID)
 	var log strings.Builder
-	for _, event := range w.History {
-		log.WriteString(strings.ReplaceAll(event.String(), "\n", "\n  ") + "\n")
+	for i, texts := range replaced {
+		entry := w.History[i].String()
+		for j, text := range texts {
+			if text != "" {
+				entry += "\nformer " + w.History[i].Changed[j] + ": " + text
+			}
+		}
+		log.WriteString(strings.ReplaceAll(entry, "\n", "\n  ") + "\n")
 	}
-	return log.String()
+	return log.String(), err
 }

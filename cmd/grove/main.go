@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -31,10 +29,8 @@ type app struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	var a app
-	if command, err := a.root().ExecuteContextC(ctx); err != nil {
+	if command, err := a.root().ExecuteC(); err != nil {
 		// Parsing may have stopped short of --text.
 		a.text = a.text || slices.Contains(os.Args, "--text")
 		a.outcome = new(grove.Wrap(nil, invalid("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())))

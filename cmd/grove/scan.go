@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -23,7 +25,10 @@ func (a *app) scan() *cobra.Command {
 			options.Progress = func(done, total int) { fmt.Fprintf(os.Stderr, "%sscanning: %d of %d files", clearLine, done, total) }
 			defer fmt.Fprint(os.Stderr, clearLine)
 		}
-		return c.store.Scan(c, c.args[0], options)
+		// An interrupted scan removes its temporary folder and stores nothing.
+		ctx, stop := signal.NotifyContext(c, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return c.store.Scan(ctx, c.args[0], options)
 	})
 	flags := command.Flags()
 	options.MaxFiles = flags.Int("max-files", scan.DefaultMaxFiles, "stop after this many files")

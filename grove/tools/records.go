@@ -100,7 +100,7 @@ func (t *toolbox) addWorkTools() {
 
 	type getArgs struct {
 		ID       int64  `json:"id"`
-		Part     string `json:"part,omitempty" enum:"plan,notes,history" jsonschema:"Only this text, for one that came back cut"`
+		Part     string `json:"part,omitempty" enum:"plan,notes,history" jsonschema:"Only this text: for one that came back cut, or for replaced texts in the history"`
 		FromLine int    `json:"from_line,omitempty" jsonschema:"With part: the next_line of a cut result" min:"1"`
 	}
 	add(t, "grove_work_get", mcptool.Reads, "Read a work item with its plan, notes and history.",
@@ -110,7 +110,7 @@ func (t *toolbox) addWorkTools() {
 				fitWork(mcptool.Limit(ctx), &item)
 				return item, err
 			}
-			return workPart(mcptool.Limit(ctx), item, in.Part, in.FromLine)
+			return workPart(ctx, s, item, in.Part, in.FromLine)
 		})
 
 	type updateArgs struct {
@@ -131,16 +131,28 @@ func (t *toolbox) addWorkTools() {
 		})
 }
 
-func workPart(limit int, item grove.WorkItem, part string, fromLine int) (any, error) {
-	text, ok := map[string]string{"plan": item.Plan, "notes": item.Notes, "history": item.Log()}[part]
-	if !ok {
-		return nil, &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf("part must be one of plan, notes, history, not %.60q", part)}
+// workStretch is the lines that fit of one of a work item's texts.
+type workStretch struct {
+	ID   int64  `json:"id"`
+	Part string `json:"part"`
+	Text string `json:"text"`
+	cursor
+}
+
+func workPart(ctx context.Context, s *grove.Store, item grove.WorkItem, part string, fromLine int) (_ *workStretch, err error) {
+	result := &workStretch{ID: item.ID, Part: part}
+	switch part {
+	case "plan":
+		result.Text = item.Plan
+	case "notes":
+		result.Text = item.Notes
+	case "history":
+		result.Text, err = s.WorkLog(ctx, item.ID)
+	default:
+		err = &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf("part must be one of plan, notes, history, not %.60q", part)}
 	}
-	result := &struct {
-		ID   int64  `json:"id"`
-		Part string `json:"part"`
-		Text string `json:"text"`
-		cursor
-	}{ID: item.ID, Part: part, Text: text}
-	return result, fitLines(limit, result, &result.Text, &result.cursor, fromLine, "grove_work_get part="+part)
+	if err != nil {
+		return nil, err
+	}
+	return result, fitLines(mcptool.Limit(ctx), result, &result.Text, &result.cursor, fromLine, "grove_work_get part="+part)
 }
