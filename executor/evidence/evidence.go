@@ -108,6 +108,8 @@ type Change struct {
 	OldSize int64    `json:"oldSize,omitempty"`
 	Size    int64    `json:"size,omitempty"`
 	Omitted Omission `json:"omitted,omitempty"`
+	// Mixed means that the diff includes someone else's edit to the same lines.
+	Mixed bool `json:"mixed,omitempty"`
 }
 
 // Commit is a commit that a task made.
@@ -128,11 +130,12 @@ type Outcome struct {
 
 // ConflictError means that Apply or Undo would overwrite someone else's edits, and changed nothing.
 type ConflictError struct {
-	Paths []string
+	Paths  []string
+	remedy string
 }
 
 func (e *ConflictError) Error() string {
-	return fmt.Sprintf("nothing was changed, because someone else has edited %s: set those edits aside and try again", brief(e.Paths))
+	return fmt.Sprintf("nothing was changed, because of edits outside the task to %s: %s", brief(e.Paths), e.remedy)
 }
 
 var (

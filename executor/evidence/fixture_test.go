@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -138,6 +139,16 @@ func (f *fixture) apply() evidence.Outcome {
 	outcome, err := f.task.Apply(f.Context())
 	f.check(err)
 	return outcome
+}
+
+// conflicts takes the results of a refused Apply or Undo.
+func (f *fixture) conflicts(_ evidence.Outcome, err error) []string {
+	f.Helper()
+	conflict, ok := errors.AsType[*evidence.ConflictError](err)
+	if !ok {
+		f.Fatalf("got %v, want a conflict", err)
+	}
+	return conflict.Paths
 }
 
 func (f *fixture) equal(got, want any) {

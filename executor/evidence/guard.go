@@ -3,8 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -71,7 +71,7 @@ func (w *work) putBack(ctx context.Context, root string, last, now snapshot) (na
 		switch {
 		case !was.is(guarded) && !is.is(guarded), readOnly.covers(name), !was.restorable():
 		case !is.exists() && homeIsGone(name, last, now):
-		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, last, is):
+		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, last, now):
 		default:
 			plan[name] = was
 			if was.isFile() || is.isFile() {
@@ -85,7 +85,17 @@ func (w *work) putBack(ctx context.Context, root string, last, now snapshot) (na
 	if err := w.keepDisplaced(ctx, names, now); err != nil {
 		return nil, false, err
 	}
-	return names, true, w.write(ctx, root, now, plan)
+	for i := range names {
+		if root != w.Tree.Root {
+			names[i] = filepath.Join(root, names[i])
+		}
+		w.PutBack[names[i]] = true
+	}
+	// Afterwards no trace is left, so the record comes first.
+	if err := errors.Join(w.save(), w.write(ctx, root, now, plan)); err != nil {
+		return nil, false, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", brief(names), err)
+	}
+	return names, true, nil
 }
 
 // homeIsGone reports whether a deleted path went with its repository or with an ordinary folder.
@@ -100,16 +110,13 @@ func homeIsGone(name string, last, now snapshot) bool {
 }
 
 // harmless reports whether new git data is only what git init, clone or worktree would write.
-func (w *work) harmless(ctx context.Context, root, name string, last snapshot, e entry) bool {
+func (w *work) harmless(ctx context.Context, root, name string, last, now snapshot) bool {
+	e, gitDir := now[name], strings.TrimSuffix(path.Dir(name), "/info")
 	if e.Mode.IsDir() {
 		return true
 	}
-	for p := range lineage(path.Dir(name)) {
-		if last[p].is(repository) && !strings.Contains(name[len(p):], "/modules/") && !strings.Contains(name[len(p):], "/worktrees/") {
-			return false
-		}
-	}
-	if !e.saved() || !e.Mode.IsRegular() || e.Size > 64<<10 {
+	inNewRepository := now[gitDir].is(repository) && !last[gitDir].is(repository)
+	if !inNewRepository && path.Base(name) != ".git" || !e.saved() || !e.Mode.IsRegular() || e.Size > 64<<10 {
 		return false
 	}
 	text, err := w.store.run(ctx, "cat-file", "blob", e.Blob)
@@ -120,12 +127,17 @@ func (w *work) harmless(ctx context.Context, root, name string, last snapshot, e
 	case "exclude":
 		return true
 	case "commondir":
-		return text == "../.."
+		return text == "../.." && path.Base(path.Dir(gitDir)) == "worktrees"
 	case ".git":
 		// It must lead to a git directory that is guarded in its turn.
-		dir := resolve(absolute(filepath.Join(root, path.Dir(name)), strings.TrimPrefix(text, "gitdir: ")))
-		rel, ok := below(w.Tree.CommonDir, dir)
-		return ok && (strings.HasPrefix(rel, "modules/") || strings.HasPrefix(rel, "worktrees/"))
+		target := strings.TrimPrefix(text, "gitdir: ")
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(root, path.Dir(name)) + "/" + target // Join would undo a .. after a symlink
+		}
+		dir, _ := filepath.EvalSymlinks(target)
+		inTree, _ := below(root, dir)
+		inShared, _ := below(w.Tree.CommonDir, dir)
+		return now[inTree].is(repository) || w.Shared[inShared].is(repository)
 	case "config":
 		keys, err := w.store.run(ctx, "config", "--blob", e.Blob, "--no-includes", "--list", "--name-only")
 		return err == nil && !slices.ContainsFunc(strings.Split(keys, "\n"), mayRunSomething)
@@ -170,26 +182,19 @@ func (w *work) scanShared(ctx context.Context) (snapshot, error) {
 		return nil, nil
 	}
 	s := scanner{root: w.Tree.CommonDir, store: w.store, cache: w.Shared}
-	found, err := s.scan(ctx, gitDirZone)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
-	return found, err
+	return s.scan(ctx, gitDirZone)
 }
 
 // guardShared is putBack for the files of scanShared. It names them by absolute path.
 func (w *work) guardShared(ctx context.Context, by Author) (names []string, err error) {
 	now, err := w.scanShared(ctx)
-	if err != nil || by == Outside || now == nil {
+	if err != nil || by == Outside || len(now) == 0 {
 		w.Shared = now
 		return nil, err
 	}
 	names, wrote, err := w.putBack(ctx, w.Tree.CommonDir, w.Shared, now)
 	if err == nil && wrote {
 		now, err = w.scanShared(ctx)
-	}
-	for i, name := range names {
-		names[i] = filepath.Join(w.Tree.CommonDir, name)
 	}
 	w.Shared = now
 	return names, err

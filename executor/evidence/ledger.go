@@ -27,11 +27,12 @@ func (l ledger) book(ctx context.Context, store objects, name string, from, to e
 		if err != nil {
 			return err
 		}
-		if clean {
+		switch {
+		case clean:
 			s.Before = before
-		} else if from.exists() {
+		case from.exists():
 			s.Mixed = true
-		} else {
+		default:
 			s = span{}
 		}
 	}
@@ -72,4 +73,83 @@ func (l ledger) files() []string {
 		}
 	}
 	return names
+}
+
+// book enters the differences from the last snapshot in the ledgers, and names the files that by changed.
+func (w *work) book(ctx context.Context, by Author, now snapshot) (changed []string, err error) {
+	readOnly := w.readOnly(w.Tree.Root)
+	for _, name := range w.Last.differences(now) {
+		from, to := w.Last[name], now[name]
+		ours := by != Outside && !readOnly.covers(name)
+		switch {
+		case from.is(gitData) || to.is(gitData):
+			if ours && from.is(repository) != to.is(repository) {
+				w.Repositories[name] = true
+			}
+			continue
+		case !from.covered() && !to.covered():
+			if ours {
+				w.Ignored[name] = true
+			}
+			continue
+		case from.is(ignored) && from.Mode.IsDir():
+			if to.Mode.IsDir() {
+				continue
+			}
+			from = entry{}
+			if ours {
+				w.Ignored[name] = true
+			}
+		case to.is(ignored):
+			to = entry{}
+		}
+		w.Rendered = false
+		if w.isolated() && !to.is(guarded) {
+			w.Unapplied.extend(name, from, to)
+		}
+		if !ours {
+			for _, l := range []ledger{w.ByWorker, w.ByVerify, w.ByJob} {
+				l.forgetIfReverted(name, to)
+			}
+			continue
+		}
+		if err := w.bookOurs(ctx, by, name, from, to); err != nil {
+			return nil, err
+		}
+		if from.isFile() || to.isFile() {
+			changed = append(changed, name)
+		}
+	}
+	return changed, nil
+}
+
+func (w *work) bookOurs(ctx context.Context, by Author, name string, from, to entry) error {
+	if err := w.ByJob.book(ctx, w.store, name, from, to); err != nil {
+		return err
+	}
+	if from.is(ignored) {
+		from = entry{} // it was added to git by force
+	}
+	net, changed := w.ByJob[name]
+	switch {
+	case by == Verify:
+		w.ByVerify.extend(name, from, to)
+	case !changed:
+		delete(w.ByWorker, name)
+		delete(w.ByVerify, name)
+	case !net.Before.exists() && !net.Mixed:
+		w.ByWorker.set(name, span{After: to})
+	default:
+		return w.ByWorker.book(ctx, w.store, name, from, to)
+	}
+	return nil
+}
+
+// bookHistory notes what the task did to commits and to the index.
+func (w *work) bookHistory(ctx context.Context, tips map[string]string, staged uint32) {
+	w.Commits = append(w.Commits, w.Tree.commits(ctx, w.Tips, tips)...)
+	if w.FirstHead == "" && tips["HEAD"] != w.Tips["HEAD"] {
+		w.FirstHead = w.Tips["HEAD"]
+	}
+	w.Restaged = w.Restaged || staged != w.Staged
 }

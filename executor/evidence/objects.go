@@ -64,7 +64,8 @@ func (im importer) add(content io.Reader, size int64) string {
 	if n == size {
 		return hex.EncodeToString(sum.Sum(nil))
 	}
-	for ; n < size && im.in.WriteByte(0) == nil; n++ { // git was promised size bytes
+	for range size - n {
+		_ = im.in.WriteByte(0) // git was promised size bytes
 	}
 	return ""
 }

@@ -138,7 +138,7 @@ func (o objects) findRenames(ctx context.Context, pairs []pair) ([]pair, error) 
 }
 
 func (p pair) change() Change {
-	c := Change{Path: display(p.name), Status: Modified, Omitted: p.omitted}
+	c := Change{Path: display(p.name), Status: Modified, Omitted: p.omitted, Mixed: p.Mixed}
 	switch {
 	case p.oldName != p.name:
 		c.Status, c.OldPath = Renamed, display(p.oldName)

@@ -15,8 +15,8 @@ type plan struct {
 }
 
 // plan works out how to take each path from Before to After. Where the checkout has neither
-// version there is a conflict, unless merging is allowed and succeeds.
-func (w *work) plan(ctx context.Context, changes ledger, mayMerge bool) (*plan, error) {
+// version there is a conflict, unless an apply can merge, or an undo finds the place empty.
+func (w *work) plan(ctx context.Context, changes ledger, applying bool) (*plan, error) {
 	names := sortedKeys(changes)
 	now, err := w.look(ctx, w.Checkout.Root, names)
 	if err != nil {
@@ -30,15 +30,18 @@ func (w *work) plan(ctx context.Context, changes ledger, mayMerge bool) (*plan, 
 		case is.same(change.Before) && !change.Mixed:
 			p.writes[name] = change.After
 		case !change.isFile(): // a folder is in nobody's way, and what is in it is judged by itself
-		case mayMerge:
+		case applying:
 			merged, clean, err := w.store.merge(ctx, change.Before, is, change.After)
-			if err != nil {
+			switch {
+			case err != nil:
 				return nil, err
-			} else if !clean {
+			case !clean:
 				p.conflicts[name] = true
-			} else if !merged.same(is) {
+			case !merged.same(is):
 				p.writes[name], p.merged = merged, append(p.merged, name)
 			}
+		case !is.exists():
+			p.writes[name] = change.After
 		default:
 			p.conflicts[name] = true
 		}
@@ -70,9 +73,9 @@ func (p *plan) checkShape() {
 }
 
 // carryOut writes all of a plan, or nothing.
-func (w *work) carryOut(ctx context.Context, p *plan) (Outcome, error) {
+func (w *work) carryOut(ctx context.Context, p *plan, remedy string) (Outcome, error) {
 	if len(p.conflicts) > 0 {
-		return Outcome{}, &ConflictError{Paths: displayAll(sortedKeys(p.conflicts))}
+		return Outcome{}, &ConflictError{Paths: displayAll(sortedKeys(p.conflicts)), remedy: remedy}
 	}
 	if err := w.write(ctx, w.Checkout.Root, p.now, p.writes); err != nil {
 		return Outcome{}, err

@@ -32,9 +32,10 @@ func newProtection(globs []string, root, sub string) (protection, error) {
 	var p protection
 	for _, given := range globs {
 		glob, bases := strings.TrimSpace(given), []string{literal(sub), "."}
-		if rel, ok := below(root, resolve(glob)); ok && path.IsAbs(glob) {
-			glob, bases = rel, []string{"."}
-		} else if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") && !strings.HasPrefix(glob, "..") && glob != "." {
+		if path.IsAbs(glob) {
+			glob, _ = below(root, resolve(glob))
+			bases = []string{"."}
+		} else if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") && strings.Trim(glob, "./") != "" {
 			bases = []string{"**"}
 		}
 		count := len(p)
@@ -46,7 +47,7 @@ func newProtection(globs []string, root, sub string) (protection, error) {
 			}
 		}
 		if len(p) == count {
-			return nil, fmt.Errorf("protect: %q is outside the project %s: name files inside it", given, root)
+			return nil, fmt.Errorf("protect: %q is outside the project %s: give a path relative to it, with no leading slash", given, root)
 		}
 	}
 	slices.Sort(p)

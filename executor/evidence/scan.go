@@ -32,9 +32,10 @@ const (
 type scanner struct {
 	root  string
 	store objects
-	began time.Time
 	// cache is any earlier snapshot, to look up contents by stamp.
 	cache snapshot
+	// justWritten means that the tree was made from cache, so its stamps need not match.
+	justWritten bool
 	// wanted paths count even if they are ignored.
 	wanted pathSet
 
@@ -49,18 +50,32 @@ type scanner struct {
 
 	found   snapshot
 	now     time.Time
-	unsaved []unsavedFile
+	unsaved []string
 	bytes   int64
 }
 
-type unsavedFile struct {
-	name  string
-	inode uint64
+// openRoot refuses a root that has been swapped for a symlink.
+func openRoot(dir string) (*os.Root, error) {
+	if target := resolve(dir); target != dir {
+		return nil, fmt.Errorf("%s now leads to %s: put the folder back in its place", dir, target)
+	}
+	return os.OpenRoot(dir)
+}
+
+// tree takes a snapshot of a working tree, and gives the digest of its indexes.
+func (s *scanner) tree(ctx context.Context) (snapshot, uint32, error) {
+	found, err := s.scan(ctx, workZone)
+	if err != nil {
+		err = fmt.Errorf("taking a snapshot: %w", err)
+	}
+	return found, s.staged, err
 }
 
 func (s *scanner) scan(ctx context.Context, z zone) (snapshot, error) {
-	root, err := os.OpenRoot(s.root)
-	if err != nil {
+	root, err := openRoot(s.root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return snapshot{}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer root.Close()
@@ -100,7 +115,7 @@ func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone
 		if unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 			continue // gone meanwhile
 		}
-		name, e := child(dirName, base), newEntry(&stat, s.began, s.now)
+		name, e := child(dirName, base), newEntry(&stat, s.now)
 		e.Flags |= inherited
 		inner, err := s.classify(ctx, z, name, base, &e)
 		if err != nil {
@@ -112,7 +127,7 @@ func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone
 			}
 		}
 		if e.exists() {
-			s.keep(name, e, stat.Ino)
+			s.keep(name, e)
 		}
 	}
 	if z == workZone && s.last == nil && (len(s.found) > maxFiles || s.bytes > maxBytes) {
@@ -214,13 +229,13 @@ func (s *scanner) wantTracked(ctx context.Context, dir string) {
 	s.staged ^= digest.Sum32()
 }
 
-func (s *scanner) keep(name string, e entry, inode uint64) {
+func (s *scanner) keep(name string, e entry) {
 	if !e.is(ignored) && e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
 		s.bytes += e.Size
-		if known := s.cache[name]; known.saved() && known.Stamp == e.Stamp && !known.is(racy) {
+		if known := s.cache[name]; known.saved() && (s.justWritten || known.Stamp == e.Stamp && !known.is(racy)) {
 			e.Blob = known.Blob
 		} else {
-			s.unsaved = append(s.unsaved, unsavedFile{name, inode})
+			s.unsaved = append(s.unsaved, name)
 		}
 	}
 	s.found[name] = e
@@ -235,31 +250,31 @@ func (s *scanner) save(ctx context.Context, root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	for _, file := range s.unsaved {
+	for _, name := range s.unsaved {
 		if ctx.Err() != nil {
 			break
 		}
-		e := s.found[file.name]
+		e := s.found[name]
 		if e.Mode.IsRegular() {
-			e.Blob, e.Size = saveFile(im, root, file, e.Size)
-		} else if target, err := root.Readlink(file.name); err == nil {
+			e.Blob, e.Size = saveFile(im, root, name, e)
+		} else if target, err := root.Readlink(name); err == nil {
 			e.Blob = im.add(strings.NewReader(target), int64(len(target)))
 		}
-		s.found[file.name] = e
+		s.found[name] = e
 	}
 	return errors.Join(im.wait(), ctx.Err())
 }
 
-func saveFile(im importer, root *os.Root, file unsavedFile, listedSize int64) (blob string, size int64) {
-	f, err := root.OpenFile(file.name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+func saveFile(im importer, root *os.Root, name string, listed entry) (blob string, size int64) {
+	f, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return "", listedSize
+		return "", listed.Size
 	}
 	defer f.Close()
 	// Another inode means that the name now leads elsewhere, perhaps to a secret.
 	var stat unix.Stat_t
-	if unix.Fstat(int(f.Fd()), &stat) != nil || stat.Ino != file.inode {
-		return "", listedSize
+	if unix.Fstat(int(f.Fd()), &stat) != nil || stat.Ino != listed.Inode {
+		return "", listed.Size
 	}
 	return im.add(f, stat.Size), stat.Size
 }

@@ -23,6 +23,7 @@ type entry struct {
 	Flags flags
 	Mode  fs.FileMode
 	Size  int64
+	Inode uint64
 	// Stamp digests the inode, size and times: while it stays the same, so do the contents.
 	Stamp uint64
 	// Blob is the id of the contents, or of a symlink's target. It is empty if they are not kept.
@@ -38,7 +39,6 @@ const (
 	gitData          // .git, or inside it
 	repository       // a git directory
 	racy             // so fresh that another write might leave the same stamp
-	older            // last written before the task began
 	unlisted         // a folder that could not be read
 )
 
@@ -66,9 +66,9 @@ func (e entry) same(other entry) bool {
 	return e.Stamp == other.Stamp
 }
 
-// newEntry describes a file as of now, in a task that began at began.
-func newEntry(stat *unix.Stat_t, began, now time.Time) entry {
-	e := entry{Flags: present, Mode: fs.FileMode(stat.Mode & 0o777), Size: stat.Size}
+// newEntry describes a file as of now.
+func newEntry(stat *unix.Stat_t, now time.Time) entry {
+	e := entry{Flags: present, Mode: fs.FileMode(stat.Mode & 0o777), Size: stat.Size, Inode: stat.Ino}
 	for i, mode := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
 		if stat.Mode&(unix.S_ISVTX<<i) != 0 {
 			e.Mode |= mode
@@ -95,9 +95,6 @@ func newEntry(stat *unix.Stat_t, began, now time.Time) entry {
 	if stat.Ctim.Nano() > now.Add(-tick).UnixNano() {
 		e.Flags |= racy
 	}
-	if stat.Mtim.Nano() < began.UnixNano() {
-		e.Flags |= older
-	}
 	return e
 }
 
@@ -119,14 +116,4 @@ func (s snapshot) differences(next snapshot) []string {
 	}
 	slices.Sort(paths)
 	return paths
-}
-
-// blind reports whether name is in a folder of which the snapshot does not know the contents.
-func (s snapshot) blind(name string) bool {
-	for p := range lineage(name) {
-		if e := s[p]; e.exists() {
-			return p != name && e.Mode.IsDir() && e.is(ignored|unlisted)
-		}
-	}
-	return false
 }

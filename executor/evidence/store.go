@@ -94,12 +94,12 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 
 func (w *work) firstSnapshot(ctx context.Context) (err error) {
 	cache := w.store.cache()
-	if w.Last, w.Staged, err = w.scan(ctx, cache); err != nil {
+	if w.Last, w.Staged, err = w.scanner(cache).tree(ctx); err != nil {
 		return err
 	}
 	if targets := linkTargets(w.Tree.Root, w.Last); len(targets) > 0 {
 		maps.Copy(w.Guards, targets)
-		if w.Last, _, err = w.scan(ctx, w.Last); err != nil {
+		if w.Last, _, err = w.scanner(w.Last).tree(ctx); err != nil {
 			return err
 		}
 	}
@@ -174,7 +174,9 @@ func (w *work) remove(ctx context.Context) error {
 		if len(w.applicable().files()) > 0 {
 			return ErrUnapplied
 		}
-		if err := removeTree(w.Tree.Root); err != nil {
+	}
+	if w.isolated() {
+		if err := w.removeWorktree(); err != nil {
 			return err
 		}
 	}

@@ -39,13 +39,13 @@ type state struct {
 	Unapplied          ledger // what the worktree has and the checkout has not
 	Applied            ledger // what Apply did to the checkout
 
-	Commits       []Commit
-	FirstHead     string // HEAD before the task moved it
-	Restaged      bool
-	PutBack       pathSet
-	IgnoredEdits  pathSet
-	LostHistories pathSet
-	Undone        bool
+	Commits      []Commit
+	FirstHead    string // HEAD before the task moved it
+	Restaged     bool
+	PutBack      pathSet
+	Ignored      pathSet // ignored paths that the task touched
+	Repositories pathSet // git directories that it created or deleted
+	Undone       bool
 
 	// Patch indexes the diff on disk, if Rendered.
 	Patch    []patchedFile
@@ -64,7 +64,7 @@ func newWork(dir string) *work {
 	return &work{dir: dir, store: objectsIn(projectDir(dir)), state: state{
 		Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{},
 		ByWorker: ledger{}, ByVerify: ledger{}, ByJob: ledger{}, Unapplied: ledger{}, Applied: ledger{},
-		PutBack: pathSet{}, IgnoredEdits: pathSet{}, LostHistories: pathSet{},
+		PutBack: pathSet{}, Ignored: pathSet{}, Repositories: pathSet{},
 	}}
 }
 
@@ -111,22 +111,24 @@ func (t *Task) Record(ctx context.Context, by Author) (step Step, err error) {
 func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	if w.isolated() && w.Undone {
 		return Step{}, ErrDiscarded
+	} else if w.worktreeIsGone() {
+		return Step{}, fmt.Errorf("the worktree %s has been deleted: apply what was recorded, or start a new task", w.Tree.Root)
 	}
 	putBack, err := w.guardShared(ctx, by)
 	if err != nil {
 		return Step{}, err
 	}
-	now, staged, err := w.scan(ctx, w.Last)
+	now, staged, err := w.scanner(w.Last).tree(ctx)
 	// Restoring a folder's permissions can bring more to light, hence a second pass.
 	for pass := 0; pass < 2 && by != Outside && err == nil; pass++ {
 		names, wrote, failure := w.putBack(ctx, w.Tree.Root, w.Last, now)
 		if failure != nil {
-			return Step{}, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", brief(names), failure)
+			return Step{}, failure
 		} else if !wrote {
 			break
 		}
 		putBack = append(putBack, names...)
-		now, staged, err = w.scan(ctx, now)
+		now, staged, err = w.scanner(now).tree(ctx)
 	}
 	if err != nil {
 		return Step{}, err
@@ -140,19 +142,16 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	if by != Outside {
 		w.bookHistory(ctx, tips, staged)
 	}
-	for _, name := range putBack {
-		w.PutBack[name] = true
-	}
-	w.dirty = w.dirty || w.Undone || by == Outside || len(putBack) > 0 || staged != w.Staged || !maps.Equal(tips, w.Tips) || !maps.Equal(now, w.Last)
+	w.dirty = w.dirty || w.Undone || staged != w.Staged || !maps.Equal(tips, w.Tips) || !maps.Equal(now, w.Last)
 	w.Last, w.Tips, w.Staged, w.Undone = now, tips, staged, false
 	slices.Sort(putBack)
 	return Step{Changed: displayAll(changed), Alerts: w.alerts(changed, slices.Compact(putBack))}, ctx.Err()
 }
 
-// scan takes a snapshot of the tree.
-func (w *work) scan(ctx context.Context, cache snapshot) (snapshot, uint32, error) {
-	s := scanner{
-		root: w.Tree.Root, store: w.store, began: w.Began, cache: cache, last: w.Last,
+// scanner prepares a snapshot of the tree.
+func (w *work) scanner(cache snapshot) *scanner {
+	s := &scanner{
+		root: w.Tree.Root, store: w.store, cache: cache, last: w.Last,
 		wanted: pathSet{}, protect: w.Protect, guards: w.Guards,
 		rules: newIgnoreRules(w.store, filepath.Join(w.dir, "rules"), w.IgnoreCase),
 	}
@@ -166,94 +165,7 @@ func (w *work) scan(ctx context.Context, cache snapshot) (snapshot, uint32, erro
 			s.wanted.addWithParents(name)
 		}
 	}
-	found, err := s.scan(ctx, workZone)
-	if err != nil {
-		err = fmt.Errorf("taking a snapshot: %w", err)
-	}
-	return found, s.staged, err
-}
-
-// book enters the differences from the last snapshot in the ledgers, and names the files that by changed.
-func (w *work) book(ctx context.Context, by Author, now snapshot) (changed []string, err error) {
-	readOnly := w.readOnly(w.Tree.Root)
-	for _, name := range w.Last.differences(now) {
-		from, to := w.Last[name], now[name]
-		ours := by != Outside && !readOnly.covers(name)
-		switch {
-		case from.is(gitData) || to.is(gitData):
-			if ours && from.is(repository) && !to.is(repository) {
-				w.LostHistories[name] = true
-			}
-			continue
-		case !from.covered() && !to.covered():
-			if ours && from.exists() {
-				w.IgnoredEdits[name] = true
-			}
-			continue
-		case from.is(ignored) && from.Mode.IsDir():
-			if to.Mode.IsDir() {
-				continue
-			}
-			from = entry{}
-			if ours {
-				w.IgnoredEdits[name] = true
-			}
-		case to.is(ignored):
-			to = entry{}
-		}
-		w.Rendered = false
-		if w.isolated() && !to.is(guarded) {
-			w.Unapplied.extend(name, from, to)
-		}
-		if !ours {
-			for _, l := range []ledger{w.ByWorker, w.ByVerify, w.ByJob} {
-				l.forgetIfReverted(name, to)
-			}
-			continue
-		}
-		if err := w.bookOurs(ctx, by, name, from, to); err != nil {
-			return nil, err
-		}
-		if from.isFile() || to.isFile() {
-			changed = append(changed, name)
-		}
-	}
-	return changed, nil
-}
-
-func (w *work) bookOurs(ctx context.Context, by Author, name string, from, to entry) error {
-	origin := from
-	if !from.exists() && to.isFile() && w.Last.blind(name) && !w.Protect.matches(name) && !w.isolated() {
-		origin = entry{Flags: present | ignored} // it may have been there, unseen
-	}
-	if err := w.ByJob.book(ctx, w.store, name, origin, to); err != nil {
-		return err
-	}
-	if from.is(ignored) {
-		from = entry{} // it was added to git by force
-	}
-	net, changed := w.ByJob[name]
-	switch {
-	case by == Verify:
-		w.ByVerify.extend(name, from, to)
-	case !changed:
-		delete(w.ByWorker, name)
-		delete(w.ByVerify, name)
-	case !net.Before.exists() && !net.Mixed:
-		w.ByWorker.set(name, span{After: to})
-	default:
-		return w.ByWorker.book(ctx, w.store, name, from, to)
-	}
-	return nil
-}
-
-// bookHistory notes what the task did to commits and to the index.
-func (w *work) bookHistory(ctx context.Context, tips map[string]string, staged uint32) {
-	w.Commits = append(w.Commits, w.Tree.commits(ctx, w.Tips, tips)...)
-	if w.FirstHead == "" && tips["HEAD"] != w.Tips["HEAD"] {
-		w.FirstHead = w.Tips["HEAD"]
-	}
-	w.Restaged = w.Restaged || staged != w.Staged
+	return s
 }
 
 // alerts picks from the changed files those that still differ from the start, and should not.

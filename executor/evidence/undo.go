@@ -3,6 +3,7 @@ package evidence
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 )
 
 // Undo puts back what the worker and verify changed, byte for byte. If a file has been edited
@@ -37,24 +38,24 @@ func (w *work) discard(ctx context.Context) (outcome Outcome, err error) {
 		}
 	}
 	outcome.Notes = append(outcome.Notes, "The task's worktree was discarded.")
-	return outcome, removeTree(w.Tree.Root)
+	return outcome, w.removeWorktree()
 }
 
 func (w *work) revert(ctx context.Context, done ledger) (Outcome, error) {
 	var unsaved, moved, rewritten []string
-	lostSome := len(w.IgnoredEdits) > 0
-	restored := map[string]bool{}
+	saved := map[uint64]bool{}
 	for _, s := range done {
-		lostSome = lostSome || !s.Before.restorable()
-		restored[s.Before.Blob] = s.Before.saved()
+		if s.Before.saved() {
+			saved[s.Before.Inode] = true
+		}
 	}
 	back := ledger{}
 	for _, name := range sortedKeys(done) {
 		switch s := done[name]; {
 		case !s.Before.restorable():
 			unsaved = append(unsaved, name)
-		case lostSome && !w.isolated() && !s.Before.exists() && s.After.isFile() && s.After.is(older) && !restored[s.After.Blob]:
-			moved = append(moved, name) // deleting it could destroy the only copy
+		case !s.Before.exists() && s.After.isFile() && !saved[s.After.Inode] && bornBefore(filepath.Join(w.Checkout.Root, name), w.Began):
+			moved = append(moved, name) // it came from an ignored place, so this is the only copy
 		default:
 			back[name] = span{Before: s.After, After: s.Before, Mixed: s.Mixed}
 		}
@@ -70,9 +71,16 @@ func (w *work) revert(ctx context.Context, done ledger) (Outcome, error) {
 			rewritten = append(rewritten, name)
 		}
 	}
-	outcome, err := w.carryOut(ctx, p)
+	outcome, err := w.carryOut(ctx, p, "move those files away and undo again")
+	var revived []string
+	for _, name := range back.files() {
+		if _, written := p.writes[name]; written && back[name].Before.exists() && !p.now[name].exists() {
+			revived = append(revived, name)
+		}
+	}
+	outcome.note("Restored, though deleted or moved since the task", revived)
 	outcome.note("Left as they are, since they were ignored, unreadable or too large to save", unsaved)
-	outcome.note("Left as they are, since they may be unsaved files under a new name", moved)
+	outcome.note("Left as they are, since they are older than the task and no other copy was saved", moved)
 	outcome.note("Left as they are, since verify created them and they have changed again", rewritten)
 	return outcome, err
 }
@@ -85,8 +93,8 @@ func (w *work) onlyByVerify(name string) bool {
 
 // noteLimits says what the task did that files alone cannot take back.
 func (w *work) noteLimits(o *Outcome) {
-	o.note("Ignored files are not saved, so these changed or deleted ones were not restored", sortedKeys(w.IgnoredEdits))
-	o.note("Git history is not saved, so these deleted repositories were not restored", sortedKeys(w.LostHistories))
+	o.note("Ignored files are not saved, so these stay as the task left them", sortedKeys(w.Ignored))
+	o.note("Git history is not saved, so these repositories stay created or deleted", sortedKeys(w.Repositories))
 	var commits []string
 	for _, c := range w.Commits {
 		commits = append(commits, c.Hash[:12])

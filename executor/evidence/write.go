@@ -55,7 +55,10 @@ func (w *work) look(ctx context.Context, root string, names []string) (snapshot,
 }
 
 func (o objects) write(ctx context.Context, dir, source string, now, plan snapshot) (err error) {
-	root, err := os.OpenRoot(dir)
+	if err := os.MkdirAll(dir, 0o777); err != nil { // the worker may have deleted it whole
+		return err
+	}
+	root, err := openRoot(dir)
 	if err != nil {
 		return err
 	}

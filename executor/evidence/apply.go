@@ -1,0 +1,106 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// Apply brings an isolated task's files into the checkout, as uncommitted changes. Where the user
+// has edited other lines of the same file, it merges. Where edits overlap, it changes nothing and
+// returns a [*ConflictError]. If the task goes on, a later Apply brings in the rest.
+func (t *Task) Apply(ctx context.Context) (outcome Outcome, err error) {
+	err = t.do(ctx, func(w *work) error {
+		outcome, err = w.apply(ctx)
+		return err
+	})
+	return outcome, err
+}
+
+func (w *work) apply(ctx context.Context) (Outcome, error) {
+	if !w.isolated() {
+		return Outcome{}, errors.New("the task was not isolated, so its changes are in the project already")
+	} else if w.Undone {
+		return Outcome{}, ErrDiscarded
+	}
+	if err := w.catchUp(ctx); err != nil {
+		return Outcome{}, err
+	}
+	changes := w.applicable()
+	p, err := w.plan(ctx, changes, true)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := w.carryOut(ctx, p, "stash or revert those edits and apply again, or run the task anew on the present files")
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := w.bookApplied(context.WithoutCancel(ctx), p); err != nil {
+		return outcome, fmt.Errorf("the task was applied, but that cannot be undone: %w", err)
+	}
+	for name := range changes {
+		delete(w.Unapplied, name)
+	}
+	if len(changes) == 0 {
+		outcome.Notes = append(outcome.Notes, "There was nothing left to apply.")
+	}
+	outcome.note("Not applied, since only verify wrote them", w.Unapplied.files())
+	outcome.note("Not applied, since they are ignored", sortedKeys(w.Ignored))
+	if len(w.Commits) > 0 && len(changes) > 0 {
+		outcome.Notes = append(outcome.Notes, "What the task committed was applied as uncommitted changes.")
+	}
+	return outcome, nil
+}
+
+// bookApplied notes what a plan did to the checkout, down to the folders that it had to create.
+func (w *work) bookApplied(ctx context.Context, p *plan) error {
+	w.dirty = true
+	written, err := w.look(ctx, w.Checkout.Root, sortedKeys(p.writes))
+	if err != nil {
+		return err
+	}
+	for _, name := range p.now.differences(written) {
+		if _, planned := p.writes[name]; planned || written[name].covered() && !p.now[name].exists() {
+			if err := w.Applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// catchUp records what a killed process left in the worktree, if that is still there.
+func (w *work) catchUp(ctx context.Context) error {
+	if w.worktreeIsGone() {
+		return nil
+	}
+	_, err := w.record(ctx, Worker)
+	return err
+}
+
+func (w *work) worktreeIsGone() bool {
+	_, err := os.Stat(w.Tree.Root)
+	return w.isolated() && errors.Is(err, fs.ErrNotExist)
+}
+
+// removeWorktree ends the task first, lest half a worktree pass for one with deletions to apply.
+func (w *work) removeWorktree() error {
+	w.Undone = true
+	if err := w.save(); err != nil {
+		return err
+	}
+	return removeTree(w.Tree.Root)
+}
+
+// applicable is the unapplied work. The worker's files come as verify left them, since that is what passed.
+func (w *work) applicable() ledger {
+	changes := ledger{}
+	for name, change := range w.Unapplied {
+		if !w.onlyByVerify(name) {
+			changes[name] = change
+		}
+	}
+	return changes
+}

@@ -1,0 +1,95 @@
+package evidence_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"agent-intercom/executor/evidence"
+)
+
+func TestUndoBringsBackWhatGitCleaned(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo 1 >a; printf '*.log\nbuild\n' >.gitignore`)
+	f.user(`echo mine >>a; mkdir -m 700 private empty; echo mine >private/notes; chmod 600 private/notes; ln -s nowhere link`)
+	before := f.files()
+	f.user(`echo 1 >x.log; mkdir build; echo 1 >build/x`)
+	f.begin(evidence.Options{})
+	f.worker(`git reset -q --hard; git clean -qfdx; rm -rf .git`)
+	f.equal(f.report().Status(), " M a\n D link\n D private/notes\n")
+	f.contains(strings.Join(f.undo().Notes, "\n"), "left them: build, x.log.", "deleted: .git.")
+	f.equal(f.contents(f.dir, ""), before)
+	f.contains(f.undo().Notes[0], "already undone")
+}
+
+func TestUndoAfterTheWholeFolderWent(t *testing.T) {
+	t.Parallel()
+	f := folder(t, `mkdir d; echo 1 >d/a`)
+	before := f.files()
+	f.begin(evidence.Options{})
+	f.worker(`rm -rf "$PWD"`)
+	f.undo()
+	f.equal(f.files(), before)
+}
+
+func TestUndoRefusesToOverwrite(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `for f in edited deleted other; do seq 20 >$f; done`)
+	f.begin(evidence.Options{})
+	f.worker(`echo task >>edited; echo task >>other; rm deleted; mkdir d; echo task >d/new`)
+	f.as(evidence.Verify, `echo 1 >coverage`)
+	f.user(`echo mine >>edited; echo mine >deleted; echo mine >d/mine; echo 2 >coverage`)
+	before := f.files()
+	f.equal(f.conflicts(f.task.Undo(t.Context())), list("deleted", "edited"))
+	f.equal(f.files(), before)
+
+	f.user(`mv edited deleted "$BASE"`)
+	f.contains(strings.Join(f.undo().Notes, "\n"), "since the task: edited.", "changed again: coverage.")
+	f.equal(f.user(`git status -s -uall`), "?? coverage\n?? d/mine\n")
+}
+
+func TestUndoKeepsTheOnlyCopyOfAnIgnoredFile(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo /data >.gitignore; mkdir -p data/raw; echo 1 >data/raw/moved; echo 2 >data/raw/forced; echo 3 >data/raw/copied`)
+	f.begin(evidence.Options{})
+	f.worker(`mv data/raw/moved .; git add -f data/raw/forced; cp data/raw/copied .`)
+	outcome := f.undo()
+	f.equal(outcome.Files, list("copied"))
+	f.contains(outcome.Notes[0], "no other copy was saved: data/raw/forced, moved.")
+}
+
+func TestFilesTooLargeToSave(t *testing.T) {
+	t.Parallel()
+	f := folder(t, `echo 1 >a; touch huge; head -c 5000000 /dev/zero | tr '\0' x >large`)
+	f.check(os.Truncate(f.dir+"/huge", 1<<30))
+	f.begin(evidence.Options{})
+	f.worker(`echo >>huge; echo >>large`)
+	f.contains(f.diff(), "large file, 1073741824 -> 1073741825 bytes", "large file, 5000000 -> 5000001 bytes")
+	outcome := f.undo()
+	f.equal(outcome.Files, list("large"))
+	f.contains(outcome.Notes[0], "too large to save: huge.")
+}
+
+func TestReadOnlyFolders(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `mkdir d; echo 1 >d/a`)
+	before := f.files()
+	f.begin(evidence.Options{})
+	step := f.worker(`echo 2 >d/a; mkdir e; touch e/b .git/hooks/pre-push; chmod 0 d/a; chmod 500 d e; chmod 100 .git/hooks`)
+	f.equal(step.Changed, list("d/a", "e/b"))
+	f.user(`test ! -e .git/hooks/pre-push`)
+	f.undo()
+	f.equal(f.files(), before)
+}
+
+func TestFailedUndoChangesNothing(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo a >a; echo z >z`)
+	f.begin(evidence.Options{})
+	f.worker(`echo task >a; echo task >z; echo task >new`)
+	f.user(`id=$(git rev-parse HEAD:z); rm "$BASE"/*store*/*/objects/*/"${id#??}"`)
+	before := f.files()
+	_, err := f.task.Undo(t.Context())
+	f.contains(err.Error(), "nothing was changed", "missing")
+	f.equal(f.files(), before)
+}
