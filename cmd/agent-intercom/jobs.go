@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agent-intercom/executor"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/excerpt"
+)
+
+func init() {
+	view := &jobView{}
+	jobs := &cobra.Command{
+		Use:   "jobs",
+		Short: "List Grok jobs; show, follow, cancel, apply or undo one",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return view.list(cmd.Context(), executor.Open()) },
+	}
+	jobs.PersistentFlags().BoolVar(&view.json, "json", false, "print JSON")
+	jobs.AddCommand(&cobra.Command{Use: "list", Short: "List the jobs, newest first", Args: cobra.NoArgs, RunE: jobs.RunE})
+	add := func(name, short string, run func(jobView, context.Context, *executor.Store, executor.Job) error) {
+		jobs.AddCommand(&cobra.Command{Use: name + " JOB", Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+			store := executor.Open()
+			job, err := store.Job(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return run(*view, cmd.Context(), store, job)
+		}})
+	}
+	add("show", "Show a job's result", jobView.result)
+	add("follow", "Show what a job does until it ends or asks; exit as run does", jobView.follow)
+	add("diff", "Print all that a job changed", jobView.diff)
+	add("cancel", "Stop a job and all that it started", jobView.cancel)
+	add("apply", "Bring an isolated job's changes into the project", jobView.apply)
+	add("undo", "Put back what a job changed, or discard an isolated job", jobView.undo)
+	root.AddCommand(jobs)
+}
+
+func (v jobView) list(ctx context.Context, store *executor.Store) error {
+	jobs, err := store.List(ctx)
+	if err != nil {
+		return err
+	}
+	if v.json {
+		return v.printJSON(jobs)
+	}
+	if len(jobs) == 0 {
+		_, err := fmt.Println("No jobs.")
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "JOB\tSTATE\tSTARTED\tTOOK\tTOKENS\tFOLDER\tTASK")
+	for _, job := range jobs {
+		state := string(job.State)
+		if job.Fate != "" && job.State.Ended() {
+			state += ", " + string(job.Fate)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%v\t%d\t%s\t%s\n", job.Name(), state, job.StartedAt.Local().Format("Jan _2 15:04"),
+			job.Duration().Round(time.Second), job.TotalTokens, excerpt.Line(job.Cwd, 200), excerpt.Line(job.Prompt, 60))
+	}
+	return table.Flush()
+}
+
+func (v jobView) follow(ctx context.Context, store *executor.Store, job executor.Job) error {
+	v.started(job)
+	job, err := store.Wait(ctx, job.ID, executor.Waiter{OnEvent: v.events(), Replay: true})
+	if err != nil {
+		return err
+	}
+	return v.outcome(ctx, store, job)
+}
+
+func (v jobView) diff(ctx context.Context, store *executor.Store, job executor.Job) error {
+	if v.json {
+		return errors.New("a diff is text; leave out --json, or use jobs show")
+	}
+	for next := new(evidence.Cursor); next != nil; {
+		page, err := store.Diff(ctx, job, *next, resultBytes)
+		if err != nil {
+			return err
+		}
+		if term.IsTerminal(int(os.Stdout.Fd())) {
+			page.Text = excerpt.Clean(page.Text)
+		}
+		if _, err := fmt.Print(page.Text); err != nil {
+			return err
+		}
+		next = page.Next
+	}
+	return nil
+}
+
+func (v jobView) cancel(ctx context.Context, store *executor.Store, job executor.Job) error {
+	job, err := store.Cancel(ctx, job.ID, "")
+	switch {
+	case err != nil:
+	case v.json:
+		err = v.printJSON(job)
+	default:
+		_, err = fmt.Println(job.AfterCancel())
+	}
+	return err
+}
+
+func (v jobView) apply(ctx context.Context, store *executor.Store, job executor.Job) error {
+	outcome, err := store.Apply(ctx, job)
+	return v.decided("applied", outcome, err)
+}
+
+func (v jobView) undo(ctx context.Context, store *executor.Store, job executor.Job) error {
+	outcome, err := store.Undo(ctx, job)
+	return v.decided("put back", outcome, err)
+}
+
+func (v jobView) decided(done string, outcome evidence.Outcome, err error) error {
+	if err != nil {
+		return errors.New(excerpt.Clean(err.Error())) // It may name files that the worker named.
+	}
+	if v.json {
+		return v.printJSON(outcome)
+	}
+	for _, file := range outcome.Files {
+		fmt.Println(done, excerpt.Line(file, 4096))
+	}
+	for _, note := range outcome.Notes {
+		fmt.Println(excerpt.Clean(note))
+	}
+	return nil
+}

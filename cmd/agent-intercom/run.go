@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agent-intercom/executor"
+	"agent-intercom/executor/contain"
+	"agent-intercom/plugin"
+)
+
+type runOptions struct {
+	request            executor.Request
+	resume, mcpConfig  string
+	fixAttempts        int
+	network            bool
+	background, dryRun bool
+	view               jobView
+}
+
+func init() {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run [flags] [--] [PROMPT]",
+		Short: "Have Grok do a task in a sandbox, verify it, and show what changed",
+		Long: `Have Grok do a task in a sandbox, verify it, and show what changed.
+
+Without PROMPT, or with -, it is read from standard input. Ctrl-C cancels the job.
+Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 130 cancelled.`,
+		Example: `  agent-intercom run --verify 'go test ./...' 'Fix the failing test'
+  agent-intercom run --review 'Is anything wrong with these changes?'`,
+		RunE: o.run,
+	}
+	r, flags := &o.request, cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&r.Cwd, "cwd", ".", "the project's `folder`")
+	flags.StringVar(&r.VerifyCommand, "verify", "", "a bash `command` that must pass")
+	flags.IntVar(&o.fixAttempts, "max-fix-attempts", 2, "fix rounds after a failed verify, up to 5")
+	flags.IntVar(&r.VerifyTimeoutSec, "verify-timeout", 0, "`seconds` for each verify run (default 300)")
+	flags.StringArrayVar(&r.Protect, "protect", nil, "fail if a file that matches this `glob` changes; repeatable")
+	flags.BoolVar(&r.ReadOnly, "review", false, "read-only, with the uncommitted diff")
+	flags.BoolVar(&r.Isolate, "isolate", false, "work in a private copy; see jobs apply")
+	flags.BoolVar(&o.network, "network", false, "open the network, loopback and Unix sockets to commands")
+	flags.StringVar(&r.SessionID, "session-id", "", "the session's `UUID`: resumed if known, else created")
+	flags.StringVar(&o.resume, "resume", "", "answer or follow up in the session with this `UUID`")
+	flags.StringVarP(&r.Model, "model", "m", "", "Grok's `model`")
+	flags.IntVar(&r.MaxTurns, "max-turns", 0, "model turns for each run of Grok")
+	flags.IntVar(&r.TimeoutSec, "timeout", 0, "`seconds` for each run of Grok (default 600)")
+	flags.StringVar(&r.Advisor, "advisor", "", "the `peer` that gets Grok's questions")
+	flags.StringVar(&o.mcpConfig, "mcp-config", "", "a `file` of MCP servers for this run alone")
+	flags.StringArrayVar(&r.Allow, "allow", nil, "a tool `rule` to allow, such as 'MCPTool(docs__*)'; repeatable")
+	flags.StringArrayVar(&r.Deny, "deny", nil, "a tool `rule` to deny, such as 'Bash(*)'; repeatable")
+	flags.BoolVar(&r.MCPOnly, "mcp-only", false, "leave Grok no tools but those of --mcp-config")
+	flags.BoolVar(&o.background, "background", false, "start the job and return")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the vetted plan, and run nothing")
+	flags.BoolVar(&o.view.json, "json", false, "print one JSON event a line, the result last")
+	cmd.MarkFlagsMutuallyExclusive("session-id", "resume")
+	cmd.MarkFlagsMutuallyExclusive("isolate", "resume")
+	root.AddCommand(cmd)
+}
+
+func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	r, err := o.complete(cmd, args)
+	if err != nil {
+		return err
+	}
+	store := executor.Open()
+	defer store.Close()
+	if o.dryRun {
+		plan, err := store.Plan(r)
+		if err != nil {
+			return err
+		}
+		return o.view.printJSON(plan)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	var job executor.Job
+	if o.resume != "" {
+		job, err = store.Continue(ctx, "", r)
+	} else {
+		job, err = store.Start(ctx, r)
+	}
+	if err != nil {
+		return err
+	}
+	if !o.background {
+		o.view.started(job)
+		job, err = store.Wait(ctx, job.ID, executor.Waiter{OnEvent: o.view.events()})
+	}
+	lasting := context.WithoutCancel(ctx)
+	if ctx.Err() != nil {
+		stop() // A second Ctrl-C need not wait.
+		job, err = store.Cancel(lasting, job.ID, "")
+	}
+	if err != nil {
+		return err
+	}
+	return o.view.outcome(lasting, store, job)
+}
+
+func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Request, err error) {
+	r = o.request
+	r.Mode, r.Brief = executor.Execute, true
+	if r.Scope, err = plugin.Scope(); err != nil {
+		return r, err
+	}
+	if r.ReadOnly {
+		r.Mode = executor.Review
+	}
+	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
+	for _, name := range []string{"resume", "verify", "mcp-config", "cwd"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return r, fmt.Errorf("--%s is empty; give it a value or leave it out", name)
+		}
+	}
+	if o.resume != "" {
+		r.SessionID = o.resume
+	}
+	if cmd.Flag("max-fix-attempts").Changed {
+		r.FixAttempts = &o.fixAttempts
+	}
+	if cmd.Flag("network").Changed {
+		r.Network = &o.network
+	}
+	if o.mcpConfig != "" {
+		if r.MCPServers, err = contain.ReadMCPConfig(o.mcpConfig); err != nil {
+			return r, err
+		}
+	}
+	if r.Cwd, err = filepath.Abs(r.Cwd); err != nil {
+		return r, err
+	}
+	if r.Prompt = strings.Join(args, " "); o.dryRun || len(args) > 0 && r.Prompt != "-" {
+		return r, nil
+	}
+	if len(args) == 0 && term.IsTerminal(int(os.Stdin.Fd())) {
+		return r, errors.New("give the prompt as an argument or on standard input")
+	}
+	prompt, err := io.ReadAll(io.LimitReader(os.Stdin, executor.MaxPrompt+1))
+	r.Prompt = string(prompt)
+	return r, err
+}

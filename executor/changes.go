@@ -1,0 +1,121 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/excerpt"
+)
+
+// Diff gives up to maxBytes of what a job has changed, from a cursor on. Of a live job it shows the finished turns.
+func (s *Store) Diff(ctx context.Context, job Job, from evidence.Cursor, maxBytes int) (evidence.Page, error) {
+	t, err := s.loadTask(job.ID)
+	if err != nil || !t.Begun {
+		return evidence.Page{}, err
+	}
+	e, err := s.evidence.Open(t.Evidence)
+	if err != nil {
+		return evidence.Page{}, err
+	}
+	return e.Diff(ctx, from, maxBytes)
+}
+
+// Apply brings an isolated job's changes into the user's tree, or changes nothing and returns an [*evidence.ConflictError].
+func (s *Store) Apply(ctx context.Context, job Job) (evidence.Outcome, error) {
+	if job.Worktree == "" {
+		return evidence.Outcome{}, fmt.Errorf("%s was not isolated, so its changes are in the project already", job.Name())
+	}
+	return s.decide(ctx, job, Applied, (*evidence.Task).Apply)
+}
+
+// Undo puts back what a job changed, or discards its worktree. If a file has been edited since, it
+// changes nothing and returns an [*evidence.ConflictError].
+func (s *Store) Undo(ctx context.Context, job Job) (evidence.Outcome, error) {
+	return s.decide(ctx, job, Undone, (*evidence.Task).Undo)
+}
+
+func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*evidence.Task, context.Context) (evidence.Outcome, error)) (outcome evidence.Outcome, err error) {
+	if job.State.Live() {
+		return outcome, fmt.Errorf("%s is still %s; wait for it with task_status, or cancel it first", job.Name(), job.State)
+	}
+	if _, err := s.List(ctx); err != nil { // A job that died in this tree must not be blamed for what follows.
+		return outcome, err
+	}
+	err = s.amend(ctx, job.ID, func(job *Job, t *task) error {
+		switch {
+		case job.Fate == HandedOver:
+			return fmt.Errorf("a later job of session %s has taken over the work of %s; apply or undo that one", job.SessionID, job.Name())
+		case job.ReadOnly || !t.Begun:
+			outcome = evidence.Outcome{Files: []string{}, Notes: []string{"The job changed nothing."}}
+			return nil
+		}
+		locks, err := s.claim(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied)
+		if err != nil {
+			return err
+		}
+		defer unlock(locks...)
+		e, err := s.evidence.Open(t.Evidence)
+		if err != nil {
+			return err
+		}
+		// Once it has begun to write, it should not be stopped half-way.
+		if outcome, err = act(e, context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		job.Fate, t.EverApplied = fate, t.EverApplied || fate == Applied
+		if fate == Undone {
+			job.abandon()
+		}
+		return nil
+	})
+	return outcome, err
+}
+
+// abandon ends a job that is parked.
+func (j *Job) abandon() {
+	if j.State == Parked {
+		j.State, j.FinishedAt = Cancelled, time.Now()
+	}
+}
+
+// LogPage is a part of a job's log.
+type LogPage struct {
+	OK     bool   `json:"ok"`
+	Text   string `json:"text"`
+	Cursor int64  `json:"cursor"` // where the next page starts
+	More   bool   `json:"more,omitempty"`
+}
+
+// Log gives up to maxBytes of a job's log: from a cursor on or, without one, its end.
+func (s *Store) Log(job Job, cursor *int64, maxBytes int) LogPage {
+	file, err := os.Open(job.LogPath)
+	if err != nil {
+		return LogPage{Text: err.Error()}
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd) // If this fails, so does the reading.
+	from := max(0, size-int64(maxBytes))
+	if cursor != nil {
+		from = min(max(0, *cursor), size)
+	}
+	data := make([]byte, min(size-from, int64(maxBytes)+1))
+	if _, err := file.ReadAt(data, from); err != nil && !errors.Is(err, io.EOF) {
+		return LogPage{Text: err.Error()}
+	}
+	end := min(len(data), maxBytes)
+	for end > 0 && end < len(data) && !utf8.RuneStart(data[end]) {
+		end--
+	}
+	text := string(data[:end])
+	if _, lines, found := strings.Cut(text, "\n"); cursor == nil && from > 0 && found && lines != "" {
+		text = lines
+	}
+	return LogPage{OK: true, Text: excerpt.Clean(text), Cursor: from + int64(end), More: from+int64(end) < size}
+}

@@ -1,0 +1,133 @@
+package executor
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"agent-intercom/intercom/inbox"
+)
+
+// A lock is an open file with a flock on it. Unlike an inbox.Lock, it can be handed to a child
+// process, so a job holds its locks from before it starts and no gap opens between the two.
+
+const (
+	shared    = syscall.LOCK_SH
+	exclusive = syscall.LOCK_EX
+	lockRetry = 20 * time.Millisecond
+)
+
+func tryLock(path string, how int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
+		file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, inbox.ErrHeld
+		}
+		return nil, &os.PathError{Op: "flock", Path: path, Err: err}
+	}
+	return file, nil
+}
+
+func lock(ctx context.Context, path string, how int) (*os.File, error) {
+	for {
+		if file, err := tryLock(path, how); !errors.Is(err, inbox.ErrHeld) {
+			return file, err
+		}
+		if err := sleep(ctx, lockRetry); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// unlock lets go at once. Closing would not, while a child that is being started has a copy of the file.
+func unlock(files ...*os.File) {
+	for _, file := range files {
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // Closing is the fallback.
+		file.Close()
+	}
+}
+
+// lockTree makes the holder the one writer under root. Its shared locks on the folders above
+// keep out a job whose tree contains this one.
+func (s *Store) lockTree(root string) ([]*os.File, error) {
+	var files []*os.File
+	for dir, how := root, exclusive; dir != filepath.Dir(dir); dir, how = filepath.Dir(dir), shared {
+		file, err := s.lockFolder(dir, how)
+		if err != nil {
+			unlock(files...)
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// lockFolder goes by the inode, which is the same under any spelling of the path.
+func (s *Store) lockFolder(dir string, how int) (*os.File, error) {
+	var stat syscall.Stat_t
+	if err := syscall.Stat(dir, &stat); err != nil {
+		return nil, &os.PathError{Op: "stat", Path: dir, Err: err}
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%d:%d", stat.Dev, stat.Ino))
+	return tryLock(filepath.Join(s.locks, fmt.Sprintf("tree-%x", key[:8])), how)
+}
+
+// takeSlot waits for one of the places for running jobs, first come first served. It calls queued if there is a wait.
+func (s *Store) takeSlot(ctx context.Context, id string, queued func()) (*os.File, error) {
+	name := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), id)
+	path := filepath.Join(s.locks, queueDir, name)
+	ticket, err := lock(ctx, path, exclusive)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock(ticket)
+	defer os.Remove(path)
+	for waited := false; ; waited = true {
+		if s.firstInQueue(name) {
+			for n := range maxRunning() {
+				if slot, err := tryLock(filepath.Join(s.locks, fmt.Sprint("slot-", n)), exclusive); !errors.Is(err, inbox.ErrHeld) {
+					return slot, err
+				}
+			}
+		}
+		if !waited {
+			queued()
+		}
+		if err := sleep(ctx, 5*lockRetry); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) firstInQueue(name string) bool {
+	tickets, _ := os.ReadDir(filepath.Join(s.locks, queueDir)) // Without the order, the slots still hold.
+	for _, ticket := range tickets {
+		if ticket.Name() >= name {
+			break
+		}
+		path := filepath.Join(s.locks, queueDir, ticket.Name())
+		if inbox.Lock(path).Held() {
+			return false
+		}
+		os.Remove(path) // Its job was killed.
+	}
+	return true
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,184 @@
+package executor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/evidence"
+)
+
+// Mode is the kind of call that started a job.
+type Mode string
+
+// The modes.
+const (
+	Execute  Mode = "execute"
+	Review   Mode = "review"
+	Continue Mode = "continue"
+)
+
+// User as an advisor is the person at the caller's client.
+const User = "user"
+
+// Limits of a request.
+const (
+	MaxPrompt      = 4 << 20
+	MaxFixAttempts = 5
+	maxSeconds     = 7 * 24 * 60 * 60
+)
+
+// Request asks for a job. A zero value means the default; in Store.Continue it means what the task had.
+type Request struct {
+	Mode      Mode
+	Prompt    string `json:"-"` // kept in a file of its own
+	Cwd       string
+	SessionID string // a UUID: resumed if known, else created
+
+	Model      string
+	MaxTurns   int
+	TimeoutSec int // for each run of Grok, not counting the wait for an answer
+
+	VerifyCommand    string
+	VerifyTimeoutSec int
+	FixAttempts      *int
+	Protect          []string
+
+	ReadOnly bool
+	Network  *bool
+	Isolate  bool
+
+	MCPServers  []contain.MCPServer
+	Allow, Deny []string
+	MCPOnly     bool
+
+	// Brief leaves Run out of the result, as run_task does.
+	Brief bool
+
+	Caller  string // the peer that is told the result, if any
+	Scope   string // the caller's, on the intercom
+	Advisor string // the peer that is asked, or User; the caller by default
+}
+
+// check refuses what cannot work, and gives Cwd and SessionID one spelling.
+func (r *Request) check() error {
+	switch {
+	case contain.Inside():
+		return errors.New("a job's worker cannot start or continue jobs; do the work directly")
+	case strings.TrimSpace(r.Prompt) == "":
+		return errors.New("the prompt is empty; say what Grok should do")
+	case len(r.Prompt) > MaxPrompt:
+		return fmt.Errorf("the prompt has %d bytes and the limit is %d; put the text in a file of the project and name that", len(r.Prompt), MaxPrompt)
+	case r.MaxTurns < 0:
+		return errors.New("max_turns must be above 0")
+	case min(r.TimeoutSec, r.VerifyTimeoutSec) < 0 || max(r.TimeoutSec, r.VerifyTimeoutSec) > maxSeconds:
+		return fmt.Errorf("timeout_sec and verify_timeout_sec must be from 1 to %d", maxSeconds)
+	case r.fixAttempts() < 0 || r.fixAttempts() > MaxFixAttempts:
+		return fmt.Errorf("max_fix_attempts must be from 0 to %d", MaxFixAttempts)
+	case r.VerifyCommand != "" && strings.TrimSpace(r.VerifyCommand) == "":
+		return errors.New("verify_command is blank, and would always pass; give a command or leave it out")
+	case r.ReadOnly && (r.Isolate || r.VerifyCommand != ""):
+		return errors.New("a read-only run changes nothing, so it takes neither isolate nor a verify command")
+	}
+	if r.SessionID != "" {
+		id, err := uuid.Parse(r.SessionID)
+		if err != nil {
+			return fmt.Errorf("session_id %.60q is not a UUID; pass the sessionId of an earlier result", r.SessionID)
+		}
+		r.SessionID = id.String()
+	}
+	if err := evidence.CheckProtect(r.Protect); err != nil {
+		return err
+	}
+	var err error
+	r.Cwd, err = folder(r.Cwd)
+	return err
+}
+
+func folder(cwd string) (string, error) {
+	if !filepath.IsAbs(cwd) {
+		return "", fmt.Errorf("cwd %.200q is not an absolute path; give the project's full path", cwd)
+	}
+	resolved, err := filepath.EvalSymlinks(cwd + string(filepath.Separator))
+	if err != nil {
+		return "", fmt.Errorf("cwd %.200q is not a folder that exists; give the project's full path (%w)", cwd, err)
+	}
+	return resolved, nil
+}
+
+// over fills what the request leaves open from the one that it continues.
+func (r Request) over(earlier Request) Request {
+	r.SessionID = earlier.SessionID
+	r.Model = cmp.Or(r.Model, earlier.Model)
+	r.MaxTurns = cmp.Or(r.MaxTurns, earlier.MaxTurns)
+	r.TimeoutSec = cmp.Or(r.TimeoutSec, earlier.TimeoutSec)
+	r.VerifyTimeoutSec = cmp.Or(r.VerifyTimeoutSec, earlier.VerifyTimeoutSec)
+	r.FixAttempts = cmp.Or(r.FixAttempts, earlier.FixAttempts)
+	r.Advisor = cmp.Or(r.Advisor, earlier.Advisor)
+	r.MCPOnly = r.MCPOnly || earlier.MCPOnly
+	if !r.ReadOnly {
+		r.VerifyCommand = cmp.Or(r.VerifyCommand, earlier.VerifyCommand)
+	}
+	if r.Protect == nil {
+		r.Protect = earlier.Protect
+	}
+	if r.Deny == nil {
+		r.Deny = earlier.Deny
+	}
+	return r
+}
+
+// answering is over for the same job, which also keeps what its own call opened up.
+func (r Request) answering(task Request) Request {
+	r.Mode, r.Brief, r.Isolate, r.ReadOnly = task.Mode, task.Brief, task.Isolate, task.ReadOnly
+	r = r.over(task)
+	if task.Caller != "" || r.Caller == "" {
+		r.Caller, r.Scope = task.Caller, task.Scope
+	}
+	r.Network = cmp.Or(r.Network, task.Network)
+	if r.MCPServers == nil {
+		r.MCPServers = task.MCPServers
+	}
+	if r.Allow == nil {
+		r.Allow = task.Allow
+	}
+	return r
+}
+
+func (r *Request) network() bool { return r.Network != nil && *r.Network }
+
+func (r *Request) fixAttempts() int { return *cmp.Or(r.FixAttempts, new(2)) }
+
+func (r *Request) timeout() time.Duration { return seconds(cmp.Or(r.TimeoutSec, DefaultTimeoutSec())) }
+
+func (r *Request) verifyTimeout() time.Duration { return seconds(cmp.Or(r.VerifyTimeoutSec, 300)) }
+
+// DefaultTimeoutSec is how long a run of Grok may take unless the request says otherwise.
+func DefaultTimeoutSec() int { return setting("MCP_GROK_TIMEOUT_SEC", 600) }
+
+func maxOutput() int { return setting("MCP_GROK_MAX_OUTPUT_CHARS", 80_000) }
+
+func maxRunning() int { return setting("MCP_GROK_MAX_JOBS", 4) }
+
+// parkAfter stays below the half hour after which Grok 1.0.41 gives up on a question and guesses.
+func parkAfter() time.Duration {
+	return seconds(min(setting("MCP_GROK_ADVISOR_TIMEOUT_SEC", 900), 1700))
+}
+
+// setting reads a number above 0. Anything else means the default, as it does for mcp-grok-executor.
+func setting(name string, fallback int) int {
+	if n, err := strconv.ParseInt(os.Getenv(name), 10, 32); err == nil && n > 0 {
+		return int(n)
+	}
+	return fallback
+}
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

@@ -1,0 +1,214 @@
+package executor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
+
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/grok"
+	"agent-intercom/internal/excerpt"
+)
+
+// Result is what a job has to show. It has the fields of every kind of result of mcp-grok-executor.
+type Result struct {
+	OK        bool   `json:"ok"`
+	Status    State  `json:"status"` // never Parked
+	JobID     string `json:"jobId"`
+	SessionID string `json:"sessionId"`
+	Summary   string `json:"summary"`
+	Question
+	Parked   bool       `json:"parked,omitempty"`
+	Error    string     `json:"error,omitempty"`
+	Cause    grok.Cause `json:"cause,omitempty"`
+	Warnings []string   `json:"warnings,omitempty"`
+
+	Attempts []Attempt `json:"attempts"`
+	Git      *Git      `json:"git"`
+	Verify   *Verify   `json:"verify"`
+	Worktree string    `json:"worktree,omitempty"`
+	Fate     Fate      `json:"changes,omitempty"`
+
+	TotalTokens int    `json:"totalTokens"`
+	DurationMs  int64  `json:"durationMs"`
+	LogPath     string `json:"logPath"`
+	*Run
+}
+
+// Run holds what mcp-grok-executor returns from all tools but run_task.
+type Run struct {
+	Mode     Mode     `json:"mode"`
+	Cwd      string   `json:"cwd"`
+	ExitCode *int     `json:"exitCode"`
+	Usage    Usage    `json:"usage"`
+	Stdout   string   `json:"stdout"` // the end of the log
+	Stderr   string   `json:"stderr"` // of the job's process
+	Command  []string `json:"command"`
+	AuthOK   bool     `json:"authOk"`
+}
+
+// Failed makes a result that is not OK an error to an MCP client.
+func (r Result) Failed() bool { return !r.OK }
+
+// Git is what the task changed, with or without git.
+type Git struct {
+	evidence.Report
+	ChangedFiles []string `json:"changedFiles"`
+	StatusAfter  string   `json:"statusAfter"`
+	NoChanges    bool     `json:"noChanges"`
+	Diff         string   `json:"diff"`
+	// Omitted says what was left out to fit, and how to get it.
+	Omitted string `json:"omitted,omitempty"`
+}
+
+// Result reports on a job in at most limit bytes of JSON.
+func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) {
+	t, err := s.loadTask(job.ID)
+	if err != nil {
+		return Result{}, err
+	}
+	whole := s.wholeResult(job, t)
+	report := s.report(job.ID)
+	e, err := s.evidence.Open(t.Evidence)
+	if err == nil && (job.State == Waiting || job.State.Live() && report != nil) {
+		var now evidence.Report
+		now, err = e.Report(ctx)
+		report = &now
+	}
+	hasDiff := err == nil && report != nil && len(report.Changes) > 0 && job.Fate != HandedOver
+
+	// Every text gets the same share, and what that leaves goes to the diff.
+	within := func(share int) Result { return whole.within(share, report) }
+	if !hasDiff {
+		return Fit(min(limit, maxOutput()), limit, within), nil
+	}
+	result := Fit(min(limit, maxOutput()), limit*3/5, within)
+	for room := min(limit-Size(result), maxOutput()); ; {
+		page, err := e.Overview(ctx, max(room, 0))
+		if err != nil {
+			return Result{}, err
+		}
+		result.Git.Diff = page.Text
+		if next := page.Next; next != nil {
+			result.Git.Omitted = fmt.Sprintf("Not all of the %d files are shown whole. For the rest call task_status with diff_file: %d, diff_offset: %d.", len(report.Changes), next.File, next.Offset)
+		}
+		over := Size(result) - limit
+		if over <= 0 || room <= 0 {
+			return result, nil
+		}
+		room -= max(over*len(page.Text)/Size(page.Text), room/50, 1) // JSON's escapes make text longer.
+	}
+}
+
+func (s *Store) wholeResult(job Job, t task) Result {
+	r := Result{
+		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
+		Error: job.Error, Cause: t.Cause, Warnings: t.Warnings, Attempts: t.Attempts, Verify: t.Verify,
+		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
+	}
+	switch {
+	case job.State.Asking():
+		r.Status, r.Parked, r.Question = Waiting, job.State == Parked, t.Question
+		fallthrough
+	case job.State.Ended():
+		if len(t.Attempts) > 0 {
+			r.Summary = t.Attempts[len(t.Attempts)-1].Summary
+		}
+	case job.Caller != "":
+		r.Summary = job.Name() + " is at work, and will send its questions and its result as mail."
+	default:
+		r.Summary = job.Name() + " is at work. Wait for it with task_status."
+	}
+	if t.Request.Brief {
+		return r
+	}
+	r.Run = &Run{
+		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
+		Command: []string{contain.Program(), "agent", "stdio"}, AuthOK: t.Cause != grok.NotLoggedIn && t.Cause != grok.NoSubscription,
+	}
+	for _, attempt := range t.Attempts {
+		r.Usage.NumTurns += attempt.Usage.NumTurns
+		r.Usage.TotalTokens += attempt.Usage.TotalTokens
+	}
+	return r
+}
+
+// within cuts each text, and each list, to about share bytes. Earlier rounds get less.
+func (r Result) within(share int, report *evidence.Report) Result {
+	cut := false
+	text := func(whole string, limit int) string {
+		cut = cut || len(whole) > limit
+		return excerpt.Of(whole, limit)
+	}
+	r.Summary, r.Text, r.Error = text(r.Summary, share), text(r.Text, share), excerpt.Of(r.Error, max(share, 1000))
+	r.Options = start(r.Options, share)
+	if r.Verify != nil {
+		r.Verify = new(*r.Verify)
+		r.Verify.Command, r.Verify.Output = excerpt.Of(r.Verify.Command, share), text(r.Verify.Output, share)
+	}
+	r.Warnings = slices.Clone(r.Warnings[:min(len(r.Warnings), 8)])
+	for i, warning := range r.Warnings {
+		r.Warnings[i] = excerpt.Of(warning, max(share/4, 300))
+	}
+	if cut {
+		r.Warnings = append(r.Warnings, "Long text was cut at […]. The log has more: task_status with log_cursor: 0.")
+	}
+	r.Attempts = append([]Attempt{}, r.Attempts[max(0, len(r.Attempts)-10):]...)
+	for i := range r.Attempts {
+		a := &r.Attempts[i]
+		a.Summary, a.VerifyFailure = excerpt.Of(a.Summary, min(share/4, 500)), excerpt.Of(a.VerifyFailure, min(share/4, 2000))
+	}
+	if report != nil {
+		r.Git = gitWithin(*report, share)
+	}
+	return r
+}
+
+func gitWithin(report evidence.Report, share int) *Git {
+	all := len(report.Changes)
+	report.Changes = start(report.Changes, share)
+	report.VerifyWrote, report.Commits = start(report.VerifyWrote, share/2), start(report.Commits, share/2)
+	report.TestsChanged, report.Protected, report.PutBack = start(report.TestsChanged, share), start(report.Protected, share), start(report.PutBack, share)
+	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: all == 0}
+	if shown := len(report.Changes); shown < all {
+		git.Omitted = fmt.Sprintf("Only %d of the %d files are listed. For the rest call task_status with diff_file: %d.", shown, all, shown)
+	}
+	return git
+}
+
+// start is as many items as fit in about limit bytes, and at least one.
+func start[T any](items []T, limit int) []T {
+	for i, item := range items {
+		if limit -= Size(item); limit < 0 && i > 0 {
+			return items[:i]
+		}
+	}
+	return items
+}
+
+// Fit returns build(n) for the largest n up to most at which its JSON has no more than limit bytes.
+func Fit[T any](most, limit int, build func(n int) T) T {
+	if whole := build(most); Size(whole) <= limit {
+		return whole
+	}
+	return build(max(0, sort.Search(most, func(n int) bool { return Size(build(n)) > limit })-1))
+}
+
+// Size is the length of a value's JSON, as a tool's result is written.
+func Size(value any) int {
+	var size byteCount
+	encoder := json.NewEncoder(&size)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Results hold only what JSON can.
+	return int(size)
+}
+
+type byteCount int
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	*c += byteCount(len(p))
+	return len(p), nil
+}

@@ -1,0 +1,261 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/host"
+)
+
+// ProcessCommand is the subcommand of this program that must call RunProcess with its arguments.
+const ProcessCommand = "job-process"
+
+// Start starts a job and returns at once. The job outlives this process.
+func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
+	if err := r.check(); err != nil {
+		return Job{}, err
+	}
+	jobs, err := s.List(ctx)
+	if err != nil {
+		return Job{}, err
+	}
+	return s.start(ctx, r, jobs)
+}
+
+func (s *Store) start(ctx context.Context, r Request, jobs []Job) (Job, error) {
+	r.SessionID = cmp.Or(r.SessionID, uuid.NewString())
+	id := uuid.NewString()
+	job := Job{
+		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: excerpt.Line(r.Prompt, 200), Cwd: r.Cwd,
+		SessionID: r.SessionID, StartedAt: time.Now(), LogPath: s.path(id) + ".log",
+	}
+	t := task{Request: r, Evidence: id, Author: evidence.Outside}
+	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
+	switch {
+	case resumed && earlier.Cwd != r.Cwd:
+		return Job{}, otherProject(earlier)
+	case earlier.Worktree != "":
+		if err := s.shareWorktree(earlier, &job, &t); err != nil {
+			return Job{}, err
+		}
+	case resumed && r.Isolate:
+		return Job{}, errors.New("that session works in the project itself, and Grok cannot move it; leave out session_id or isolate")
+	case r.Isolate:
+		job.Worktree, job.Fate = filepath.Join(s.worktrees, r.SessionID), Unapplied
+	}
+	if sandboxOff() {
+		t.warn(contain.Unsandboxed)
+	}
+	locks, err := s.claim(ctx, job, job.writesProject())
+	if err != nil {
+		return Job{}, err
+	}
+	defer closeAll(locks)
+	if job, err = s.launch(job, t, locks); err != nil || earlier.Worktree == "" || job.ReadOnly {
+		return job, err
+	}
+	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *task) error {
+		earlier.Fate = HandedOver
+		earlier.abandon()
+		return nil
+	})
+}
+
+// shareWorktree puts a job where its session began, since Grok resumes one nowhere else.
+// A writer also takes over the evidence, so that applying it brings in all the work there.
+func (s *Store) shareWorktree(earlier Job, job *Job, t *task) error {
+	before, err := s.loadTask(earlier.ID)
+	if err != nil {
+		return err
+	}
+	if earlier.Fate == Undone {
+		return evidence.ErrDiscarded
+	}
+	job.Worktree = earlier.Worktree
+	if !job.ReadOnly {
+		job.Fate, t.Evidence, t.Begun, t.EverApplied = Unapplied, before.Evidence, before.Begun, before.EverApplied
+		return nil
+	}
+	e, err := s.evidence.Open(before.Evidence)
+	if err == nil {
+		t.ReadsIn = e.Cwd()
+	}
+	return err
+}
+
+// lastOf prefers the newest job that could write: a review in between is not the task.
+func lastOf(newestFirst []Job, matches func(Job) bool) (Job, bool) {
+	i := slices.IndexFunc(newestFirst, func(j Job) bool { return matches(j) && !j.ReadOnly })
+	if i < 0 {
+		i = slices.IndexFunc(newestFirst, matches)
+	}
+	if i < 0 {
+		return Job{}, false
+	}
+	return newestFirst[i], true
+}
+
+func otherProject(job Job) error {
+	return fmt.Errorf("session %s belongs to %s; pass that as cwd, or leave out session_id", job.SessionID, job.Cwd)
+}
+
+// claim takes the job's session and, if asked, the user's tree.
+func (s *Store) claim(ctx context.Context, job Job, withTree bool) ([]*os.File, error) {
+	session, err := s.lockSession(ctx, job)
+	if err != nil || !withTree {
+		return []*os.File{session}, err
+	}
+	tree, err := s.claimTree(ctx, job.Cwd)
+	if err != nil {
+		unlock(session)
+		return nil, err
+	}
+	return append(tree, session), nil
+}
+
+func (s *Store) sessionLock(sessionID string) string {
+	return filepath.Join(s.locks, "session-"+sessionID)
+}
+
+func (s *Store) lockSession(ctx context.Context, job Job) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Join(s.locks, queueDir), 0o700); err != nil {
+		return nil, unwritable(err)
+	}
+	file, err := tryLock(s.sessionLock(job.SessionID), exclusive)
+	if errors.Is(err, inbox.ErrHeld) {
+		holder := s.holder(ctx, func(j Job) bool { return j.SessionID == job.SessionID })
+		return nil, fmt.Errorf("session %s is in use by %s; wait for it with task_status, or cancel it", job.SessionID, holder)
+	}
+	return file, unwritable(err)
+}
+
+func (s *Store) claimTree(ctx context.Context, cwd string) ([]*os.File, error) {
+	project, err := evidence.Locate(ctx, cwd)
+	if err != nil {
+		return nil, err
+	}
+	locks, err := s.lockTree(project.Root)
+	if errors.Is(err, inbox.ErrHeld) {
+		holder := s.holder(ctx, func(j Job) bool {
+			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
+			return j.writesProject() && other.Root != "" && (within(other.Root, project.Root) || within(project.Root, other.Root))
+		})
+		return nil, fmt.Errorf("%s is locked: %s is writing there; wait for it, cancel it, or start new work with isolate: true", project.Root, holder)
+	}
+	return locks, err
+}
+
+func (s *Store) holder(ctx context.Context, holds func(Job) bool) string {
+	jobs, _ := s.List(ctx) // The name is a courtesy.
+	if job, ok := lastOf(jobs, func(j Job) bool { return j.State.Live() && holds(j) }); ok {
+		return fmt.Sprintf("%s (%s)", job.Name(), job.State)
+	}
+	return "another job"
+}
+
+func within(path, dir string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("jobs cannot be recorded (%w); make that folder writable, or set AGENT_INTERCOM_HOME to one that is", err)
+}
+
+// launch records the job and gives it a process, which inherits the locks.
+func (s *Store) launch(job Job, t task, locks []*os.File) (Job, error) {
+	if err := os.MkdirAll(s.path(job.ID, ordersDir), 0o700); err != nil {
+		return Job{}, unwritable(err)
+	}
+	alive, err := tryLock(s.path(job.ID, aliveLock), exclusive)
+	if err != nil {
+		return Job{}, unwritable(err)
+	}
+	defer alive.Close()
+	return s.spawn(job, t, alive, locks)
+}
+
+func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, error) {
+	job.State, job.Step, job.Caller, job.Advisor = Running, "starting", t.Request.Caller, t.Request.Advisor
+	crashes, err := appendTo(s.path(job.ID, crashFile))
+	if err != nil {
+		return Job{}, unwritable(err)
+	}
+	defer crashes.Close()
+	log, err := appendTo(job.LogPath) // for tail -f, from the moment that its path is known
+	if err != nil {
+		return Job{}, unwritable(err)
+	}
+	log.Close()
+	if err := cmp.Or(os.WriteFile(s.path(job.ID, promptFile), []byte(t.Request.Prompt), 0o600), s.save(job, t)); err != nil {
+		return Job{}, unwritable(err)
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return Job{}, err
+	}
+	cmd := &exec.Cmd{
+		Path: program, Args: []string{host.Product, ProcessCommand, job.ID, strconv.Itoa(len(locks))},
+		Stderr: crashes, ExtraFiles: append([]*os.File{alive}, locks...), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := cmd.Start(); err != nil {
+		return Job{}, fmt.Errorf("the job's process did not start: %w", err)
+	}
+	go func() {
+		if cmd.Wait() != nil {
+			_, _ = s.current(context.Background(), job.ID) // Its caller hears now; failing that, when someone next looks.
+		}
+	}()
+	return job, nil
+}
+
+func appendTo(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+// closeAll gives up this process's share in locks, and leaves a child's.
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// Plan is how the request would be contained. It starts and changes nothing.
+func (s *Store) Plan(r Request) (*contain.Plan, error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	r.SessionID = cmp.Or(r.SessionID, uuid.NewString())
+	return s.plan(r, r.Cwd)
+}
+
+// plan contains a worker in cwd: the request's own, or its counterpart in a private worktree.
+func (s *Store) plan(r Request, cwd string) (*contain.Plan, error) {
+	request := contain.Request{
+		SessionID: r.SessionID, Cwd: cwd, ReadOnly: r.ReadOnly, Network: r.network(),
+		Model: cmp.Or(r.Model, os.Getenv("MCP_GROK_MODEL")), MaxTurns: r.MaxTurns, Hide: []string{s.jobs},
+		MCPServers: r.MCPServers, Allow: r.Allow, Deny: r.Deny, MCPOnly: r.MCPOnly,
+	}
+	if cwd != r.Cwd {
+		request.Origin = r.Cwd
+	}
+	return contain.NewPlan(request)
+}

@@ -1,0 +1,213 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"agent-intercom/intercom/inbox"
+)
+
+// patience bounds the wait for a job that has been told to stop.
+const patience = time.Minute
+
+// Continue answers the question of a job, which then goes on, or else starts a new job in the same
+// Grok session. Without a job's name or a SessionID it takes the last task in r.Cwd.
+func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, error) {
+	if err := r.check(); err != nil {
+		return Job{}, err
+	}
+	jobs, err := s.List(ctx)
+	if err != nil {
+		return Job{}, err
+	}
+	r.Mode = Continue
+	job, found, err := s.toContinue(ctx, jobs, name, r)
+	if err != nil {
+		return Job{}, err
+	}
+	if !found { // Grok may still know the session.
+		return s.start(ctx, r, jobs)
+	}
+	if job.Cwd != r.Cwd {
+		return Job{}, otherProject(job)
+	}
+	t, err := s.loadTask(job.ID)
+	if err != nil {
+		return Job{}, err
+	}
+	answer, readOnlyAside := r.answering(t.Request), r.ReadOnly && !job.ReadOnly
+	if job.State == Waiting {
+		if t.Request.Prompt = r.Prompt; !readOnlyAside && reflect.DeepEqual(answer, t.Request) {
+			return job, s.answer(job, r.Prompt)
+		}
+		// The live Grok runs under other terms than this call asks for.
+		if job, err = s.park(ctx, job); err != nil {
+			return Job{}, err
+		}
+	}
+	switch {
+	case job.State.Live():
+		return Job{}, fmt.Errorf("%s is %s and asks nothing; wait for it with task_status, or correct it with a message to that name", job.Name(), job.State)
+	case job.State == Parked && !readOnlyAside:
+		return s.resume(ctx, job.ID, answer)
+	default:
+		return s.start(ctx, r.over(t.Request), jobs)
+	}
+}
+
+func (s *Store) toContinue(ctx context.Context, jobs []Job, name string, r Request) (job Job, found bool, err error) {
+	if name != "" {
+		if job, err = s.Job(ctx, name); err == nil && r.SessionID != "" && r.SessionID != job.SessionID {
+			err = fmt.Errorf("%s is not in session %s; give job_id or session_id alone", job.Name(), r.SessionID)
+		}
+		return job, true, err
+	}
+	mine := slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
+		return r.SessionID != "" && j.SessionID != r.SessionID || r.SessionID == "" && j.Cwd != r.Cwd
+	})
+	waiting := slices.DeleteFunc(slices.Clone(mine), func(j Job) bool { return j.State != Waiting })
+	switch job, found = lastOf(mine, func(Job) bool { return true }); {
+	case len(waiting) > 1:
+		return job, false, fmt.Errorf("%s and %s both wait for an answer; pass job_id", waiting[0].Name(), waiting[1].Name())
+	case len(waiting) == 1:
+		return waiting[0], true, nil
+	case len(mine) > 0 && mine[0].State == Parked:
+		return mine[0], true, nil
+	case r.SessionID == "" && (!found || job.ReadOnly && !r.ReadOnly):
+		return job, false, fmt.Errorf("there is no task to continue in %s; start one with run_task, or pass session_id", r.Cwd)
+	}
+	return job, found, nil
+}
+
+// Answer is Continue for a job that asks, on that job's own terms. It never starts a new one.
+func (s *Store) Answer(ctx context.Context, name, text string) error {
+	job, err := s.Job(ctx, name)
+	if err != nil {
+		return err
+	}
+	t, err := s.loadTask(job.ID)
+	t.Request.Prompt = text
+	switch err := cmp.Or(err, t.Request.check()); {
+	case err != nil:
+		return err
+	case job.State == Waiting:
+		return s.answer(job, text)
+	case job.State == Parked:
+		_, err := s.resume(ctx, job.ID, t.Request)
+		return err
+	default:
+		return fmt.Errorf("%s is %s and asks nothing", job.Name(), job.State)
+	}
+}
+
+// Question is what the job asked last.
+func (s *Store) Question(job Job) (Question, error) {
+	t, err := s.loadTask(job.ID)
+	return t.Question, err
+}
+
+func (s *Store) answerPath(job Job) string {
+	return s.path(job.ID, ordersDir, fmt.Sprint("answer-", job.Questions))
+}
+
+// answer settles the job's open question. Calls, mail and the clock all come through here, and the
+// first of them wins. An empty answer parks the job.
+func (s *Store) answer(job Job, text string) error {
+	err := publish(s.answerPath(job), []byte(text), os.Link)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s has just been answered, or has parked; see task_status", job.Name())
+	}
+	return err
+}
+
+func (s *Store) park(ctx context.Context, job Job) (Job, error) {
+	if err := s.answer(job, ""); err != nil {
+		return job, err
+	}
+	return s.stopped(ctx, job, job.Caller)
+}
+
+// resume gives a parked job a new process, with r.Prompt as the answer.
+func (s *Store) resume(ctx context.Context, id string, r Request) (Job, error) {
+	job, t, alive, err := s.takeOver(ctx, id)
+	if err != nil {
+		return Job{}, err
+	}
+	defer alive.Close()
+	if job.State != Parked {
+		return Job{}, fmt.Errorf("%s is %s by now; see task_status", job.Name(), job.State)
+	}
+	locks, err := s.claim(ctx, job, job.writesProject())
+	if err != nil {
+		return Job{}, err
+	}
+	defer closeAll(locks)
+	t.Request = r
+	return s.spawn(job, t, alive, locks)
+}
+
+// Cancel stops a job and all that it started, and returns its last record. What it changed stays.
+// The peer by, if it is the job's caller, is not told again by mail.
+func (s *Store) Cancel(ctx context.Context, name, by string) (Job, error) {
+	job, err := s.Job(ctx, name)
+	if err == nil && job.State.Live() {
+		if err = os.WriteFile(s.path(job.ID, ordersDir, cancelFile), nil, 0o600); err == nil {
+			job, err = s.stopped(ctx, job, by)
+		}
+	}
+	if err != nil || job.State != Parked {
+		return job, err
+	}
+	err = s.amend(ctx, job.ID, func(parked *Job, _ *task) error {
+		parked.abandon()
+		job = *parked
+		return nil
+	})
+	return job, err
+}
+
+func (s *Store) stopped(ctx context.Context, job Job, by string) (Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	after, err := s.Wait(ctx, job.ID, Waiter{Peer: by, pastQuestions: true})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%s has been told to stop, but its process %d has not after %v; kill it, and the job will read as failed", job.Name(), job.PID, patience)
+	}
+	return after, err
+}
+
+// takeOver locks a job that has no process, waiting a little for one that is about to exit.
+func (s *Store) takeOver(ctx context.Context, id string) (job Job, t task, alive *os.File, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, inbox.ErrHeld)
+	defer cancel()
+	if alive, err = lock(ctx, s.path(id, aliveLock), exclusive); err != nil {
+		return job, t, nil, fmt.Errorf("job %s is busy: %w", id, err)
+	}
+	if job, err = s.loadJob(id); err == nil {
+		t, err = s.loadTask(id)
+	}
+	if err != nil {
+		unlock(alive)
+	}
+	return job, t, alive, err
+}
+
+// amend changes a job that has no process.
+func (s *Store) amend(ctx context.Context, id string, change func(*Job, *task) error) error {
+	job, t, alive, err := s.takeOver(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock(alive)
+	if err := change(&job, &t); err != nil {
+		return err
+	}
+	return s.save(job, t)
+}

@@ -1,0 +1,237 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/adrg/xdg"
+	"github.com/google/uuid"
+
+	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/grok"
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
+)
+
+// Store is this user's jobs. Every process that opens it sees the same ones.
+type Store struct {
+	jobs      string // ID.json, ID.log and the folder ID
+	locks     string
+	worktrees string // outside the state folder, which a worker may not read
+	evidence  evidence.Store
+	watcher   inbox.Watcher
+}
+
+// The files in a job's folder.
+const (
+	promptFile  = "prompt"
+	taskFile    = "task.json"
+	reportFile  = "report.json"
+	eventsFile  = "events.jsonl"
+	askFile     = "ask"
+	crashFile   = "stderr"
+	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none
+	settleLock  = "settle.lock"  // held while a dead job is written up
+	waitersLock = "waiters.lock" // shared by the calls that will hand the job's news to its caller
+	seenFile    = "seen"         // the last news that one of them did hand over
+	ordersDir   = "orders"       // what others tell the job: cancelFile, and an answer to each question
+	cancelFile  = "cancel"
+	queueDir    = "queue" // in Store.locks
+)
+
+// Open touches nothing on disk, so it works where the state folder cannot be written.
+func Open() *Store {
+	records, _ := filepath.Abs(cmp.Or(os.Getenv("MCP_GROK_CACHE_DIR"), host.StateDir())) // A failure shows at the first use.
+	return &Store{
+		jobs:      filepath.Join(records, "jobs"),
+		locks:     filepath.Join(host.StateDir(), "job-locks"),
+		worktrees: filepath.Join(xdg.DataHome, host.Product+"-worktrees"),
+		evidence:  evidence.Store{Dir: filepath.Join(host.StateDir(), "evidence")},
+	}
+}
+
+// Close ends the store's watching.
+func (s *Store) Close() { s.watcher.Close() }
+
+// Dir is the folder of the job records and logs.
+func (s *Store) Dir() string { return s.jobs }
+
+func (s *Store) path(id string, name ...string) string {
+	return filepath.Join(append([]string{s.jobs, id}, name...)...)
+}
+
+// task is what a job has done so far: enough to report on it, and to take it up in another process.
+type task struct {
+	Request  Request
+	Evidence string // the id of its snapshots, which jobs that share a worktree share too
+	Begun    bool   // the first snapshot exists
+	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
+	ReadsIn string
+	// Author is whose work the next snapshot will hold.
+	Author   evidence.Author
+	Attempts []Attempt
+	Verify   *Verify
+	Question Question
+	// EventsAsked is the size of the events file when the question was asked.
+	EventsAsked int64
+	Cause       grok.Cause
+	Warnings    []string
+	// Protected files that were changed, and tests that were changed in a fix round.
+	Protected, TestsFixed []string
+	// Disturbed are the files that changed during a read-only run.
+	Disturbed []string
+	// EverApplied means that some of the worktree's changes are in the user's tree.
+	EverApplied bool
+}
+
+func (t *task) warn(warning string) {
+	if !slices.Contains(t.Warnings, warning) {
+		t.Warnings = append(t.Warnings, warning)
+	}
+}
+
+func (s *Store) loadTask(id string) (t task, err error) { return t, readJSON(s.path(id, taskFile), &t) }
+
+// save writes the record last, since that is what waiters look at.
+func (s *Store) save(job Job, t task) error {
+	if err := writeJSON(s.path(job.ID, taskFile), t); err != nil {
+		return err
+	}
+	return s.saveJob(job)
+}
+
+func (s *Store) saveJob(job Job) error {
+	defer inbox.Root(host.StateDir()).Stir()
+	return writeJSON(s.path(job.ID)+".json", job)
+}
+
+func (s *Store) loadJob(id string) (job Job, err error) {
+	return job, readJSON(s.path(id)+".json", &job)
+}
+
+// Job finds a job by its id, its name or at least four characters from the start of its id.
+// One whose process has died is first written up as failed.
+func (s *Store) Job(ctx context.Context, name string) (Job, error) {
+	prefix := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), peerPrefix)
+	ids := []string{prefix}
+	if !isID(prefix) {
+		var err error
+		if ids, err = s.ids(); err != nil {
+			return Job{}, err
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return len(prefix) < 4 || !strings.HasPrefix(id, prefix) })
+	}
+	if len(ids) > 1 {
+		return Job{}, fmt.Errorf("%d jobs start with %q; give more of the id", len(ids), prefix)
+	}
+	if len(ids) == 1 {
+		if job, err := s.current(ctx, ids[0]); !errors.Is(err, fs.ErrNotExist) {
+			return job, err
+		}
+	}
+	return Job{}, fmt.Errorf("there is no job %.60q; task_status and `%s jobs` list them", name, host.Product)
+}
+
+// current is the record, corrected by what the job has not yet noticed or can no longer say.
+func (s *Store) current(ctx context.Context, id string) (Job, error) {
+	job, err := s.loadJob(id)
+	switch {
+	case err != nil:
+	case job.State.Live() && !inbox.Lock(s.path(id, aliveLock)).Held():
+		return s.settle(ctx, id)
+	case job.State == Waiting && exists(s.answerPath(job)):
+		job.State = Running
+	}
+	return job, err
+}
+
+// List returns every job, the newest first.
+func (s *Store) List(ctx context.Context) ([]Job, error) {
+	ids, err := s.ids()
+	jobs := []Job{}
+	for _, id := range ids {
+		if job, err := s.current(ctx, id); err == nil { // One that is being made or pruned has no record.
+			jobs = append(jobs, job)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b Job) int { return b.StartedAt.Compare(a.StartedAt) })
+	return jobs, err
+}
+
+// Watch calls changed with the list now, and again whenever it differs, until ctx ends.
+func (s *Store) Watch(ctx context.Context, changed func([]Job)) error {
+	var shown []Job
+	return s.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+		next.On(inbox.Root(host.StateDir()).Changes())
+		jobs, err := s.List(ctx)
+		if err == nil && !reflect.DeepEqual(jobs, shown) {
+			shown = slices.Clone(jobs)
+			changed(jobs)
+		}
+		return false, err
+	})
+}
+
+// ids goes by the folders, so that mcp-grok-executor's own records in a shared MCP_GROK_CACHE_DIR are left alone.
+func (s *Store) ids() ([]string, error) {
+	entries, err := os.ReadDir(s.jobs)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() && isID(entry.Name()) {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, err
+}
+
+func isID(name string) bool { return len(name) == 36 && uuid.Validate(name) == nil }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func readJSON(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return publish(path, data, os.Rename)
+}
+
+// publish makes a file appear whole: with os.Rename to replace what is there, with os.Link to fail on it.
+func publish(path string, data []byte, place func(from, to string) error) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(data)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return err
+	}
+	return place(draft.Name(), path)
+}

@@ -1,0 +1,120 @@
+package tools
+
+import (
+	"context"
+
+	"agent-intercom/executor"
+	"agent-intercom/internal/mcptool"
+)
+
+// Only what a name leaves unsaid is described, since descriptions cost tokens in every session.
+
+type commonArgs struct {
+	Prompt     string `json:"prompt"`
+	Cwd        string `json:"cwd" jsonschema:"absolute"`
+	Model      string `json:"model,omitempty"`
+	MaxTurns   int    `json:"max_turns,omitempty" min:"1"`
+	TimeoutSec int    `json:"timeout_sec,omitempty" min:"1"`
+	Background bool   `json:"background,omitempty" jsonschema:"return now; questions and the result come as mail"`
+	Advisor    string `json:"advisor,omitempty" jsonschema:"who is asked: you (default), a peer, or user"`
+}
+
+type writeArgs struct {
+	SessionID string   `json:"session_id,omitempty"`
+	Protect   []string `json:"protect,omitempty" jsonschema:"globs; changing a match fails the task"`
+	Network   *bool    `json:"network,omitempty" jsonschema:"off by default, which also blocks loopback and Unix sockets; true opens all three"`
+}
+
+type verifyArgs struct {
+	VerifyCommand    string `json:"verify_command,omitempty" jsonschema:"bash, in the same sandbox"`
+	MaxFixAttempts   *int   `json:"max_fix_attempts,omitempty" min:"0" max:"5" jsonschema:"default 2"`
+	VerifyTimeoutSec int    `json:"verify_timeout_sec,omitempty" min:"1" jsonschema:"default 300"`
+}
+
+type executeArgs struct {
+	commonArgs
+	writeArgs
+	Isolate bool `json:"isolate,omitempty" jsonschema:"work in a private copy, beside other jobs; then apply_task"`
+}
+
+type runArgs struct {
+	executeArgs
+	verifyArgs
+}
+
+type continueArgs struct {
+	commonArgs
+	writeArgs
+	verifyArgs
+	JobID  string `json:"job_id,omitempty"`
+	Mutate *bool  `json:"mutate,omitempty" jsonschema:"false: read-only"`
+}
+
+func (t *tools) request(ctx context.Context, mode executor.Mode, c commonArgs, w writeArgs, v verifyArgs) executor.Request {
+	r := executor.Request{
+		Mode: mode, Prompt: c.Prompt, Cwd: c.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, TimeoutSec: c.TimeoutSec, Advisor: c.Advisor,
+		SessionID: w.SessionID, Protect: w.Protect, Network: w.Network,
+		VerifyCommand: v.VerifyCommand, FixAttempts: v.MaxFixAttempts, VerifyTimeoutSec: v.VerifyTimeoutSec,
+	}
+	r.Caller, r.Scope = t.caller(ctx)
+	return r
+}
+
+func (t *tools) runTask(ctx context.Context, args runArgs) (executor.Result, error) {
+	r := t.request(ctx, executor.Execute, args.commonArgs, args.writeArgs, args.verifyArgs)
+	r.Isolate, r.Brief = args.Isolate, true
+	return t.start(ctx, r, args.Background)
+}
+
+func (t *tools) executeTask(ctx context.Context, args executeArgs) (executor.Result, error) {
+	r := t.request(ctx, executor.Execute, args.commonArgs, args.writeArgs, verifyArgs{})
+	r.Isolate = args.Isolate
+	return t.start(ctx, r, args.Background)
+}
+
+func (t *tools) reviewTask(ctx context.Context, args commonArgs) (executor.Result, error) {
+	r := t.request(ctx, executor.Review, args, writeArgs{}, verifyArgs{})
+	r.ReadOnly = true
+	return t.start(ctx, r, args.Background)
+}
+
+func (t *tools) start(ctx context.Context, r executor.Request, background bool) (executor.Result, error) {
+	job, err := t.store.Start(ctx, r)
+	if err != nil {
+		return executor.Result{}, err
+	}
+	return t.attend(ctx, job, r.Caller, background)
+}
+
+func (t *tools) continueTask(ctx context.Context, args continueArgs) (executor.Result, error) {
+	r := t.request(ctx, executor.Continue, args.commonArgs, args.writeArgs, args.verifyArgs)
+	r.ReadOnly = args.Mutate != nil && !*args.Mutate
+	job, err := t.store.Continue(ctx, args.JobID, r)
+	if err != nil {
+		return executor.Result{}, err
+	}
+	return t.attend(ctx, job, r.Caller, args.Background)
+}
+
+// attend waits for a job that this call has set going, unless it is to run in the background.
+func (t *tools) attend(ctx context.Context, job executor.Job, caller string, background bool) (executor.Result, error) {
+	waiter := executor.Waiter{Peer: caller, AskUser: elicitor(ctx)}
+	lasting := context.WithoutCancel(ctx)
+	if background {
+		if waiter.Unheard = true; job.Advisor == executor.User && waiter.AskUser != nil {
+			go func() { _, _ = t.store.Wait(lasting, job.ID, waiter) }() // However it ends, the job mails its caller.
+		}
+		return t.store.Result(ctx, job, mcptool.Limit(ctx))
+	}
+	progress := newProgress(ctx)
+	defer progress.stop()
+	waiter.OnEvent = progress.tell
+	job, err := t.store.Wait(ctx, job.ID, waiter)
+	if ctx.Err() != nil && !mcptool.Closed(ctx) {
+		job, err = t.store.Cancel(lasting, job.ID, caller)
+	}
+	if err != nil {
+		return executor.Result{}, err
+	}
+	return t.store.Result(lasting, job, mcptool.Limit(ctx))
+}

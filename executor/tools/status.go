@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agent-intercom/executor"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/mcptool"
+)
+
+const (
+	maxWaitSec  = 3600
+	recentJobs  = 20
+	logEndBytes = 2000
+)
+
+type statusArgs struct {
+	JobID      string `json:"job_id,omitempty"`
+	WaitSec    int    `json:"wait_sec,omitempty" min:"0" max:"3600" jsonschema:"wait for its end or question"`
+	IncludeLog *bool  `json:"include_log,omitempty"`
+	LogCursor  *int64 `json:"log_cursor,omitempty" jsonschema:"from log.cursor, or 0; default: the log's end"`
+	DiffFile   *int   `json:"diff_file,omitempty" jsonschema:"page the diff from this index in git.changes"`
+	DiffOffset int64  `json:"diff_offset,omitempty"`
+}
+
+type status struct {
+	OK     bool              `json:"ok"`
+	Jobs   []executor.Job    `json:"jobs,omitzero"`
+	Job    *executor.Job     `json:"job,omitempty"`
+	Result *executor.Result  `json:"result,omitempty"`
+	Log    *executor.LogPage `json:"log,omitempty"`
+	Diff   *diffPage         `json:"diff,omitempty"`
+}
+
+type diffPage struct {
+	Text string      `json:"text"`
+	Next *diffCursor `json:"next,omitempty"`
+}
+
+type diffCursor struct {
+	File   int   `json:"diff_file"`
+	Offset int64 `json:"diff_offset"`
+}
+
+func (t *tools) taskStatus(ctx context.Context, args statusArgs) (status, error) {
+	switch {
+	case args.WaitSec < 0 || args.WaitSec > maxWaitSec:
+		return status{}, fmt.Errorf("wait_sec must be from 0 to %d", maxWaitSec)
+	case args.JobID == "" && (args.WaitSec > 0 || args.LogCursor != nil || args.DiffFile != nil):
+		return status{}, errors.New("say which job with job_id")
+	case args.JobID == "":
+		jobs, err := t.recent(ctx)
+		return status{OK: true, Jobs: jobs}, err
+	}
+	job, err := t.store.Job(ctx, args.JobID)
+	if err == nil && args.WaitSec > 0 {
+		job, err = t.await(ctx, job, time.Duration(args.WaitSec)*time.Second)
+	}
+	if err != nil {
+		return status{}, err
+	}
+	if args.DiffFile != nil {
+		return t.diff(ctx, job, evidence.Cursor{File: *args.DiffFile, Offset: args.DiffOffset})
+	}
+	return t.describe(ctx, job, args)
+}
+
+func (t *tools) await(ctx context.Context, job executor.Job, limit time.Duration) (executor.Job, error) {
+	caller, _ := t.caller(ctx)
+	progress := newProgress(ctx)
+	defer progress.stop()
+	timed, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	job, err := t.store.Wait(timed, job.ID, executor.Waiter{Peer: caller, OnEvent: progress.tell})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	return job, err
+}
+
+// recent never leaves out a job for its age while it is at work, needs an answer or has work to apply.
+func (t *tools) recent(ctx context.Context) ([]executor.Job, error) {
+	jobs, err := t.store.List(ctx)
+	newest := min(len(jobs), recentJobs)
+	older := slices.DeleteFunc(jobs[newest:], func(j executor.Job) bool { return j.State.Ended() && j.Fate != executor.Unapplied })
+	jobs = jobs[:newest+len(older)]
+	return executor.Fit(len(jobs), mcptool.Limit(ctx)-100, func(n int) []executor.Job { return jobs[:n] }), err
+}
+
+// describe gives a job's record, result and log. With a cursor the log comes first, and the result once that is read.
+func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs) (status, error) {
+	limit := mcptool.Limit(ctx)
+	s := status{OK: true, Job: &job}
+	if args.IncludeLog == nil || *args.IncludeLog {
+		most := logEndBytes
+		if args.LogCursor != nil {
+			most = limit
+		}
+		s = executor.Fit(most, limit, func(n int) status {
+			return status{OK: true, Job: &job, Log: new(t.store.Log(job, args.LogCursor, n))}
+		})
+	}
+	room := limit - executor.Size(s) - len(`,"result":`)
+	if job.State == executor.Running || job.State == executor.Queued || args.LogCursor != nil && room < limit/2 {
+		return s, nil
+	}
+	result, err := t.store.Result(ctx, job, room)
+	s.Result = &result
+	return s, err
+}
+
+func (t *tools) diff(ctx context.Context, job executor.Job, from evidence.Cursor) (status, error) {
+	limit := mcptool.Limit(ctx)
+	for room := limit - 200; ; room = room * 4 / 5 { // JSON's escapes make text longer.
+		page, err := t.store.Diff(ctx, job, from, room)
+		s := status{OK: true, Diff: &diffPage{Text: page.Text, Next: (*diffCursor)(page.Next)}}
+		if err != nil || executor.Size(s) <= limit {
+			return s, err
+		}
+	}
+}

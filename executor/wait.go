@@ -1,0 +1,116 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"agent-intercom/intercom/inbox"
+)
+
+// Waiter says who waits for a job, and what else they want. The zero value just waits.
+type Waiter struct {
+	// Peer is who will be given what Wait returns. If that is the job's caller, the job sends no mail about it.
+	Peer string
+	// Unheard means that nobody will be given it, so the job must send its mail after all.
+	Unheard bool
+	// OnEvent is given what the job does, from its last question on, or with Replay from the beginning.
+	OnEvent func(Event)
+	Replay  bool
+	// AskUser puts a question for User to the user. If it gives no answer, the question is the caller's.
+	AskUser func(context.Context, Job, Question) (answer string)
+
+	pastQuestions bool
+}
+
+// Wait returns the job once it has ended, has parked, or has a question for the waiter.
+// If ctx ends first it returns the job as it stands, with the context's error.
+func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
+	job, err := s.Job(ctx, name)
+	if err != nil {
+		return job, err
+	}
+	id, attends := job.ID, w.Peer != "" && w.Peer == job.Caller
+	if attends {
+		attending, err := lock(ctx, s.path(id, waitersLock), shared)
+		if err != nil {
+			return job, err
+		}
+		defer unlock(attending)
+	}
+	events := s.follow(job, w)
+	for {
+		err := s.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+			next.On(s.path(id))
+			now, err := s.current(ctx, id)
+			if err != nil {
+				return false, err
+			}
+			job = now
+			return !job.State.Live() || job.State == Waiting && w.takesQuestion(job), events.drain()
+		})
+		if err != nil {
+			return job, err
+		}
+		if job.State != Waiting || job.Advisor != User || w.AskUser == nil || !s.askUser(ctx, job, w) {
+			break
+		}
+	}
+	if attends && !w.Unheard && ctx.Err() == nil {
+		_ = os.WriteFile(s.path(id, seenFile), []byte(news(job)), 0o600) // At worst the caller hears it twice.
+	}
+	return job, ctx.Err()
+}
+
+func (w Waiter) takesQuestion(job Job) bool {
+	return !w.pastQuestions && (job.Advisor == "" || job.Advisor == User || job.Advisor == w.Peer)
+}
+
+// askUser reports whether the question has been settled, by the user or otherwise.
+func (s *Store) askUser(ctx context.Context, job Job, w Waiter) bool {
+	question, err := s.Question(job)
+	if err != nil {
+		return false
+	}
+	ctx, moot := context.WithCancel(ctx)
+	defer moot()
+	go func() {
+		defer moot()
+		_ = s.watcher.Until(ctx, func(*inbox.Next) (bool, error) { // However it ends, so does the asking.
+			now, err := s.current(ctx, job.ID)
+			return now.State != Waiting || now.Questions != job.Questions, err
+		})
+	}()
+	answer := w.AskUser(ctx, job, question)
+	return ctx.Err() != nil || answer != "" && s.answer(job, answer) == nil
+}
+
+// news names what the job has to tell. Parking is no news to one who has seen the question.
+func news(job Job) string {
+	if job.State.Asking() {
+		return fmt.Sprint("question ", job.Questions)
+	}
+	return "end"
+}
+
+// attended reports whether a call of the job's caller is waiting for it.
+func (s *Store) attended(id string) bool {
+	nobody, err := tryLock(s.path(id, waitersLock), exclusive)
+	if err == nil {
+		unlock(nobody)
+	}
+	return err != nil
+}
+
+// heard reports whether a waiting call has given the job's news to its caller. While one waits, so does heard.
+func (s *Store) heard(ctx context.Context, job Job) bool {
+	for {
+		attended := s.attended(job.ID)
+		if seen, _ := os.ReadFile(s.path(job.ID, seenFile)); string(seen) == news(job) {
+			return true
+		}
+		if !attended || sleep(ctx, lockRetry) != nil {
+			return false
+		}
+	}
+}
