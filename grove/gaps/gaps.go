@@ -5,6 +5,7 @@ package gaps
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -64,12 +65,14 @@ type Notes struct {
 	UndocumentedCandidates int            `json:"actual_undocumented_candidates"`
 	UndocumentedCap        int            `json:"actual_undocumented_cap"`
 	UndocumentedOmitted    int            `json:"actual_undocumented_omitted"`
+	OmittedKeys            []string       `json:"-"`                // of the findings past the cap, which still stand
 	DeclaredSkipped        map[string]int `json:"declared_skipped"` // sentences by class
 	DeclaredSkippedWhy     string         `json:"declared_skipped_why"`
 }
 
 // Find compares the files of one project, its maps included. None may be Unchanged: load those from the cache.
-// Within a kind, behaviours come before limits, and the shallowest files first.
+// It does not change them. Within a kind, behaviours come before limits; then claims that name something untested,
+// which are the surest; then the shallowest files.
 func Find(files []scan.File) ([]Finding, Notes) {
 	notes := Notes{
 		UndocumentedCap:    UndocumentedCap,
@@ -77,12 +80,14 @@ func Find(files []scan.File) ([]Finding, Notes) {
 		DeclaredSkippedWhy: "setup and prose sentences promise no behaviour",
 	}
 	p := newProject(files, &notes)
-	findings := p.declared()
 	modules := p.undocumented()
-	notes.UndocumentedCandidates = len(modules)
-	notes.UndocumentedOmitted = max(0, len(modules)-UndocumentedCap)
-	findings = append(findings, modules[:len(modules)-notes.UndocumentedOmitted]...)
-	findings = append(findings, p.markedUntested()...)
+	assignKeys(modules, files)
+	shown := min(len(modules), UndocumentedCap)
+	notes.UndocumentedCandidates, notes.UndocumentedOmitted = len(modules), len(modules)-shown
+	for _, f := range modules[shown:] {
+		notes.OmittedKeys = append(notes.OmittedKeys, f.Key)
+	}
+	findings := slices.Concat(p.declared(), modules[:shown], p.markedUntested())
 	assignKeys(findings, files)
 	return findings, notes
 }

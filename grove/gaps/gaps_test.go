@@ -132,7 +132,8 @@ func TestUndocumentedModulesAreCappedShallowestFirst(t *testing.T) {
 		files[fmt.Sprintf("a/wheel%d.go", i)] = "package a\nfunc Spin() {}\n"
 	}
 	findings, notes := gaps.Find(files.scan(t))
-	if len(findings) != 25 || findings[0].Evidence.Paths[0] != "zebra.go" || notes.UndocumentedCandidates != 31 || notes.UndocumentedOmitted != 6 {
+	if len(findings) != 25 || findings[0].Evidence.Paths[0] != "zebra.go" || notes.UndocumentedCandidates != 31 ||
+		notes.UndocumentedOmitted != 6 || len(notes.OmittedKeys) != 6 {
 		t.Errorf("%d findings, first %v, notes %+v", len(findings), findings[0].Evidence.Paths, notes)
 	}
 }

@@ -109,7 +109,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 		return ClassLimit, "under a heading about limits"
 	case p.find(limits) != "":
 		return ClassLimit, "phrased as a limit"
-	case promise != "" && p.find("you, your, we, i") == "":
+	case promise != "" && p.find("you, we, i") == "":
 		return ClassBehaviour, "promise word: " + promise
 	case at.setup:
 		return ClassSetup, "under a setup heading"

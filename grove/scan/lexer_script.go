@@ -112,8 +112,9 @@ func (l *lexer) element(start int) int {
 		c, next := l.src[i], l.peek(i+1)
 		switch {
 		case c == '{':
-			l.emit(';', i, i) // so that the braces read as a block
+			brace := len(l.tokens)
 			i = l.embed(i)
+			l.tokens[brace].kind = '(' // it holds a value, not a block
 		case inTag == 0 && c == '<' && next == '/', inTag == 1 && c == '/' && next == '>':
 			i, inTag = l.after(i, ">"), 0
 			if depth--; depth <= 0 {

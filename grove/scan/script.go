@@ -14,7 +14,7 @@ type scriptParser struct {
 	*source
 	frames    []frame
 	classBody int // the brace that opens the class last seen
-	named     int // a function or class keyword that already has its name from the left
+	named     int // the function or class last given its name from the left
 	orElse    int // the colon of the ternary last seen
 }
 
@@ -204,7 +204,7 @@ func (p *scriptParser) typeEnd(start int) int {
 
 // bind records name if the value given to it is a function or a class.
 func (p *scriptParser) bind(name, value int) {
-	if value < 0 {
+	if value < 0 || value == p.named || value+1 == p.named { // in "name: Some.Type = value", the type is no second name
 		return
 	}
 	if p.is(value, "async") && p.kind(value+1) != tokenArrow {
@@ -221,6 +221,7 @@ func (p *scriptParser) bind(name, value int) {
 			p.define("function", name, end)
 		}
 	case after == tokenArrow, after == ':' && p.kind(params) == '(':
+		p.named = value
 		p.define("function", name, p.bodyEnd(params))
 	}
 }

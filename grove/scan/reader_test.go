@@ -1,0 +1,253 @@
+package scan
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/text/encoding/unicode"
+)
+
+type sample struct {
+	name          string
+	content, want []byte
+}
+
+// samples are the files of testdata/files. Each is followed by the items wanted from it.
+func samples(tb testing.TB) (all []sample) {
+	tb.Helper()
+	paths, _ := filepath.Glob("testdata/files/*.txtar")
+	for _, path := range paths {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		for pair := range slices.Chunk(archive.Files, 2) {
+			all = append(all, sample{pair[0].Name, pair[0].Data, pair[1].Data})
+		}
+	}
+	if len(all) == 0 {
+		tb.Fatal("no samples")
+	}
+	return all
+}
+
+func parse(name string, content []byte) File {
+	file := identify(name)
+	new(reader).parse(&file, content)
+	return file
+}
+
+func TestItems(t *testing.T) {
+	for _, s := range samples(t) {
+		t.Run(s.name, func(t *testing.T) {
+			var got strings.Builder
+			for _, item := range parse(s.name, s.content).Items {
+				fmt.Fprintln(&got, item.Line, item.Kind, joinHeadings([]string{item.Parent, item.Name}))
+			}
+			if diff := cmp.Diff(string(s.want), got.String()); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for _, s := range samples(t) {
+		crlf := bytes.ReplaceAll(s.content, []byte("\n"), []byte("\r\n"))
+		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for variant, content := range map[string][]byte{
+			"CRLF": crlf, "UTF-16": utf16, "byte-order mark": append([]byte("\uFEFF"), s.content...),
+			"CR":           bytes.ReplaceAll(s.content, []byte("\n"), []byte("\r")),
+			"no last line": bytes.TrimSpace(s.content),
+		} {
+			if diff := cmp.Diff(parse(s.name, s.content), parse(s.name, content)); diff != "" {
+				t.Errorf("%s with %s: %s", s.name, variant, diff)
+			}
+		}
+	}
+}
+
+func TestWordsOfATest(t *testing.T) {
+	file := parse("test_a.py", []byte("ROWS = ['shared_row']\n@mark('decorated')\ndef test_it():\n    run('--log-ip')\nafter = 1\n"))
+	if got, want := file.Items[0].Words, "mark decorated def test it run log ip testit logip"; got != want {
+		t.Errorf("the test has %q, want %q", got, want)
+	}
+	if got, want := file.Words, "rows shared row sharedrow after"; got != want {
+		t.Errorf("the rest of the file has %q, want %q", got, want)
+	}
+}
+
+func TestWords(t *testing.T) {
+	for text, want := range map[string]string{
+		"retryBudget RETRY_BUDGET": "retry budget",
+		"HTTPServer URLs utf8x a":  "http server urls utf",
+		`one\ntwo—three`:           "one two three",
+		"größeÄndern Привет":       "größe ändern привет",
+		"use歯車回":                   "use 歯車 車回",
+	} {
+		if got := strings.Join(Words(text), " "); got != want {
+			t.Errorf("Words(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestClasses(t *testing.T) {
+	for text, want := range map[string]string{
+		"Greets a user by name.":                        ClassBehaviour,
+		"Settings are read from config/app.toml.":       ClassBehaviour,
+		"`--quiet`: no output":                          ClassBehaviour,
+		"To repeat it, pass `--runs`:":                  ClassBehaviour,
+		"## Install\nIt never overwrites your files.":   ClassBehaviour,
+		"## Known issues\nLarge files load slowly.":     ClassLimit,
+		"Nested tables are not supported.":              ClassLimit,
+		"## Install\nThe wheel bundles its libraries.":  ClassSetup,
+		"Run the server with make.":                     ClassSetup,
+		"Make sure that the port is free.":              ClassSetup,
+		"It does four things:":                          ClassProse,
+		"Not a judge.":                                  ClassProse,
+		"Widget is a workshop for gears.":               ClassProse,
+		"The design is elegant and fast.":               ClassProse,
+		"- [Cog](https://example.com): turns any gears": ClassProse,
+		"## Changelog\nRemoves the old gears.":          ClassProse,
+	} {
+		items := parse("README.md", []byte("# Examples of limits\n"+text)).Items
+		if last := items[len(items)-1]; last.Class != want || last.Reason == "" {
+			t.Errorf("%q is %s (%s), want %s", text, last.Class, last.Reason, want)
+		}
+	}
+}
+
+func TestMap(t *testing.T) {
+	title, file := Map("MAP.md", []byte(`# Shop map
+
+Labels: documented, observed-in-code and untested.
+
+- untested: no test covers it
+
+## Orders
+
+Untested: refunds after a year.
+
+- Retries stop after three (Observed-In-Code, `+"`untested`"+`)
+- Shipping is no longer untested
+- Taxes are undocumented
+
+| Part (documented) | Job |
+|---|---|
+| cart | holds items |
+
+Untested paths:
+
+- a full disk
+
+`+"```\nfenced and untested\n```"+`
+
+## Robots (untested)
+
+They charge at night.
+`))
+	var got []string
+	for _, item := range file.Items {
+		got = append(got, fmt.Sprint(item.Line, " ", item.Labels, " ", item.Parent))
+	}
+	want := []string{
+		"9 [untested] Shop map > Orders", "11 [observed-in-code untested] Shop map > Orders", "17 [documented] Shop map > Orders",
+		"21 [untested] Shop map > Orders", "29 [untested] Shop map > Robots (untested)",
+	}
+	if diff := cmp.Diff(want, got); diff != "" || title != "Shop map" {
+		t.Error(title, diff)
+	}
+}
+
+func TestADamagedCacheIsAnError(t *testing.T) {
+	file := parse("a.go", []byte("package a\nfunc A() {}\n"))
+	data, _ := file.MarshalBinary()
+	for size := range data {
+		if new(File).UnmarshalBinary(data[:size]) == nil {
+			t.Errorf("the first %d bytes decode", size)
+		}
+	}
+}
+
+// FuzzParse reads one text as every kind of file. Whatever it is, the items must be sound and survive the cache.
+func FuzzParse(f *testing.F) {
+	for _, s := range samples(f) {
+		f.Add(s.content)
+	}
+	f.Fuzz(checkParse)
+}
+
+// TestShuffledSamples splices short pieces of the samples, which reaches unfinished code faster than the fuzzer does.
+func TestShuffledSamples(t *testing.T) {
+	all, random := samples(t), rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var content []byte
+		from := all[random.IntN(len(all))].content
+		for range 1 + random.IntN(8) {
+			start := random.IntN(len(from))
+			content = append(content, from[start:min(len(from), start+1+random.IntN(30))]...)
+		}
+		checkParse(t, content)
+	}
+}
+
+func checkParse(t *testing.T, content []byte) {
+	t.Helper()
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fatalf("%q: %v\n%s", content, cause, debug.Stack())
+		}
+	}()
+	_, chart := Map("MAP.md", content)
+	files := []File{chart}
+	for _, name := range everyKind {
+		files = append(files, parse(name, content))
+	}
+	lines := 1 + bytes.Count(new(reader).decode(content), []byte("\n"))
+	for _, file := range files {
+		for _, item := range file.Items {
+			if item.Line < 1 || item.Line > lines || !utf8.ValidString(item.Name+" "+item.Source+" "+item.Parent+" "+item.Words) {
+				t.Errorf("%s has %+v", file.Path, item)
+			}
+		}
+		var decoded File
+		data, _ := file.MarshalBinary()
+		if err := decoded.UnmarshalBinary(data); err != nil || !reflect.DeepEqual(file, decoded) {
+			t.Errorf("%+v came back as %+v: %v", file, decoded, err)
+		}
+	}
+}
+
+var everyKind = []string{"a.go", "a_test.go", "a.py", "test_a.py", "a.rs", "a.ts", "a.jsx", "a.test.js", "README.md", "README.rst"}
+
+// BenchmarkRepeated reads the largest file allowed, made of one fragment over and over. A parser that is not
+// linear shows here as seconds.
+func BenchmarkRepeated(b *testing.B) {
+	for _, fragment := range []string{
+		"(", "{", "a<", "<a>", "<a {", "`${", "=/[", "r#", "\"", "func a\n", "func TestA(){t.Run(\"a\",func(){", "type(a ",
+		"def test_a():\n", "\n def a(", "fn a ", "fn a<", "#[test]fn a(){", "impl a<", "class a ", "const a:", "a.b=a=>", "it('a',",
+		"describe('a',", "it.it.", "function a<", "a. ", "`a` ", "[a](", "> ", "- ", "*a ", "a_b ", "|a", "# a\n", "a\n", ":`",
+	} {
+		content := bytes.Repeat([]byte(fragment), MaxFileSize/len(fragment))
+		for _, name := range everyKind {
+			b.Run(fmt.Sprintf("%q in %s", fragment, name), func(b *testing.B) {
+				for b.Loop() {
+					parse(name, content)
+				}
+			})
+		}
+	}
+}
