@@ -102,20 +102,19 @@ func (s *Session) finder(t *tx, query Query) (func(before int64) ([]int64, error
 
 // matchAll quotes each word, so that nothing in it is read as FTS5 syntax.
 func matchAll(party int64, search string) (string, error) {
-	match := fmt.Sprintf("parties:p%d", party)
-	words := 0
+	var terms []string
 	for word := range strings.FieldsSeq(strings.ReplaceAll(search, "\x00", " ")) {
 		if strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }) {
-			if words++; words > maxSearchWords {
-				return "", refuse("a search has at most %d words; use fewer", maxSearchWords)
-			}
-			match += ` AND body:"` + strings.ReplaceAll(word, `"`, `""`) + `"`
+			terms = append(terms, ` AND body:"`+strings.ReplaceAll(word, `"`, `""`)+`"`)
+		}
+		if len(terms) > maxSearchWords {
+			break
 		}
 	}
-	if words == 0 {
-		return "", refuse("a search needs a word with a letter or digit in it")
+	if len(terms) == 0 || len(terms) > maxSearchWords {
+		return "", refuse("a search needs from 1 to %d words with a letter or digit in them", maxSearchWords)
 	}
-	return match, nil
+	return fmt.Sprintf("parties:p%d%s", party, strings.Join(terms, "")), nil
 }
 
 // Message returns one message that the session sent or received, whole.

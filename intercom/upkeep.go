@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"time"
-
-	"agent-intercom/intercom/inbox"
 )
 
 const (
@@ -111,11 +108,9 @@ func (t *tx) prunePeers(cutoff int64) error {
 	return err
 }
 
-func (s *Store) pruneSeats(cutoff time.Time) error {
-	entries, err := os.ReadDir(s.root.Seats())
-	for _, entry := range entries {
-		seat := inbox.Seat(filepath.Join(s.root.Seats(), entry.Name()))
-		if info, statErr := entry.Info(); statErr == nil && info.ModTime().Before(cutoff) && !seat.Owner().Read().Process.Alive() {
+func (s *Store) pruneSeats(cutoff time.Time) (err error) {
+	for _, seat := range s.root.Seats() {
+		if info, statErr := os.Stat(string(seat)); statErr == nil && info.ModTime().Before(cutoff) && !seat.Owner().Read().Process.Alive() {
 			err = cmp.Or(err, os.RemoveAll(string(seat)))
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"agent-intercom/intercom/inbox"
@@ -51,9 +49,7 @@ func findSeat(ctx context.Context, root inbox.Root, id string) (inbox.Seat, erro
 		if seat := root.Seat(inbox.GrokSeat(id)); seat.Owner().Read().Process.Alive() {
 			return seat, nil
 		}
-		entries, _ := os.ReadDir(root.Seats())
-		for _, entry := range entries {
-			seat := inbox.Seat(filepath.Join(root.Seats(), entry.Name()))
+		for _, seat := range root.Seats() {
 			if owner := seat.Owner().Read(); owner.Peer == id && owner.Process.Alive() {
 				return seat, nil
 			}

@@ -17,10 +17,17 @@ type Root string
 func (r Root) Box(name string) Box { return Box(filepath.Join(string(r), "peers", name)) }
 
 // Seat returns the folder of the host session with this key.
-func (r Root) Seat(key string) Seat { return Seat(filepath.Join(r.Seats(), FolderName(key))) }
+func (r Root) Seat(key string) Seat { return Seat(filepath.Join(string(r), "seats", FolderName(key))) }
 
-// Seats is the folder that holds every seat.
-func (r Root) Seats() string { return filepath.Join(string(r), "seats") }
+// Seats lists every seat, in use or not.
+func (r Root) Seats() (seats []Seat) {
+	dir := filepath.Join(string(r), "seats")
+	entries, _ := os.ReadDir(dir) // It comes with the first seat.
+	for _, entry := range entries {
+		seats = append(seats, Seat(filepath.Join(dir, entry.Name())))
+	}
+	return seats
+}
 
 // Changes is a folder that has an event whenever mail or presence changes, for those who watch everything.
 // The database cannot be watched itself: on macOS that opens it, and closing drops SQLite's locks.

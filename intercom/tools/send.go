@@ -133,6 +133,7 @@ func (a Asked) Failed() bool { return !a.OK }
 // Reply is what a peer wrote back to an ask.
 type Reply struct {
 	ID        string `json:"id"`
+	From      Party  `json:"from"`
 	Timestamp int64  `json:"timestamp"`
 	ReplyTo   string `json:"replyTo,omitempty"`
 	Content   Body   `json:"content"`
@@ -162,7 +163,7 @@ func (d Desk) Ask(ctx context.Context, args AskArgs) (Asked, error) {
 		fallthrough
 	case intercom.Answered:
 		result.OK = true
-		result.Reply = new(fit(d.Limit-envelope, d.Limit, func(n int) Reply { return Reply{m.ID, m.SentAt, m.ReplyTo, body(m, n)} }))
+		result.Reply = new(fit(d.Limit-envelope, d.Limit, func(n int) Reply { return Reply{m.ID, party(m.From), m.SentAt, m.ReplyTo, body(m, n)} }))
 		if result.Reply.Content.isCut() {
 			result.Note = strings.TrimPrefix(result.Note+". "+cutNote, ". ")
 		}

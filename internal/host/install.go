@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/adrg/xdg"
 )
 
 // HookEvents are the events that the helper's hook command wants from both hosts.
@@ -19,14 +21,21 @@ const (
 func GrokHooksFile() string { return filepath.Join(GrokHome(), "hooks", Product+".json") }
 
 // AllowRules pre-approve the intercom's tools and the monitor in Grok, and nothing else.
-// Grok matches a command after it has taken the quotes off.
 func AllowRules() []string {
-	return []string{"MCPTool(" + GrokToolPrefix + "*)", "Bash(" + filepath.Join(BinDir(), WakeProgram) + " monitor *)"}
+	return []string{"MCPTool(" + GrokToolPrefix + "*)", "Bash(" + helperWord(filepath.Join(BinDir(), WakeProgram)) + " monitor *)"}
 }
 
 // MonitorCommand is the shell command that watches the mail of a native Grok session.
 func MonitorCommand(sessionID string) string {
-	return ShellWord(Program(WakeProgram)) + " monitor " + ShellWord(sessionID)
+	return helperWord(Program(WakeProgram)) + " monitor " + ShellWord(sessionID)
+}
+
+// helperWord avoids quotes where it can, because Grok matches no rule to a quoted program.
+func helperWord(path string) string {
+	if rest, inHome := strings.CutPrefix(path, xdg.Home+"/"); inHome && ShellWord(path) != path {
+		return "~/" + ShellWord(rest)
+	}
+	return ShellWord(path)
 }
 
 // SetupCommand is the shell command that installs the hooks and allow rules.

@@ -1,0 +1,157 @@
+package intercom
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"agent-intercom/internal/host"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// sessions joins a new store under each id.
+func sessions(t *testing.T, ids ...string) (*Store, []*Session) {
+	t.Helper()
+	store := must(Open(t.Context(), t.TempDir()))
+	t.Cleanup(func() { _ = store.Close() })
+	var joined []*Session
+	for _, id := range ids {
+		joined = append(joined, must(store.Join(Identity{ID: id, Host: host.Other})))
+		t.Cleanup(joined[len(joined)-1].Close)
+	}
+	return store, joined
+}
+
+func (s *Store) mustExec(t *testing.T, statement string, args ...any) {
+	t.Helper()
+	if err := s.write(func(t *tx) error { return t.Exec(statement, args...) }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *Session) readAll(t *testing.T) []Message {
+	t.Helper()
+	page, _, err := s.Pending(t.Context(), Reading{MarkRead: true})
+	return must(page, err)
+}
+
+func (s *Session) found(t *testing.T, query Query) (texts []string) {
+	t.Helper()
+	if err := s.History(query, func(m Message, _ Progress) bool {
+		texts = append(texts, m.Text)
+		return true
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return texts
+}
+
+func TestFullInboxRefusesTheWholeSend(t *testing.T) {
+	store, s := sessions(t, "alice", "bob", "carol")
+	must(s[0].JoinTeam(Joining{Name: "all", Create: true, Members: []string{"carol", "bob"}}))
+	store.mustExec(t, `WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ?2)
+		INSERT INTO messages (sent_at, sender, recipient, kind, status, team, reply_to, thread, hops, expects_reply, quiet, open, options, attachments, text)
+		SELECT 1, ?1, ?1, 'message', '', '', '', '', 1, 0, 0, 0, '', '', 'filler' FROM n`, s[1].key, MaxUnread)
+	for _, to := range []string{"bob", "@all"} {
+		_, err := s[0].Send(Draft{To: to, Text: "one too many"})
+		if _, refused := errors.AsType[*Refusal](err); !refused || !strings.Contains(err.Error(), "10000 unread") {
+			t.Errorf("to %s: %v", to, err)
+		}
+	}
+	if got := s[2].readAll(t); len(got) != 1 {
+		t.Errorf("carol has %d messages", len(got))
+	}
+	taken := 0
+	_, more, err := s[1].Pending(t.Context(), Reading{MarkRead: true, Take: func(Message) bool { taken++; return taken == 1 }})
+	if must(more, err) != MaxUnread-1 {
+		t.Errorf("%d are left", more)
+	}
+	must(s[0].Send(Draft{To: "bob", Text: "now there is room"}))
+}
+
+func TestPruningTakesOnlyOldReadMailAndUnneededPeers(t *testing.T) {
+	store, s := sessions(t, "alice", "bob", "gone")
+	for _, draft := range []Draft{{Text: "old word"}, {Text: "open task", Kind: Task}, {Text: "lately read word"}} {
+		draft.To = "bob"
+		must(s[0].Send(draft))
+	}
+	s[1].readAll(t)
+	must(s[0].Send(Draft{To: "bob", Text: "unread"}))
+	must(s[0].Send(Draft{To: "bob", Text: "newest"}))
+	s[1].found(t, Query{Search: "word"})
+	s[0].Close()
+	s[2].Close()
+	old := time.Now().Add(-KeepRead - time.Hour).UnixMilli()
+	store.mustExec(t, "UPDATE messages SET sent_at = ?1, read_at = iif(read_at AND text NOT LIKE 'lately%', ?1, read_at)", old)
+	store.mustExec(t, "UPDATE peers SET active_at = ?", old)
+	if err := store.prune(); err != nil {
+		t.Fatal(err)
+	}
+	if got := s[1].found(t, Query{}); !slices.Equal(got, []string{"newest", "unread", "lately read word", "open task"}) {
+		t.Errorf("kept %q", got)
+	}
+	if got := s[1].found(t, Query{Search: "word"}); len(got) != 1 {
+		t.Errorf("found %q", got)
+	}
+	if _, err := os.Stat(string(s[2].box)); err == nil || len(must(store.Peers("", true))) != 2 {
+		t.Errorf("the peers are %+v", must(store.Peers("", true)))
+	}
+}
+
+func TestRecipientRingsForASenderThatCouldNot(t *testing.T) {
+	_, s := sessions(t, "alice", "bob")
+	box := s[1].box
+	must(0, errors.Join(os.Remove(string(box.Mark())), os.Mkdir(string(box.Mark()), 0o700)))
+	receipt := must(s[0].Send(Draft{To: "bob", Text: "stored all the same"}))[0]
+	must(0, errors.Join(os.Remove(string(box.Mark())), s[1].reconcile(), s[1].reconcile()))
+	mirror := string(must(os.ReadFile(string(box.Mirror()))))
+	if mark := box.Mark().Read(); mark.Oldest != receipt.seq || mark.Unread != 1 || strings.Count(mirror, receipt.ID) != 1 {
+		t.Errorf("the mark is %+v and the mirror %s", mark, mirror)
+	}
+}
+
+func TestHopsStartAgainAfterAQuietSpell(t *testing.T) {
+	store, s := sessions(t, "alice", "bob")
+	must(s[0].Send(Draft{To: "bob", Text: "first"}))
+	unread := must(s[1].Send(Draft{To: "alice", Text: "before reading"}))[0]
+	s[1].readAll(t)
+	deeper := must(s[1].Send(Draft{To: "alice", Text: "after reading"}))[0]
+	store.mustExec(t, "UPDATE peers SET depth_at = depth_at - ?", quietSpell.Milliseconds())
+	if later := must(s[1].Send(Draft{To: "alice", Text: "much later"}))[0]; unread.Hops != 1 || deeper.Hops != 2 || later.Hops != 1 {
+		t.Errorf("the hops are %d, %d and %d", unread.Hops, deeper.Hops, later.Hops)
+	}
+}
+
+func TestFormerIDGoesToANewPeerWhileItsOldOneIsInUse(t *testing.T) {
+	store, s := sessions(t, "alice", "first", "taken")
+	if must(s[1].Readdress("taken")) || !must(s[1].Readdress("second")) {
+		t.Fatal("it moved to an id that was taken, or not to a free one")
+	}
+	must(s[0].Send(Draft{To: "first", Text: "before"}))
+	resumed := must(store.Join(Identity{ID: "first", Host: host.Other}))
+	defer resumed.Close()
+	must(s[0].Send(Draft{To: "first", Text: "after"}))
+	if moved, fresh := s[1].found(t, Query{}), resumed.found(t, Query{}); !slices.Equal(moved, []string{"before"}) || !slices.Equal(fresh, []string{"after"}) {
+		t.Errorf("one has %q and the other %q", moved, fresh)
+	}
+}
+
+func TestWithdrawnAskIsNeitherOwedNorUnread(t *testing.T) {
+	_, s := sessions(t, "alice", "bob")
+	ask := must(s[0].Send(Draft{To: "bob", Text: "well?", Kind: NeedsAdvisor}))[0]
+	must(0, s[1].Withdraw(ask.ID))
+	byRecipient := must(s[1].Outstanding(1)).AskCount
+	must(0, s[0].Withdraw(ask.ID))
+	if open, mark := must(s[1].Outstanding(1)), s[1].box.Mark().Read(); byRecipient != 1 || open.AskCount != 0 || mark.Oldest != 0 || mark.Unread != 0 {
+		t.Errorf("%+v; %+v", open, mark)
+	}
+}
