@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/mcptool"
+	"agent-intercom/plugin"
+)
+
+// shellLimit bounds a result where no host does. It is large enough that no message is cut.
+const shellLimit = 64 << 20
+
+// shell is one command's address on the intercom, and its output.
+type shell struct {
+	tools.Desk
+	show.Screen
+	cmd  *cobra.Command
+	as   string
+	json bool
+}
+
+type shellFunc func(ctx context.Context, s *shell, args []string) error
+
+// shellCommand is an addressedCommand that can print JSON.
+func shellCommand(cmd *cobra.Command, run shellFunc) *cobra.Command {
+	s := new(shell)
+	cmd.Flags().BoolVar(&s.json, "json", false, "print what the MCP tool returns")
+	return addressedCommand(cmd, s, run)
+}
+
+// addressedCommand makes cmd run at a shell address.
+func addressedCommand(cmd *cobra.Command, s *shell, run shellFunc) *cobra.Command {
+	s.cmd = cmd
+	cmd.Flags().StringVar(&s.as, "as", "", "your lasting address, made on first use (default: your login `name`)")
+	completeFlag(cmd, "as", peerNames(func(p intercom.Peer) bool { return p.Host == host.Shell }))
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := s.open(cmd.Context())
+		if err == nil {
+			defer s.Session.Store().Close()
+			defer s.Session.Close()
+			err = run(cmd.Context(), s, args)
+		}
+		return s.failure(err)
+	}
+	return cmd
+}
+
+func (s *shell) open(ctx context.Context) error {
+	name, err := s.name()
+	if err != nil {
+		return err
+	}
+	store, scope, err := openScope(ctx)
+	if err != nil {
+		return err
+	}
+	cwd, _ := os.Getwd() // A deleted folder does not stop mail.
+	session, err := store.JoinShell(name, scope, cwd)
+	if err != nil {
+		store.Close()
+		return err
+	}
+	s.Desk, s.Screen = tools.Desk{Session: session, Limit: shellLimit}, show.ScreenOf(os.Stdout)
+	return nil
+}
+
+func openScope(ctx context.Context) (store *intercom.Store, scope string, err error) {
+	if scope, err = plugin.Scope(); err == nil {
+		store, err = intercom.Open(ctx, host.StateDir())
+	}
+	return store, scope, err
+}
+
+func (s *shell) name() (string, error) {
+	if s.cmd.Flag("as").Changed {
+		return strings.TrimSpace(s.as), nil
+	}
+	if name := cmp.Or(os.Getenv("LOGNAME"), os.Getenv("USER")); name != "" {
+		return name, nil
+	}
+	login, err := user.Current()
+	if err != nil {
+		return "", fmt.Errorf("you have no login name (%w); give one with --as", err)
+	}
+	return login.Username, nil
+}
+
+// failure puts an error in the shell's words and, with --json, also prints it as the tool would.
+func (s *shell) failure(err error) error {
+	if _, told := errors.AsType[statusError](err); err == nil || told {
+		return err
+	}
+	reason := inFlags(err.Error())
+	if s.json {
+		_ = s.printJSON(tools.Failure{Reason: reason}) // Standard error says it too.
+	}
+	return errors.New(show.Text(reason))
+}
+
+// inFlags names a command's arguments in a remedy that names a tool's.
+func inFlags(remedy string) string {
+	return strings.NewReplacer("askId, contextId", "its id", "askId or contextId", "an id", "contextId", "id",
+		"`to`", "--to", "`which`", "--which", "`team`", "--team", "with a status", "with --status",
+		"pending mail", "inbox", "without create", "with `team join`").Replace(remedy)
+}
+
+// print prints result as JSON if that was asked for, and else the text.
+func (s *shell) print(result any, text func() string) error {
+	if s.json {
+		return s.printJSON(result)
+	}
+	_, err := os.Stdout.WriteString(text())
+	return err
+}
+
+func (s *shell) printJSON(result any) error {
+	_, err := os.Stdout.Write(append(show.JSON(mcptool.Marshal(result)), '\n'))
+	return err
+}
+
+// note tells a person something that is no part of the result.
+func (s *shell) note(format string, args ...any) {
+	if !s.json {
+		fmt.Fprintln(os.Stderr, show.ScreenOf(os.Stderr).Paint(show.Dim, fmt.Sprintf(format, args...)))
+	}
+}
+
+// command is how to run another subcommand at the same address.
+func (s *shell) command(name string) string {
+	if s.as != "" {
+		name += " --as " + show.Line(host.ShellWord(s.as))
+	}
+	return host.Product + " " + name
+}

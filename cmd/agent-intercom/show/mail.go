@@ -1,0 +1,101 @@
+package show
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+// Clock is a time in Unix milliseconds, with its date unless that is today.
+func Clock(ms int64) string {
+	at := time.UnixMilli(ms)
+	if at.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return at.Format(time.TimeOnly)
+	}
+	return at.Format(time.DateTime)
+}
+
+// Party is a sender or recipient, marked if it is a shell address.
+func (s Screen) Party(p tools.Party) string {
+	name := s.Paint(Cyan, Line(p.Name))
+	if p.Origin == string(host.Shell) {
+		name += s.Paint(Dim, " (shell)")
+	}
+	return name
+}
+
+// Kind is a word for what a message wants or brings. It is empty for plain mail.
+func (s Screen) Kind(body tools.Body, asks, replies bool) string {
+	switch {
+	case body.Status == intercom.Failed:
+		return s.Paint(Red, "failed")
+	case body.Kind == intercom.Result:
+		return s.Paint(Green, cmp.Or(string(body.Status), "result"))
+	case body.Kind == intercom.Task:
+		return s.Paint(Magenta, "task")
+	case body.Kind == intercom.NeedsAdvisor:
+		return s.Paint(Yellow, string(body.Kind))
+	case asks:
+		return s.Paint(Yellow, "ask")
+	case replies:
+		return s.Paint(Blue, "reply")
+	}
+	return ""
+}
+
+// Record is a message under a heading that names both ends.
+func (s Screen) Record(r tools.Record) string {
+	state := string(r.State)
+	if r.Open {
+		state += ", open"
+	}
+	return s.heading(r.SentAt, s.Party(r.From)+" → "+s.Party(r.To), s.Kind(r.Body, r.Open, r.ReplyTo != ""), r.Team, s.Paint(Dim, state), r.ID) +
+		Indent(s.Body(r.Body))
+}
+
+// Entry is received mail under a heading that names its sender.
+func (s Screen) Entry(e tools.Entry) string {
+	return s.heading(e.ReceivedAt, s.Party(e.From), s.Kind(e.Body, e.ExpectsReply, e.ReplyTo != ""), e.Team, "", e.ContextID) +
+		Indent(s.Body(e.Body))
+}
+
+func (s Screen) heading(at int64, parties, kind, team, state, id string) string {
+	if team != "" {
+		team = "@" + team
+	}
+	words := []string{s.Paint(Dim, Clock(at)), parties, kind, team, state, s.Paint(Dim, ID(id))}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "  ") + "\n"
+}
+
+// ID is a message's id as every command takes it.
+func ID(id string) string { return strings.TrimPrefix(id, "ctx-") }
+
+// Body is a message's text, options and attachments, with a final line end.
+func (s Screen) Body(b tools.Body) string {
+	text := strings.TrimRight(Text(b.Text), "\n")
+	if b.NextOffset != nil {
+		text += "…"
+	}
+	text += "\n"
+	for i, option := range b.Options {
+		text += fmt.Sprintf("%s %s\n", s.Paint(Yellow, fmt.Sprintf("%d.", i+1)), Gist(option))
+	}
+	for _, a := range b.Attachments {
+		text += s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Indent(Text(a.Content))
+	}
+	return text
+}
+
+// Delivery says what stored mail will do.
+func (s Screen) Delivery(outcome tools.Outcome) string {
+	if outcome.Note == "" {
+		return s.Paint(Green, outcome.Delivery)
+	}
+	return s.Paint(Yellow, outcome.Delivery) + ": " + Line(outcome.Note)
+}

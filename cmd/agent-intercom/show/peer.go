@@ -1,0 +1,53 @@
+package show
+
+import (
+	"cmp"
+	"strconv"
+
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+// PeerColumns heads the cells of Peer.
+func PeerColumns() []string {
+	return []string{"NAME", "HOST", "STATE", "WAKE", "UNREAD", "FOLDER", "DOING"}
+}
+
+// Peer is a row of a table. In a pipe it has the whole path, and the id as one more cell.
+func (s Screen) Peer(peer tools.Session) []string {
+	unread := Dim
+	if peer.Unread > 0 {
+		unread = Yellow
+	}
+	var doing string
+	if peer.Online && peer.Status != cmp.Or(peer.Activity, "idle") {
+		doing = Line(peer.Status)
+	}
+	row := []string{s.Paint(Cyan, Line(peer.Name)), string(peer.Host), s.State(peer), s.wake(peer), s.Paint(unread, strconv.Itoa(peer.Unread))}
+	if s.Width == 0 {
+		return append(row, Line(peer.Cwd), doing, Line(peer.ID))
+	}
+	return append(row, Tail(Folder(peer.Cwd), s.Width/5), doing)
+}
+
+// State is busy, idle, offline or, where no hook tells, online.
+func (s Screen) State(peer tools.Session) string {
+	switch {
+	case !peer.Online:
+		return s.Paint(Dim, "offline")
+	case peer.Activity == "busy":
+		return s.Paint(Yellow, "busy")
+	}
+	return s.Paint(Green, cmp.Or(peer.Activity, "online"))
+}
+
+func (s Screen) wake(peer tools.Session) string {
+	switch {
+	case !peer.Online || peer.Host == host.Shell && peer.Route != inbox.Wait:
+		return s.Paint(Dim, "-")
+	case peer.Route == "":
+		return s.Paint(Red, "none")
+	}
+	return string(peer.Route)
+}

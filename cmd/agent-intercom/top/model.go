@@ -1,0 +1,160 @@
+package top
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
+	"agent-intercom/intercom"
+)
+
+// The panes, from the top.
+const (
+	peersPane = iota
+	jobsPane
+	openPane
+	mailPane
+	paneCount
+)
+
+type model struct {
+	actions
+	name          string
+	width, height int
+
+	overview intercom.Overview
+	jobList  []executor.Job
+	filter   string
+	panes    [paneCount]pane
+	focus    int
+
+	// The page covers the panes, and the prompt has the keyboard. Either may be nil.
+	page    *page
+	prompt  *prompt
+	notice  notice
+	failure error
+}
+
+// notice is what came of an action. If that failed, retry gives the user's text back.
+type notice struct {
+	text   string
+	failed bool
+	retry  *prompt
+}
+
+func (m *model) Init() tea.Cmd { return nil }
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+		m.refill()
+	case intercom.Overview:
+		m.overview = msg
+		m.refill()
+	case []executor.Job:
+		m.jobList = msg
+		m.refill()
+	case *page:
+		m.page = msg
+	case notice:
+		if m.notice = msg; m.prompt == nil {
+			m.prompt = msg.retry
+		}
+	case broken:
+		m.failure = msg.err
+		return m, tea.Quit
+	case tea.PasteMsg:
+		if m.prompt != nil && !m.prompt.confirms {
+			m.edit(m.prompt.text + pasted(msg.Content))
+		}
+	case tea.KeyPressMsg:
+		return m, m.press(msg)
+	}
+	return m, nil
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	m.notice = notice{}
+	switch name := key.String(); {
+	case m.prompt != nil:
+		return m.typeKey(key)
+	case name == "ctrl+c", name == "q" && m.page == nil:
+		return tea.Quit
+	case name == "?":
+		m.page = &page{title: "Keys", text: Keys + "\n\n  ● marks a message that its recipient has not read."}
+	case m.page != nil:
+		return m.pageKey(name)
+	default:
+		return m.paneKey(name)
+	}
+	return nil
+}
+
+func (m *model) paneKey(key string) tea.Cmd {
+	focused := &m.panes[m.focus]
+	switch key {
+	case "tab":
+		m.focus = (m.focus + 1) % paneCount
+	case "shift+tab":
+		m.focus = (m.focus + paneCount - 1) % paneCount
+	case "/":
+		m.prompt = &prompt{label: "Filter", text: m.filter, filters: true}
+	case "esc":
+		m.filter = ""
+		m.refill()
+	default:
+		if to, moves := move(key, focused.at(), m.heights()[m.focus], len(focused.rows)); moves {
+			focused.choose(to)
+			break
+		}
+		return m.act(key, m.subject(key))
+	}
+	return nil
+}
+
+// subject is the selection. For a key that means nothing there, it is that of the pane that the key is for.
+func (m *model) subject(key string) subject {
+	selected := m.panes[m.focus].selected()
+	switch {
+	case key == "a" && !selected.asks():
+		if open := m.panes[openPane].selected(); open.asks() {
+			return open
+		}
+		for _, r := range slices.Concat(m.panes[openPane].rows, m.panes[jobsPane].rows) {
+			if r.asks() {
+				return r.subject
+			}
+		}
+	case (key == "d" || key == "c") && selected.job == nil:
+		return m.panes[jobsPane].selected()
+	}
+	return selected
+}
+
+func (m *model) pageKey(key string) tea.Cmd {
+	if key == "q" || key == "esc" {
+		m.page = nil
+		return nil
+	}
+	height := m.bodyHeight()
+	places := max(1, len(m.page.lines(m.width))-height+1)
+	if key == "space" {
+		key = "pgdown"
+	}
+	if to, moves := move(key, m.page.top, height, places); moves {
+		m.page.top = to
+		return nil
+	}
+	return m.act(key, m.page.subject)
+}
+
+// move is where a key takes one among count places, with page of them in sight.
+func move(key string, at, page, count int) (to int, moves bool) {
+	step, moves := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -count, "g": -count, "end": count, "G": count}[key]
+	return max(0, min(at+step, count-1)), moves
+}
+
+func (m *model) screen() show.Screen { return show.Screen{Width: m.width, Colour: true} } // The renderer obeys NO_COLOR.

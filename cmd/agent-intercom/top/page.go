@@ -1,0 +1,75 @@
+package top
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"agent-intercom/cmd/agent-intercom/show"
+)
+
+// page is a text that covers the panes. Its title and text are escaped already.
+type page struct {
+	subject
+	title, text string
+	// diff colours the lines, and wraps them exactly.
+	diff bool
+	top  int
+
+	wrapped []styled
+	width   int
+}
+
+type styled struct {
+	style show.Style
+	text  string
+}
+
+func (p *page) lines(width int) []styled {
+	if width == p.width {
+		return p.wrapped
+	}
+	p.width, p.wrapped = width, nil
+	for line := range strings.Lines(strings.ReplaceAll(p.text, "\t", "    ")) {
+		line, style := strings.TrimSuffix(line, "\n"), show.Plain
+		if p.diff {
+			style, line = diffStyle(line), ansi.Hardwrap(line, width-2, true)
+		} else {
+			line = ansi.Wrap(line, width-2, "")
+		}
+		for piece := range strings.SplitSeq(line, "\n") {
+			p.wrapped = append(p.wrapped, styled{style, piece})
+		}
+	}
+	return p.wrapped
+}
+
+func diffStyle(line string) show.Style {
+	for _, start := range []styled{{show.Bold, "diff "}, {show.Cyan, "@@"}, {show.Green, "+"}, {show.Red, "-"}} {
+		if strings.HasPrefix(line, start.text) {
+			return start.style
+		}
+	}
+	return show.Plain
+}
+
+// inSight is the range of the page's lines on the screen.
+func (m *model) inSight() (from, to int) {
+	count := len(m.page.lines(m.width))
+	from = max(0, min(m.page.top, count-m.bodyHeight()))
+	return from, min(count, from+m.bodyHeight())
+}
+
+func (m *model) pageHead() string {
+	from, to := m.inSight()
+	return m.spread(" "+m.screen().Paint(show.Bold, m.page.title), fmt.Sprintf("%d-%d of %d", min(from+1, to), to, len(m.page.wrapped)))
+}
+
+func (m *model) pageBody() (lines []string) {
+	from, to := m.inSight()
+	for _, line := range m.page.wrapped[from:to] {
+		lines = append(lines, " "+m.screen().Paint(line.style, line.text))
+	}
+	return lines
+}

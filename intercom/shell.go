@@ -1,0 +1,113 @@
+package intercom
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agent-intercom/internal/host"
+)
+
+const maxShellName = 64
+
+// JoinShell joins as the lasting address of a person or script. Its id is never the bare name,
+// which would outrank an agent that is given that name later.
+func (s *Store) JoinShell(name, scope, cwd string) (*Session, error) {
+	if name == "" || name != oneLine(name, maxShellName) || name[0] == '@' {
+		return nil, refuse("the name %.80q must be one line of 1 to %d characters, and not start with @", name, maxShellName)
+	}
+	who := Identity{ID: shellID(name, scope), Name: name, Scope: scope, Host: host.Shell, Cwd: cwd}
+	if _, err := read(s, func(t *tx) (struct{}, error) { return struct{}{}, t.vetShell(&who) }); err != nil {
+		return nil, err
+	}
+	return s.Join(who)
+}
+
+func shellID(name, scope string) string {
+	id := fmt.Sprintf("%s-%s", host.Shell, fold(name))
+	if scope != "" {
+		id += fmt.Sprintf("-%.3x", sha256.Sum256([]byte(scope)))
+	}
+	return id
+}
+
+// vetShell refuses a name that could pass for an agent's or a job's. The id of a shell address stands for it.
+func (t *tx) vetShell(who *Identity) error {
+	namesakes, err := t.peers(`WHERE id IN (?1, ?2) OR key = (SELECT peer FROM former_ids WHERE id = ?1)
+		OR (name_fold = ?3 OR given_fold = ?3) AND scope = ?4`, who.Name, who.ID, fold(who.Name), who.Scope)
+	if err != nil {
+		return err
+	}
+	var exists bool
+	for _, peer := range namesakes {
+		if peer.Host == host.Shell && peer.ID == who.Name && peer.Scope == who.Scope {
+			who.ID, who.Name = peer.ID, peer.Name
+			return nil
+		}
+		if peer.Host == host.Shell && peer.ID == who.ID {
+			exists, who.Name = true, peer.Name
+		}
+	}
+	for _, peer := range namesakes {
+		switch {
+		case peer.Host == host.Shell:
+		case !exists:
+			return refuse("%q is the name of a %s peer; choose another with --as", who.Name, peer.Host)
+		case peer.alive():
+			return refuse("%q is now the name of a %s peer; use your address's id: --as %s", who.Name, peer.Host, host.ShellWord(who.ID))
+		}
+	}
+	if slices.ContainsFunc([]host.Kind{host.Grok, host.Claude, host.Other, host.Job}, func(kind host.Kind) bool {
+		return strings.HasPrefix(fold(who.Name), string(kind)+"-")
+	}) {
+		return refuse("%q starts as only an agent's or a job's name does; choose another with --as", who.Name)
+	}
+	return nil
+}
+
+// MarkRead marks the session's unread mail as read, up to the message with this id. A reader that
+// first reads without marking loses nothing if it cannot show what it got.
+func (s *Session) MarkRead(through string) error {
+	seq, _, err := position(through)
+	if err != nil {
+		return err
+	}
+	return s.store.write(func(t *tx) error {
+		t.touched[s.key] = true
+		return t.Exec("UPDATE messages SET shown = 1, read_at = ? WHERE recipient = ? AND read_at = 0 AND seq <= ?", t.now, s.key, seq)
+	})
+}
+
+// StepIn answers an open ask that was put to another peer, under the session's own name.
+// The ask is closed, and stays unread if it was.
+func (s *Session) StepIn(id, text string) (Receipt, error) {
+	draft := Draft{Text: text}
+	if err := draft.check(); err != nil {
+		return Receipt{}, err
+	}
+	var receipts []Receipt
+	err := s.store.write(func(t *tx) error {
+		ask, err := t.anyMessage(s.scope, id)
+		switch {
+		case err != nil:
+			return err
+		case !ask.Open || !ask.ExpectsReply || ask.Kind == Task:
+			return refuse("%s is not an open question; it may just have been answered", ask.ID)
+		}
+		asker, err := t.peer(ask.From.key)
+		if err != nil {
+			return err
+		}
+		reply := draft.message()
+		reply.ReplyTo, reply.Thread, reply.Team = ask.ID, cmp.Or(ask.Thread, ask.ID), ask.Team
+		t.touched[ask.To.key] = true
+		receipts, err = s.post(t, reply, asker)
+		return cmp.Or(err, t.Exec("UPDATE messages SET open = 0 WHERE seq = ?", ask.seq))
+	})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return receipts[0], nil
+}
