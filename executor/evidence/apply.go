@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 )
 
 // Apply brings an isolated task's files into the checkout, as uncommitted changes. Where the user
@@ -61,11 +59,14 @@ func (w *work) bookApplied(ctx context.Context, p *plan) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range p.now.differences(written) {
-		if _, planned := p.writes[name]; planned || written[name].covered() && !p.now[name].exists() {
-			if err := w.Applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
-				return err
-			}
+	for _, name := range sortedKeys(p.writes) {
+		if err := w.Applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
+			return err
+		}
+	}
+	for name, e := range written {
+		if _, planned := p.writes[name]; !planned && e.covered() && !p.now[name].exists() {
+			w.Applied.extend(name, entry{}, e)
 		}
 	}
 	return nil
@@ -81,8 +82,7 @@ func (w *work) catchUp(ctx context.Context) error {
 }
 
 func (w *work) worktreeIsGone() bool {
-	_, err := os.Stat(w.Tree.Root)
-	return w.isolated() && errors.Is(err, fs.ErrNotExist)
+	return w.isolated() && !exists(w.Tree.Root)
 }
 
 // removeWorktree ends the task first, lest half a worktree pass for one with deletions to apply.

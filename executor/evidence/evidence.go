@@ -43,7 +43,12 @@ const (
 	Verify
 	// Outside is anyone else, such as the user while the task was parked.
 	Outside
+	// Meanwhile is Outside while the worker lives, as when it waits for an answer. A command
+	// that it left running could write hooks and settings, so those are still put back.
+	Meanwhile
 )
+
+func (a Author) inTask() bool { return a == Worker || a == Verify }
 
 // Alerts name the changes that call for a decision.
 type Alerts struct {
@@ -55,7 +60,8 @@ type Alerts struct {
 	PutBack []string `json:"putBack,omitempty"`
 }
 
-// Step is what happened between two snapshots. It is empty for [Outside].
+// Step is what happened between two snapshots. Tests and protected files raise no alert
+// for [Outside] and [Meanwhile].
 type Step struct {
 	Changed []string
 	Alerts

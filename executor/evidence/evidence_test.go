@@ -198,7 +198,7 @@ func TestEditsWhileParkedAreNotTheTasks(t *testing.T) {
 	f.begin(evidence.Options{})
 	f.worker(`echo first >>both; echo 2 >reverted; echo task >clash`)
 	step := f.as(evidence.Outside, `{ echo mine; cat both; } >t; mv t both; echo 1 >reverted; echo mine >users; echo mine >clash; echo {} >.mcp.json`)
-	f.equal(step, evidence.Step{})
+	f.equal(step, evidence.Step{Changed: list(".mcp.json", "both", "clash", "reverted", "users")})
 	f.worker(`echo second >>both; echo again >>clash`)
 	changes := f.report().Changes
 	f.equal([]any{f.report().Paths(), changes[0].Added, changes[0].Mixed, changes[1].Mixed}, []any{list("both", "clash"), 2, false, true})

@@ -62,18 +62,18 @@ func linkTargets(root string, s snapshot) pathSet {
 	return targets
 }
 
-// putBack restores the guarded files that differ between two snapshots of root, and names them.
-func (w *work) putBack(ctx context.Context, root string, last, now snapshot) (names []string, wrote bool, err error) {
+// putBack restores the guarded files that a revision of root has changed, and names them.
+func (w *work) putBack(ctx context.Context, root string, r revision) (names []string, wrote bool, err error) {
 	readOnly := w.readOnly(root)
-	plan := snapshot{}
-	for _, name := range last.differences(now) {
-		was, is := last[name], now[name]
+	now, plan := snapshot{}, snapshot{}
+	for _, name := range r.changed() {
+		was, is := r.base[name], r.at(name)
 		switch {
 		case !was.is(guarded) && !is.is(guarded), readOnly.covers(name), !was.restorable():
-		case !is.exists() && homeIsGone(name, last, now):
-		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, last, now):
+		case !is.exists() && homeIsGone(name, r):
+		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, r):
 		default:
-			plan[name] = was
+			now[name], plan[name] = is, was
 			if was.isFile() || is.isFile() {
 				names = append(names, name)
 			}
@@ -100,22 +100,22 @@ func (w *work) putBack(ctx context.Context, root string, last, now snapshot) (na
 
 // homeIsGone reports whether a deleted path went with its repository or with an ordinary folder.
 // Settings for a place that no longer exists need no putting back.
-func homeIsGone(name string, last, now snapshot) bool {
+func homeIsGone(name string, r revision) bool {
 	for p := range lineage(name) {
-		if was := last[p]; was.is(repository) || !was.is(guarded) {
-			return !now[p].exists() || !was.is(guarded) && !now[p].Mode.IsDir()
+		if was := r.base[p]; was.is(repository) || !was.is(guarded) {
+			return !r.at(p).exists() || !was.is(guarded) && !r.at(p).Mode.IsDir()
 		}
 	}
 	return false
 }
 
 // harmless reports whether new git data is only what git init, clone or worktree would write.
-func (w *work) harmless(ctx context.Context, root, name string, last, now snapshot) bool {
-	e, gitDir := now[name], strings.TrimSuffix(path.Dir(name), "/info")
+func (w *work) harmless(ctx context.Context, root, name string, r revision) bool {
+	e, gitDir := r.at(name), strings.TrimSuffix(path.Dir(name), "/info")
 	if e.Mode.IsDir() {
 		return true
 	}
-	inNewRepository := now[gitDir].is(repository) && !last[gitDir].is(repository)
+	inNewRepository := r.at(gitDir).is(repository) && !r.base[gitDir].is(repository)
 	if !inNewRepository && path.Base(name) != ".git" || !e.saved() || !e.Mode.IsRegular() || e.Size > 64<<10 {
 		return false
 	}
@@ -137,7 +137,7 @@ func (w *work) harmless(ctx context.Context, root, name string, last, now snapsh
 		dir, _ := filepath.EvalSymlinks(target)
 		inTree, _ := below(root, dir)
 		inShared, _ := below(w.Tree.CommonDir, dir)
-		return now[inTree].is(repository) || w.Shared[inShared].is(repository)
+		return r.at(inTree).is(repository) || w.Shared[inShared].is(repository)
 	case "config":
 		keys, err := w.store.run(ctx, "config", "--blob", e.Blob, "--no-includes", "--list", "--name-only")
 		return err == nil && !slices.ContainsFunc(strings.Split(keys, "\n"), mayRunSomething)
@@ -177,27 +177,28 @@ func (w *work) displacedDir() string { return filepath.Join(w.dir, "displaced") 
 
 // scanShared takes a snapshot of the hooks and config that lie outside the tree, as those of a
 // linked worktree do.
-func (w *work) scanShared(ctx context.Context) (snapshot, error) {
+func (w *work) scanShared(ctx context.Context) (revision, error) {
 	if _, inside := below(w.Tree.Root, w.Tree.CommonDir); inside || w.Tree.CommonDir == "" {
-		return nil, nil
+		return revision{}, nil
 	}
-	s := scanner{root: w.Tree.CommonDir, store: w.store, cache: w.Shared}
+	s := scanner{root: w.Tree.CommonDir, store: w.store, base: w.Shared}
 	return s.scan(ctx, gitDirZone)
 }
 
 // guardShared is putBack for the files of scanShared. It names them by absolute path.
 func (w *work) guardShared(ctx context.Context, by Author) (names []string, err error) {
 	now, err := w.scanShared(ctx)
-	if err != nil || by == Outside || len(now) == 0 {
-		w.Shared = now
+	if err == nil && by != Outside && exists(w.Tree.CommonDir) {
+		var wrote bool
+		if names, wrote, err = w.putBack(ctx, w.Tree.CommonDir, now); wrote {
+			now, err = w.scanShared(ctx)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	names, wrote, err := w.putBack(ctx, w.Tree.CommonDir, w.Shared, now)
-	if err == nil && wrote {
-		now, err = w.scanShared(ctx)
-	}
-	w.Shared = now
-	return names, err
+	w.Shared, w.dirty = now.settle(), w.dirty || len(now.updates) > 0
+	return names, nil
 }
 
 func (w *work) readOnly(root string) pathSet {

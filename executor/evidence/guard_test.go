@@ -100,3 +100,12 @@ func TestTheUsersOwnWorkIsNotPutBack(t *testing.T) {
 	f.equal(f.worker(`true`), evidence.Step{})
 	f.equal(f.contents(f.dir, ""), before)
 }
+
+func TestPutBackWhileTheWorkerWaits(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo 1 >a_test.go`)
+	f.begin(evidence.Options{})
+	step := f.as(evidence.Meanwhile, `echo 2 >a_test.go; touch .mcp.json`)
+	f.equal(step, evidence.Step{Changed: list("a_test.go"), Alerts: evidence.Alerts{PutBack: list(".mcp.json")}})
+	f.equal(f.report().Paths(), list())
+}

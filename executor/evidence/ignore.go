@@ -44,7 +44,7 @@ func (r *ignoreRules) freeze(dir string, nested bool, files []string) error {
 
 func (r *ignoreRules) ignores(ctx context.Context, name string, isDir bool) (bool, error) {
 	if r.checker == nil {
-		if _, err := os.Stat(r.skeleton); errors.Is(err, os.ErrNotExist) {
+		if !exists(r.skeleton) {
 			return false, nil
 		}
 		checker, err := r.git.start(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,13 +24,10 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 			err = errors.Join(err, removeTree(dir))
 		}
 	}()
-	files := snapshot{}
-	for name, e := range w.Last {
-		if e.covered() && !e.is(gitData) && !w.Secret.covers(name) && (e.restorable() || e.Size > maxSavedSize) {
-			files[name] = e
-		}
-	}
-	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, files); err != nil {
+	maps.DeleteFunc(w.last, func(name string, e entry) bool {
+		return e.is(ignored|gitData) || w.Secret.covers(name) || !e.restorable() && e.Size <= maxSavedSize
+	})
+	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, w.last); err != nil {
 		return err
 	}
 	w.Tree = Project{Root: dir}
@@ -38,12 +36,12 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 		if err := w.Checkout.borrow(ctx, w.Tree.GitDir, config); err != nil {
 			return err
 		}
-		files[".git"] = w.Last[".git"]
+		w.last[".git"] = entry{Flags: present} // so that the scan reads its index
 	}
-	w.Last = files
-	s := w.scanner(files)
+	s := w.scanner()
 	s.justWritten = true
-	w.Last, w.Staged, err = s.tree(ctx)
+	now, staged, err := s.tree(ctx)
+	w.last, w.Staged = now.settle(), staged
 	return err
 }
 

@@ -75,12 +75,13 @@ func (l ledger) files() []string {
 	return names
 }
 
-// book enters the differences from the last snapshot in the ledgers, and names the files that by changed.
-func (w *work) book(ctx context.Context, by Author, now snapshot) (changed []string, err error) {
+// book enters the differences from the last snapshot in the ledgers, and names the changed files.
+func (w *work) book(ctx context.Context, by Author, now revision) (changed []string, err error) {
 	readOnly := w.readOnly(w.Tree.Root)
-	for _, name := range w.Last.differences(now) {
-		from, to := w.Last[name], now[name]
-		ours := by != Outside && !readOnly.covers(name)
+	for _, name := range now.changed() {
+		from, to := now.base[name], now.at(name)
+		writable := !readOnly.covers(name)
+		ours := by.inTask() && writable
 		switch {
 		case from.is(gitData) || to.is(gitData):
 			if ours && from.is(repository) != to.is(repository) {
@@ -107,17 +108,15 @@ func (w *work) book(ctx context.Context, by Author, now snapshot) (changed []str
 		if w.isolated() && !to.is(guarded) {
 			w.Unapplied.extend(name, from, to)
 		}
+		if writable && (from.isFile() || to.isFile()) {
+			changed = append(changed, name)
+		}
 		if !ours {
 			for _, l := range []ledger{w.ByWorker, w.ByVerify, w.ByJob} {
 				l.forgetIfReverted(name, to)
 			}
-			continue
-		}
-		if err := w.bookOurs(ctx, by, name, from, to); err != nil {
+		} else if err := w.bookOurs(ctx, by, name, from, to); err != nil {
 			return nil, err
-		}
-		if from.isFile() || to.isFile() {
-			changed = append(changed, name)
 		}
 	}
 	return changed, nil

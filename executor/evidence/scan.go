@@ -32,9 +32,9 @@ const (
 type scanner struct {
 	root  string
 	store objects
-	// cache is any earlier snapshot, to look up contents by stamp.
-	cache snapshot
-	// justWritten means that the tree was made from cache, so its stamps need not match.
+	// base is any earlier snapshot. The result is a revision of it.
+	base snapshot
+	// justWritten means that the tree was made from base, so its stamps need not match.
 	justWritten bool
 	// wanted paths count even if they are ignored.
 	wanted pathSet
@@ -48,7 +48,10 @@ type scanner struct {
 	// staged digests the index of each repository.
 	staged uint32
 
-	found   snapshot
+	updates snapshot
+	// seen holds the paths of base that are still there.
+	seen    []string
+	files   int
 	now     time.Time
 	unsaved []string
 	bytes   int64
@@ -63,7 +66,7 @@ func openRoot(dir string) (*os.Root, error) {
 }
 
 // tree takes a snapshot of a working tree, and gives the digest of its indexes.
-func (s *scanner) tree(ctx context.Context) (snapshot, uint32, error) {
+func (s *scanner) tree(ctx context.Context) (revision, uint32, error) {
 	found, err := s.scan(ctx, workZone)
 	if err != nil {
 		err = fmt.Errorf("taking a snapshot: %w", err)
@@ -71,28 +74,40 @@ func (s *scanner) tree(ctx context.Context) (snapshot, uint32, error) {
 	return found, s.staged, err
 }
 
-func (s *scanner) scan(ctx context.Context, z zone) (snapshot, error) {
+func (s *scanner) scan(ctx context.Context, z zone) (revision, error) {
+	s.updates, s.seen, s.now = snapshot{}, make([]string, 0, len(s.base)), time.Now()
 	root, err := openRoot(s.root)
-	if errors.Is(err, fs.ErrNotExist) {
-		return snapshot{}, nil
-	} else if err != nil {
-		return nil, err
+	if err == nil {
+		defer root.Close()
+		err = s.read(ctx, root, z)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil // then everything is gone
 	}
-	defer root.Close()
+	if err == nil && len(s.seen) < len(s.base) {
+		slices.Sort(s.seen)
+		for name := range s.base {
+			if _, there := slices.BinarySearch(s.seen, name); !there {
+				s.updates[name] = entry{}
+			}
+		}
+	}
+	return revision{s.base, s.updates}, err
+}
+
+func (s *scanner) read(ctx context.Context, root *os.Root, z zone) error {
 	dir, err := root.Open(".")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer dir.Close()
-	s.found, s.now = make(snapshot, len(s.cache)), time.Now()
 	err = s.walk(ctx, dir, ".", z, 0)
 	if s.rules != nil {
 		err = errors.Join(err, s.rules.close())
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return s.found, s.save(ctx, root)
+	return s.save(ctx, root)
 }
 
 // walk records the contents of a folder. It opens by descriptor, so it never follows a symlink.
@@ -130,7 +145,7 @@ func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone
 			s.keep(name, e)
 		}
 	}
-	if z == workZone && s.last == nil && (len(s.found) > maxFiles || s.bytes > maxBytes) {
+	if z == workZone && s.last == nil && (s.files > maxFiles || s.bytes > maxBytes) {
 		return fmt.Errorf("%s has more than %d files or %d GiB that are not ignored: list the bulk in .gitignore, or use a smaller folder",
 			s.root, maxFiles, maxBytes>>30)
 	}
@@ -174,7 +189,10 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 		return s.insideIgnored(name, base, *e), nil
 	case z != workZone || base == ".git" || isHostSettings(base) || s.guards[name]:
 		return classifyGuarded(z, name, base, e), nil
-	case s.wanted[name] || s.last[name].covered() && s.last[name].Mode.IsDir() == e.Mode.IsDir():
+	case s.wanted[name]:
+		return workZone, nil
+	}
+	if was := s.last[name]; was.covered() && was.Mode.IsDir() == e.Mode.IsDir() {
 		return workZone, nil
 	}
 	ignore, err := s.rules.ignores(ctx, name, e.Mode.IsDir())
@@ -230,18 +248,25 @@ func (s *scanner) wantTracked(ctx context.Context, dir string) {
 }
 
 func (s *scanner) keep(name string, e entry) {
+	s.files++
+	known := s.base[name]
+	if known.exists() {
+		s.seen = append(s.seen, name)
+	}
 	if !e.is(ignored) && e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
 		s.bytes += e.Size
-		if known := s.cache[name]; known.saved() && (s.justWritten || known.Stamp == e.Stamp && !known.is(racy)) {
-			e.Blob = known.Blob
-		} else {
-			s.unsaved = append(s.unsaved, name)
+		if !known.saved() || !s.justWritten && (known.Stamp != e.Stamp || known.is(racy)) {
+			s.unsaved, s.updates[name] = append(s.unsaved, name), e
+			return
 		}
+		e.Blob = known.Blob
 	}
-	s.found[name] = e
+	if e != known {
+		s.updates[name] = e
+	}
 }
 
-// save stores the contents that the cache did not know. A file that cannot be read keeps its stamp only.
+// save stores the contents that the base did not know. A file that cannot be read keeps its stamp only.
 func (s *scanner) save(ctx context.Context, root *os.Root) error {
 	if len(s.unsaved) == 0 {
 		return nil
@@ -254,13 +279,13 @@ func (s *scanner) save(ctx context.Context, root *os.Root) error {
 		if ctx.Err() != nil {
 			break
 		}
-		e := s.found[name]
+		e := s.updates[name]
 		if e.Mode.IsRegular() {
 			e.Blob, e.Size = saveFile(im, root, name, e)
 		} else if target, err := root.Readlink(name); err == nil {
 			e.Blob = im.add(strings.NewReader(target), int64(len(target)))
 		}
-		s.found[name] = e
+		s.updates[name] = e
 	}
 	return errors.Join(im.wait(), ctx.Err())
 }

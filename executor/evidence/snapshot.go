@@ -101,19 +101,37 @@ func newEntry(stat *unix.Stat_t, now time.Time) entry {
 // snapshot is the state of a tree, by path below its root.
 type snapshot map[string]entry
 
-// differences lists, in order, the paths that are not the same in next.
-func (s snapshot) differences(next snapshot) []string {
-	var paths []string
-	for name, e := range next {
-		if !s[name].same(e) {
-			paths = append(paths, name)
+// revision is a new state of a tree, given by how it differs from a snapshot. Between two turns
+// little does, so this spares a second copy in memory and a pass over it.
+type revision struct {
+	base snapshot
+	// updates has a zero entry for a path that is gone.
+	updates snapshot
+}
+
+func (r revision) at(name string) entry {
+	if e, updated := r.updates[name]; updated {
+		return e
+	}
+	return r.base[name]
+}
+
+// changed lists, in order, the paths in which a user would see a difference.
+func (r revision) changed() []string {
+	return slices.DeleteFunc(sortedKeys(r.updates), func(name string) bool { return r.base[name].same(r.updates[name]) })
+}
+
+// settle turns the base into the new snapshot, which ends the revision.
+func (r revision) settle() snapshot {
+	if r.base == nil {
+		return r.updates
+	}
+	for name, e := range r.updates {
+		if e.exists() {
+			r.base[name] = e
+		} else {
+			delete(r.base, name)
 		}
 	}
-	for name := range s {
-		if !next[name].exists() {
-			paths = append(paths, name)
-		}
-	}
-	slices.Sort(paths)
-	return paths
+	return r.base
 }

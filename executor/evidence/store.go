@@ -1,13 +1,10 @@
 package evidence
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -86,35 +83,39 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 		}
 	}
 	w.Tips = w.Tree.tips(ctx)
-	if w.Shared, err = w.scanShared(ctx); err != nil {
+	if _, err := w.guardShared(ctx, Outside); err != nil {
 		return err
 	}
 	return w.save()
 }
 
-func (w *work) firstSnapshot(ctx context.Context) (err error) {
-	cache := w.store.cache()
-	if w.Last, w.Staged, err = w.scanner(cache).tree(ctx); err != nil {
+func (w *work) firstSnapshot(ctx context.Context) error {
+	s := w.scanner()
+	s.base = w.store.cache()
+	now, staged, err := s.tree(ctx)
+	if err != nil {
 		return err
 	}
-	if targets := linkTargets(w.Tree.Root, w.Last); len(targets) > 0 {
-		maps.Copy(w.Guards, targets)
-		if w.Last, _, err = w.scanner(w.Last).tree(ctx); err != nil {
+	w.last, w.Staged = now.settle(), staged
+	if len(now.updates) > 0 {
+		if err := encode(filepath.Join(w.store.dir, "cache"), &state{}, w.last); err != nil {
 			return err
 		}
 	}
-	w.noteSecrets(w.Last)
-	if maps.Equal(cache, w.Last) {
-		return nil
+	if targets := linkTargets(w.Tree.Root, w.last); len(targets) > 0 {
+		maps.Copy(w.Guards, targets)
+		if now, _, err = w.scanner().tree(ctx); err != nil {
+			return err
+		}
+		w.last = now.settle()
 	}
-	return encode(filepath.Join(w.store.dir, "cache"), w.Last)
+	w.noteSecrets(w.last)
+	return nil
 }
 
 // cache is empty if it is missing or damaged, which only costs time.
-func (o objects) cache() (cache snapshot) {
-	if decode(filepath.Join(o.dir, "cache"), &cache) != nil {
-		return nil
-	}
+func (o objects) cache() snapshot {
+	cache, _ := decode(filepath.Join(o.dir, "cache"), &state{})
 	return cache
 }
 
@@ -209,7 +210,7 @@ func (o objects) prune(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		keep(w.Last, w.Shared)
+		keep(w.last, w.Shared)
 		for _, l := range []ledger{w.ByWorker, w.ByJob, w.Unapplied, w.Applied} {
 			for _, s := range l {
 				live[s.Before.Blob], live[s.After.Blob] = true, true
@@ -251,53 +252,4 @@ func lock(ctx context.Context, file string, try func(*flock.Flock, context.Conte
 	l := flock.New(file)
 	_, err := try(l, ctx, 5*time.Millisecond)
 	return l, err
-}
-
-func load(dir string) (*work, error) {
-	w := newWork(dir)
-	if err := decode(filepath.Join(dir, "state"), &w.state); errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrUnknown
-	} else if err != nil {
-		return nil, fmt.Errorf("the record in %s is damaged, so delete that folder: %w", dir, err)
-	}
-	return w, nil
-}
-
-func (w *work) save() error { return encode(filepath.Join(w.dir, "state"), &w.state) }
-
-// encode uses gob, since JSON cannot hold every file name.
-func encode(file string, value any) error {
-	return replaceFile(file, func(w io.Writer) error { return gob.NewEncoder(w).Encode(value) })
-}
-
-func decode(file string, value any) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return gob.NewDecoder(f).Decode(value)
-}
-
-// replaceFile writes a private file whole or not at all.
-func replaceFile(name string, fill func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(name), "new")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	buffer := bufio.NewWriterSize(f, 64<<10)
-	if err := errors.Join(fill(buffer), buffer.Flush(), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), name)
-}
-
-// glob matches below dir, whose own name may hold any character.
-func glob(dir, pattern string) []string {
-	names, _ := fs.Glob(os.DirFS(dir), pattern)
-	for i, name := range names {
-		names[i] = filepath.Join(dir, name)
-	}
-	return names
 }

@@ -29,7 +29,6 @@ type state struct {
 	SecretBlobs    map[string]bool
 	Guards         pathSet // hook folders and the like that config or symlinks place in the tree
 
-	Last   snapshot
 	Shared snapshot
 	Tips   map[string]string
 	Staged uint32
@@ -55,6 +54,8 @@ type state struct {
 // work is a task that is loaded and locked.
 type work struct {
 	state
+	// last is the latest snapshot of the tree. It follows the state in the same file.
+	last  snapshot
 	dir   string
 	store objects
 	dirty bool
@@ -78,7 +79,7 @@ func (t *Task) Hide(ctx context.Context, paths ...string) error {
 	return t.do(ctx, func(w *work) error {
 		w.Secret.addResolved(w.Checkout.Root, paths...)
 		w.Secret.addResolved(w.Tree.Root, paths...)
-		w.noteSecrets(w.Last)
+		w.noteSecrets(w.last)
 		w.dirty, w.Rendered = true, false
 		return nil
 	})
@@ -118,40 +119,42 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	now, staged, err := w.scanner(w.Last).tree(ctx)
+	now, staged, err := w.scanner().tree(ctx)
 	// Restoring a folder's permissions can bring more to light, hence a second pass.
 	for pass := 0; pass < 2 && by != Outside && err == nil; pass++ {
-		names, wrote, failure := w.putBack(ctx, w.Tree.Root, w.Last, now)
+		names, wrote, failure := w.putBack(ctx, w.Tree.Root, now)
 		if failure != nil {
 			return Step{}, failure
 		} else if !wrote {
 			break
 		}
 		putBack = append(putBack, names...)
-		now, staged, err = w.scanner(now).tree(ctx)
+		now, staged, err = w.scanner().tree(ctx)
 	}
 	if err != nil {
 		return Step{}, err
 	}
-	w.noteSecrets(now)
+	w.noteSecrets(now.updates)
 	changed, err := w.book(ctx, by, now)
 	if err != nil {
 		return Step{}, err
 	}
 	tips := w.Tree.tips(ctx)
-	if by != Outside {
+	var judged []string
+	if by.inTask() {
+		judged = changed
 		w.bookHistory(ctx, tips, staged)
 	}
-	w.dirty = w.dirty || w.Undone || staged != w.Staged || !maps.Equal(tips, w.Tips) || !maps.Equal(now, w.Last)
-	w.Last, w.Tips, w.Staged, w.Undone = now, tips, staged, false
+	w.dirty = w.dirty || w.Undone || staged != w.Staged || !maps.Equal(tips, w.Tips) || len(now.updates) > 0
+	w.last, w.Tips, w.Staged, w.Undone = now.settle(), tips, staged, false
 	slices.Sort(putBack)
-	return Step{Changed: displayAll(changed), Alerts: w.alerts(changed, slices.Compact(putBack))}, ctx.Err()
+	return Step{Changed: displayAll(changed), Alerts: w.alerts(judged, slices.Compact(putBack))}, ctx.Err()
 }
 
 // scanner prepares a snapshot of the tree.
-func (w *work) scanner(cache snapshot) *scanner {
+func (w *work) scanner() *scanner {
 	s := &scanner{
-		root: w.Tree.Root, store: w.store, cache: cache, last: w.Last,
+		root: w.Tree.Root, store: w.store, base: w.last, last: w.last,
 		wanted: pathSet{}, protect: w.Protect, guards: w.Guards,
 		rules: newIgnoreRules(w.store, filepath.Join(w.dir, "rules"), w.IgnoreCase),
 	}

@@ -20,6 +20,10 @@ type writer struct {
 	source string
 	// modes holds the folders that are ready for writing, with the mode to leave them in.
 	modes map[string]fs.FileMode
+	// folder is the one last written to. Its files come in a row, and are spared the walk from the root.
+	folder     *os.Root
+	folderName string
+	buffer     []byte
 }
 
 // write changes the paths of plan from their state in now. If that fails, it changes them back.
@@ -51,7 +55,8 @@ func (w *work) look(ctx context.Context, root string, names []string) (snapshot,
 	for _, name := range names {
 		s.wanted.addWithParents(name)
 	}
-	return s.scan(ctx, chosenZone)
+	found, err := s.scan(ctx, chosenZone)
+	return found.settle(), err
 }
 
 func (o objects) write(ctx context.Context, dir, source string, now, plan snapshot) (err error) {
@@ -67,7 +72,7 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 	if err != nil {
 		return err
 	}
-	w := writer{root: root, blobs: blobs, source: source, modes: map[string]fs.FileMode{}}
+	w := writer{root: root, blobs: blobs, source: source, modes: map[string]fs.FileMode{}, buffer: make([]byte, 64<<10)}
 	defer func() { err = errors.Join(err, w.closeFolders(), blobs.wait()) }()
 
 	names := sortedKeys(plan)
@@ -88,7 +93,7 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 			err = w.put(name, want, now[name].exists())
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("writing %s: %w", quote(name), err)
 		}
 	}
 	return nil
@@ -120,7 +125,27 @@ func (w *writer) openFolder(name string) error {
 	return nil
 }
 
+func (w *writer) enter(dir string) (err error) {
+	if w.folder != nil && w.folderName == dir {
+		return nil
+	}
+	w.leave()
+	if err = w.openFolder(dir); err == nil {
+		w.folder, err = w.root.OpenRoot(dir)
+		w.folderName = dir
+	}
+	return err
+}
+
+func (w *writer) leave() {
+	if w.folder != nil {
+		_ = w.folder.Close()
+		w.folder = nil
+	}
+}
+
 func (w *writer) closeFolders() (err error) {
+	w.leave()
 	for _, name := range slices.Backward(sortedKeys(w.modes)) {
 		if info, missing := w.root.Lstat(name); missing == nil && info.Mode() != w.modes[name] {
 			err = errors.Join(err, w.root.Chmod(name, w.modes[name]))
@@ -145,35 +170,35 @@ func (w *writer) remove(name string, is entry) error {
 // put writes a file or a symlink. It replaces one by renaming, which neither follows a link nor
 // lets anyone see half a file.
 func (w *writer) put(name string, e entry, replace bool) error {
-	if err := w.openFolder(path.Dir(name)); err != nil {
+	if err := w.enter(path.Dir(name)); err != nil {
 		return err
 	}
 	if !replace {
-		return w.create(name, name, e)
+		return w.create(path.Base(name), name, e)
 	}
-	temporary := child(path.Dir(name), ".intercom-"+rand.Text())
+	temporary := ".intercom-" + rand.Text()
 	err := w.create(temporary, name, e)
 	if err == nil {
-		err = w.root.Rename(temporary, name)
+		err = w.folder.Rename(temporary, path.Base(name))
 	}
 	if err != nil {
-		_ = w.root.Remove(temporary)
+		_ = w.folder.Remove(temporary)
 	}
 	return err
 }
 
-// create makes a new file at, with the contents that e gives to name.
+// create makes a new file called at in the current folder, with the contents that e gives to name.
 func (w *writer) create(at, name string, e entry) error {
 	fill := func(content io.Reader, _ int64) error {
 		if e.Mode == fs.ModeSymlink {
 			target, err := io.ReadAll(content)
-			return errors.Join(err, w.root.Symlink(string(target), at))
+			return errors.Join(err, w.folder.Symlink(string(target), at))
 		}
-		file, err := w.root.OpenFile(at, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		file, err := w.folder.OpenFile(at, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(file, content)
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, w.buffer) // the file would allocate its own
 		return errors.Join(err, file.Chmod(e.Mode), file.Close())
 	}
 	if e.saved() {
