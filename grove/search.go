@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strings"
 
 	"agent-intercom/internal/sqlite"
@@ -87,83 +86,4 @@ func (q query) anyTerm() string {
 		phrases[i] = phrase(t)
 	}
 	return strings.Join(phrases, " OR ")
-}
-
-// snippetOf scans a body into its snippet, so that a page never holds more than one body.
-type snippetOf struct {
-	query query
-	into  *string
-}
-
-func (s snippetOf) Scan(source any) error {
-	body, _ := source.(string)
-	*s.into = s.query.snippet(body)
-	return nil
-}
-
-const (
-	snippetWords = 24
-	snippetLead  = 4 // words before the first hit
-	snippetBytes = 600
-)
-
-// snippet returns the first stretch of body that holds the most terms.
-func (q query) snippet(body string) string {
-	type word struct {
-		span
-		term uint64 // one bit, or none
-	}
-	var all []word
-	first, most := 0, 0
-	for at := range words(body) {
-		w := word{span: at}
-		if hit := q.hit(body[at.start:at.end]); hit >= 0 {
-			w.term = 1 << (hit % 64)
-		}
-		all = append(all, w)
-		if w.term != 0 {
-			var seen uint64
-			from := len(all) - 1
-			for i := from; i >= max(0, len(all)-snippetWords+snippetLead); i-- {
-				if all[i].term&^seen != 0 {
-					seen, from = seen|all[i].term, i
-				}
-			}
-			if count := bits.OnesCount64(seen); count > most {
-				first, most = max(0, from-snippetLead), count
-			}
-		}
-		if most == len(q.telling) && len(all) > first+snippetWords {
-			break
-		}
-	}
-	var text strings.Builder
-	at, end := 0, len(body)
-	if first > 0 {
-		text.WriteString("…")
-		at = all[first].start
-	}
-	if all = all[first:]; len(all) > snippetWords {
-		all = all[:snippetWords]
-		end = all[snippetWords-1].end
-	}
-	for _, w := range all {
-		if w.term != 0 {
-			text.WriteString(body[at:w.start] + "[" + body[w.start:w.end] + "]")
-			at = w.end
-		}
-	}
-	text.WriteString(body[at:end])
-	if end < len(body) {
-		text.WriteString("…")
-	}
-	return Clip(strings.Join(strings.Fields(text.String()), " "), snippetBytes)
-}
-
-// Clip cuts text to about limit bytes, and marks the cut.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -162,7 +162,7 @@ func parseQuery(text string) query {
 		}
 		for at := range words(field) {
 			if folded := fold(field[at.start:at.end]); folded != "" {
-				joined, starred = joined+folded, strings.HasPrefix(field[at.end:], "*")
+				joined, starred = joined+folded, strings.Trim(field[at.end:], `"').,?`) == "*"
 				parts = append(parts, add(folded))
 			}
 		}

@@ -70,11 +70,11 @@ func (t *toolbox) addKnowledgeTools() {
 
 func (t *toolbox) addWorkTools() {
 	type createArgs struct {
-		projectArgs
-		Title    string `json:"title"`
-		Plan     string `json:"plan,omitempty" jsonschema:"Write finding:ID to claim a finding"`
-		IssueURL string `json:"issue_url,omitempty" jsonschema:"Stored as text, never fetched"`
-		Author   string `json:"author,omitempty"`
+		Project  project `json:"project"`
+		Title    string  `json:"title"`
+		Plan     string  `json:"plan,omitempty" jsonschema:"Write finding:ID to claim a finding"`
+		IssueURL string  `json:"issue_url,omitempty" jsonschema:"Stored as text, never fetched"`
+		Author   string  `json:"author,omitempty"`
 	}
 	add(t, "grove_work_create", mcptool.Adds, "Record a work item, in status ready.",
 		func(ctx context.Context, s *grove.Store, in createArgs) (grove.WorkItem, error) {
@@ -84,8 +84,8 @@ func (t *toolbox) addWorkTools() {
 		})
 
 	type listArgs struct {
-		projectArgs
-		Status string `json:"status,omitempty" enum:"ready,in_progress,review,done,blocked"`
+		Project project `json:"project"`
+		Status  string  `json:"status,omitempty" enum:"ready,in_progress,review,done,blocked"`
 		pageArgs
 	}
 	add(t, "grove_work_list", mcptool.Reads, "List a project's work items, oldest first.",

@@ -1,0 +1,126 @@
+package grove_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"agent-intercom/grove"
+)
+
+var all = grove.Paging{Limit: grove.MaxLimit}
+
+// workshop is a store with one project, "p".
+type workshop struct {
+	*grove.Store
+	t    *testing.T
+	root string
+}
+
+// must is for calls that a test expects to succeed. A panic names the line as well as t.Fatal would.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// code is that of a call's failure, or "".
+func code[T any](value T, err error) grove.Code {
+	if failure := grove.Wrap(value, err).Error; failure != nil {
+		return failure.Code
+	}
+	return ""
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func each[T, U any](items []T, pick func(T) U) []U {
+	var picked []U
+	for _, item := range items {
+		picked = append(picked, pick(item))
+	}
+	return picked
+}
+
+func open(t *testing.T, home string) *grove.Store {
+	t.Helper()
+	store := must(grove.Open(t.Context(), home))
+	t.Cleanup(func() { store.Close() })
+	return store
+}
+
+func newWorkshop(t *testing.T) workshop {
+	t.Helper()
+	w := workshop{Store: open(t, t.TempDir()), t: t}
+	w.root = must(w.CreateProject(t.Context(), "p", t.TempDir(), nil)).RootPath
+	return w
+}
+
+// newTiny is a workshop whose project is a copy of the sample.
+func newTiny(t *testing.T) workshop {
+	t.Helper()
+	w := newWorkshop(t)
+	check(os.CopyFS(w.root, os.DirFS("../fixtures/tiny")))
+	return w
+}
+
+func (w workshop) write(name, text string) (path string) {
+	path = filepath.Join(w.root, name)
+	check(os.MkdirAll(filepath.Dir(path), 0o700))
+	check(os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (w workshop) scan() grove.ScanResult {
+	return must(w.Scan(w.t.Context(), "p", grove.ScanOptions{}))
+}
+
+// settle scans until the files are old enough for their stamps to be trusted.
+func (w workshop) settle() {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if result := w.scan(); result.FilesUnchanged == result.FilesRead {
+			return
+		}
+	}
+	w.t.Fatal("every scan reads files again")
+}
+
+func (w workshop) findings(kind string) []grove.Finding {
+	return must(w.Gaps(w.t.Context(), "p", kind, "", all)).Items
+}
+
+// places gives the findings of a kind as "ID:LINE".
+func (w workshop) places(kind string) []string {
+	return each(w.findings(kind), func(f grove.Finding) string { return fmt.Sprintf("%d:%d", f.ID, f.Evidence.SourceLine) })
+}
+
+func (w workshop) items(filter grove.BlueprintFilter) []grove.Item {
+	return must(w.Blueprint(w.t.Context(), "p", filter, all)).Items
+}
+
+func (w workshop) ingest(path string) grove.Ingested {
+	return must(w.IngestMap(w.t.Context(), "p", path, ""))
+}
+
+func (w workshop) note(project, key, title, body string) grove.Note {
+	return must(w.WriteNote(w.t.Context(), grove.Draft{Project: project, Key: key, Title: title, Body: body}))
+}
+
+func (w workshop) work(title, plan string) grove.WorkItem {
+	return must(w.CreateWork(w.t.Context(), grove.NewWork{Project: "p", Title: title, Plan: plan}))
+}

@@ -1,0 +1,85 @@
+package grove_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"agent-intercom/grove"
+	"agent-intercom/grove/gaps"
+)
+
+func TestAMapReplacesOnlyWhatItSeeded(t *testing.T) {
+	w := newTiny(t)
+	w.scan()
+	w.ingest(w.write("other.md", "Login lockout (untested)\n"))
+	path := w.write("Big Map.md", "# Routes\n\n- Retry on timeout (untested)\n- Cache eviction (observed-in-code, untested)\n")
+	first := w.ingest(path)
+	equal(t, "note", first.Knowledge.Key+" "+first.Knowledge.Title, "big-map Routes")
+	w.scan()
+	equal(t, "after a scan", w.places(gaps.MapUntested), []string{"3:3", "4:4", "2:1"})
+
+	second := w.ingest(w.write("Big Map.md", "- Cache eviction (observed-in-code, untested)\n"))
+	equal(t, "revision, added, resolved", []int{second.Knowledge.Revision, second.Delta.Added, second.Delta.Resolved}, []int{2, 0, 1})
+	equal(t, "after the second ingest", w.places(gaps.MapUntested), []string{"4:1", "2:1"})
+	found := w.findings(gaps.MapUntested)[0]
+	equal(t, "finding", []string{found.Origin, found.Confidence, found.Evidence.KnowledgeKey, found.Evidence.SourcePath}, []string{"map", "heuristic", "big-map", path})
+	equal(t, "searchable", must(w.Search(t.Context(), "p", "eviction", all)).Total, 1)
+
+	must(w.RemoveNote(t.Context(), "p", "big-map"))
+	equal(t, "after its removal", w.places(gaps.MapUntested), []string{"2:1"})
+	equal(t, "its items", w.items(grove.BlueprintFilter{Query: "eviction"}), []grove.Item{})
+}
+
+func TestAMapsClaimsAreComparedOnceThereIsAScan(t *testing.T) {
+	w := newTiny(t)
+	result := w.ingest(w.write("map.md", "Encrypts every backup archive (documented)\n"))
+	if len(w.findings("")) > 0 || result.GapNotes.Skipped == "" || result.GapNotes.Notes != nil {
+		t.Errorf("before a scan: %+v", result)
+	}
+	w.scan()
+	equal(t, "origins", each(w.findings(gaps.DeclaredUnseen), func(f grove.Finding) string { return f.Origin }), []string{"map"})
+}
+
+func TestMapsWithOneNameKeepApart(t *testing.T) {
+	w := newWorkshop(t)
+	key := func(name string) string { return w.ingest(w.write(name, "Something (untested)\n")).Knowledge.Key }
+	equal(t, "keys", []string{key("a/MAP.md"), key("b/MAP.md"), key("地図.md"), key("b/MAP.md"), key("Café.MD")}, []string{"map", "map-2", "map-3", "map-2", "cafe"})
+	check(os.RemoveAll(filepath.Join(w.root, "a")))
+	equal(t, "a map that has moved", key("c/MAP.md"), "map")
+	equal(t, "findings", len(w.findings("")), 4)
+}
+
+func TestAMapReadsTheSameHoweverItWasSaved(t *testing.T) {
+	clean := string(must(os.ReadFile("../fixtures/map_sample.md")))
+	windows := strings.ReplaceAll(clean, "\n", "\r\n")
+	for name, saved := range map[string]string{
+		"clean": clean, "CRLF and a mark": "\ufeff" + windows, "CR": strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)),
+	} {
+		w := newWorkshop(t)
+		result := w.ingest(w.write("map.md", saved))
+		equal(t, name, result.Seeded, grove.Counts{"declared": 1, "actual": 3, "map_untested": 2})
+		equal(t, name, w.places(""), []string{"1:22", "2:23"})
+		equal(t, name, must(w.Note(t.Context(), "p", "map", nil)).Body, clean)
+	}
+}
+
+func TestWhatIsNoMapIsRefused(t *testing.T) {
+	w := newWorkshop(t)
+	check(syscall.Mkfifo(filepath.Join(w.root, "pipe.md"), 0o600))
+	check(os.Symlink(w.write("id_key", "a secret"), filepath.Join(w.root, "link.md")))
+	w.write("blank.md", " \n")
+	w.write("large.md", strings.Repeat("x", 2<<20+1))
+	w.write("binary.md", "a\x00b")
+	w.write("latin1.md", "caf\xe9")
+	for _, name := range []string{"pipe.md", "link.md", "id_key", "blank.md", "large.md", "binary.md", "latin1.md", "."} {
+		equal(t, name, code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, name), "")), grove.Invalid)
+	}
+	equal(t, "missing", code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, "none.md"), "")), grove.NotFound)
+	equal(t, "notes", must(w.Search(t.Context(), "", "", all)).Total, 0)
+}
