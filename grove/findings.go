@@ -149,7 +149,6 @@ type comparison struct {
 	notes    GapNotes
 }
 
-// compare runs the gap pass. Without a scan there is nothing to compare a map with, so only its own labels count.
 func compare(sources []source, scanned bool) comparison {
 	files := make([]scan.File, len(sources))
 	for i := range sources {
@@ -159,7 +158,6 @@ func compare(sources []source, scanned bool) comparison {
 	if scanned {
 		return comparison{sources, findings, GapNotes{Notes: &notes}}
 	}
-	findings = slices.DeleteFunc(findings, func(f gaps.Finding) bool { return f.Kind != gaps.MapUntested })
 	return comparison{sources, findings, GapNotes{Skipped: "the project has not been scanned"}}
 }
 
@@ -216,7 +214,7 @@ func (c comparison) store(ctx context.Context, tx *sql.Tx, project int64, partia
 	for _, f := range past {
 		switch _, isAbsent := absent[f.Key]; {
 		case !isAbsent || f.state == "resolved":
-		case partial && f.Kind != gaps.MapUntested, c.notes.Notes != nil && c.notes.UndocumentedOmitted > 0 && f.Kind == gaps.ActualUndocumented:
+		case partial && f.Kind != gaps.MapUntested, c.notes.Notes != nil && slices.Contains(c.notes.OmittedKeys, f.Key):
 			gone["unknown"] = append(gone["unknown"], f.ID)
 		default:
 			gone["resolved"] = append(gone["resolved"], f.ID)

@@ -35,14 +35,15 @@ func TestAMapReplacesOnlyWhatItSeeded(t *testing.T) {
 	equal(t, "its items", w.items(grove.BlueprintFilter{Query: "eviction"}), []grove.Item{})
 }
 
-func TestAMapsClaimsAreComparedOnceThereIsAScan(t *testing.T) {
+func TestAMapCanDocumentAModule(t *testing.T) {
 	w := newTiny(t)
-	result := w.ingest(w.write("map.md", "Encrypts every backup archive (documented)\n"))
-	if len(w.findings("")) > 0 || result.GapNotes.Skipped == "" || result.GapNotes.Notes != nil {
-		t.Errorf("before a scan: %+v", result)
+	w.write("src/tiny/zebra.py", "def stripes(): pass\n")
+	notes := w.ingest(w.write("map.md", "Nothing here yet.\n")).GapNotes
+	if notes.Skipped == "" || notes.Notes != nil {
+		t.Errorf("before a scan: %+v", notes)
 	}
-	w.scan()
-	equal(t, "origins", each(w.findings(gaps.DeclaredUnseen), func(f grove.Finding) string { return f.Origin }), []string{"map"})
+	equal(t, "scanned", w.scan().Findings[gaps.ActualUndocumented], 1)
+	equal(t, "mapped", w.ingest(w.write("map.md", "zebra.py paints stripes (documented)\n")).Findings[gaps.ActualUndocumented], 0)
 }
 
 func TestMapsWithOneNameKeepApart(t *testing.T) {

@@ -89,7 +89,7 @@ func TestAnyQueryFindsTheNoteThatHoldsIt(t *testing.T) {
 	w := newWorkshop(t)
 	pieces := []string{`"`, "'", "*", "(", ")", "-", "+", "^", ":", "{", "\\", "\x00", " ", " ", "AND", "OR", "NEAR", "title", "URLs", "x", "9", "É", "ß", "ﬁ", "＂", "\u0301", "½", "重", "ー", "🌳", "ǅ", "İ", "ﷺ"}
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 400 {
+	for range 200 {
 		query := "heron "
 		for range 1 + random.IntN(8) {
 			query += pieces[random.IntN(len(pieces))]

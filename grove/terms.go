@@ -122,15 +122,20 @@ type term struct {
 }
 
 // phrase gives terms in FTS5's syntax. They hold no quotes, so no query is a syntax error.
+// A prefix cannot be part of a phrase, since the words that it starts are indexed out of order.
 func phrase(parts ...term) string {
-	quoted := make([]string, len(parts))
-	for i, t := range parts {
-		quoted[i] = `"` + t.text + `"`
+	var text string
+	for _, t := range parts {
+		joint, quoted := " + ", `"`+t.text+`"`
 		if t.prefix {
-			quoted[i] += "*"
+			joint, quoted = " AND ", quoted+"*"
 		}
+		if text != "" {
+			text += joint
+		}
+		text += quoted
 	}
-	return strings.Join(quoted, " + ")
+	return text
 }
 
 // query is what a user typed, as terms.
