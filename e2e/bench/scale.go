@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/sqlite"
+)
+
+func init() {
+	scenario("scale/sessions", scaleSessions)
+	scenario("scale/messages", scaleMessages)
+}
+
+// office is a state folder of its own, with two agents.
+type office struct {
+	*rig.World
+	name       string
+	alice, bob *agent
+}
+
+func (b *bench) office(name string) office {
+	w := b.With("AGENT_INTERCOM_HOME=" + b.Path("~/"+name))
+	return office{w, name, newAgent(w, "alice"), newAgent(w, "bob")}
+}
+
+// against times each thing that must not slow down, in an empty store and in a full one.
+func (b *bench) against(empty, full office, more ...func(office) subject) {
+	for _, feature := range append([]func(office) subject{
+		func(o office) subject {
+			return between("send", func() { o.alice.send("bob", smallText) }, func() { o.bob.drain() })
+		},
+		func(o office) subject { return wakes("wake", o.alice) },
+		func(o office) subject { return reads("pending", o.alice, o.bob) },
+		func(o office) subject { return b.hook("hook", o.bob, smallText) },
+	}, more...) {
+		base, loaded := feature(empty), feature(full)
+		base.name, loaded.name = base.name+", "+empty.name, loaded.name+", "+full.name
+		b.compare(100, base, loaded)
+	}
+}
+
+func calling(name, tool string, args model.Args) func(office) subject {
+	return func(o office) subject { return timed(name, func() { o.bob.Call(tool, args, nil) }) }
+}
+
+func scaleSessions(b *bench) {
+	empty, full := b.office("empty"), b.office("200 sessions")
+	for i := range 198 {
+		newAgent(full.World, fmt.Sprint("agent", i))
+	}
+	b.against(empty, full, calling("list, a page", "intercom_list", model.Args{}))
+}
+
+func scaleMessages(b *bench) {
+	count := 1_000_000
+	if *quick {
+		count /= 10
+	}
+	empty, full := b.office("empty"), b.office(fmt.Sprint(count, " messages"))
+	full.alice.send("bob", smallText+" needle")
+	full.bob.drain()
+	// Sending them would take a quarter of an hour, so the one that was sent is copied, with other words.
+	db, err := sqlite.Connect(context.Background(), filepath.Join(full.Getenv("AGENT_INTERCOM_HOME"), "intercom.db"), make([]sqlite.Step, 1))
+	b.Check(err)
+	const columns = "sent_at, sender, recipient, kind, status, team, reply_to, thread, hops, expects_reply, quiet, open, shown, read_at, options, attachments"
+	for range count / 10_000 {
+		b.Check(db.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
+			INSERT INTO messages (`+columns+`, text) SELECT `+columns+`, format('w%d w%d %s', random() % 5000, random() % 500000, ?) FROM n, messages WHERE seq = 1`, smallText))
+	}
+	b.Check(db.Close())
+	full.Patience = 10 * time.Minute
+	indexer := newAgent(full.World, "indexer")
+	b.figure("indexing them all for search", timed("", func() { indexer.Call("intercom_history", model.Args{"search": "needle"}, nil) }).sample().Seconds(), "s")
+	empty.alice.send("bob", smallText+" needle")
+	b.against(empty, full,
+		calling("list", "intercom_list", model.Args{}),
+		calling("history, 20", "intercom_history", model.Args{}),
+		calling("search, one match", "intercom_history", model.Args{"search": "needle"}),
+		calling("search, first 20 of all", "intercom_history", model.Args{"search": "words"}))
+}
