@@ -53,7 +53,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 
 // readBlocks returns the blocks of a Markdown text that have any words, and its code blocks.
 func readBlocks(text []byte) (blocks []block, code [][]byte) {
-	text = withoutFrontMatter(text)
+	text = withoutFrontMatter(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")))
 	lines := lineCounter{text: text}
 	var trail [7]string
 	heading := ""

@@ -80,6 +80,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestANoBreakSpaceIsASpace(t *testing.T) {
+	const text = "# Gears\nIt turns gears. It stops at night.\n"
+	if diff := cmp.Diff(parse("README", []byte(text)), parse("README", []byte(strings.ReplaceAll(text, " ", "\u00a0")))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWordsOfATest(t *testing.T) {
 	file := parse("test_a.py", []byte("ROWS = ['shared_row']\n@mark('decorated')\ndef test_it():\n    run('--log-ip')\nafter = 1\n"))
 	if got, want := file.Items[0].Words, "mark decorated def test it run log ip testit logip"; got != want {
