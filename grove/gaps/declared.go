@@ -44,33 +44,43 @@ func (p *project) weigh(c claim) verdict {
 // Otherwise it goes by how much of the claim the nearest test covers.
 func (p *project) judge(c claim) verdict {
 	v := p.weigh(c)
-	var tested, absent bool
+	tested, absent := false, false
 	for i, n := range c.names {
+		if p.isEverywhere(n) {
+			continue
+		}
+		isSubject := i == 0 && c.hasSubject
 		switch {
 		case p.inTests(n.whole) || p.tests.hasAll(n.parts, inName):
 			tested = true
 		case p.modules.has(n.whole) || p.modules.hasAll(n.parts, inName):
 			v.missing = append(v.missing, n.text)
-		case i == 0 && c.hasSubject || strings.HasPrefix(n.text, "--"): // any other may belong to another program
+		case isSubject || strings.HasPrefix(n.text, "--"): // any other may belong to another program
 			absent = true
 		}
-		if i == 0 && c.hasSubject {
+		if isSubject {
 			break
 		}
 	}
-	verb, byOneWord := c.words[0].term, len(v.test.shared) < 2 && len(c.words) > 3
+	byOneWord := len(v.test.shared) < 2 && len(c.words) > 3
+	doubtful, verb := v.test.score < sureScore || byOneWord, c.words[0].term
 	switch {
 	case tested:
 	case len(v.missing) > 0:
 		v.untested = true
-	case absent, v.module.score < sureScore && (v.test.score < sureScore || byOneWord):
+	case absent, doubtful && v.module.score < sureScore && !c.loose:
 		v.untested, v.unseen = true, true
 	case p.files[c.file].Items[c.item].Reason == scan.ReasonVerb && !p.inTests(verb):
-		v.untested = p.symbols.has(verb) || v.test.score < sureScore || byOneWord
+		v.untested = doubtful || p.symbols.has(verb)
 	default:
 		v.untested = v.test.score < testedScore || byOneWord
 	}
 	return v
+}
+
+// isEverywhere reports whether a name is one word that a tenth of the sentences have, as the project's own name is.
+func (p *project) isEverywhere(n name) bool {
+	return len(n.parts) == 1 && n.text[0] != '-' && len(p.texts.postings[n.parts[0]]) > 4+len(p.texts.entries)/10
 }
 
 func (p *project) declared() []Finding {

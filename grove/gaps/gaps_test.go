@@ -86,6 +86,22 @@ func TestClaims(t *testing.T) {
 	}
 }
 
+func TestTheProjectsOwnNameProvesNothing(t *testing.T) {
+	readme := strings.Repeat("We love `ship` for all that it does.\n", 9) + "`ship` also honours `max_weight`.\n"
+	got := shop.with("README.md", readme).find(t)
+	if len(got) == 0 || !slices.Equal(got[0].Evidence.UntestedNames, []string{"max_weight"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestATranslationCountsOnlyWithoutItsOriginal(t *testing.T) {
+	hasClaim := func(f gaps.Finding) bool { return f.Item >= 0 }
+	french := shop.with("README.fr.md", "Les sauvegardes sont chiffrées chaque nuit.\n")
+	if !slices.ContainsFunc(french.find(t), hasClaim) || slices.ContainsFunc(french.with("README.md", "# Shop\n").find(t), hasClaim) {
+		t.Error("want findings from README.fr.md alone, and none beside README.md")
+	}
+}
+
 func TestEvidence(t *testing.T) {
 	got := shop.with("README.md", "# Shop\n\n- Deletes a user by name.\n- Ships an order.\n").find(t)
 	want := []gaps.Finding{{

@@ -37,6 +37,7 @@ type claim struct {
 	file, item int
 	words      []word
 	names      []name
+	loose      bool // it leans on the sentences around it or speaks to the reader, so the code need not echo it
 	hasSubject bool // it starts with its first name, or stands under a heading that does
 }
 
@@ -61,7 +62,11 @@ func newProject(files []scan.File, notes *Notes) *project {
 	}
 	slices.SortFunc(p.order, func(a, b int) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(files[a].Path, files[b].Path)) })
 	p.texts = newIndex(0)
+	hasOriginal := slices.ContainsFunc(files, func(f scan.File) bool { return strings.EqualFold(stem(f.Path), "readme") })
 	for _, f := range p.order {
+		if files[f].Role == scan.RoleDoc && hasOriginal && isTranslation(files[f].Path) {
+			continue // its words could never match the code's
+		}
 		if files[f].Role == scan.RoleDoc || files[f].Role == scan.RoleMap {
 			p.addDoc(f, notes)
 		}
@@ -97,6 +102,7 @@ func (p *project) addDoc(f int, notes *Notes) {
 		case item.Class == scan.ClassSetup || item.Class == scan.ClassProse:
 			notes.DeclaredSkipped[item.Class]++
 		case item.Kind == scan.KindSentence:
+			c.loose = isLoose(item.Name)
 			first, _, _ := strings.Cut(item.Words, " ")
 			c.names, c.hasSubject = p.learnNames(cmp.Or(item.Words, subject)), strings.HasPrefix(item.Name, first)
 			if len(c.words) >= 2 || len(c.words) == 1 && item.Words != "" {
@@ -107,6 +113,20 @@ func (p *project) addDoc(f int, notes *Notes) {
 	for text := range strings.FieldsSeq(file.Words) {
 		p.named[text] = true
 	}
+}
+
+// isTranslation recognises README.fr.md, README_zh-CN.md and the like.
+func isTranslation(file string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(stem(file)), unicode.IsPunct)
+	return len(parts) > 1 && parts[0] == "readme" && slices.Contains(strings.Fields(languages), parts[1])
+}
+
+const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"
+
+func isLoose(text string) bool {
+	return slices.ContainsFunc(scan.Words(text), func(word string) bool {
+		return slices.Contains([]string{"this", "these", "they", "you", "your", "also", "some", "many"}, word)
+	})
 }
 
 // spelling is the same for --log-ip, log_ip and logIP.

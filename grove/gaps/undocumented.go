@@ -23,7 +23,7 @@ func (p *project) undocumented() (findings []Finding) {
 
 // isAuxiliary reports whether a module is a sample, another's code or a part of the build.
 func isAuxiliary(file string) bool {
-	return strings.Contains(file, ".config.") || slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool {
+	return strings.Contains(file, ".config.") || strings.HasSuffix(file, ".d.ts") || slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool {
 		switch strings.Trim(part, "_") {
 		case "example", "examples", "testdata", "fixtures", "test", "tests", "mocks", "benches", "benchmarks", "docs", "vendor",
 			"third_party", "build.rs", "setup.py":

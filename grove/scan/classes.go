@@ -48,15 +48,16 @@ func isLicence(text string) bool {
 }
 
 // place is what a sentence's file and headings say about it.
-type place struct{ history, limits, setup, aside bool }
+type place struct{ history, limits, features, setup, aside bool }
 
 func placeOf(file, headings string) place {
 	file = strings.ToLower(file)
 	name, folders := path.Base(file), newPhrase(strings.ReplaceAll(path.Dir(file), "_", " "))
 	h := newPhrase(headings + " " + strings.TrimSuffix(name, path.Ext(name)))
 	return place{
-		history: isHistory(name) || h.find("changelog, release notes, release history, project history") != "",
-		limits:  h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
+		history:  isHistory(name) || h.find("changelog, release notes, release history, project history") != "",
+		limits:   h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
+		features: h.find("features") != "",
 		setup: folders.find(sampleFolders) != "" || h.find(`install, installation, installing, setup,
 			requirements, prerequisites, pre-requisites, dependencies, development, testing, example, examples, tutorial,
 			building, deploying, releasing, release-checklist`) != "",
@@ -71,15 +72,16 @@ const sampleFolders = "example, examples, tutorial, deploying, testdata, fixture
 
 // The wordings that decide a class.
 const (
-	promises = `never, always, must, does not, doesn't, will not, won't, cannot, can't, refuses, rejects, by default`
-	limits   = `can be missed, not supported, unsupported, does not support, doesn't support, not yet, not implemented`
-	opinions = `easy, easier, easiest, simple, fast, faster, powerful, great, good, better, best, nice, lightweight, elegant, efficient,
+	instructions = "run install see clone download check visit refer try please don't"
+	promises     = `never, always, must, does not, doesn't, will not, won't, cannot, can't, refuses, rejects, by default`
+	limits       = `can be missed, not supported, unsupported, does not support, doesn't support, not yet, not implemented`
+	opinions     = `easy, easier, easiest, simple, fast, faster, powerful, great, good, better, best, nice, lightweight, elegant, efficient,
 		robust, friendly, convenient, useful, helpful, helps, handy, straightforward, awesome, popular, tiny, cheap, cleaner, practical, perfect,
 		probably, might, likely, mostly, very, really, quite, performance, scales, inspired, designed, philosophy, compatible,
 		i, i'm, i've, my, we, we're, we've, we'll, our, us, let's, thank, thanks`
-	advice = `make sure, be sure, need to, you need, you will, you'll, you should, you must, you could, you may, you have, you wish, you are, you're, your own,
+	advice = `make sure, be sure, need to, you need, you will, you'll, you should, you must, you could, you may, you have, you wish, you want, you would, you are, you're, your own,
 		recommend, recommended, please, consider, install, installed, installing, go get, dependency, dependencies, learn more, more information, more details`
-	pointers = `here is, here's, the following, example, this is, this allows, this means, this makes, this way, this section,
+	pointers = `here, here's, there are, originally, similar to, to see, the following, example, this is, this allows, this means, this makes, this way, this section,
 		this document, this folder, this directory, implemented, built on, this repository, this project, this package, this approach, this can be, as you can see, above, below, take a look,
 		other than, therefore, in contrast, unlike`
 )
@@ -91,7 +93,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	promise := p.find(promises)
 	// A line of reference, such as "--quiet: print nothing", is a claim however it is worded.
 	defines := len(names) > 0 && strings.HasPrefix(s.text, names[0])
-	hasOption := slices.ContainsFunc(names, func(name string) bool { return name[0] == '-' })
+	hasOption := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "--") })
 	switch {
 	case at.history:
 		return ClassProse, ReasonHistory
@@ -101,11 +103,13 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 		return ClassProse, "points elsewhere"
 	case strings.HasSuffix(s.text, "?"):
 		return ClassProse, "question"
-	case (strings.HasSuffix(s.text, ":") || strings.HasSuffix(s.text, "：")) && !hasOption:
+	case s.leadsIn && !hasOption:
 		return ClassProse, "lead-in"
 	case len(words) <= 6 && !defines && promise == "" && !slices.ContainsFunc(words, isVerbLike):
 		return ClassProse, "fragment with no verb"
-	case at.limits:
+	case s.command || among(words[0], instructions) && !at.features || p.find("sudo") != "":
+		return ClassSetup, "instruction"
+	case at.limits && p.find("you, there are") == "":
 		return ClassLimit, "under a heading about limits"
 	case p.find(limits) != "":
 		return ClassLimit, "phrased as a limit"
@@ -117,8 +121,6 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 		return ClassProse, "positioning"
 	case defines:
 		return ClassBehaviour, "describes " + names[0]
-	case s.command || p.find("sudo") != "" || among(words[0], "run install see clone download check visit refer try"):
-		return ClassSetup, "instruction"
 	case hasOption:
 		return ClassBehaviour, "names an option"
 	case strings.Contains(s.text, "://"):
@@ -156,7 +158,7 @@ func isPositioning(words []string) bool {
 	if at >= 1 && at+2 < len(words) && among(words[at+1], "just also basically") {
 		words = slices.Delete(slices.Clone(words), at+1, at+2)
 	}
-	return at >= 1 && at <= 2 && at+1 < len(words) && (among(words[at+1], "a an the") || strings.HasSuffix(words[at+1], "'s"))
+	return at >= 1 && at <= 2 && words[0] != "that" && at+1 < len(words) && (among(words[at+1], "a an the") || strings.HasSuffix(words[at+1], "'s"))
 }
 
 // namesIn returns the options and identifiers that a sentence mentions: whatever is spelt as one, a code span

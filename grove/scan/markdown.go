@@ -140,8 +140,9 @@ type sentence struct {
 	text    string
 	line    int
 	code    []byte // its code spans, one a line
-	command bool   // most of it is code of several words
-	linked  bool   // most of it is the text of links, or it is an entry in a catalogue of other sites
+	leadsIn bool
+	command bool // most of it is code of several words
+	linked  bool // most of it is the text of links, or it is an entry in a catalogue of other sites
 }
 
 // sentences splits a block. A table row stays whole, because its cells explain each other.
@@ -154,8 +155,9 @@ func (b *block) sentences() []sentence {
 	)
 	finish := func(end int) {
 		current.text, current.linked = plain(b.text[start:end]), 3*linked > 2*(end-start) || b.isCatalogueEntry()
-		current.command = bytes.Count(current.code, []byte(" ")) >= 2 && current.code[0] != '-' &&
+		current.command = bytes.Count(current.code, []byte(" ")) >= 2 && current.code[0] != '-' && !strings.Contains(current.text, ": ") &&
 			3*len(Words(string(current.code))) > 2*len(Words(current.text))
+		current.leadsIn = strings.HasSuffix(current.text, ":") || strings.HasSuffix(current.text, "：")
 		all = append(all, current)
 		current, start, linked = sentence{}, end, 0
 	}
@@ -177,6 +179,11 @@ func (b *block) sentences() []sentence {
 		}
 	}
 	finish(len(b.text))
+	// A paragraph that breaks off before a list or a code block leads into it, colon or not.
+	if next := b.node.NextSibling(); next != nil && b.node.Parent().Kind() == ast.KindDocument && next.Kind() != ast.KindParagraph && next.Kind() != ast.KindHeading {
+		last := &all[len(all)-1]
+		last.leadsIn = last.leadsIn || strings.TrimRight(last.text, ".!。)") == last.text
+	}
 	return all
 }
 
