@@ -51,9 +51,9 @@ func (p *project) judge(c claim) verdict {
 		}
 		isSubject := i == 0 && c.hasSubject
 		switch {
-		case p.inTests(n.whole) || p.tests.hasAll(n.parts, inName):
+		case p.inTests(n.whole) || p.tests.hasAll(n.parts):
 			tested = true
-		case p.modules.has(n.whole) || p.modules.hasAll(n.parts, inName):
+		case p.modules.has(n.whole) || p.modules.hasAll(n.parts):
 			v.missing = append(v.missing, n.text)
 		case isSubject || strings.HasPrefix(n.text, "--"): // any other may belong to another program
 			absent = true

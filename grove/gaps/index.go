@@ -66,14 +66,14 @@ func (x *index) strength(t term, id int32) float32 {
 
 func (x *index) has(t term) bool { return t >= 0 && len(x.postings[t]) > 0 }
 
-// hasAll reports whether one entry has every term, each with at least this strength.
-func (x *index) hasAll(terms []term, strength float32) bool {
+// hasAll reports whether one entry has every term in its name.
+func (x *index) hasAll(terms []term) bool {
 	if len(terms) == 0 || slices.ContainsFunc(terms, func(t term) bool { return !x.has(t) }) {
 		return false
 	}
 	list := x.postings[slices.MinFunc(terms, x.byFrequency)]
 	return slices.ContainsFunc(list[:min(len(list), maxCandidates)], func(p posting) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return x.strength(t, p.entry) < strength })
+		return !slices.ContainsFunc(terms, func(t term) bool { return x.strength(t, p.entry) < inName })
 	})
 }
 

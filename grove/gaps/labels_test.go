@@ -35,14 +35,18 @@ func TestLabelledProjects(t *testing.T) {
 				t.Logf("%-14s %s", s.name, own[DeclaredUntested])
 				s.plant(samples[(i+1)%len(samples)], total)
 			}
-			for _, kind := range []string{DeclaredUntested, DeclaredUnseen, planted, ActualUndocumented} {
+			for _, kind := range []string{DeclaredUntested, byName, pooled, DeclaredUnseen, planted, ActualUndocumented} {
 				t.Logf("%-20s %s", kind, total[kind])
 			}
 		})
 	}
 }
 
-const planted = "planted unseen"
+const (
+	byName  = "  by a name alone"
+	pooled  = "  by pooled names" // for comparison: the claims that share no word with any test's name
+	planted = "planted unseen"
+)
 
 type tally struct{ right, reported, real int }
 
@@ -121,10 +125,21 @@ func reported(findings []Finding, kind string, file, item int) bool {
 // score counts a finding about a sentence that is no claim as wrong, and a claim that got another class as missed.
 func (s sample) score(into ...scores) {
 	findings, _ := Find(s.files)
+	p := newProject(s.files, &Notes{DeclaredSkipped: map[string]int{}})
+	for _, f := range findings {
+		if len(f.Evidence.UntestedNames) > 0 {
+			findings = append(findings, Finding{Kind: byName, File: f.File, Item: f.Item})
+		}
+	}
+	for _, c := range p.claims {
+		if !slices.ContainsFunc(c.words, func(w word) bool { return p.tests.hasAll([]term{w.term}) }) {
+			findings = append(findings, Finding{Kind: pooled, File: c.file, Item: c.item})
+		}
+	}
 	for _, l := range s.labels {
 		truth := map[string]bool{ActualUndocumented: l.verdict == "undocumented"}
-		if l.item >= 0 {
-			truth = map[string]bool{DeclaredUntested: l.verdict == "untested" || l.verdict == "unseen", DeclaredUnseen: l.verdict == "unseen"}
+		if untested := l.verdict == "untested" || l.verdict == "unseen"; l.item >= 0 {
+			truth = map[string]bool{DeclaredUntested: untested, byName: untested, pooled: untested, DeclaredUnseen: l.verdict == "unseen"}
 		}
 		for kind, isReal := range truth {
 			for _, scores := range into {

@@ -37,7 +37,7 @@ func isAuxiliary(file string) bool {
 // definitions, or if they describe most of them. So "Adds two integers" documents a calc.py that defines add.
 func (p *project) isDocumented(file *scan.File, tr *translator) bool {
 	name := tr.termsOfName(stem(file.Path))
-	if len(name) == 0 || p.texts.hasAll(name, inName) || p.named[spelling(stem(file.Path))] {
+	if len(name) == 0 || p.texts.hasAll(name) || p.named[spelling(stem(file.Path))] {
 		return true
 	}
 	var definitions, described int
@@ -50,7 +50,7 @@ func (p *project) isDocumented(file *scan.File, tr *translator) bool {
 			return true
 		}
 		definitions++
-		if p.texts.hasAll(tr.terms(item.Words), inName) {
+		if p.texts.hasAll(tr.terms(item.Words)) {
 			described++
 		}
 	}
