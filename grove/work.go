@@ -216,13 +216,13 @@ func workLog(ctx context.Context, tx *sql.Tx, w WorkItem) (string, error) {
 		"SELECT replaced FROM work_events WHERE work_item_id = ? ORDER BY id", w.ID)
 	var log strings.Builder
 	for i, texts := range replaced {
-		entry := w.History[i].String()
+		lines := []string{w.History[i].String()}
 		for j, text := range texts {
 			if text != "" {
-				entry += "\nformer " + w.History[i].Changed[j] + ": " + text
+				lines = append(lines, "former "+w.History[i].Changed[j]+": "+text)
 			}
 		}
-		log.WriteString(strings.ReplaceAll(entry, "\n", "\n  ") + "\n")
+		log.WriteString(strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n  ") + "\n")
 	}
 	return log.String(), err
 }

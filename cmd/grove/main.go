@@ -2,7 +2,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -46,15 +45,13 @@ func main() {
 	}
 }
 
-func (a *app) print(outcome grove.Envelope) error {
-	out := bufio.NewWriter(os.Stdout)
+func (a *app) print(outcome grove.Envelope) (err error) {
 	if a.text {
-		out.WriteString(asText(outcome, term.IsTerminal(int(os.Stdout.Fd()))))
+		_, err = fmt.Print(asText(outcome, term.IsTerminal(int(os.Stdout.Fd()))))
 	} else {
-		out.Write(mcptool.Marshal(outcome))
-		out.WriteByte('\n')
+		_, err = fmt.Printf("%s\n", mcptool.Marshal(outcome))
 	}
-	return out.Flush()
+	return err
 }
 
 func invalid(format string, args ...any) error {

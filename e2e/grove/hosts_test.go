@@ -1,0 +1,87 @@
+package grove_test
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/grove"
+)
+
+func tool(name string, in args) model.Reply { return model.MCP("grove", "grove_"+name, in) }
+
+// onceConnected asks for the status until it gets one, since a host takes a prompt before its servers are up.
+func onceConnected(replies ...model.Reply) model.Script {
+	steps := model.Steps(replies...)
+	var connected atomic.Bool
+	return func(r *model.Request) model.Reply {
+		if connected.Load() || strings.Contains(r.Result(), `"db_path"`) {
+			connected.Store(true)
+			return steps(r)
+		}
+		probe := tool("status", args{})
+		probe.Delay = 500 * time.Millisecond
+		return probe
+	}
+}
+
+// Grok finds a gap and records it. Claude then finds Grok's note and work item, and takes the work.
+func TestAgentsInBothHostsShareGroveThroughThePlugin(t *testing.T) {
+	w := tinyWorld(t)
+	w.InstallGrok()
+	w.InstallClaude()
+	long := strings.Repeat("A greeting names its \"user\".\n", 4000)
+	w.Try(long, "grove", "knowledge", "write", "-", "--key", "long", "--title", "Long", "--file", "-")
+	readLong := tool("knowledge_get", args{"key": "long"})
+
+	grok := w.Grok("--always-approve")
+	grok.Script(onceConnected(
+		tool("project_create", args{"name": "tiny", "root_path": "."}),
+		tool("scan", args{"project": "tiny"}),
+		tool("recommend_next", args{"project": "tiny"}),
+		tool("work_create", args{"project": "tiny", "title": "Test the greeting", "plan": "finding:1"}),
+		tool("knowledge_write", args{"project": "tiny", "key": "style", "title": "Test style", "body": "Use assertEqual."}),
+		readLong, model.Say("recorded it")))
+	grok.Say("find a gap")
+	grok.See("recorded it")
+	var advice envelope[grove.Recommendation]
+	w.Check(grok.Await(model.After("grove_recommend_next")).Decode(&advice))
+	if !strings.Contains(advice.Data.Finding.Summary, "Greets a user by name.") {
+		t.Errorf("Grok was told %+v", advice)
+	}
+
+	claude := w.Claude("--allowedTools", "mcp__plugin_agent-intercom_grove")
+	claude.Script(onceConnected(
+		tool("knowledge_search", args{"query": "which assert do we use?"}),
+		tool("recommend_next", args{"project": "tiny"}),
+		tool("work_update", args{"id": 1, "status": "in_progress"}),
+		readLong, model.Say("took it")))
+	claude.Say("take the next step")
+	claude.See("took it")
+	var hits envelope[grove.Hits]
+	w.Check(claude.Await(model.After("grove_knowledge_search")).Decode(&hits))
+	w.Check(claude.Await(model.After("grove_recommend_next")).Decode(&advice))
+	history := shell[grove.WorkItem](w, "work", "get", "1").History
+	got := fmt.Sprintln(hits.Data.Items[0].Key, advice.Data.Action, *history[0].Author, *history[1].Author)
+	if want := "style start_work_item grok-shell-grove claude-code\n"; got != want {
+		t.Errorf("got  %swant %s", got, want)
+	}
+
+	for _, session := range []*rig.Session{grok, claude} {
+		request := session.Await(model.After("grove_knowledge_get"))
+		var note envelope[struct {
+			Body     string
+			NextLine int `json:"next_line"`
+		}]
+		if err := request.Decode(&note); err != nil || len(note.Data.Body) < 15_000 || strings.Count(note.Data.Body, "\n")+1 != note.Data.NextLine {
+			t.Errorf("%s did not show a full result whole: %v, %.200s", request.Host, err, request.Result())
+		}
+		if !strings.Contains(string(request.Body), "Find what a codebase documents") {
+			t.Errorf("%s did not offer the skill", request.Host)
+		}
+	}
+}
