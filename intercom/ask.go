@@ -11,7 +11,7 @@ import (
 	"agent-intercom/internal/host"
 )
 
-// Ending is why an ask stopped waiting. After any but Answered it can still be answered, by mail.
+// Ending is why an ask stopped waiting. After any but Answered and Bounced it can still be answered, by mail.
 type Ending string
 
 // The endings.
@@ -21,6 +21,7 @@ const (
 	Interrupted Ending = "interrupted" // somebody asked the asker
 	Offline     Ending = "offline"
 	TimedOut    Ending = "timeout"
+	Bounced     Ending = "failed" // a broker refused it
 )
 
 // A death causes no event.
@@ -66,6 +67,12 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	case errors.Is(err, sql.ErrNoRows):
 		if gone {
 			answer.Ending = Offline
+		}
+		if question.Peer.Host == host.Broker {
+			if err = t.loadCrossing(&answer.Question.Message); answer.Question.Crossing.Progress == Undelivered {
+				answer.Ending = Bounced
+			}
+			return err
 		}
 	case err != nil:
 		return err

@@ -133,6 +133,9 @@ func (t *tx) progress(m Message) Progress {
 	if m.Shown {
 		return Read
 	}
+	if m.Crossing.Progress != "" {
+		return m.Crossing.Progress
+	}
 	if peer, err := t.peer(m.To.key); err == nil && !m.Quiet && m.seq <= peer.box.Notice().Read().Covered {
 		return Notified
 	}

@@ -1,6 +1,7 @@
 package intercom
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -65,6 +66,8 @@ type Message struct {
 	Text        string
 	Options     []string
 	Attachments []Attachment
+	// Crossing is set in mail to a foreign peer, from the first try on.
+	Crossing Crossing
 
 	seq int64
 }
@@ -107,7 +110,11 @@ func (t *tx) messagesAs(body, rest string, args ...any) ([]Message, error) {
 		kind, status, team, reply_to, thread, hops, expects_reply, open, quiet, shown, read_at != 0, `+body+`
 		FROM messages m CROSS JOIN peers f ON f.key = sender CROSS JOIN peers r ON r.key = recipient `+rest, args...)
 	for i := range found {
-		found[i].ID = messageID(found[i].SentAt, found[i].seq)
+		m := &found[i]
+		m.ID = messageID(m.SentAt, m.seq)
+		if m.To.Host == host.Broker || m.Read && !m.Shown { // The second is for a foreign peer that has since become ours.
+			err = cmp.Or(err, t.loadCrossing(m))
+		}
 	}
 	return found, err
 }

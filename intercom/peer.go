@@ -32,15 +32,16 @@ type Peer struct {
 	seat           inbox.Seat
 	mirror         inbox.Mirror
 	depth, depthAt int64
+	joined         bool
 }
 
 // peers selects by the rest of a query on the table p. It leaves Online unset.
 func (t *tx) peers(rest string, args ...any) ([]Peer, error) {
 	found, err := rows(t, func(p *Peer) []any {
 		return []any{&p.key, &p.ID, &p.Name, &p.Scope, &p.Host, &p.Cwd, &p.Model, &p.Version, &p.Summary, &p.PID,
-			&p.StartedAt, &p.ActiveAt, &p.Unread, &p.box, &p.seat, &p.mirror, &p.depth, &p.depthAt}
+			&p.StartedAt, &p.ActiveAt, &p.Unread, &p.box, &p.seat, &p.mirror, &p.depth, &p.depthAt, &p.joined}
 	}, `SELECT key, id, p.name, scope, host, cwd, model, version, summary, pid,
-		started_at, active_at, unread, box, seat, mirror, depth, depth_at FROM peers p `+rest, args...)
+		started_at, active_at, unread, box, seat, mirror, depth, depth_at, joined FROM peers p `+rest, args...)
 	for i := range found {
 		p := &found[i] // The store holds names, so that the state folder can be moved.
 		p.box = t.store.root.Box(string(p.box))
@@ -73,11 +74,16 @@ func first[T any](found []T, err error) (T, error) {
 // Seat is the folder of the peer's host session, or empty.
 func (p *Peer) Seat() inbox.Seat { return p.seat }
 
-func (p *Peer) alive() bool { return p.box.Alive().Held() }
+func (p *Peer) alive() bool {
+	if p.Host == host.Broker {
+		return p.joined && p.box.Seen().Held()
+	}
+	return p.box.Alive().Held()
+}
 
 // probe fills in what only the peer's files know.
 func (p *Peer) probe() {
-	if p.Online = p.alive(); !p.Online {
+	if p.Online = p.alive(); !p.Online || p.Host == host.Broker {
 		return
 	}
 	if p.Host == host.Job { // It reads its mail all the time.

@@ -17,8 +17,10 @@ const (
 
 // Resolve finds the peer that an address means: an exact id in any scope; else, within this
 // scope, a name in any letter case; else an id's prefix. Online peers go before offline ones.
+// It refuses a peer that this session could not write to.
 func (s *Session) Resolve(address string) (Peer, error) {
-	return read(s.store, func(t *tx) (Peer, error) { return t.resolve(s.scope, address) })
+	peer, err := read(s.store, func(t *tx) (Peer, error) { return t.resolve(s.scope, address) })
+	return peer, cmp.Or(err, s.checkReach(peer))
 }
 
 func (t *tx) resolve(scope, address string) (Peer, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
 )
 
 // mirrorBatch bounds what one ring catches up on.
@@ -12,7 +13,7 @@ const mirrorBatch = 64
 // ring brings a peer's mirror and mark up to date with the database. It is what wakes the peer.
 func (t *tx) ring(key int64) error {
 	peer, err := t.peer(key)
-	if err != nil {
+	if err != nil || peer.Host == host.Broker {
 		return err
 	}
 	mark, err := t.mark(peer)

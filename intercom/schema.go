@@ -20,6 +20,7 @@ CREATE TABLE peers (
 	summary    TEXT NOT NULL DEFAULT '',
 	seat       TEXT NOT NULL DEFAULT '',
 	mirror     TEXT NOT NULL DEFAULT '',
+	broker_id  TEXT NOT NULL DEFAULT '', -- of a foreign peer
 	pid        INTEGER NOT NULL DEFAULT 0,
 	started_at INTEGER NOT NULL DEFAULT 0,
 	active_at  INTEGER NOT NULL DEFAULT 0,
@@ -31,6 +32,7 @@ CREATE TABLE peers (
 CREATE INDEX peers_name ON peers (name_fold);
 CREATE INDEX peers_given ON peers (given_fold);
 CREATE INDEX peers_joined ON peers (key) WHERE joined;
+CREATE INDEX peers_foreign ON peers (key) WHERE broker_id != '';
 
 CREATE TABLE former_ids (
 	id   TEXT PRIMARY KEY,
@@ -70,6 +72,15 @@ END;
 CREATE TRIGGER count_reading AFTER UPDATE OF read_at ON messages WHEN old.read_at = 0 AND new.read_at != 0 BEGIN
 	UPDATE peers SET unread = unread - 1 WHERE key = new.recipient;
 END;
+
+-- Mail that has come from a broker, or been tried on one. Mail to a foreign peer is unread until it has crossed.
+CREATE TABLE crossings (
+	seq       INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+	broker_id TEXT NOT NULL,
+	progress  TEXT NOT NULL,
+	cause     TEXT NOT NULL
+) STRICT;
+CREATE INDEX crossings_id ON crossings (broker_id);
 
 -- Filled in batches, away from the sending path, as far as upkeep.indexed.
 CREATE VIRTUAL TABLE search USING fts5 (parties, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');

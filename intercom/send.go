@@ -62,7 +62,7 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 		return nil, refuse("you cannot ask yourself: nobody would be free to answer")
 	}
 	if m.Thread == "" {
-		m.Team, err = t.sharedTeam(m.Team, s.key, peer.key)
+		m.Team, err = s.teamWith(t, peer, m.Team)
 	}
 	return []Peer{peer}, err
 }
@@ -102,7 +102,12 @@ func (s *Session) post(t *tx, m Message, recipients ...Peer) ([]Receipt, error) 
 			return nil, refuse("%q has %d unread messages, which is the limit; it must read some first", receipt.Peer.Name, MaxUnread)
 		}
 		receipt.Peer.probe() // Now, since a waiter ends in the act of waking.
-		receipt.To = receipt.Peer.party()
+		receipt.To, receipt.Open = receipt.Peer.party(), m.Open
+		if receipt.Peer.Host == host.Broker {
+			if err := s.export(receipt.Peer, &receipt.Message); err != nil {
+				return nil, err
+			}
+		}
 		if err := t.insert(&receipt.Message); err != nil {
 			return nil, err
 		}

@@ -44,6 +44,8 @@ type Session struct {
 	box   inbox.Box
 	scope string
 	alive io.Closer
+	// carrier is nil for a session that cannot write to foreign peers.
+	carrier Carrier
 
 	mu        sync.Mutex
 	listeners int
@@ -81,7 +83,8 @@ func (s *Store) Join(who Identity) (*Session, error) {
 			peer.box.Mark().Update(func(m *inbox.Mark) { m.Listening = false }),
 			t.setID(peer, who.ID),
 			t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, host = ?5, cwd = ?6, model = ?7,
-				version = ?8, seat = ?9, mirror = ?10, pid = ?11, started_at = ?12, active_at = ?12, summary = '', joined = 1 WHERE key = ?1`,
+				version = ?8, seat = ?9, mirror = ?10, pid = ?11, started_at = ?12, active_at = ?12, summary = '', joined = 1,
+				broker_id = '' WHERE key = ?1`,
 				peer.key, who.Scope, name, fold(name), who.Host, who.Cwd, oneLine(who.Model, MaxName),
 				version.Number, who.Seat, who.Mirror, os.Getpid(), t.now))
 	})

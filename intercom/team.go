@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -31,10 +32,15 @@ type Joining struct {
 	Members []string
 }
 
+var teamName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`) })
+
+// IsTeamName reports whether a team could have this name.
+func IsTeamName(name string) bool { return teamName().MatchString(name) }
+
 // JoinTeam adds to the session's memberships. Those whom it adds are told by mail.
 func (s *Session) JoinTeam(joining Joining) (team Team, err error) {
 	switch {
-	case !regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,31}$`).MatchString(joining.Name):
+	case !IsTeamName(joining.Name):
 		return team, refuse("a team's name is a letter and then up to 31 letters, digits, _ or -, which %.40q is not", joining.Name)
 	case joining.Work != "" && !joining.Create:
 		return team, refuse("work is set only when a team is created")
@@ -43,6 +49,9 @@ func (s *Session) JoinTeam(joining Joining) (team Team, err error) {
 	}
 	err = s.store.write(func(t *tx) (err error) {
 		t.durable = true
+		if err := s.checkOwnTeam(t, joining.Name); err != nil {
+			return err
+		}
 		if joining.Create {
 			if _, err := t.team(joining.Name); err == nil {
 				return refuse("team %q exists; join it without create, or choose another name", joining.Name)
@@ -96,7 +105,7 @@ func (s *Session) admit(t *tx, team Team, addresses []string) error {
 func (s *Session) LeaveTeam(name string) error {
 	return s.store.write(func(t *tx) error {
 		if _, err := t.team(name); err != nil {
-			return err
+			return cmp.Or(s.checkOwnTeam(t, name), err)
 		}
 		t.durable = true
 		return t.leave(name, s.key)
@@ -118,9 +127,14 @@ func (s *Session) Teams(name string) ([]Team, error) {
 			if names, err = column[string](t, "SELECT team FROM members WHERE peer = ? ORDER BY team", s.key); err != nil {
 				return nil, err
 			}
+			for _, team := range s.foreignTeams(t) {
+				if includes(team.Members, s.key) {
+					teams = append(teams, team)
+				}
+			}
 		}
 		for _, name := range names {
-			team, err := t.team(name)
+			team, err := s.team(t, name)
 			if err != nil {
 				return nil, err
 			}
@@ -164,7 +178,7 @@ func includes(peers []Peer, key int64) bool {
 }
 
 func (s *Session) addressTeam(t *tx, name string, m *Message) ([]Peer, error) {
-	team, err := t.team(name)
+	team, err := s.team(t, name)
 	switch {
 	case err != nil:
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/bridge"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/mcptool"
@@ -32,6 +33,7 @@ type member struct {
 	// session is nil while failure says why.
 	session  *intercom.Session
 	failure  error
+	bridge   *bridge.Bridge
 	leave    func()
 	id, name string
 }
@@ -141,8 +143,12 @@ func (m *member) join() (err error) {
 	}
 	ctx, stop := context.WithCancel(m.life)
 	m.session, m.id, m.name = session, m.identity().ID, ""
+	if m.settings.bridge == "on" {
+		m.bridge = bridge.Start(session, bridge.Socket())
+	}
 	m.leave = func() {
 		stop()
+		m.closeBridge()
 		session.Close()
 		m.session = nil
 	}
@@ -151,6 +157,20 @@ func (m *member) join() (err error) {
 		wake.Leader(ctx, m.seat, m.leader, m.store.Watcher())
 	}
 	return nil
+}
+
+// finish lets the last mail for a broker's peers leave before the process ends.
+func (m *member) finish() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closeBridge()
+}
+
+func (m *member) closeBridge() {
+	if m.bridge != nil {
+		m.bridge.Close()
+		m.bridge = nil
+	}
 }
 
 // isSibling reports whether seat is that of another session in the same Grok process: under one

@@ -47,6 +47,7 @@ func Serve(ctx context.Context, options Options) error {
 			return err
 		}
 		m := &member{life: ctx, settings: settings, assumed: options.Assumed}
+		defer m.finish()
 		hooks.AddAfterInitialize(func(_ context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
 			result.Instructions = strings.TrimSpace(instructions + m.start(request.Params.ClientInfo.Name))
 		})

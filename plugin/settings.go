@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ type settings struct {
 	id, name, scope, mirror string
 	// leaderSocket is a path, "off" or empty.
 	leaderSocket string
+	// bridge is on or off.
+	bridge string
 }
 
 func readSettings() (settings, error) {
@@ -20,6 +23,10 @@ func readSettings() (settings, error) {
 		name:         firstSet("CLAUDE_INTERCOM_NAME", "CLAUDE_PEER_NAME", "AGENT_INTERCOM_SESSION_NAME"),
 		mirror:       firstSet("CLAUDE_INTERCOM_INBOX"),
 		leaderSocket: firstSet("AGENT_INTERCOM_GROK_LEADER_SOCKET"),
+		bridge:       strings.ToLower(cmp.Or(firstSet("AGENT_INTERCOM_BRIDGE"), "on")),
+	}
+	if s.bridge != "on" && s.bridge != "off" {
+		return s, fmt.Errorf("AGENT_INTERCOM_BRIDGE must be on or off, not %.40q; change or unset it", s.bridge)
 	}
 	var err error
 	if s.scope, err = Scope(); err == nil && s.id == "" {

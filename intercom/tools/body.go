@@ -50,7 +50,8 @@ func (b Body) isCut() bool {
 	return b.NextOffset != nil || slices.ContainsFunc(b.Attachments, func(a Attachment) bool { return a.NextOffset != nil })
 }
 
-// Party is a sender or a recipient. An Origin of shell means a command, which an agent can run too.
+// Party is a sender or a recipient. An Origin of shell means a command, which an agent can run too;
+// one of broker means a peer of an Agent Intercom broker.
 type Party struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`

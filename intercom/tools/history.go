@@ -40,6 +40,7 @@ type Record struct {
 	To      Party             `json:"to"`
 	SentAt  int64             `json:"sent_at"`
 	State   intercom.Progress `json:"state"`
+	Cause   string            `json:"cause,omitempty"`
 	Open    bool              `json:"open,omitempty"`
 	ReplyTo string            `json:"replyTo,omitempty"`
 	Thread  string            `json:"thread,omitempty"`
@@ -48,7 +49,7 @@ type Record struct {
 
 // RecordOf shows a message with no text longer than limit bytes.
 func RecordOf(m intercom.Message, state intercom.Progress, limit int) Record {
-	return Record{m.ID, party(m.From), party(m.To), m.SentAt, state, m.Open, m.ReplyTo, m.Thread, body(m, limit)}
+	return Record{m.ID, party(m.From), party(m.To), m.SentAt, state, m.Crossing.Cause, m.Open, m.ReplyTo, m.Thread, body(m, limit)}
 }
 
 // History lists the session's mail, or gives one message.

@@ -36,6 +36,7 @@ type Status struct {
 	inbox.Reach
 	Monitor  string     `json:"monitor,omitempty"`
 	Setup    string     `json:"setup,omitempty"`
+	Broker   string     `json:"broker,omitempty"`
 	StateDir inbox.Root `json:"state_dir"`
 }
 
@@ -48,7 +49,7 @@ func (d Desk) Status(context.Context, struct{}) (Status, error) {
 	online, listErr := d.Session.Store().Peers(self.Scope, false)
 	open, openErr := d.Session.Outstanding(maxListed)
 	status := Status{Connected: true, SessionID: self.ID, ActiveSessions: len(online), Unread: self.Unread,
-		PendingAsks: open.AskCount, Reach: self.Reach, StateDir: d.Session.Store().Root()}
+		PendingAsks: open.AskCount, Reach: self.Reach, Broker: d.Session.BrokerState(), StateDir: d.Session.Store().Root()}
 	if seat := self.Seat(); self.Host == host.Grok && seat != "" {
 		owner := seat.Owner().Read()
 		status.Monitor = seat.MonitorOffer(owner)
@@ -134,12 +135,12 @@ func SessionOf(p intercom.Peer) Session {
 		status = cmp.Or(p.Summary, p.Activity, "idle")
 	}
 	return Session{ID: p.ID, Name: p.Name, Host: p.Host, Cwd: p.Cwd, Model: p.Model, PID: p.PID, StartedAt: p.StartedAt, LastActivity: p.ActiveAt,
-		Status: status, TrustedLocal: true, Origin: origin(p.Host), Online: p.Online, Unread: p.Unread, Reach: p.Reach}
+		Status: status, TrustedLocal: p.Host != host.Broker, Origin: origin(p.Host), Online: p.Online, Unread: p.Unread, Reach: p.Reach}
 }
 
 func origin(kind host.Kind) string {
-	if kind == host.Shell {
-		return "shell"
+	if kind == host.Shell || kind == host.Broker {
+		return string(kind)
 	}
 	return "local"
 }

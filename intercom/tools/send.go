@@ -42,7 +42,7 @@ type Sent struct {
 
 // Outcome says what stored mail will do.
 type Outcome struct {
-	// Delivery is waking, online (but not woken) or offline.
+	// Delivery is waking, online (but not woken), offline, or broker (on its way to a foreign peer).
 	Delivery string `json:"delivery,omitempty"`
 	Note     string `json:"note,omitempty"`
 }
@@ -57,6 +57,8 @@ type Recipient struct {
 
 func outcome(r intercom.Receipt) Outcome {
 	switch {
+	case r.Peer.Host == host.Broker:
+		return crossing(r)
 	case !r.Peer.Online && r.Peer.Host == host.Shell:
 		return Outcome{"offline", "stored; it is read with `" + host.Product + " inbox`"}
 	case !r.Peer.Online:
@@ -67,6 +69,20 @@ func outcome(r intercom.Receipt) Outcome {
 		return Outcome{"online", "stored, but the peer cannot be woken: " + r.Peer.Obstacle}
 	}
 	return Outcome{Delivery: "waking"}
+}
+
+func crossing(r intercom.Receipt) Outcome {
+	o := Outcome{"broker", "stored; intercom_history says whether it arrived"}
+	if !r.Peer.Online {
+		o = Outcome{"offline", "stored; it is sent when this session and the peer are both on the broker"}
+	}
+	if r.Kind == intercom.Task {
+		o.Note += ". This peer cannot end a task, so it is not tracked: the result comes as plain mail"
+	}
+	if r.PastHops > 0 {
+		o.Note += fmt.Sprintf(". This conversation is past %d hops with no person typing, so an answer will not wake you. Stop, and tell your user", r.PastHops)
+	}
+	return o
 }
 
 func sent(r intercom.Receipt, to string) Sent {
@@ -156,6 +172,8 @@ func (d Desk) Ask(ctx context.Context, args AskArgs) (Asked, error) {
 		result.Reason, result.Outcome = fmt.Sprintf("no answer within %v%s", timeout, stays), outcome(answer.Question)
 	case intercom.Offline:
 		result.Reason = "the peer is offline" + stays
+	case intercom.Bounced:
+		result.Reason = "the Agent Intercom broker refused the ask: " + answer.Question.Crossing.Cause
 	case intercom.Interrupted:
 		result.Reason = "a peer has asked you something: call intercom_pending and answer it" + stays
 	case intercom.WroteBack:

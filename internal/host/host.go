@@ -8,12 +8,14 @@ import "strings"
 type Kind string
 
 // The hosts. Other is any MCP client that we know nothing about; Shell and Job are our own programs.
+// Broker is whatever is on the far side of an Agent Intercom broker.
 const (
 	Grok   Kind = "grok"
 	Claude Kind = "claude"
 	Other  Kind = "mcp"
 	Shell  Kind = "shell"
 	Job    Kind = "job"
+	Broker Kind = "broker"
 )
 
 // FromClient tells the host from the name in MCP's clientInfo. The environment cannot:

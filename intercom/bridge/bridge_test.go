@@ -1,0 +1,215 @@
+package bridge
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/bridge/brokertest"
+	"agent-intercom/internal/frame"
+	"agent-intercom/internal/host"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openStore(tb testing.TB) *intercom.Store {
+	tb.Helper()
+	store := must(intercom.Open(tb.Context(), tb.TempDir()))
+	tb.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+func join(tb testing.TB, store *intercom.Store, id string, kind host.Kind) *intercom.Session {
+	tb.Helper()
+	session := must(store.Join(intercom.Identity{ID: id, Host: kind}))
+	tb.Cleanup(session.Close)
+	return session
+}
+
+// network is a broker, its peer pi-1, and our session on it, which has this much patience.
+func network(t *testing.T, patience time.Duration, options brokertest.Options) (*brokertest.Broker, *brokertest.Peer, *intercom.Session) {
+	t.Helper()
+	t.Parallel()
+	dir := must(os.MkdirTemp("", "")) //nolint:usetesting // A test's name would make the socket's path too long.
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	broker := brokertest.Start(t, filepath.Join(dir, "broker.sock"), options)
+	theirs, ours := broker.Join("pi-1", "Pi", ""), join(t, openStore(t), "ours", host.Other)
+	t.Cleanup(start(ours, broker.Socket, patience).Close)
+	brokertest.Until(t, "we are connected", func() bool { return ours.BrokerState() == "connected" })
+	return broker, theirs, ours
+}
+
+func TestABrokerThatFallsSilentIsLeftAndJoinedAgain(t *testing.T) {
+	var lists, sends atomic.Int32
+	_, theirs, ours := network(t, 2*time.Second, brokertest.Options{Intercept: func(_ *brokertest.Conn, f brokertest.Frame) bool {
+		return f.Type == "list" && lists.Add(1) == 1 || f.Type == "send" && sends.Add(1) == 1
+	}})
+	must(ours.Send(intercom.Draft{To: "pi", Text: "hello"}))
+	if mail := theirs.Mail(1); mail[0].Content.Text != "hello" {
+		t.Errorf("their mail is %+v", mail)
+	}
+}
+
+func TestTheBrokerFollowsTheSessionsNameAndID(t *testing.T) {
+	broker, _, ours := network(t, time.Minute, brokertest.Options{})
+	named := func(id, name string) func() bool {
+		return func() bool { session, _ := broker.Session(id); return session.Name == name }
+	}
+	if err := ours.Rename("A title"); err != nil {
+		t.Fatal(err)
+	}
+	brokertest.Until(t, "the name has changed", named("ours", "A title"))
+	must(ours.Readdress("cleared"))
+	brokertest.Until(t, "the new id is there", named("cleared", "A title"))
+	brokertest.Until(t, "the old id has gone", named("ours", ""))
+}
+
+func TestShellCommandsAndJobsAreRefused(t *testing.T) {
+	_, _, ours := network(t, time.Minute, brokertest.Options{})
+	for _, kind := range []host.Kind{host.Shell, host.Job} {
+		session := join(t, ours.Store(), string(kind)+"-1", kind)
+		_, sendErr := session.Send(intercom.Draft{To: "pi", Text: "hello"})
+		_, resolveErr := session.Resolve("pi")
+		for _, err := range []error{sendErr, resolveErr} {
+			if err == nil || !strings.Contains(err.Error(), "only an agent session") {
+				t.Errorf("%s: %v", kind, err)
+			}
+		}
+	}
+}
+
+func TestMailThatIsNotStoredIsNotAcknowledged(t *testing.T) {
+	var acknowledged atomic.Value
+	broker, _, ours := network(t, time.Minute, brokertest.Options{Intercept: func(_ *brokertest.Conn, f brokertest.Frame) bool {
+		if f.Type == "message_received" {
+			acknowledged.CompareAndSwap(nil, f.DeliveryID)
+		}
+		return false
+	}})
+	broker.With("ours", func(c *brokertest.Conn) {
+		for i, fields := range []string{
+			`"from":{"id":"pi-1"},"message":{"id":"a","content":{"text":"x","attachments":"none"}}`,
+			`"from":{},"message":{"id":"b","content":{"text":"x"}}`,
+			`"from":{"id":"pi-1"},"message":{"id":"c","content":{"text":"x","attachments":[{}` + strings.Repeat(",{}", 16) + `]}}`,
+			`"from":{"id":"pi-1","new":1},"message":{"id":"d","content":{"text":"good","team":"no team","control":{}}}`,
+		} {
+			c.Send(json.RawMessage(fmt.Appendf(nil, `{"type":"message","deliveryId":"%d",%s}`, i, fields)))
+		}
+	})
+	brokertest.Until(t, "one is acknowledged", func() bool { return acknowledged.Load() != nil })
+	mail, _, err := ours.Pending(t.Context(), intercom.Reading{})
+	if err != nil || acknowledged.Load() != "3" || len(mail) != 1 || mail[0].Text != "good" || mail[0].Team != "" {
+		t.Errorf("the first acknowledged is %v, and the mail %+v, %v", acknowledged.Load(), mail, err)
+	}
+}
+
+func TestATeamFileThatIsAPipeHoldsNothingUp(t *testing.T) {
+	dir := t.TempDir()
+	if err := syscall.Mkfifo(filepath.Join(dir, "named-teams.json"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if teams := (&Bridge{socket: filepath.Join(dir, "broker.sock")}).Teams(); teams != nil {
+		t.Errorf("got %v", teams)
+	}
+}
+
+func TestRate(t *testing.T) {
+	r, now := rate{perSecond: 100, burst: 10}, time.Unix(1000, 0)
+	var full int64
+	for _, step := range []struct {
+		after  time.Duration
+		tokens int64
+		wait   time.Duration
+	}{
+		{0, 10, 0},
+		{0, 1, 10 * time.Millisecond},
+		{10 * time.Millisecond, 1, 0},
+		{time.Hour, 10, 0}, // Idleness saves up no more than the burst.
+		{0, 2, 20 * time.Millisecond},
+		{-time.Hour, 1, 10 * time.Millisecond},
+	} {
+		now = now.Add(step.after)
+		if wait := r.take(&full, step.tokens, now); wait != step.wait {
+			t.Errorf("%+v: waits %v", step, wait)
+		}
+	}
+}
+
+// recorder is a connection that keeps what is written to it.
+type recorder struct {
+	net.Conn
+	written bytes.Buffer
+}
+
+func (r *recorder) Write(data []byte) (int, error)   { return r.written.Write(data) }
+func (r *recorder) SetWriteDeadline(time.Time) error { return nil }
+
+// FuzzBrokerFrames plays each line of its input as a frame. Whatever they say, our own peers and their mail stay as they were.
+func FuzzBrokerFrames(f *testing.F) {
+	const roster = `{"type":"registered"}` + "\n" + `{"type":"sessions","sessions":[{"id":"pi-1","name":"Pi","pid":1.5}]}` + "\n"
+	f.Add(roster + `{"type":"message","deliveryId":"d","from":{"id":"pi-1"},"message":{"id":"m","expectsReply":true,"replyTo":"x","content":{"text":"hi","team":"t","attachments":[{"type":"file","name":"n","content":"c"}]}}}`)
+	f.Add(roster + `{"type":"message","deliveryId":"d","from":{"id":"other","name":"ours"},"message":{"id":"m","content":{"text":"\u0000\ud800"}}}`)
+	f.Add(roster + `{"type":"session_joined","session":{"id":"away","pid":1e300}}` + "\n" + `{"type":"presence_update","session":{"id":"@\n"}}` + "\n" + `{"type":"session_left","sessionId":"away"}`)
+	f.Add(roster + `{"type":"delivery_accepted","messageId":"ID"}` + "\n" + `{"type":"delivered","messageId":"ID"}`)
+	f.Add(roster + `{"type":"delivery_failed","messageId":"ID","code":"MUTUAL_ASK"}` + "\n" + `{"type":"error","code":"INVALID_REQUEST"}`)
+	f.Add(`null` + "\n" + `{"type":"sessions","sessions":7}` + "\n" + `{"type":`)
+	f.Fuzz(func(t *testing.T, input string) {
+		store := openStore(t)
+		ours, other := join(t, store, "ours", host.Other), join(t, store, "other", host.Other)
+		join(t, store, "away", host.Other).Close()
+		b := &Bridge{losses: map[string]int{}, settled: func() {}}
+		b.gateway = ours.Attach(b)
+		defer b.gateway.Disconnect()
+		conn := &recorder{}
+		l := newLink(b, conn, nil)
+		if err := b.gateway.Update([]intercom.Foreigner{{ID: "pi-1"}}, nil); err != nil {
+			t.Fatal(err)
+		}
+		ask := must(ours.Send(intercom.Draft{To: "pi-1", Text: "out", ExpectsReply: true}))[0]
+		for line := range strings.Lines(strings.ReplaceAll(input, `"ID"`, `"`+ask.ID+`"`)) {
+			e, err := readEvent(bytes.NewReader(append(binary.BigEndian.AppendUint32(nil, uint32(len(line))), line...)))
+			if err == nil {
+				_, err = l.handle(e)
+			}
+			if err != nil {
+				l.abandon(err)
+				break
+			}
+			l.storeRoster()
+			must(l.dispatch())
+			l.full = 0
+		}
+
+		for conn.written.Len() > 0 {
+			if err := frame.Read(&conn.written, maxFrame, new(request)); err != nil {
+				t.Fatalf("we wrote a bad frame: %v", err)
+			}
+		}
+		for _, id := range []string{"ours", "other", "away"} {
+			if got := must(other.Send(intercom.Draft{To: id, Text: "native"}))[0].Peer; got.ID != id || got.Name != id || got.Host != host.Other || got.Online == (id == "away") {
+				t.Errorf("%s has become %+v", id, got)
+			}
+		}
+		mail, _, err := ours.Pending(t.Context(), intercom.Reading{})
+		for _, m := range must(mail, err)[:len(mail)-1] {
+			if m.From.Host != host.Broker {
+				t.Errorf("the broker spoke for %+v", m.From)
+			}
+		}
+	})
+}

@@ -1,0 +1,101 @@
+package bridge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agent-intercom/intercom"
+	"agent-intercom/internal/frame"
+)
+
+// A message that the broker refuses for one of its parts goes again without it, under an id that ends in the mark of
+// that part. So the id, which is stored, says how to make the same message after a restart.
+const (
+	noReplyTo = "~r"
+	noAsk     = "~a"
+	noTeam    = "~t"
+)
+
+// outgoing is a parcel as it goes to the broker under this id.
+func outgoing(parcel intercom.Parcel, id string) *message {
+	m := &message{ID: id, Timestamp: float64(parcel.SentAt), ReplyTo: parcel.Answers, ExpectsReply: parcel.ExpectsReply,
+		Content: content{Attachments: parcel.Attachments, Team: parcel.Team}}
+	var lines []string
+	if strings.Contains(id, noReplyTo) {
+		m.ReplyTo, lines = "", append(lines, "[Reply to your earlier question]")
+	}
+	if strings.Contains(id, noAsk) {
+		m.ExpectsReply, lines = false, append(lines, "[Question: answer with a message]")
+	}
+	if strings.Contains(id, noTeam) {
+		m.Content.Team, lines = "", append(lines, "[Team: "+parcel.Team+"]")
+	}
+	switch parcel.Kind {
+	case intercom.Task:
+		lines = append(lines, "[Task: reply when it is done]")
+	case intercom.NeedsAdvisor:
+		lines = append(lines, "[Needs advice]")
+	case intercom.Result:
+		lines = append(lines, strings.TrimSuffix("[Result: "+string(parcel.Status), ": ")+"]")
+	}
+	lines = append(lines, parcel.Text)
+	for i, option := range parcel.Options {
+		lines = append(lines, fmt.Sprintf("Option %d: %s", i+1, option))
+	}
+	m.Content.Text = strings.Join(lines, "\n")
+	return m
+}
+
+// simpler is the mark of the part that m could go without, after a refusal with this code. It is empty if there is none.
+func simpler(m *message, code string) string {
+	switch {
+	case m.ReplyTo != "" && code == "INVALID_REPLY_TARGET":
+		return noReplyTo
+	case m.ExpectsReply && (code == "MUTUAL_ASK" || code == "ASK_ALREADY_PENDING" || code == "TOO_MANY_PENDING_ASKS"):
+		return noAsk
+	case m.Content.Team != "" && code == "INVALID_MESSAGE": // Brokers before 0.15 have no teams.
+		return noTeam
+	}
+	return ""
+}
+
+// Check refuses a message that would be too large in any form that it may take.
+func (*Bridge) Check(m intercom.Message) error {
+	var marks string
+	for mark, has := range map[string]bool{noReplyTo: m.ReplyTo != "", noAsk: m.ExpectsReply, noTeam: m.Team != ""} {
+		if has {
+			marks += mark
+		}
+	}
+	longest := outgoing(intercom.Parcel{Message: m}, marks)
+	data, err := frame.Encode(longest)
+	switch size := len(longest.Content.Text); {
+	case size > maxText:
+		return fmt.Errorf("the limit on a text is %d bytes, and with its headings this has %d", maxText, size)
+	case len(data) > maxFrame-maxEnvelope:
+		return fmt.Errorf("the limit on a message is %d bytes as JSON, and this has %d", maxFrame-maxEnvelope, len(data))
+	case slices.ContainsFunc(m.Attachments, func(a intercom.Attachment) bool { return !isID(a.Name) }):
+		return fmt.Errorf("the limit on an attachment's name is %d UTF-16 units", nameLength)
+	}
+	return err
+}
+
+// incoming is what we store of a foreign message.
+func incoming(e event) (intercom.Draft, error) {
+	c := e.Message.Content
+	if e.misshapen || !isID(e.From.ID) || !isID(e.Message.ID) || len(c.Attachments) > intercom.MaxAttachments {
+		return intercom.Draft{}, errors.New("the broker sent a message that breaks its protocol")
+	}
+	draft := intercom.Draft{Text: c.Text, ExpectsReply: e.Message.ExpectsReply, Attachments: c.Attachments}
+	for i := range draft.Attachments {
+		a := &draft.Attachments[i]
+		a.Type = cmp.Or(map[string]string{"file": a.Type, "snippet": a.Type}[a.Type], "context")
+	}
+	if intercom.IsTeamName(c.Team) {
+		draft.Team = c.Team
+	}
+	return draft, nil
+}

@@ -1,0 +1,39 @@
+package inbox
+
+import (
+	"io"
+	"os"
+	"syscall"
+)
+
+// SharedLock is the path of a flock that many hold at once.
+type SharedLock string
+
+// Seen is held by every session that sees this foreign peer on its broker.
+func (b Box) Seen() SharedLock { return SharedLock(b.file("seen.lock")) }
+
+// Pace is the time, in Unix nanoseconds, at which this foreign peer will have caught up with our sessions' mail.
+func (b Box) Pace() Record[int64] { return Record[int64](b.file("pace.json")) }
+
+// Share joins the holders until it is closed.
+func (l SharedLock) Share() (io.Closer, error) {
+	file, err := create(string(l), os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// Held reports whether a live process has a share. Two calls at the same instant may take each other for one.
+func (l SharedLock) Held() bool {
+	file, err := os.Open(string(l))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
+}
