@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/version"
+)
+
+// compiling is the patience for a build with empty caches on a busy machine.
+const compiling = 15 * time.Minute
+
+func TestManifestsAreValid(t *testing.T) {
+	w := rig.New(t)
+	source := w.Source("~/source")
+	for _, manifest := range []string{"plugin.json", ".claude-plugin/plugin.json"} {
+		var plugin struct{ Name, Version string }
+		w.Check(json.Unmarshal([]byte(w.Read(source+"/"+manifest)), &plugin))
+		if plugin.Name != host.Product || plugin.Version != version.Number {
+			t.Errorf("%s names %+v", manifest, plugin)
+		}
+	}
+	w.Run("claude", "plugin", "validate", "--strict", source)
+	w.Run("claude", "plugin", "validate", "--strict", source+"/.claude-plugin/plugin.json")
+	if report := w.Run("grok", "plugin", "validate", source); !strings.Contains(report, "hooks, MCP servers") {
+		t.Errorf("Grok misses a part:\n%s", report)
+	}
+}
+
+func TestInstallScriptInstallsUpdatesAndRemoves(t *testing.T) {
+	w := rig.New(t)
+	w.Write("~/.local/bin/grove", "#!/bin/sh\n")
+	install := w.Plugin() + "/scripts/install"
+	if said := w.Run(install, "--yes"); !strings.Contains(said, "grove is another program") {
+		t.Errorf("scripts/install said:\n%s", said)
+	}
+	mailbox := w.With("AGENT_INTERCOM_SESSION_ID=keeper")
+	mailbox.MCP("test", "~/.local/bin/agent-intercom-grok-mcp").Close()
+	sender := w.MCP("test", "~/.local/bin/agent-intercom", "mcp")
+	sender.Call("intercom_send", model.Args{"to": "keeper", "message": "keep me"}, nil)
+	sender.Close()
+
+	// An update, unpacked in another place.
+	w.Run("mv", w.Plugin(), w.Path("~/newer"))
+	w.Append("~/newer/go.mod", "\n")
+	install = w.Path("~/newer/scripts/install")
+	w.Run(install, "--yes")
+	for _, open := range []func(...string) *rig.Session{w.Grok, w.Claude} {
+		session := open()
+		if result := askWhoami(session).Result(); !strings.Contains(result, session.ID) {
+			t.Errorf("intercom_whoami: %s", result)
+		}
+		if servers := w.Pids(w.Installed(host.Product) + " mcp"); len(servers) != 1 {
+			t.Errorf("the session has %d servers", len(servers))
+		}
+		session.Quit()
+		w.Until("the servers to end", func() bool { return len(w.Pids(" mcp")) == 0 })
+	}
+
+	w.Run(install, "--remove", "--yes")
+	left := w.Run("grok", "plugin", "list") + w.Run("claude", "plugin", "list") + w.In("~/").Run("ls", ".local/bin", ".grok/hooks")
+	if strings.Contains(left, host.Product) || strings.Contains(w.Read(rig.GrokConfig), "[permission]") || w.Exists(w.Installed("")) || !w.Exists("~/.local/bin/grove") {
+		t.Errorf("left after removal:\n%s", left)
+	}
+	if mail := mailbox.MCP("test", host.Product, "mcp").Try("intercom_pending", nil).Text; !strings.Contains(mail, "keep me") {
+		t.Errorf("the mail is gone: %s", mail)
+	}
+}
+
+// repository commits a copy of the checkout and tags it.
+func repository(w *rig.World) *rig.World {
+	repo := w.In(w.Source("~/repository"))
+	repo.Run("sh", "-c", "git init && git add -A && git commit -m release && git tag v"+version.Number)
+	return repo
+}
+
+func TestGitInstallBuildsFromAnEmptyCache(t *testing.T) {
+	w := rig.New(t).Unprivileged().WithGoCaches()
+	w = w.With("GOCACHE="+w.Path("~/.cache/go-build")).Without(host.Product, host.WakeProgram, "grove")
+	w.Patience = compiling
+	w.Run("grok", "plugin", "install", "file://"+repository(w).Project+"@v"+version.Number, "--trust")
+
+	first := w.Grok("--always-approve")
+	if result := askWhoami(first).Result(); !strings.Contains(result, "grok-"+first.ID) {
+		t.Fatalf("intercom_whoami: %s", result)
+	}
+	first.Quit()
+	w.Run(w.Installed(host.Product), "setup", "--yes")
+	wakesAndRunsATask(t, w)
+}
+
+func TestClaudeInstallsFromGit(t *testing.T) {
+	b := newHeldBuild(t)
+	b.release()
+	b.Write("~/market/.claude-plugin/marketplace.json", `{"name":"market","owner":{"name":"Tester"},"plugins":[
+		{"name":"agent-intercom","source":{"source":"url","url":"file://`+repository(b.World).Project+`"}}]}`)
+	b.Run("claude", "plugin", "install", host.Product, "--marketplace", b.Path("~/market"))
+	session := b.Claude()
+	session.Script(answerMail)
+	askAndBeAnswered(t, b.World, "claude-"+session.ID)
+}
+
+func TestReleaseArchiveNeedsNoGo(t *testing.T) {
+	w := rig.New(t)
+	repo := repository(w).WithGoCaches()
+	repo.Patience = compiling
+	repo.Run("scripts/release", runtime.GOOS+"/"+runtime.GOARCH)
+	repo.In("dist").Run("shasum", "-c", "SHA256SUMS")
+	archive := filepath.Join(repo.Project, "dist", strings.Join([]string{host.Product, version.Number, runtime.GOOS, runtime.GOARCH}, "-")+".tar.gz")
+
+	w = w.Unprivileged().Without("go", host.Product, host.WakeProgram, "grove")
+	w.Run("tar", "-xzf", archive, "-C", w.Home)
+	w.Run("~/agent-intercom/scripts/install", "--yes")
+	wakesAndRunsATask(t, w)
+	session := w.Claude()
+	session.Script(answerMail)
+	askAndBeAnswered(t, w, "claude-"+session.ID)
+}
+
+// wakesAndRunsATask shows that an installation does its two jobs on the real Grok.
+func wakesAndRunsATask(t *testing.T, w *rig.World) {
+	t.Helper()
+	w.Patience = rig.Patience
+	w.Leader()
+	session := w.Grok("--leader")
+	session.Script(answerMail)
+	askAndBeAnswered(t, w, "grok-"+session.ID)
+
+	w.Model.Script(model.Steps(model.Shell("touch made"), model.Say("done")))
+	var task struct{ OK bool }
+	w.MCP("test", w.Installed(host.Product), "mcp").Call("run_task", model.Args{"prompt": "make it", "cwd": w.Project, "verify_command": "test -e made"}, &task)
+	if !task.OK || !w.Exists("made") {
+		t.Errorf("run_task: %+v", task)
+	}
+}
