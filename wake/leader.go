@@ -58,8 +58,17 @@ func interjecting(seat inbox.Seat, socket string) *loop {
 	}
 }
 
-// interject uses a connection of its own, because an open one keeps the session loaded.
 func interject(socket, sessionID, text string) error {
+	return dial(socket, func(conn io.ReadWriter) error { return converse(conn, sessionID, text) })
+}
+
+// CallLeader calls one ACP method of the leader behind socket. Its result is decoded into result, unless that is nil.
+func CallLeader(socket, method string, params, result any) error {
+	return dial(socket, func(conn io.ReadWriter) error { return call(conn, method, params, result) })
+}
+
+// dial gives each call a connection of its own, because an open one keeps the session loaded.
+func dial(socket string, use func(io.ReadWriter) error) error {
 	conn, err := net.DialTimeout("unix", socket, leaderPatience)
 	if err != nil {
 		return errors.Join(errNotSent, err)
@@ -68,7 +77,7 @@ func interject(socket, sessionID, text string) error {
 	if err := conn.SetDeadline(time.Now().Add(leaderPatience)); err != nil {
 		return errors.Join(errNotSent, err)
 	}
-	return converse(conn, sessionID, text)
+	return use(conn)
 }
 
 type leaderFrame struct {
@@ -87,22 +96,26 @@ type interjection struct {
 }
 
 func converse(conn io.ReadWriter, sessionID, text string) error {
+	return call(conn, "_x.ai/interject", interjection{sessionID, text, host.Product + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)}, nil)
+}
+
+func call(conn io.ReadWriter, method string, params, result any) error {
 	if err := register(conn); err != nil {
 		return errors.Join(errNotSent, err)
 	}
-	call, err := json.Marshal(struct {
-		Version string       `json:"jsonrpc"`
-		ID      int          `json:"id"`
-		Method  string       `json:"method"`
-		Params  interjection `json:"params"`
-	}{"2.0", 1, "_x.ai/interject", interjection{sessionID, text, host.Product + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)}})
+	request, err := json.Marshal(struct {
+		Version string `json:"jsonrpc"`
+		ID      int    `json:"id"`
+		Method  string `json:"method"`
+		Params  any    `json:"params"`
+	}{"2.0", 1, method, params})
 	if err == nil {
-		err = frame.Write(conn, leaderFrame{Type: "acp", Payload: string(call)})
+		err = frame.Write(conn, leaderFrame{Type: "acp", Payload: string(request)})
 	}
 	if err != nil {
 		return errors.Join(errNotSent, err)
 	}
-	err = awaitReply(conn)
+	err = awaitReply(conn, result)
 	_ = frame.Write(conn, leaderFrame{Type: "disconnect"}) // Closing says the same.
 	return err
 }
@@ -120,7 +133,7 @@ func register(conn io.ReadWriter) error {
 }
 
 // awaitReply passes over everything else, and above all never answers a permission request.
-func awaitReply(conn io.Reader) error {
+func awaitReply(conn io.Reader, result any) error {
 	for {
 		var got leaderFrame
 		if err := frame.Read(conn, maxLeaderFrame, &got); err != nil {
@@ -129,6 +142,7 @@ func awaitReply(conn io.Reader) error {
 		var reply struct {
 			ID     int
 			Method string
+			Result json.RawMessage
 			Error  *struct {
 				Message string
 				Data    json.RawMessage
@@ -136,8 +150,10 @@ func awaitReply(conn io.Reader) error {
 		}
 		switch {
 		case json.Unmarshal([]byte(got.Payload), &reply) != nil || reply.ID != 1 || reply.Method != "":
-		case reply.Error == nil:
+		case reply.Error == nil && result == nil:
 			return nil
+		case reply.Error == nil:
+			return json.Unmarshal(reply.Result, result)
 		case strings.Contains(reply.Error.Message+string(reply.Error.Data), "session not found"):
 			return errNotSent
 		default:

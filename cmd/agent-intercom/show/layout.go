@@ -67,9 +67,9 @@ func (s Screen) Table(header []string, rows [][]string) string {
 	return strings.Join(append(lines, ""), "\n")
 }
 
-// Align lays cells out in columns. To fit width it narrows the widest columns, the last of equals first.
+// Align lays cells out in columns. To fit width it narrows the widest columns, and then cuts the lines.
 func Align(rows [][]string, width int) []string {
-	const gap = 2
+	const gap, narrowest = 2, 13
 	var widths []int
 	for _, row := range rows {
 		for i, cell := range row {
@@ -83,7 +83,7 @@ func Align(rows [][]string, width int) []string {
 	for _, w := range widths {
 		total += w + min(w, 1)*gap
 	}
-	for ; total > width && slices.Max(widths) > 1; total-- {
+	for ; total > width && slices.Max(widths) > narrowest; total-- {
 		widest := 0
 		for i, w := range widths {
 			if w >= widths[widest] {
@@ -100,7 +100,7 @@ func Align(rows [][]string, width int) []string {
 				cells = append(cells, Fit(cell, widths[i]))
 			}
 		}
-		lines[r] = strings.TrimRight(strings.Join(cells, strings.Repeat(" ", gap)), " ")
+		lines[r] = ansi.Truncate(strings.TrimRight(strings.Join(cells, strings.Repeat(" ", gap)), " "), width, "…")
 	}
 	return lines
 }

@@ -115,16 +115,13 @@ func (m *model) paneKey(key string) tea.Cmd {
 	return nil
 }
 
-// subject is the selection. For a key that means nothing there, it is that of the pane that the key is for.
+// subject is the selection. For a key that means nothing there, it is the oldest question, or the job in the jobs' pane.
 func (m *model) subject(key string) subject {
 	selected := m.panes[m.focus].selected()
 	switch {
 	case key == "a" && !selected.asks():
-		if open := m.panes[openPane].selected(); open.asks() {
-			return open
-		}
 		for _, r := range slices.Concat(m.panes[openPane].rows, m.panes[jobsPane].rows) {
-			if r.asks() {
+			if r.asks() && (r.mail == nil || r.mail.Kind != intercom.Task) {
 				return r.subject
 			}
 		}

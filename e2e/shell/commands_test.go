@@ -1,0 +1,238 @@
+package shell
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/version"
+)
+
+func TestAnAddressOutlastsItsCommandAndIsMarked(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	has(t, p.run("send", "bob", "two", "words"), "\tbob\tonline: stored, but the peer cannot be woken")
+	got := bob.mail()[0]
+	equal(t, "sender", got.From, tools.Party{ID: "shell-tester", Name: "tester", Origin: "shell"})
+	equal(t, "text", got.Text, "two words")
+	bob.Call("intercom_reply", args{"contextId": got.ContextID, "message": "heard"}, nil)
+	has(t, p.run("inbox", "--peek"), "bob  reply", "\n  heard\n")
+	has(t, p.run("inbox", "--as", "TESTER"), "heard")
+	equal(t, "a second reading", p.run("inbox"), "")
+
+	for i, command := range []string{"list", "inbox", "history", "team"} {
+		name := fmt.Sprint("made", i)
+		p.run(command, "--as", name)
+		bob.send(name, "for "+name)
+		equal(t, command+" made an address", decoded[tools.Pending](p, "inbox", "--as", name).Unread[0].Text, "for "+name)
+	}
+}
+
+func TestNamesOfAgentsAndJobsAreRefused(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("Bob")
+	id := bob.status().SessionID
+	for _, name := range []string{"bob", id, "job-1234abcd", "grok-0199", "Claude-x", "@team", "", "a\nb"} {
+		p.fails(1, "send", "--as", name, "Bob", "hello")
+	}
+	equal(t, "unread", bob.status().Unread, 0)
+	bob.Close()
+	has(t, p.fails(1, "inbox", "--as", "bob"), "choose another with --as")
+
+	p.run("list", "--as", "carol")
+	carol := p.agent("carol")
+	p.run("send", "carol", "for the agent")
+	equal(t, "an agent that took the name later", carol.mail()[0].Text, "for the agent")
+	has(t, p.fails(1, "inbox", "--as", "carol"), "--as shell-carol")
+	p.run("inbox", "--as", "shell-carol")
+}
+
+func TestCommandsShareAnAddress(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	var senders sync.WaitGroup
+	for i := range 12 {
+		senders.Go(func() { equal(t, "status", p.Try("", host.Product, "send", "bob", fmt.Sprint(i)).Status, 0) })
+	}
+	senders.Wait()
+	equal(t, "messages", len(bob.mail()), 12)
+}
+
+func TestTextFromStandardInputAndFiles(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	p.Write("notes.txt", "\ufeffattached\n")
+	equal(t, "status", p.Try("\ufeffone\r\ntwo\n", host.Product, "send", "bob", "-", "--attach", "notes.txt").Status, 0)
+	got := bob.mail()[0]
+	equal(t, "texts", []string{got.Text, got.Attachments[0].Content}, []string{"one\r\ntwo\n", "attached\n"})
+	has(t, p.run("history"), "  one\n  two\n", "file: notes.txt", "attached")
+
+	largest := strings.Repeat("x", intercom.MaxText)
+	for input, cause := range map[string]string{largest + "x": "limit of 262144", "\xff\xfeh\x00": "not UTF-8", " \n": "blank"} {
+		has(t, p.Try(input, host.Product, "send", "bob", "-").Stderr, cause)
+	}
+	has(t, p.fails(1, "send", "bob", "hi", "--attach", "/dev/zero"), "over the limit")
+	equal(t, "unread after refusals", bob.status().Unread, 0)
+	p.Try(largest, host.Product, "send", "tester", "-")
+	has(t, p.run("inbox"), largest)
+}
+
+func TestAskAndReply(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	wait := p.start("answer", "ask", "bob", "Ready?")
+	bob.Call("intercom_reply", args{"askId": bob.mail()[0].AskID, "message": "Quite"}, nil)
+	equal(t, "status", wait(), 0)
+	equal(t, "output", p.Read("answer"), "Quite\n")
+
+	has(t, p.fails(4, "ask", "--timeout", "20ms", "--as", "ci", "bob", "Later?"), "stays open", "inbox --wait 1h --as ci")
+	wait = p.start("late", "inbox", "--as", "ci", "--wait", "1m")
+	bob.Call("intercom_reply", args{"askId": bob.mail()[0].AskID, "message": "Late"}, nil)
+	equal(t, "status", wait(), 0)
+	has(t, p.Read("late"), "Late")
+	p.fails(4, "inbox", "--wait", "10ms")
+
+	asking := bob.Start("intercom_ask", args{"to": "tester", "message": "Which?", "kind": "needs_advisor", "options": []string{"red", "blue"}, "timeout_ms": 60_000})
+	has(t, p.run("inbox", "--wait", "1m"), "needs_advisor", "Which?", "1. red", "2. blue")
+	id, _, _ := strings.Cut(p.run("inbox"), "\tasked by\tbob\tWhich?")
+	has(t, p.fails(2, "reply", id), "give the TEXT")
+	p.run("reply", "blue")
+	var asked tools.Asked
+	asking.Into(&asked)
+	equal(t, "answer", []string{asked.Reply.Content.Text, asked.Reply.From.Origin}, []string{"blue", "shell"})
+
+	first := bob.send("tester", "Sign it", "kind", "task")
+	bob.send("tester", "Ship it", "kind", "task")
+	has(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --which")
+	p.run("reply", "--status", "failed", first, "No pen")
+	equal(t, "result", bob.mail()[0].Status, intercom.Failed)
+}
+
+func TestMailThatCouldNotBePrintedStaysUnread(t *testing.T) {
+	p := newPerson(t)
+	p.run("send", "tester", "keep me")
+	equal(t, "status", p.Try("", "sh", "-c", "agent-intercom inbox 1</dev/null").Status, 1)
+	has(t, p.run("inbox"), "keep me")
+}
+
+func TestHistory(t *testing.T) {
+	p := newPerson(t)
+	ann, bob := p.agent("ann"), p.agent("bob")
+	root := ann.send("bob", "The parser is crashing")
+	ann.send("bob", "Lunch?")
+	bob.Call("intercom_reply", args{"contextId": root, "message": "Fixed it"}, nil)
+	p.run("send", "ann", "A parser question")
+	texts := func(words ...string) (all []string) {
+		for _, record := range decoded[tools.History](p, append([]string{"history"}, words...)...).Messages {
+			all = append(all, record.Text)
+		}
+		return all
+	}
+	has(t, p.run("history"), "ann → bob", "crashing", "Lunch?", "bob → ann  reply", "tester (shell) → ann")
+	equal(t, "search", texts("crash", "Parser"), []string{"The parser is crashing"})
+	equal(t, "search syntax", texts("--search", `parser" OR "lunch`), nil)
+	equal(t, "thread", texts("--thread", root), []string{"Fixed it", "The parser is crashing"})
+	equal(t, "with", texts("--with", "bob", "parser"), []string{"The parser is crashing"})
+	equal(t, "own", texts("--as", "tester"), []string{"A parser question"})
+	equal(t, "second page", texts("-n", "2", "--before", decoded[tools.History](p, "history", "-n", "2").NextBefore), []string{"Lunch?", "The parser is crashing"})
+	equal(t, "another scope", p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123").run("history"), "")
+	has(t, p.fails(1, "history", "--thread", "nonsense"), "take an id from the history")
+
+	p.start("followed", "history", "--follow", "-n", "1", "parser")
+	p.Until("the backlog", func() bool { return strings.Contains(p.Read("followed"), "A parser question") })
+	ann.send("bob", "Dinner?")
+	for i := range 70 {
+		ann.send("bob", fmt.Sprintf("parser %d.", i))
+	}
+	p.Until("new mail", func() bool { return strings.Contains(p.Read("followed"), "parser 69.") })
+	equal(t, "messages followed", strings.Count(p.Read("followed"), "→"), 71)
+	equal(t, "bob's unread", bob.status().Unread, 72) // all but the one that he replied to
+}
+
+func TestTeams(t *testing.T) {
+	p := newPerson(t)
+	ann, bob := p.agent("ann"), p.agent("bob")
+	has(t, p.run("team", "create", "release", "ann", "--work", "Ship"), "release\ttester\tshell\tmanager", "release\tann\tmcp\tmember")
+	p.run("team", "add", "release", "bob")
+	p.run("team", "join", "release", "--as", "ci")
+	equal(t, "lines", strings.Count(p.run("send", "@release", "Freeze"), "\n"), 3)
+	equal(t, "last mail", []string{ann.mail()[1].Text, bob.mail()[1].Team}, []string{"Freeze", "release"})
+	p.run("team", "leave", "release", "--as", "ci")
+	equal(t, "members", len(decoded[tools.Teams](p, "team").Teams[0].Members), 3)
+	equal(t, "teams", p.run("team", "list"), "release\n")
+}
+
+func TestOutputSuitsWhereItGoes(t *testing.T) {
+	p := newPerson(t)
+	p.agent("漢字").Call("intercom_set_summary", args{"summary": strings.Repeat("long ", 50)}, nil)
+	bob := p.agent("bob")
+	p.agent("gone").Close()
+	piped := p.run("list")
+	has(t, piped, "bob\tmcp\tonline\tnone\t0\t"+p.Project+"\t\t"+bob.status().SessionID+"\n")
+	lacks(t, piped, "\x1b", "NAME", "gone")
+	has(t, p.run("list", "--all"), "gone\tmcp\toffline")
+
+	var byTool tools.Listing
+	bob.Call("intercom_list", nil, &byTool)
+	equal(t, "--json", decoded[tools.Listing](p, "list").Sessions[0], byTool.Sessions[0])
+
+	shown := func(p person) string {
+		term := p.SizedTerminal(80, 24, "sh", "-c", "agent-intercom list; read wait")
+		term.See("doctor")
+		has(t, term.Screen(), "NAME  HOST  STATE   WAKE  UNREAD  FOLDER     DOING\n", "漢字  mcp   online  none  0       ~/project  long", "…\nbob   mcp ")
+		return term.Tmux("capture-pane", "-p", "-e")
+	}
+	has(t, shown(p), "\x1b[36mbob")
+	lacks(t, shown(p.with("NO_COLOR=1")), "\x1b")
+}
+
+const controls = "a\x1b]0;title\x07\x1b[2J\rb\u009b1m\u202ec\x7f"
+
+func TestControlCharactersAreEscapedEverywhere(t *testing.T) {
+	p := newPerson(t)
+	p.run("list")
+	eve := person{p.In("odd\x1b[1m\ndir"), t}.agent("eve")
+	attachment := intercom.Attachment{Type: "file", Name: controls, Content: controls}
+	eve.Call("intercom_send", args{"to": "tester", "message": controls + "\n12:00:00  forged heading", "kind": "needs_advisor",
+		"options": []string{controls}, "attachments": []intercom.Attachment{attachment}}, nil)
+	eve.Call("intercom_join", args{"name": "crew", "create": true, "work": controls, "members": []string{"tester"}}, nil)
+	wait := p.start("answer", "ask", "eve", "Well?")
+	eve.Call("intercom_reply", args{"askId": eve.mail()[0].AskID, "message": controls}, nil)
+	wait()
+	outputs := []string{p.Read("answer"), p.fails(1, "send", "eve", "hi", "--attach", controls), p.run("__complete", "send", "")}
+	for _, command := range [][]string{{"list"}, {"history"}, {"team"}, {"inbox", "--peek"}, {"inbox"}} {
+		outputs = append(outputs, p.run(append(command, "--json")...), p.run(command...))
+	}
+	for _, output := range outputs {
+		lacks(t, output, "\x1b", "\x07", "\r", "\u009b", "\u202e", "\x7f", "\n12:00:00", "\ndir")
+	}
+	equal(t, "escaped", outputs[0], `a\x1b]0;title\a\x1b[2J\rb\u009b1m\u202ec\x7f`+"\n")
+	equal(t, "the value in JSON", decoded[tools.History](p, "history").Messages[0].Text, controls)
+}
+
+func TestErrorsHelpAndCompletion(t *testing.T) {
+	p := newPerson(t)
+	p.agent("worker")
+	spaced := p.agent("a $(title)").status().SessionID
+	has(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
+	has(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
+	has(t, p.fails(2, "lsit"), "try list")
+	has(t, p.fails(1, "top"), "needs a terminal")
+	for _, wrong := range []string{"send worker", "list --bad", "list extra", "ask worker hi --timeout 2h", "inbox --wait -1s", "history -n 0", "reply a b c", "grok --name"} {
+		has(t, p.fails(2, strings.Fields(wrong)...), "--help")
+	}
+	for command := range strings.FieldsSeq("list send ask reply inbox history team grok top doctor") {
+		has(t, p.run(command, "--help"), "Examples:", "agent-intercom "+command)
+	}
+	has(t, p.run("--version"), version.Number)
+
+	p.run("team", "create", "release")
+	has(t, p.run("__complete", "send", "wo"), "worker\tmcp in ~/project\n:4")
+	has(t, p.run("__complete", "history", "--with", ""), "worker", spaced)
+	has(t, p.run("__complete", "send", "@"), "@release\n")
+	equal(t, "addresses", p.run("__complete", "inbox", "--as", ""), "tester\tshell in ~/project\n:4\n")
+}

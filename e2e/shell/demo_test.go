@@ -1,0 +1,29 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/rig"
+)
+
+func TestTheDemoRunsTheWholeJobAndLeavesTheHomeAlone(t *testing.T) {
+	p := newPerson(t)
+	p.Patience = 8 * time.Minute // It builds.
+	// The hosts are lent, since there is no network to fetch them from.
+	fetched, cache := filepath.Dir(filepath.Dir(p.Command("grok").Path)), p.In("~/.cache/agent-intercom-dev").Project
+	for _, name := range []string{"bin", "grok.version", "claude.version"} {
+		p.Check(os.Symlink(filepath.Join(fetched, name), filepath.Join(cache, name)))
+	}
+	own := func() string {
+		return p.Run("sh", "-c", `cd && find . \( -name .cache -o -name .config \) -prune -o -type f -exec cksum {} + | sort`)
+	}
+	before := own()
+	has(t, p.WithGoCaches().Run(filepath.Join(rig.Repo(), "scripts", "demo")),
+		"Fetching", "Building", "WORDS ARE SCRIPTED", "FAIL: got 'hello, world!'", "→ Claude  needs_advisor", "Claude → job-", "→ Claude  completed",
+		"completed after 2 attempts; ./test.sh passed", "+echo", "now says PASS")
+	equal(t, "the user's files", own(), before)
+	equal(t, "requests to the user's own model", len(p.Model.Log()), 0)
+}

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	"database/sql"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"agent-intercom/cmd/agent-intercom/doctor"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/host"
+)
+
+// troubles maps each check that is not ok to its finding.
+func (p person) troubles() map[string]doctor.Finding {
+	p.t.Helper()
+	found := map[string]doctor.Finding{}
+	for _, f := range decoded[doctor.Report](p, "doctor").Checks {
+		if f.Verdict != doctor.OK {
+			found[f.Check] = f
+		}
+	}
+	return found
+}
+
+func (p person) installed() person {
+	p.InstallGrok()
+	p.InstallClaude()
+	p.Setup()
+	return p
+}
+
+func (p person) withoutHosts() person { return person{p.Without("grok", "claude"), p.t} }
+
+func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
+	p := newPerson(t)
+	has(t, p.fails(1, "doctor"), "5 checks failed")
+	has(t, p.troubles()["grok plugin"].Fix, "scripts/install")
+	healthy := p.installed().run("doctor")
+	t.Log("\n" + healthy)
+	has(t, healthy, "programs", "grok  ", "1.0.41", "grok plugin", "grok hooks", "allow rules", "grok login", "sandbox", "claude  ", "2.1.358",
+		"claude plugin", "claude hooks", "claude login", "state folder", "versions", "sessions", "watch limits")
+	lacks(t, healthy, "warn", "fail")
+	if !regexp.MustCompile(`ok +round trip +send to wake [\d.]+ ms, to reply [\d.]+ ms`).MatchString(healthy) {
+		t.Error("no round trip was timed")
+	}
+	equal(t, "mail in the real state folder", p.run("history"), "")
+	equal(t, "processes left", p.Pids("agent-intercom"), nil)
+
+	p.Run("grok", "plugin", "disable", host.Product)
+	p.Run("claude", "plugin", "disable", host.Product)
+	p.run("setup", "--remove", "--yes")
+	p.Check(os.Chmod(p.Path("~/.local/state/agent-intercom"), 0o755))
+	troubles := p.troubles()
+	for _, check := range []string{"grok plugin", "claude plugin", "grok hooks", "allow rules", "state folder"} {
+		if out := p.Try("y\n", "sh", "-c", troubles[check].Fix); troubles[check].Fix == "" || out.Status != 0 {
+			t.Errorf("%s: %+v gave %+v", check, troubles[check], out)
+		}
+	}
+	equal(t, "troubles after the remedies", p.troubles(), nil)
+}
+
+func TestDoctorNamesWhatAHostLacks(t *testing.T) {
+	p := newPerson(t).installed()
+	p.Write(rig.GrokConfig, "[cli]\nauto_update = false\n")
+	p.Write(".claude/settings.json", `{"disableAllHooks": true}`)
+	troubles := person{p.Without("bwrap"), t}.with("ANTHROPIC_API_KEY=").troubles()
+	for check, fix := range map[string]string{"grok login": "grok login", "claude login": "claude auth login", "sandbox": "bubblewrap", "claude hooks": "settings.json"} {
+		has(t, troubles[check].Fix, fix)
+	}
+	p.Write("old/grok", "#!/bin/sh\necho grok 0.9.100\n")
+	has(t, p.with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
+	has(t, p.withoutHosts().troubles()["claude"].Fix, "npm install -g @anthropic-ai/claude-code")
+}
+
+func TestDoctorPrintsNoCredential(t *testing.T) {
+	p := newPerson(t).installed()
+	const secret = "xai-TOPSECRET0123456789"
+	p = p.with("XAI_API_KEY="+secret, "ANTHROPIC_API_KEY="+secret)
+	p.Write("~/.grok/auth.json", `{"https://auth.x.ai": {"key": "`+secret+`"`)
+	config := p.Read(rig.GrokConfig)
+	for _, line := range []string{`api_key = "` + secret + `"`, `api_key = "` + secret, `api_key = ["` + secret + `"]`} {
+		p.Write(rig.GrokConfig, strings.Replace(config, `api_key = "dummy"`, line, 1))
+		out := p.Try("", host.Product, "doctor")
+		has(t, out.Stdout, "round trip")
+		lacks(t, out.Stdout+out.Stderr, "TOPSECRET")
+		if strings.HasSuffix(line, secret) {
+			has(t, out.Stdout, "is not valid TOML, at line")
+		}
+	}
+}
+
+func TestDoctorSaysWhyMailDoesNotArrive(t *testing.T) {
+	p := newPerson(t).withoutHosts()
+	p.Setup()
+	p.agent("deaf")
+	p.agent("gone").Close()
+	p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123").agent("apart")
+	p.run("send", "gone", "hello")
+	db, err := sql.Open("sqlite", p.Path("~/.local/state/agent-intercom/intercom.db?_pragma=busy_timeout(60000)"))
+	p.Check(err)
+	_, err = db.Exec("UPDATE peers SET version = '0.0.9' WHERE name = 'deaf'")
+	p.Check(err)
+	p.Check(db.Close())
+	has(t, p.Try("", host.Product, "doctor").Stdout, `"deaf" runs 0.0.9`, "/reload-plugins", `"deaf": cannot be woken`, `"apart": in another`, `"gone": offline with unread mail`)
+
+	p.Check(os.Remove(p.Installed(host.WakeProgram)))
+	p.Write(p.Installed(host.WakeProgram), "#!/bin/sh\nexit 1\n")
+	p.Write("damaged/intercom.db", strings.Repeat("not a database", 100))
+	troubles := p.with("AGENT_INTERCOM_HOME=" + p.Path("damaged")).troubles()
+	has(t, troubles["state folder"].Detail, "is damaged")
+	has(t, troubles["round trip"].Detail, "the monitor")
+	has(t, troubles["programs"].Fix, "setup")
+}

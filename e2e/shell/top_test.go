@@ -1,0 +1,155 @@
+package shell
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor"
+	"agent-intercom/executor/grok"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+func (p person) top() *rig.Terminal {
+	p.t.Helper()
+	top := p.SizedTerminal(80, 24, host.Product, "top")
+	top.See("Conversation")
+	return top
+}
+
+// look waits for text, and then checks that the whole frame is there.
+func (p person) look(top *rig.Terminal, text string) string {
+	p.t.Helper()
+	top.See(text)
+	screen := top.Screen()
+	p.t.Log("\n" + screen)
+	has(p.t, screen, " Agent Intercom", " Peers ", " Jobs ", " Open asks and tasks ", " Conversation ")
+	return screen
+}
+
+func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
+	p := newPerson(t)
+	top := p.top()
+	p.look(top, "0 online")
+	ann, bob := p.agent("ann"), p.agent("bob")
+	ann.send("bob", "Port the parser\n"+controls+"\nto the end", "kind", "task")
+	bob.send("tester", "For the person")
+	screen := p.look(top, "For the person")
+	has(t, screen, "2 online · 0 busy · 2 unread · 1 open", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
+	top.Press("Tab", "Tab", "Enter")
+	top.See("to the end")
+	top.Press("q", "a")
+	top.See("only bob can end that task")
+	top.Press("BTab", "BTab", "Enter")
+	top.See("its host has no wake")
+	top.Press("q")
+	ann.Kill()
+	top.See("1 online")
+	top.Press("q")
+	p.Until("top to end", top.Exited)
+	for _, record := range decoded[tools.History](p, "history").Messages {
+		equal(t, record.Text, record.State, intercom.Queued)
+	}
+}
+
+func TestTopSendsAndAnswers(t *testing.T) {
+	p := newPerson(t)
+	ann, bob := p.agent("ann"), p.agent("bob")
+	top := p.top()
+	top.See("2 online")
+	top.Press("Down", "s")
+	top.Type("hello wrong")
+	top.Press("C-w")
+	top.Tmux("set-buffer", "two\nlines", ";", "paste-buffer", "-p")
+	top.Press("Enter")
+	got := bob.mail()[0]
+	equal(t, "sent", []string{got.Text, got.From.Origin}, []string{"hello two\nlines", "shell"})
+
+	top.Press("Tab", "s")
+	top.Say("nobody")
+	top.Say("my draft")
+	has(t, p.look(top, "no peer is called"), "To nobody: my draft")
+	top.Press("C-c")
+
+	for _, to := range []string{"tester", "bob"} {
+		asking := ann.Start("intercom_ask", args{"to": to, "message": "Which, " + to + "?", "kind": "needs_advisor", "options": []string{"red", "blue"}, "timeout_ms": 80_000})
+		top.See("Which, " + to)
+		top.Press("a")
+		p.look(top, "2. blue")
+		top.Press("2", "Enter")
+		var asked tools.Asked
+		asking.Into(&asked)
+		equal(t, "answer", []string{string(asked.Ended), asked.Reply.Content.Text, asked.Reply.From.Name}, []string{"answered", "blue", "tester"})
+		top.See("0 open")
+	}
+	status := bob.status()
+	equal(t, "bob's unread and open", []int{status.Unread, status.PendingAsks}, []int{1, 0})
+}
+
+func TestTopWithTwoHundredPeers(t *testing.T) {
+	p := newPerson(t)
+	store, err := intercom.Open(t.Context(), p.Path("~/.local/state/agent-intercom"))
+	p.Check(err)
+	defer store.Close()
+	for i := range 200 {
+		session, err := store.Join(intercom.Identity{ID: fmt.Sprint("id", i), Name: fmt.Sprintf("peer-%03d 漢字 with a long title", i), Host: host.Grok, Cwd: p.Path("some/rather/deep/folder")})
+		p.Check(err)
+		defer session.Close()
+		_, err = session.Send(intercom.Draft{To: "id0", Kind: intercom.Task, Text: fmt.Sprintf("work %d. %s", i, strings.Repeat("more ", 500))})
+		p.Check(err)
+	}
+	top := p.top()
+	has(t, p.look(top, "200 online"), "peer-000", "of 200", "work 199.", "q quit")
+	top.Press("End")
+	p.look(top, ">peer-199")
+	top.Press("/")
+	top.Say("PEER-123")
+	lacks(t, p.look(top, "Peers 1 "), "peer-199")
+	top.Press("Escape")
+	top.Tmux("resize-window", "-x", "40", "-y", "14")
+	p.look(top, "200 online")
+	top.Tmux("resize-window", "-x", "20", "-y", "5")
+	top.See("top needs 40×14")
+	top.Tmux("resize-window", "-x", "150", "-y", "40")
+	p.look(top, "peer-199 漢字 with a long title")
+}
+
+func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
+	p := newPerson(t)
+	p.Write("answer.txt", "0\n")
+	p.Model.Script(model.Steps(
+		model.Shell("echo 42 > answer.txt"),
+		model.Call("ask_user_question", args{"questions": []grok.Question{{Text: "Go on?", Options: []grok.Option{{Label: "yes", Description: "do"}, {Label: "no", Description: "stop"}}}}}),
+		model.Say("done")))
+	top, advisor := p.top(), p.agent("advisor")
+	var job executor.Result
+	advisor.Call("run_task", args{"prompt": "Find the answer", "cwd": p.Project, "verify_command": "sleep 600", "background": true}, &job)
+	name := "job-" + job.JobID[:8]
+	top.See("→ advisor")
+	has(t, p.look(top, "needs_advisor  "), "TOKENS", name, "Go on?", "Find the answer")
+	top.Press("a")
+	top.Say("By all means")
+	has(t, p.Await(model.After("ask_user_question")).Result(), "By all means")
+	screen := p.look(top, "verif")
+	var status struct{ Job executor.Job }
+	advisor.Call("task_status", args{"job_id": name}, &status)
+	if has(t, screen, name, "running", fmt.Sprintf(" %d ", status.Job.TotalTokens)); status.Job.TotalTokens == 0 {
+		t.Error("the job has counted no tokens")
+	}
+
+	top.Press("d")
+	top.See("+42")
+	t.Log("\n" + top.Screen())
+	top.Press("q", "c")
+	top.See("Cancel " + name)
+	top.Press("n", "Tab", "Enter")
+	top.See("[answer] By all means")
+	equal(t, "verify runs after a no", len(p.Pids("sleep 600")) > 0, true)
+	top.Press("q", "c", "y")
+	p.look(top, name+" is cancelled")
+	p.Until("verify to be stopped", func() bool { return len(p.Pids("sleep 600")) == 0 })
+}

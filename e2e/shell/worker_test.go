@@ -1,0 +1,104 @@
+package shell
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+func answerAsks(r *model.Request) model.Reply {
+	switch {
+	case r.Called() == "intercom_pending":
+		return model.Intercom("intercom_reply", args{"message": "At your service"})
+	case r.Has(inbox.Automated):
+		return model.Intercom("intercom_pending", args{"mark_read": true})
+	}
+	return model.Say("I have answered.")
+}
+
+func (p person) openWorker(name string, words ...string) (*rig.Terminal, tools.Session) {
+	p.t.Helper()
+	window := p.Terminal(host.Product, append([]string{"grok"}, words...)...)
+	var found tools.Session
+	p.Until(name+" to be listed", func() bool {
+		for _, found = range decoded[tools.Listing](p, "list").Sessions {
+			if found.Name == name && found.Route == inbox.Leader {
+				return true
+			}
+		}
+		return false
+	})
+	return window, found
+}
+
+// tryWorker keeps the screen after the command has ended.
+func (p person) tryWorker(words string) *rig.Terminal {
+	p.t.Helper()
+	return p.Terminal("sh", "-c", "agent-intercom grok "+words+`; echo "status $?"; read wait`)
+}
+
+func (p person) leaders() []string {
+	files, _ := filepath.Glob(p.Path("~/.grok/leader-*"))
+	return files
+}
+
+func TestOneCommandMakesAWorker(t *testing.T) {
+	p := newPerson(t)
+	p.InstallGrok()
+	p.Setup()
+	p.Model.Script(answerAsks)
+	window, first := p.openWorker("worker", "--name", "worker")
+	equal(t, "requests before any mail", len(p.Model.Requests()), 0)
+	equal(t, "answer", p.run("ask", "--timeout", "80s", "worker", "Are you there?"), "At your service\n")
+	window.See("I have answered.")
+	window.See("worker")
+	p.tryWorker("--name Worker").See("is the name of a live session")
+
+	// A shared leader would give the second the first one's scope, and its folder would be lost on the way.
+	scoped := p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123")
+	other, second := scoped.openWorker("second", "--cwd", p.In("~/other").Project, "--name=second")
+	equal(t, "folder", second.Cwd, p.Path("~/other"))
+	equal(t, "answer", scoped.run("ask", "--timeout", "80s", "second", "And you?"), "At your service\n")
+	equal(t, "names after a turn", strings.Fields(p.run("list"))[0], "worker")
+
+	window.Say("/exit")
+	other.Tmux("kill-server")
+	p.Until("the leaders to go with their windows", func() bool { return len(p.Pids("agent leader"))+len(p.leaders()) == 0 })
+	p.Until("the command to end", window.Exited)
+	equal(t, "status", strings.TrimSpace(window.Tmux("display-message", "-p", "#{pane_dead_status}")), "0")
+
+	p.fails(4, "ask", "worker", "While you were out")
+	for _, c := range []struct {
+		name  string
+		words []string
+	}{{"worker", []string{"--resume", "worker"}}, {"renamed", []string{"--continue", "--name", "renamed"}}} {
+		window, resumed := p.openWorker(c.name, c.words...)
+		equal(t, "id", resumed.ID, first.ID)
+		if c.name == "worker" {
+			has(t, p.run("inbox", "--wait", "80s"), "At your service")
+		}
+		window.See("I have answered.")
+		window.Say("/exit")
+		p.Until("the command to end", window.Exited)
+	}
+}
+
+func TestAWorkerSaysWhatStandsInItsWay(t *testing.T) {
+	p := newPerson(t)
+	for words, cause := range map[string]string{"--deny Bash(*)": "would ignore --deny", "--sandbox=strict": "turns it off", "--no-leader": "turns it off", "-p hi": "no window"} {
+		has(t, p.fails(2, slices.Concat([]string{"grok"}, strings.Fields(words))...), cause)
+	}
+	has(t, p.fails(1, "grok"), "needs a terminal")
+	p.tryWorker("").See("the plugin is not installed in Grok")
+	p.InstallGrok()
+	wrong := p.tryWorker("--no-such-flag")
+	wrong.See("status 2")
+	has(t, wrong.Screen(), "agent-intercom setup", "--no-such-flag")
+}
