@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ func decode(raw json.RawMessage, schema *jsonschema.Schema, lenient bool, into a
 	}
 	err := json.Unmarshal(raw, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return badArgument("argument %q must be of type %s, not %.40s", mismatch.Field, typeAt(schema, mismatch.Field), mismatch.Value)
+		name, wanted := propertyAt(schema, mismatch.Field)
+		return badArgument("argument %q must be of type %s, not %.40s", name, wanted, mismatch.Value)
 	}
 	if err != nil {
 		return badArgument("%v", err)
@@ -54,19 +56,16 @@ func resembles(name string) func(string) bool {
 	return func(actual string) bool { return strings.HasPrefix(fold(actual), fold(name)) }
 }
 
-// typeAt names the type at a dotted path, which may also hold the names of embedded structs.
-func typeAt(schema *jsonschema.Schema, path string) string {
+// propertyAt gives the name and type at a dotted path, which may also hold the names of embedded structs.
+func propertyAt(schema *jsonschema.Schema, path string) (name, kind string) {
+	var names []string
 	for name := range strings.SplitSeq(path, ".") {
-		parent := schema
-		if schema.Items != nil {
-			parent = schema.Items
-		}
-		if property := parent.Properties[name]; property != nil {
-			schema = property
+		if property := cmp.Or(schema.Items, schema).Properties[name]; property != nil {
+			schema, names = property, append(names, name)
 		}
 	}
-	if schema.Items != nil {
-		return "array of " + schema.Items.Type
+	if kind = schema.Type; schema.Items != nil {
+		kind = "array of " + schema.Items.Type
 	}
-	return schema.Type
+	return strings.Join(names, "."), kind
 }

@@ -4,8 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 )
+
+// ErrReplaced means that the database's file was moved or deleted, so that nobody else would see a change.
+var ErrReplaced = errors.New("the database was moved or deleted while it was open; try again")
 
 // Conn is one connection that keeps its statements prepared. It is not safe for concurrent use.
 // Its queries cannot be cancelled, which saves the driver a goroutine for each.
@@ -13,6 +17,8 @@ type Conn struct {
 	db         *sql.DB
 	conn       *sql.Conn
 	path       string
+	file       os.FileInfo
+	version    int
 	statements map[string]*sql.Stmt
 	// failed stops a transaction at its first error, after which SQLite may have left it.
 	failed      error
@@ -25,11 +31,15 @@ func Connect(ctx context.Context, path string, steps []Step) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Conn{db: db, conn: conn, path: path, statements: map[string]*sql.Stmt{}}, nil
+	return &Conn{db: db, conn: conn, path: path, file: file, version: len(steps), statements: map[string]*sql.Stmt{}}, nil
 }
 
 func (c *Conn) prepare(query string) (statement *sql.Stmt, err error) {
@@ -81,6 +91,9 @@ func (c *Conn) Exec(query string, args ...any) error {
 // Transact runs change in one write transaction, which it commits unless change fails.
 // Once a statement has failed, the rest do nothing and return its error.
 func (c *Conn) Transact(change func() error) error {
+	if c.Replaced() {
+		return ErrReplaced
+	}
 	if err := c.Exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
@@ -92,12 +105,25 @@ func (c *Conn) Transact(change func() error) error {
 			_ = c.Exec("ROLLBACK") // After some errors SQLite has done so already.
 		}
 	}()
+	var version int
+	if err := c.Scan([]any{&version}, "PRAGMA user_version"); err != nil {
+		return err
+	}
+	if version != c.version { // An update has migrated it under this process.
+		return fmt.Errorf("%s: %w", c.path, ErrNewer)
+	}
 	if err := change(); err != nil {
 		return err
 	}
 	err := c.Exec("COMMIT")
 	committed = err == nil
 	return err
+}
+
+// Replaced reports whether the database's path has stopped leading to the open file. It may be called concurrently.
+func (c *Conn) Replaced() bool {
+	file, err := os.Stat(c.path)
+	return errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(file, c.file)
 }
 
 // Sync puts every commit so far on disk: each is still in the log, or a checkpoint has synced it.

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNewer means that a later release wrote the database.
-var ErrNewer = errors.New("it was written by a newer version; update this program")
+var ErrNewer = errors.New("it was written by a newer version; update this program and restart it")
 
 // Step takes a database from one version to the next.
 type Step func(context.Context, *sql.Tx) error
