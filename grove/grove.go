@@ -37,7 +37,7 @@ func Open(ctx context.Context, home string) (*Store, error) {
 	}
 	// Large pages store a scan a quarter faster. The limit takes back the log that a scan has grown.
 	if s.db, err = sqlite.Open(ctx, s.path(), s.steps(), "page_size(16384)", "synchronous(FULL)", "journal_size_limit(4194304)"); err != nil {
-		return nil, fail(IO, "%v", err)
+		return nil, fail(IO, "%v (GROVE_HOME or --home chooses another data directory)", err)
 	}
 	return s, nil
 }

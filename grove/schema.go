@@ -33,6 +33,6 @@ func (s *Store) create(ctx context.Context, tx *sql.Tx) error {
 	case found <= lastOriginal:
 		return s.adopt(ctx, tx, found)
 	default:
-		return fmt.Errorf("it is version %d of the original Grove's format, and this program reads 1 to %d; choose another data directory", found, lastOriginal)
+		return fmt.Errorf("it is version %d of the original Grove's format, and this program reads 1 to %d", found, lastOriginal)
 	}
 }

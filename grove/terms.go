@@ -68,7 +68,13 @@ func fold(word string) string {
 	}, norm.NFKD.String(word))
 }
 
+// longestWord is the length in bytes past which a word is data, on which the stemmer can take quadratic time.
+const longestWord = 40
+
 func stem(folded string) string {
+	if len(folded) > longestWord {
+		return folded
+	}
 	env := snowballstem.NewEnv(folded)
 	english.Stem(env)
 	return env.Current()

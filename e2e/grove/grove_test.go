@@ -132,18 +132,18 @@ func TestManyProcessesShareOneStore(t *testing.T) {
 	}
 }
 
-// slowWorld has a project whose scan is long enough to report progress, since git starts late.
-func slowWorld(t *testing.T) *rig.World {
+// slowWorld has a project whose scan takes a while, since git starts some seconds late.
+func slowWorld(t *testing.T, seconds string) *rig.World {
 	t.Helper()
 	w := tinyWorld(t)
 	w.Write(".gitignore", "*.log\n")
-	w.Write("~/slow/git", "#!/bin/sh\nsleep 0.3\nexec "+strings.TrimSpace(w.Run("sh", "-c", "command -v git"))+` "$@"`+"\n")
+	w.Write("~/slow/git", "#!/bin/sh\nsleep "+seconds+" >/dev/null 2>&1\nexec "+strings.TrimSpace(w.Run("sh", "-c", "command -v git"))+` "$@"`+"\n")
 	w.Run("grove", "project", "create", "tiny", "--root", ".")
 	return w.With("PATH=" + w.Path("~/slow") + ":" + w.Getenv("PATH"))
 }
 
 func TestALongScanShowsProgress(t *testing.T) {
-	w := slowWorld(t)
+	w := slowWorld(t, "0.3")
 	terminal := w.Terminal("sh", "-c", "read go; grove scan tiny --text; read end")
 	terminal.Tmux("pipe-pane", "cat >"+w.Path("~/raw"))
 	terminal.Press("Enter")
@@ -159,6 +159,21 @@ func TestALongScanShowsProgress(t *testing.T) {
 	c := w.MCP("client", "grove", "mcp")
 	call[any](c, "scan", args{"project": "tiny"})
 	w.Until("a progress notification", func() bool { return len(c.Notifications()) > 0 })
+}
+
+func TestAnInterruptedScanLeavesNothing(t *testing.T) {
+	w := slowWorld(t, "600")
+	scan := w.Command("grove", "scan", "tiny", "--max-seconds", "600")
+	w.Check(scan.Start())
+	w.Until("the scan to reach git", func() bool { return len(w.Pids("sleep 600")) > 0 })
+	w.Run("grove", "work", "create", "tiny", "--title", "Others can write meanwhile")
+	w.Check(scan.Process.Signal(os.Interrupt))
+	if err := scan.Wait(); scan.ProcessState.ExitCode() != 1 {
+		t.Errorf("the scan ended with %v", err)
+	}
+	if left := w.Run("find", w.Path("~/.grove"), "-mindepth", "1", "-type", "d"); left != "" || shell[grove.Project](w, "project", "get", "tiny").LastScan != nil {
+		t.Errorf("it stored a scan, or left these folders: %s", left)
+	}
 }
 
 func TestTextFromOthersCannotDriveTheTerminal(t *testing.T) {
