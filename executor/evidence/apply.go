@@ -39,12 +39,12 @@ func (w *work) apply(ctx context.Context) (Outcome, error) {
 		return outcome, fmt.Errorf("the task was applied, but that cannot be undone: %w", err)
 	}
 	for name := range changes {
-		delete(w.Unapplied, name)
+		delete(w.unapplied, name)
 	}
 	if len(changes) == 0 {
 		outcome.Notes = append(outcome.Notes, "There was nothing left to apply.")
 	}
-	outcome.note("Not applied, since only verify wrote them", w.Unapplied.files())
+	outcome.note("Not applied, since only verify wrote them", w.unapplied.files())
 	outcome.note("Not applied, since they are ignored", sortedKeys(w.Ignored))
 	if len(w.Commits) > 0 && len(changes) > 0 {
 		outcome.Notes = append(outcome.Notes, "What the task committed was applied as uncommitted changes.")
@@ -60,13 +60,13 @@ func (w *work) bookApplied(ctx context.Context, p *plan) error {
 		return err
 	}
 	for _, name := range sortedKeys(p.writes) {
-		if err := w.Applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
+		if err := w.applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
 			return err
 		}
 	}
 	for name, e := range written {
 		if _, planned := p.writes[name]; !planned && e.covered() && !p.now[name].exists() {
-			w.Applied.extend(name, entry{}, e)
+			w.applied.extend(name, entry{}, e)
 		}
 	}
 	return nil
@@ -97,7 +97,7 @@ func (w *work) removeWorktree() error {
 // applicable is the unapplied work. The worker's files come as verify left them, since that is what passed.
 func (w *work) applicable() ledger {
 	changes := ledger{}
-	for name, change := range w.Unapplied {
+	for name, change := range w.unapplied {
 		if !w.onlyByVerify(name) {
 			changes[name] = change
 		}

@@ -11,9 +11,39 @@ import (
 	"path/filepath"
 )
 
-func load(dir string) (w *work, err error) {
-	w = newWork(dir)
-	if w.last, err = decode(filepath.Join(dir, "state"), &w.state); errors.Is(err, fs.ErrNotExist) {
+// The files use gob, since JSON cannot hold every file name. Gob builds each value in memory, so
+// whatever grows with the project goes row by row.
+
+func (w *work) ledgers() []*ledger {
+	return []*ledger{&w.byWorker, &w.byVerify, &w.byJob, &w.unapplied, &w.applied}
+}
+
+func (w *work) save() error {
+	return encode(filepath.Join(w.dir, "state"), func(out *gob.Encoder) error {
+		err := errors.Join(out.Encode(&w.state), encodeRows(out, w.last))
+		for _, l := range w.ledgers() {
+			err = errors.Join(err, encodeRows(out, *l))
+		}
+		return err
+	})
+}
+
+// load reads a task: only its state, or its snapshot and ledgers too.
+func load(dir string, whole bool) (*work, error) {
+	w := newWork(dir)
+	err := decode(filepath.Join(dir, "state"), func(in *gob.Decoder) (err error) {
+		if err = in.Decode(&w.state); err != nil || !whole {
+			return err
+		}
+		w.last, err = decodeRows[entry](in)
+		for _, l := range w.ledgers() {
+			if err == nil {
+				*l, err = decodeRows[span](in)
+			}
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrUnknown
 	} else if err != nil {
 		return nil, fmt.Errorf("the record in %s is damaged, so delete that folder: %w", dir, err)
@@ -21,50 +51,65 @@ func load(dir string) (w *work, err error) {
 	return w, nil
 }
 
-func (w *work) save() error { return encode(filepath.Join(w.dir, "state"), &w.state, w.last) }
+func (o objects) cacheFile() string { return filepath.Join(o.dir, "cache") }
 
-// row is an entry on disk.
-type row struct {
-	Name  string
-	Entry entry
+func (o objects) saveCache(s snapshot) error {
+	return encode(o.cacheFile(), func(out *gob.Encoder) error { return encodeRows(out, s) })
 }
 
-// encode uses gob, since JSON cannot hold every file name. Gob builds each value in memory, so
-// the snapshot goes row by row.
-func encode(file string, s *state, files snapshot) error {
-	return replaceFile(file, func(out io.Writer) error {
-		encoder := gob.NewEncoder(out)
-		err := errors.Join(encoder.Encode(s), encoder.Encode(len(files)))
-		var r row
-		for r.Name, r.Entry = range files {
-			if err == nil {
-				err = encoder.Encode(&r)
-			}
-		}
+// cache is empty if it is missing or damaged, which only costs time.
+func (o objects) cache() (s snapshot) {
+	_ = decode(o.cacheFile(), func(in *gob.Decoder) (err error) {
+		s, err = decodeRows[entry](in)
 		return err
 	})
+	return s
 }
 
-func decode(file string, s *state) (snapshot, error) {
-	f, err := os.Open(file)
-	if err != nil {
+type row[V any] struct {
+	Name  string
+	Value V
+}
+
+func encodeRows[V any](out *gob.Encoder, rows map[string]V) error {
+	err := out.Encode(len(rows))
+	var r row[V]
+	for r.Name, r.Value = range rows {
+		if err == nil {
+			err = out.Encode(&r)
+		}
+	}
+	return err
+}
+
+func decodeRows[V any](in *gob.Decoder) (map[string]V, error) {
+	var count int
+	if err := in.Decode(&count); err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	decoder, count := gob.NewDecoder(bufio.NewReaderSize(f, 64<<10)), 0
-	if err := errors.Join(decoder.Decode(s), decoder.Decode(&count)); err != nil {
-		return nil, err
-	}
-	files := make(snapshot, min(count, maxFiles))
-	var r row
+	rows := make(map[string]V, min(count, maxFiles))
+	var r row[V]
 	for range count {
-		r = row{} // gob leaves out zero fields
-		if err := decoder.Decode(&r); err != nil {
+		r = row[V]{} // gob leaves out zero fields
+		if err := in.Decode(&r); err != nil {
 			return nil, err
 		}
-		files[r.Name] = r.Entry
+		rows[r.Name] = r.Value
 	}
-	return files, nil
+	return rows, nil
+}
+
+func encode(file string, write func(*gob.Encoder) error) error {
+	return replaceFile(file, func(out io.Writer) error { return write(gob.NewEncoder(out)) })
+}
+
+func decode(file string, read func(*gob.Decoder) error) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return read(gob.NewDecoder(bufio.NewReaderSize(f, 64<<10)))
 }
 
 // replaceFile writes a private file whole or not at all.

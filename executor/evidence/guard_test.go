@@ -109,3 +109,13 @@ func TestPutBackWhileTheWorkerWaits(t *testing.T) {
 	f.equal(step, evidence.Step{Changed: list("a_test.go"), Alerts: evidence.Alerts{PutBack: list(".mcp.json")}})
 	f.equal(f.report().Paths(), list())
 }
+
+func TestUndoOfAMovedFolderWithSettings(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `mkdir -p a/.claude; echo 1 >a/.claude/settings.json; echo 1 >a/code`)
+	before := f.files()
+	f.begin(evidence.Options{ReadOnly: list(f.dir + "/a/.claude")})
+	f.equal(f.worker(`mv a b`).PutBack, list("b/.claude/settings.json"))
+	f.undo()
+	f.equal(f.files(), before)
+}

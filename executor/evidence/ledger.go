@@ -80,7 +80,7 @@ func (w *work) book(ctx context.Context, by Author, now revision) (changed []str
 	readOnly := w.readOnly(w.Tree.Root)
 	for _, name := range now.changed() {
 		from, to := now.base[name], now.at(name)
-		writable := !readOnly.covers(name)
+		writable := !readOnly.covers(name) || leftWithItsFolder(name, readOnly, now)
 		ours := by.inTask() && writable
 		switch {
 		case from.is(gitData) || to.is(gitData):
@@ -106,13 +106,13 @@ func (w *work) book(ctx context.Context, by Author, now revision) (changed []str
 		}
 		w.Rendered = false
 		if w.isolated() && !to.is(guarded) {
-			w.Unapplied.extend(name, from, to)
+			w.unapplied.extend(name, from, to)
 		}
 		if writable && (from.isFile() || to.isFile()) {
 			changed = append(changed, name)
 		}
 		if !ours {
-			for _, l := range []ledger{w.ByWorker, w.ByVerify, w.ByJob} {
+			for _, l := range []ledger{w.byWorker, w.byVerify, w.byJob} {
 				l.forgetIfReverted(name, to)
 			}
 		} else if err := w.bookOurs(ctx, by, name, from, to); err != nil {
@@ -122,24 +122,34 @@ func (w *work) book(ctx context.Context, by Author, now revision) (changed []str
 	return changed, nil
 }
 
+// leftWithItsFolder reports whether a read-only path is gone because a writable folder above it is.
+func leftWithItsFolder(name string, readOnly pathSet, now revision) bool {
+	for dir := range lineage(name) {
+		if !readOnly.covers(dir) {
+			return !now.at(dir).exists()
+		}
+	}
+	return false
+}
+
 func (w *work) bookOurs(ctx context.Context, by Author, name string, from, to entry) error {
-	if err := w.ByJob.book(ctx, w.store, name, from, to); err != nil {
+	if err := w.byJob.book(ctx, w.store, name, from, to); err != nil {
 		return err
 	}
 	if from.is(ignored) {
 		from = entry{} // it was added to git by force
 	}
-	net, changed := w.ByJob[name]
+	net, changed := w.byJob[name]
 	switch {
 	case by == Verify:
-		w.ByVerify.extend(name, from, to)
+		w.byVerify.extend(name, from, to)
 	case !changed:
-		delete(w.ByWorker, name)
-		delete(w.ByVerify, name)
+		delete(w.byWorker, name)
+		delete(w.byVerify, name)
 	case !net.Before.exists() && !net.Mixed:
-		w.ByWorker.set(name, span{After: to})
+		w.byWorker.set(name, span{After: to})
 	default:
-		return w.ByWorker.book(ctx, w.store, name, from, to)
+		return w.byWorker.book(ctx, w.store, name, from, to)
 	}
 	return nil
 }

@@ -22,7 +22,6 @@ type objects struct {
 func objectsIn(dir string) objects {
 	return objects{privateGit(dir).with(
 		"-c", "core.sharedRepository=0600",
-		"-c", "core.compression=1",
 		"-c", "core.fsync=objects", "-c", "core.fsyncMethod=batch",
 		// These keep git's memory small: it streams larger files, and maps little of a pack.
 		"-c", "core.bigFileThreshold="+strconv.Itoa(maxDiffSize),
@@ -49,8 +48,8 @@ type importer struct {
 	buffer []byte
 }
 
-func (o objects) importer(ctx context.Context) (importer, error) {
-	p, err := o.start(ctx, "fast-import", "--quiet", "--depth=0")
+func (o objects) importer(ctx context.Context, compression int) (importer, error) {
+	p, err := o.with("-c", "core.compression="+strconv.Itoa(compression)).start(ctx, "fast-import", "--quiet", "--depth=0")
 	return importer{p, make([]byte, 32<<10)}, err
 }
 

@@ -37,7 +37,7 @@ func (w *work) render(ctx context.Context) error {
 	}
 	w.Rendered, w.dirty = true, true
 	return replaceFile(w.patchFile(), func(out io.Writer) (err error) {
-		w.Patch, err = w.writePatch(ctx, out, w.ByWorker)
+		w.Patch, err = w.writePatch(ctx, out, w.byWorker)
 		return err
 	})
 }

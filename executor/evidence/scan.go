@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
@@ -268,14 +269,29 @@ func (s *scanner) keep(name string, e entry) {
 
 // save stores the contents that the base did not know. A file that cannot be read keeps its stamp only.
 func (s *scanner) save(ctx context.Context, root *os.Root) error {
-	if len(s.unsaved) == 0 {
-		return nil
+	// Large files are mostly compressed already, and zlib takes ten times as long to find that out.
+	byCompression := map[int][]string{}
+	for _, name := range s.unsaved {
+		level := zlib.BestSpeed
+		if s.updates[name].Size > 256<<10 {
+			level = zlib.NoCompression
+		}
+		byCompression[level] = append(byCompression[level], name)
 	}
-	im, err := s.store.importer(ctx)
+	for level, names := range byCompression {
+		if err := s.saveAll(ctx, root, names, level); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scanner) saveAll(ctx context.Context, root *os.Root, names []string, compression int) error {
+	im, err := s.store.importer(ctx, compression)
 	if err != nil {
 		return err
 	}
-	for _, name := range s.unsaved {
+	for _, name := range names {
 		if ctx.Err() != nil {
 			break
 		}

@@ -98,7 +98,7 @@ func (w *work) firstSnapshot(ctx context.Context) error {
 	}
 	w.last, w.Staged = now.settle(), staged
 	if len(now.updates) > 0 {
-		if err := encode(filepath.Join(w.store.dir, "cache"), &state{}, w.last); err != nil {
+		if err := w.store.saveCache(w.last); err != nil {
 			return err
 		}
 	}
@@ -113,19 +113,13 @@ func (w *work) firstSnapshot(ctx context.Context) error {
 	return nil
 }
 
-// cache is empty if it is missing or damaged, which only costs time.
-func (o objects) cache() snapshot {
-	cache, _ := decode(filepath.Join(o.dir, "cache"), &state{})
-	return cache
-}
-
 // Open returns a task that any process has begun, or [ErrUnknown].
 func (s Store) Open(id string) (*Task, error) {
 	dir, known := s.find(id)
 	if !known {
 		return nil, ErrUnknown
 	}
-	w, err := load(dir)
+	w, err := load(dir, false)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +188,7 @@ func (o objects) prune(ctx context.Context) error {
 	states := glob(o.dir, "tasks/*/state")
 	if len(states) == 0 {
 		// The cache goes first: it must never name contents that are gone.
-		return errors.Join(os.RemoveAll(filepath.Join(o.dir, "cache")), os.RemoveAll(o.dir))
+		return errors.Join(os.RemoveAll(o.cacheFile()), os.RemoveAll(o.dir))
 	}
 	live := map[string]bool{}
 	keep := func(snapshots ...snapshot) {
@@ -206,13 +200,13 @@ func (o objects) prune(ctx context.Context) error {
 	}
 	keep(o.cache())
 	for _, file := range states {
-		w, err := load(filepath.Dir(file))
+		w, err := load(filepath.Dir(file), true)
 		if err != nil {
 			return err
 		}
 		keep(w.last, w.Shared)
-		for _, l := range []ledger{w.ByWorker, w.ByJob, w.Unapplied, w.Applied} {
-			for _, s := range l {
+		for _, l := range w.ledgers() {
+			for _, s := range *l {
 				live[s.Before.Blob], live[s.After.Blob] = true, true
 			}
 		}
@@ -238,7 +232,7 @@ func (t *Task) do(ctx context.Context, action func(*work) error) error {
 		return err
 	}
 	defer own.Close()
-	w, err := load(t.dir)
+	w, err := load(t.dir, true)
 	if err != nil {
 		return err
 	}

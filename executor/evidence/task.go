@@ -16,7 +16,7 @@ type Task struct {
 	cwd string
 }
 
-// state is all that is known about a task. It is replaced on disk as a whole.
+// state is what is known about a task, apart from its files.
 type state struct {
 	// Checkout is the user's project. Tree is where the worker runs: the same, unless isolated.
 	Checkout, Tree Project
@@ -33,11 +33,6 @@ type state struct {
 	Tips   map[string]string
 	Staged uint32
 
-	ByWorker, ByVerify ledger
-	ByJob              ledger // worker and verify together: what Undo takes back
-	Unapplied          ledger // what the worktree has and the checkout has not
-	Applied            ledger // what Apply did to the checkout
-
 	Commits      []Commit
 	FirstHead    string // HEAD before the task moved it
 	Restaged     bool
@@ -51,11 +46,16 @@ type state struct {
 	Rendered bool
 }
 
-// work is a task that is loaded and locked.
+// work is a task that is loaded and locked. It is replaced on disk as a whole.
 type work struct {
 	state
-	// last is the latest snapshot of the tree. It follows the state in the same file.
-	last  snapshot
+	last snapshot
+
+	byWorker, byVerify ledger
+	byJob              ledger // worker and verify together: what Undo takes back
+	unapplied          ledger // what the worktree has and the checkout has not
+	applied            ledger // what Apply did to the checkout
+
 	dir   string
 	store objects
 	dirty bool
@@ -64,7 +64,6 @@ type work struct {
 func newWork(dir string) *work {
 	return &work{dir: dir, store: objectsIn(projectDir(dir)), state: state{
 		Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{},
-		ByWorker: ledger{}, ByVerify: ledger{}, ByJob: ledger{}, Unapplied: ledger{}, Applied: ledger{},
 		PutBack: pathSet{}, Ignored: pathSet{}, Repositories: pathSet{},
 	}}
 }
@@ -163,7 +162,7 @@ func (w *work) scanner() *scanner {
 			s.wanted.addWithParents(name)
 		}
 	}
-	for name, change := range w.ByJob {
+	for name, change := range w.byJob {
 		if !change.After.exists() { // once covered, always covered
 			s.wanted.addWithParents(name)
 		}
@@ -175,7 +174,7 @@ func (w *work) scanner() *scanner {
 func (w *work) alerts(changed, putBack []string) Alerts {
 	alerts := Alerts{PutBack: displayAll(putBack)}
 	for _, name := range changed {
-		net, differs := w.ByJob[name]
+		net, differs := w.byJob[name]
 		if differs && w.Protect.matches(name) {
 			alerts.Protected = append(alerts.Protected, display(name))
 		}
@@ -194,9 +193,9 @@ func (t *Task) Report(ctx context.Context) (report Report, err error) {
 		}
 		report = Report{
 			IsRepo:      w.Checkout.GitDir != "",
-			VerifyWrote: displayAll(w.ByVerify.files()),
+			VerifyWrote: displayAll(w.byVerify.files()),
 			Commits:     w.Commits,
-			Alerts:      w.alerts(w.ByJob.files(), sortedKeys(w.PutBack)),
+			Alerts:      w.alerts(w.byJob.files(), sortedKeys(w.PutBack)),
 		}
 		for _, file := range w.Patch {
 			report.Changes = append(report.Changes, file.Change)

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bufio"
+	"compress/zlib"
 	"context"
 	"errors"
 	"io"
@@ -107,7 +108,7 @@ func (o objects) copyFrom(ctx context.Context, other git, entries snapshot) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, reader.wait()) }()
-	im, err := o.importer(ctx)
+	im, err := o.importer(ctx, zlib.BestSpeed)
 	if err != nil {
 		return err
 	}

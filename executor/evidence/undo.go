@@ -18,7 +18,7 @@ func (t *Task) Undo(ctx context.Context) (outcome Outcome, err error) {
 		case w.isolated():
 			outcome, err = w.discard(ctx)
 		default:
-			outcome, err = w.revert(ctx, w.ByJob)
+			outcome, err = w.revert(ctx, w.byJob)
 			w.noteLimits(&outcome)
 		}
 		w.Undone, w.dirty = true, true
@@ -32,8 +32,8 @@ func (t *Task) Undo(ctx context.Context) (outcome Outcome, err error) {
 
 func (w *work) discard(ctx context.Context) (outcome Outcome, err error) {
 	outcome.Files = []string{}
-	if len(w.Applied) > 0 {
-		if outcome, err = w.revert(ctx, w.Applied); err != nil {
+	if len(w.applied) > 0 {
+		if outcome, err = w.revert(ctx, w.applied); err != nil {
 			return outcome, err
 		}
 	}
@@ -86,8 +86,8 @@ func (w *work) revert(ctx context.Context, done ledger) (Outcome, error) {
 }
 
 func (w *work) onlyByVerify(name string) bool {
-	_, byVerify := w.ByVerify[name]
-	_, byWorker := w.ByWorker[name]
+	_, byVerify := w.byVerify[name]
+	_, byWorker := w.byWorker[name]
 	return byVerify && !byWorker
 }
 
