@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,10 +64,14 @@ func simpler(m *message, code string) string {
 // Check refuses a message that would be too large in any form that it may take.
 func (*Bridge) Check(m intercom.Message) error {
 	var marks string
-	for mark, has := range map[string]bool{noReplyTo: m.ReplyTo != "", noAsk: m.ExpectsReply, noTeam: m.Team != ""} {
-		if has {
-			marks += mark
-		}
+	if m.ReplyTo != "" {
+		marks += noReplyTo
+	}
+	if m.ExpectsReply {
+		marks += noAsk
+	}
+	if m.Team != "" {
+		marks += noTeam
 	}
 	longest := outgoing(intercom.Parcel{Message: m}, marks)
 	data, err := frame.Encode(longest)
@@ -91,8 +94,9 @@ func incoming(e event) (intercom.Draft, error) {
 	}
 	draft := intercom.Draft{Text: c.Text, ExpectsReply: e.Message.ExpectsReply, Attachments: c.Attachments}
 	for i := range draft.Attachments {
-		a := &draft.Attachments[i]
-		a.Type = cmp.Or(map[string]string{"file": a.Type, "snippet": a.Type}[a.Type], "context")
+		if a := &draft.Attachments[i]; a.Type != "file" && a.Type != "snippet" {
+			a.Type = "context"
+		}
 	}
 	if intercom.IsTeamName(c.Team) {
 		draft.Team = c.Team

@@ -127,7 +127,8 @@ func (l *link) fail(to string, f *flight, code string) {
 	case "RECIPIENT_DISCONNECTED", "SENDER_DISCONNECTED", "SENDER_NOT_FOUND":
 		l.resting[to] = time.Now().Add(rest)
 		l.lose(to, f, code)
-	case "DELIVERY_TIMEOUT": // A paused recipient still finds it in its socket, and not all of them drop a second copy.
+	case "DELIVERY_TIMEOUT", "DUPLICATE_MESSAGE_ID":
+		// A paused recipient still finds it in its socket, and not all of them drop a second copy.
 		l.record(to, f, intercom.Unconfirmed, code)
 	default:
 		l.record(to, f, intercom.Undelivered, code)
