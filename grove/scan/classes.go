@@ -63,7 +63,8 @@ func placeOf(file, headings string) place {
 			building, deploying, releasing, release-checklist`) != "",
 		aside: h.find(`license, licence, contributing, contribute, contributors, authors, maintainers, credits, acknowledgements,
 			acknowledgments, thanks, sponsors, citing, related, alternative, alternatives, comparison, competition, see also, contents,
-			roadmap, todo, motivation, why, how it works, how does it work, internals, origin, community, ecosystem, other tools, other programs, third-party`) != "" ||
+			roadmap, todo, motivation, why, how it works, how does it work, internals, origin, community, ecosystem,
+			other tools, other programs, third-party`) != "" ||
 			among(strings.ToLower(headings), "benchmark benchmarks performance"),
 	}
 }
