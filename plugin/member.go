@@ -87,6 +87,9 @@ func (m *member) keepFollowing() {
 		if _, waiting := errors.AsType[*intercom.InUseError](m.failure); waiting || m.session != nil {
 			m.follow()
 		}
+		if m.bridge != nil {
+			m.bridge.Look()
+		}
 		m.mu.Unlock()
 	}
 }

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// lookEvery is how often we look for a broker or, once connected, for a change in the session.
+	// lookEvery is how often we try a socket that is there or, once connected, look for a change in the session.
 	lookEvery = time.Second
 	// firstLook is how long Start waits for the roster, so that a first call finds the foreign peers.
 	firstLook = 200 * time.Millisecond
@@ -45,6 +45,7 @@ type Bridge struct {
 
 	state   atomic.Pointer[string]
 	mail    chan struct{}
+	found   chan struct{}
 	closing chan struct{}
 	// settled is called once the session is on the broker, or has failed to get there.
 	settled func()
@@ -61,7 +62,7 @@ func start(session *intercom.Session, socket string, patience time.Duration) *Br
 	ctx, abort := context.WithCancel(context.Background())
 	unsettled, settled := context.WithTimeout(ctx, firstLook)
 	b := &Bridge{socket: socket, session: session, patience: patience, losses: map[string]int{},
-		mail: make(chan struct{}, 1), closing: make(chan struct{}), settled: settled, abort: abort}
+		mail: make(chan struct{}, 1), found: make(chan struct{}, 1), closing: make(chan struct{}), settled: settled, abort: abort}
 	b.gateway = session.Attach(b)
 	b.setState("")
 	b.done.Go(func() { b.run(ctx) })
@@ -78,9 +79,19 @@ func (b *Bridge) Close() {
 }
 
 // Wake says that there is new mail in the outbox.
-func (b *Bridge) Wake() {
+func (b *Bridge) Wake() { signal(b.mail) }
+
+// Look looks for a broker that has started. Without one the bridge sleeps, since even a timer's waking would show in
+// an idle server's CPU time. So its owner calls this about twice a second, when it is awake anyway.
+func (b *Bridge) Look() {
+	if _, err := os.Stat(b.socket); err == nil && b.State() == "" {
+		signal(b.found)
+	}
+}
+
+func signal(to chan struct{}) {
 	select {
-	case b.mail <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }
@@ -92,24 +103,29 @@ func (b *Bridge) setState(state string) { b.state.Store(&state) }
 
 func (b *Bridge) run(ctx context.Context) {
 	for {
-		if err := b.visit(ctx); errors.Is(err, fs.ErrNotExist) {
+		var retry <-chan time.Time
+		if err := b.visit(ctx); err == nil {
 			b.setState("")
-		} else if err != nil {
+		} else {
 			b.setState("not connected: " + err.Error())
+			retry = time.After(lookEvery)
 		}
 		b.settled()
 		select {
 		case <-b.closing:
 			return
-		case <-time.After(lookEvery):
+		case <-b.found:
+		case <-retry:
 		}
 	}
 }
 
-// visit lasts as long as one connection.
+// visit lasts as long as one connection. It returns nil if there is no socket, or after Close.
 func (b *Bridge) visit(ctx context.Context) error {
 	socket, err := os.Stat(b.socket)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", b.socket)
