@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -67,6 +69,15 @@ func (t *tx) vetShell(who *Identity) error {
 	return nil
 }
 
+// CloseAtExit is Close for a process that is about to end. The last to close a database folds its log
+// in, which with making the next log takes four more syncs, so it is left open until the log has some size.
+func (s *Store) CloseAtExit() {
+	const cheapToReplay = 512 << 10
+	if log, err := os.Stat(filepath.Join(string(s.root), databaseName+"-wal")); err != nil || log.Size() > cheapToReplay {
+		_ = s.Close() // All that was confirmed is on disk either way.
+	}
+}
+
 // MarkRead marks the session's unread mail as read, up to the message with this id. A reader that
 // first reads without marking loses nothing if it cannot show what it got.
 func (s *Session) MarkRead(through string) error {
@@ -95,6 +106,8 @@ func (s *Session) StepIn(id, text string) (Receipt, error) {
 			return err
 		case !ask.Open || !ask.ExpectsReply || ask.Kind == Task:
 			return refuse("%s is not an open question; it may just have been answered", ask.ID)
+		case ask.To.Host == host.Broker:
+			return refuse("%q is a peer of the broker, and must answer for itself", ask.To.Name)
 		}
 		asker, err := t.peer(ask.From.key)
 		if err != nil {

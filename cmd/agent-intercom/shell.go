@@ -51,7 +51,7 @@ func addressedCommand(cmd *cobra.Command, s *shell, run shellFunc) *cobra.Comman
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := s.open(cmd.Context())
 		if err == nil {
-			defer s.Session.Store().Close()
+			defer s.Session.Store().CloseAtExit()
 			defer s.Session.Close()
 			err = run(cmd.Context(), s, args)
 		}

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -60,6 +61,17 @@ func TestCommandsShareAnAddress(t *testing.T) {
 	}
 	senders.Wait()
 	equal(t, "messages", len(bob.mail()), 12)
+}
+
+func TestCommandsAloneKeepTheLogSmall(t *testing.T) {
+	p := newPerson(t)
+	for range 30 {
+		p.run("send", "tester", strings.Repeat("x", 50_000))
+	}
+	if log, err := os.Stat(p.Path("~/.local/state/agent-intercom/intercom.db-wal")); err == nil && log.Size() > 1<<20 {
+		t.Errorf("the log has %d bytes", log.Size())
+	}
+	equal(t, "messages", len(decoded[tools.Pending](p, "inbox").Unread), 30)
 }
 
 func TestTextFromStandardInputAndFiles(t *testing.T) {

@@ -43,7 +43,7 @@ func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	top.Press("Tab", "Tab", "Enter")
 	top.See("to the end")
 	top.Press("q", "a")
-	top.See("only bob can end that task")
+	top.See("only bob can answer that")
 	top.Press("BTab", "BTab", "Enter")
 	top.See("its host has no wake")
 	top.Press("q")

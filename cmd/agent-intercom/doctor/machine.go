@@ -74,7 +74,7 @@ func skew(peers []intercom.Peer) Finding {
 	const name = "versions"
 	var others []string
 	for _, peer := range peers {
-		if peer.Online && peer.Version != version.Number {
+		if peer.Online && peer.Host != host.Broker && peer.Version != version.Number {
 			others = append(others, fmt.Sprintf("%q runs %s", peer.Name, peer.Version))
 		}
 	}
@@ -101,7 +101,7 @@ func sessions(peers []intercom.Peer) []Finding {
 	var causes []Finding
 	named, online := map[Finding][]string{}, 0
 	for _, peer := range peers {
-		if peer.Host == host.Shell || peer.Host == host.Job {
+		if peer.Host == host.Shell || peer.Host == host.Job || peer.Host == host.Broker {
 			continue
 		}
 		if peer.Online {

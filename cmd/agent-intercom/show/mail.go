@@ -21,11 +21,11 @@ func Clock(ms int64) string {
 	return at.Format(time.DateTime)
 }
 
-// Party is a sender or recipient, marked if it is a shell address.
+// Party is a sender or recipient, marked if it is a shell address or a peer of the broker.
 func (s Screen) Party(p tools.Party) string {
 	name := s.Paint(Cyan, Line(p.Name))
-	if p.Origin == string(host.Shell) {
-		name += s.Paint(Dim, " (shell)")
+	if p.Origin == string(host.Shell) || p.Origin == string(host.Broker) {
+		name += s.Paint(Dim, " ("+p.Origin+")")
 	}
 	return name
 }
@@ -52,6 +52,9 @@ func (s Screen) Kind(body tools.Body, asks, replies bool) string {
 // Record is a message under a heading that names both ends.
 func (s Screen) Record(r tools.Record) string {
 	state := string(r.State)
+	if r.Cause != "" {
+		state += " (" + Line(r.Cause) + ")"
+	}
 	if r.Open {
 		state += ", open"
 	}

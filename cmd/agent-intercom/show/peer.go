@@ -44,7 +44,7 @@ func (s Screen) State(peer tools.Session) string {
 
 func (s Screen) wake(peer tools.Session) string {
 	switch {
-	case !peer.Online || peer.Host == host.Shell && peer.Route != inbox.Wait:
+	case !peer.Online || peer.Host == host.Broker || peer.Host == host.Shell && peer.Route != inbox.Wait:
 		return s.Paint(Dim, "-")
 	case peer.Route == "":
 		return s.Paint(Red, "none")

@@ -106,8 +106,8 @@ func (a actions) answer(on subject) (*prompt, error) {
 			reply.Message = text
 			return outcome(a.desk.Reply(a.ctx, reply))
 		}
-	case ask.Kind == intercom.Task:
-		return nil, fmt.Errorf("only %s can end that task", ask.To.Name)
+	case ask.Kind == intercom.Task, ask.To.Host == host.Broker, ask.From.Host == host.Broker:
+		return nil, fmt.Errorf("only %s can answer that", ask.To.Name)
 	default:
 		p.label += " in place of " + ask.To.Name
 		p.submit = func(text string) (string, error) {

@@ -129,11 +129,8 @@ func tokens(n int) string {
 func (m *model) mailRows(messages []intercom.Passing) []row {
 	screen, now := m.screen(), time.Now()
 	party := func(p tools.Party) string {
-		room := m.width / 5
-		if p.Origin == string(host.Shell) {
-			room -= len(" (shell)")
-		}
-		p.Name = ansi.Truncate(p.Name, max(room, 4), "…")
+		mark := ansi.StringWidth(screen.Party(tools.Party{Origin: p.Origin}))
+		p.Name = ansi.Truncate(p.Name, max(m.width/5-mark, 4), "…")
 		return screen.Party(p)
 	}
 	rows := make([]row, len(messages))
@@ -144,7 +141,7 @@ func (m *model) mailRows(messages []intercom.Passing) []row {
 			layout = "Jan 2"
 		}
 		mark := " "
-		if r.State != intercom.Read {
+		if r.State != intercom.Read && r.State != intercom.Delivered {
 			mark = screen.Paint(show.Yellow, "●")
 		}
 		text := strings.TrimSpace(screen.Kind(r.Body, message.ExpectsReply, r.ReplyTo != "") + " " + show.Gist(r.Text))

@@ -97,11 +97,15 @@ func (w *Worker) rename(socket string) error {
 		return err
 	}
 	for _, s := range listing.Result.Sessions {
-		if s.Resident && (w.session == "" || strings.EqualFold(s.ID, w.session)) {
+		if !s.Resident || w.session != "" && !strings.EqualFold(s.ID, w.session) {
+			continue
+		}
+		// A leader unloads a session when the last client that named it goes. Until the window has it, that would be us.
+		if _, shown := (host.GrokSession{Home: host.GrokHome(), ID: s.ID}).Window(); shown {
 			return wake.CallLeader(socket, "_x.ai/session/rename", session{ID: s.ID, Cwd: s.Cwd, Title: w.Name}, nil)
 		}
 	}
-	return errors.New("the leader has not loaded it")
+	return errors.New("no window shows it")
 }
 
 // endLeader ends the leader that Grok started on our socket. While its lock is held, the pid in that file is the leader's.
