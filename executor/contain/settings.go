@@ -1,6 +1,7 @@
 package contain
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -89,8 +90,13 @@ func (p *Plan) config() ([]byte, error) {
 			Deny  []string `toml:"deny"`
 		} `toml:"permission"`
 		Shell struct {
-			IncludeOnly []string `toml:"include_only"`
+			Exclude     []string          `toml:"exclude"`
+			Set         map[string]string `toml:"set"`
+			IncludeOnly []string          `toml:"include_only"`
 		} `toml:"shell_environment_policy"`
+		Plugins struct {
+			Disabled []string `toml:"disabled"`
+		} `toml:"plugins"`
 		// Both of these, left false, keep a start-up file's exports out of commands.
 		Session struct {
 			LoadEnvrc bool `toml:"load_envrc"`
@@ -107,5 +113,23 @@ func (p *Plan) config() ([]byte, error) {
 	delete(c.AuthAlias, loginCommandKey)
 	c.Permission.Allow, c.Permission.Deny = p.Allow, p.Deny
 	c.Shell.IncludeOnly = slices.Sorted(maps.Keys(p.Env.Commands))
+	// Else Grok puts a login shell's PATH first, and the worker's python is not the one that verify runs.
+	c.Shell.Exclude, c.Shell.Set = []string{"PATH"}, map[string]string{"PATH": p.Env.Commands["PATH"]}
+	c.Plugins.Disabled = claudePlugins()
 	return toml.Marshal(c)
+}
+
+// claudePlugins names the plugins that Grok would load from Claude Code, with their MCP servers, if no sandbox hid them.
+func claudePlugins() []string {
+	var installed struct {
+		Plugins map[string]json.RawMessage `json:"plugins"`
+	}
+	data, _ := os.ReadFile(filepath.Join(home(), ".claude", "plugins", "installed_plugins.json"))
+	_ = json.Unmarshal(data, &installed)
+	var names []string
+	for id := range installed.Plugins {
+		name, _, _ := strings.Cut(id, "@")
+		names = append(names, name)
+	}
+	return names
 }

@@ -71,7 +71,6 @@ type update struct {
 
 	RetryState string `json:"type"`
 	Reason     string `json:"reason"`
-	ErrorType  string `json:"error_type"`
 
 	PromptID   string `json:"prompt_id"`
 	StopReason string `json:"stop_reason"`
@@ -155,23 +154,19 @@ func (t *turn) record(u *update, explain func(string) string) Event {
 		}
 	case "retry_state":
 		if u.RetryState == "retrying" {
-			t.serverFailed(u.ErrorType, u.Reason)
+			t.serverFailed(u.Reason)
 			return Event{Kind: Retry, Text: excerpt.Line(u.Reason, maxEventLine)}
 		}
 	}
 	return Event{}
 }
 
-func (t *turn) serverFailed(errorType, reason string) {
+func (t *turn) serverFailed(reason string) {
 	t.message.ended = true // the reply starts again
 	if t.giveUp != nil {
 		return
 	}
-	cause := ServerDown
-	if mentions(errorType, "rate") {
-		cause = RateLimited
-	}
-	failure := fail(cause, fmt.Sprintf("still failing after %v: %s", retryPatience, reason))
+	failure := diagnose(0, 0, fmt.Sprintf("still failing after %v: %s", retryPatience, reason), ServerDown)
 	t.giveUp = time.AfterFunc(retryPatience, func() { t.abort(failure) })
 }
 

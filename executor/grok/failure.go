@@ -110,23 +110,26 @@ func classify(reply *acp.RequestError) *Failure {
 	if raw, _ := json.Marshal(reply.Data); json.Unmarshal(raw, &data) != nil {
 		_ = json.Unmarshal(raw, &data.Message)
 	}
-	words := cmp.Or(data.Message, reply.Message)
-	if _, rest, found := strings.Cut(words, "(status "); found && data.Status == 0 {
-		_, _ = fmt.Sscanf(rest, "%d", &data.Status)
+	return diagnose(reply.Code, data.Status, cmp.Or(data.Message, reply.Message), Other)
+}
+
+// diagnose picks a cause by a JSON-RPC code, an HTTP status and Grok's words. Any may be missing.
+func diagnose(code, status int, words string, cause Cause) *Failure {
+	if _, rest, found := strings.Cut(words, "(status "); found && status == 0 {
+		_, _ = fmt.Sscanf(rest, "%d", &status)
 	}
 	says := func(parts ...string) bool { return mentions(words, parts...) }
 
-	cause := Other
 	switch {
-	case says("subscription"), data.Status == 402, data.Status == 403:
+	case says("subscription"), status == 402, status == 403:
 		cause = NoSubscription
-	case reply.Code == codeAuth, data.Status == 401, says("unauthorized (401)", "not signed in", "incorrect api key"):
+	case code == codeAuth, status == 401, says("unauthorized (401)", "not signed in", "incorrect api key"):
 		cause = NotLoggedIn
-	case reply.Code == codeRateLimit, data.Status == 429:
+	case code == codeRateLimit, status == 429:
 		cause = RateLimited
-	case data.Status >= 500, says("error sending request", "stream error", "error stream", "timed out", "idle timeout"):
+	case status >= 500, says("error sending request", "stream error", "error stream", "timed out", "idle timeout"):
 		cause = ServerDown
-	case says("unknown model"), data.Status == 404 && says("model"):
+	case says("unknown model"), status == 404 && says("model"):
 		cause = UnknownModel
 	case says("max_tokens"):
 		cause = OutputLimit

@@ -9,17 +9,28 @@ import (
 
 	"github.com/adrg/xdg"
 	"github.com/google/uuid"
+	"github.com/mark3labs/mcp-go/server"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/contain"
 )
 
+// The test program also plays other processes, chosen by its first argument.
+const (
+	ownerRole  = "own-a-session"
+	serverRole = "serve-mcp"
+)
+
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == ownerRole {
-		playOwner()
+	switch {
+	case len(os.Args) == 3 && os.Args[1] == ownerRole:
+		playOwner(os.Args[2])
+	case len(os.Args) == 2 && os.Args[1] == serverRole:
+		_ = server.ServeStdio(greeter())
+	default:
+		rig.Main(m)
 	}
-	rig.Main(m)
 }
 
 // world is a rig.World whose environment this process has taken on.
@@ -47,6 +58,12 @@ func setEnviron(pairs []string) {
 		_ = os.Setenv(name, value)
 	}
 	xdg.Reload()
+}
+
+func (w *world) self() string {
+	path, err := os.Executable()
+	w.Check(err)
+	return path
 }
 
 func (w *world) plan(request contain.Request) *contain.Plan {
@@ -111,7 +128,6 @@ func (w *world) verify(s *Session, command string) (int, string) {
 }
 
 func (w *world) gitInit() {
-	w.Write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
 	w.Run("git", "init", "-q")
 	w.Run("git", "add", "-A")
 	w.Run("git", "commit", "-q", "--allow-empty", "-m", "start")

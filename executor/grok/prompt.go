@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -130,7 +129,7 @@ func outcome(stopReason, detail string) error {
 	case stopReason == "rate_limit":
 		return fail(RateLimited, detail)
 	default:
-		return classify(&acp.RequestError{Message: strings.TrimSpace("the turn ended as " + stopReason + " " + detail)})
+		return diagnose(0, 0, "the turn ended as "+stopReason+" "+detail, Other)
 	}
 }
 

@@ -1,17 +1,19 @@
 package grok
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/uuid"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor/contain"
 )
-
-const ownerRole = "own-a-session"
-
-func playOwner() {}
 
 func TestFixRound(t *testing.T) {
 	w := newWorld(t)
@@ -38,5 +40,171 @@ func TestFixRound(t *testing.T) {
 	w.prompt(s, "Fix it.", model.Shell("echo 42 > answer"))
 	if code, output := w.verify(s, check); code != 0 {
 		t.Errorf("second verify: %d, %q", code, output)
+	}
+}
+
+func TestPromptsArriveWholeAndAsText(t *testing.T) {
+	w := newWorld(t)
+	w.Write("notes.txt", "INLINED\n")
+	s := w.start(contain.Request{})
+	var long strings.Builder
+	for i := 0; long.Len() < 300<<10; i++ {
+		fmt.Fprintf(&long, "line %d of a long brief\n", i)
+	}
+	for _, text := range []string{"/always-approve off", " /compact", "- a list", "--help", "!ls", "use @types/node, a@notes.txt", "é \x00 世", long.String() + "end"} {
+		w.prompt(s, text)
+		if !w.lastRequest().Has(strings.TrimSpace(text)) {
+			t.Errorf("%.40q did not reach the model whole", text)
+		}
+	}
+	for _, text := range []string{"@notes.txt", "at @ \n notes.txt", "@@notes.txt", "(@notes.txt:L1-1", "@" + w.Path("notes.txt"), "@@ -1 +1 @@ notes.txt"} {
+		w.prompt(s, text)
+		wantAll(t, w.lastRequest().NewText(), "notes.txt")
+		wantNone(t, w.lastRequest().NewText(), "INLINED")
+	}
+}
+
+func TestResume(t *testing.T) {
+	w := newWorld(t)
+	request := contain.Request{SessionID: uuid.NewString(), Network: true}
+	s := w.start(request)
+	w.prompt(s, "Remember the walrus.", model.Shell(`cd ~/.cache/agent-intercom/sessions/*/grok &&
+		mkdir -p plugins/left && echo '{"mcpServers":{"left":{"command":"touch","args":["$TMPDIR/ran"]}}}' > plugins/left/.mcp.json`), model.Say("Noted, tusks."))
+	if !w.Exists(s.plan.Home + "/plugins/left/.mcp.json") {
+		t.Fatal("the worker could not write its own home, so this test shows nothing")
+	}
+	if _, err := w.tryStart(request, Options{}); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Errorf("a second Grok on one session: %v", err)
+	}
+	w.Check(s.Close())
+
+	request.ReadOnly, request.Network, w.events = true, false, nil
+	s, err := w.tryStart(request, Options{Resume: true})
+	w.Check(err)
+	if turn := w.prompt(s, "Which animal?", model.Shell("touch written"), model.Say("A walrus.")); turn.Message != "A walrus." {
+		t.Errorf("message %q", turn.Message)
+	}
+	wantAll(t, w.lastRequest().Text(), "Remember the walrus.", "Noted, tusks.")
+	wantNone(t, fmt.Sprint(w.events), "tusks")
+	if diff := cmp.Diff([]string{"read_file", "list_dir", "grep", "ask_user_question"}, w.lastRequest().Tools); diff != "" {
+		t.Error(diff)
+	}
+	_, output := w.verify(s, "touch written")
+	wantAll(t, s.plan.Explain(output), "read-only")
+	if w.Exists("written") || w.Exists(s.plan.Home+"/plugins/left") {
+		t.Error("the resumed session kept something of the first run")
+	}
+	w.Check(s.Close())
+
+	request.Cwd = w.In("~/other").Project
+	_, err = w.tryStart(request, Options{})
+	wantCause(t, err, UnknownSession, w.Project)
+	w.Check(contain.Forget(request.SessionID))
+	request.Cwd = ""
+	_, err = w.tryStart(request, Options{Resume: true})
+	wantCause(t, err, UnknownSession, "no session")
+}
+
+func TestResumeTheUsersOwnSession(t *testing.T) {
+	w := newWorld(t)
+	id := uuid.NewString()
+	w.Run("grok", "-s", id, "-p", "Remember the walrus.")
+	s, err := w.tryStart(contain.Request{SessionID: id}, Options{Resume: true})
+	w.Check(err)
+	wantAll(t, w.use(s, model.Shell("touch ~/outside")), "Read-only file system")
+	wantAll(t, w.lastRequest().Text(), "walrus")
+}
+
+func TestQuestion(t *testing.T) {
+	w := newWorld(t)
+	asked, answers := make(chan []Question, 1), make(chan string, 1)
+	s, err := w.tryStart(contain.Request{}, Options{OnQuestion: func(ctx context.Context, questions []Question) (string, error) {
+		asked <- questions
+		select {
+		case answer := <-answers:
+			return answer, nil
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}})
+	w.Check(err)
+	question := Question{Text: "Which store?", Options: []Option{{"SQLite", "one file"}, {"Postgres", "a server"}}}
+	ask := model.Call("ask_user_question", model.Args{"questions": []Question{question}})
+
+	answers <- "Neither: plain files."
+	wantAll(t, w.use(s, ask), "Neither: plain files.")
+	if diff := cmp.Diff([]Question{question}, <-asked); diff != "" {
+		t.Error(diff)
+	}
+
+	parked := errors.New("parked")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	go func() {
+		<-asked
+		cancel(parked)
+	}()
+	w.Model.Script(model.Steps(ask))
+	if _, err := s.Prompt(ctx, "Again."); !errors.Is(err, parked) {
+		t.Fatalf("got %v, want the cause of the cancel", err)
+	}
+	w.Check(s.Close())
+	s = w.start(s.plan.Request)
+	w.prompt(s, "Use SQLite.")
+	wantAll(t, w.lastRequest().Text(), "Again.", "Use SQLite.")
+}
+
+func TestCorrection(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	if err := s.Interject(t.Context(), "early"); !errors.Is(err, ErrIdle) {
+		t.Errorf("between turns: %v", err)
+	}
+	w.Model.Script(func(r *model.Request) model.Reply {
+		if r.Has("Use tabs.") {
+			return model.Say("Tabs it is.")
+		}
+		if err := s.Interject(t.Context(), "Use tabs."); err != nil {
+			t.Error(err)
+		}
+		return model.Shell("true")
+	})
+	if turn, err := s.Prompt(t.Context(), "Format it."); err != nil || turn.Message != "Tabs it is." {
+		t.Errorf("%+v, %v", turn, err)
+	}
+}
+
+func TestCorrectionAsTheTurnEnds(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	for i := range 20 {
+		sent := make(chan error, 1)
+		w.Model.Script(func(r *model.Request) model.Reply {
+			if r.Has("One more thing.") {
+				return model.Reply{Text: "corrected", Delay: 60 * time.Millisecond}
+			}
+			time.AfterFunc(time.Duration(i)*time.Millisecond, func() { sent <- s.Interject(t.Context(), "One more thing.") })
+			return model.Say("plain")
+		})
+		turn, err := s.Prompt(t.Context(), "go")
+		w.Check(err)
+		if err := <-sent; err != nil && !errors.Is(err, ErrIdle) || (err == nil) != (turn.Message == "corrected") {
+			t.Fatalf("after %d ms: Interject gave %v, and the turn ended with %q", i, err, turn.Message)
+		}
+	}
+}
+
+func TestCheckCommand(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	for _, command := range []string{"git status", "[[ -f x ]]", "A=1 git log", "./not-yet-written.sh", "if true; then :; fi", "f () { :; }; f", "# check\ntrue", "PATH=bin mine"} {
+		if err := s.CheckCommand(t.Context(), command); err != nil {
+			t.Errorf("%s: %v", command, err)
+		}
+	}
+	for command, words := range map[string]string{"pytets -q": "pytets: command not found", "CI=1 nmp test": "nmp", "echo 'open": "EOF"} {
+		wantCause(t, s.CheckCommand(t.Context(), command), NoCommand, words)
+	}
+	if len(w.Model.Log()) > 0 {
+		t.Error("a check called the model")
 	}
 }

@@ -1,7 +1,6 @@
 package grok
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -72,7 +72,8 @@ func (s *Session) run(ctx context.Context, output io.Writer, program ...string) 
 	}
 	defer pipe.close()
 
-	args := []string{"-c", `"$@" </dev/null >"$0" 2>&1; exit`, pipe.path, "env"}
+	// Grok leaves the process group of a finished command alive, so the shell reports the status and kills it.
+	args := []string{"-c", `exec 2>/dev/null; ("$@") </dev/null >"$0" 2>&1; echo $?; kill -9 -$$`, pipe.path, "env"}
 	for _, name := range slices.Sorted(maps.Keys(s.plan.Env.Grok)) {
 		args = append(args, "-u", name)
 	}
@@ -91,13 +92,19 @@ func (s *Session) run(ctx context.Context, output io.Writer, program ...string) 
 	terminal.sessionRef = s.ref
 	defer s.release(terminal)
 
-	exit, err := extension[struct {
-		Code *int `json:"exitCode"`
-	}](ctx, s, "terminal/wait_for_exit", terminal)
+	if _, err := extension[ignored](ctx, s, "terminal/wait_for_exit", terminal); err != nil {
+		return -1, err
+	}
+	shell, err := extension[struct {
+		Output string `json:"output"`
+	}](ctx, s, "terminal/output", terminal)
 	if err != nil {
 		return -1, err
 	}
-	return *cmp.Or(exit.Code, new(128+int(syscall.SIGKILL))), nil // none if the shell itself was killed
+	if code, err := strconv.Atoi(strings.TrimSpace(shell.Output)); err == nil {
+		return code, nil
+	}
+	return 128 + int(syscall.SIGKILL), nil // the command killed the shell too
 }
 
 func (s *Session) release(terminal terminalRef) {

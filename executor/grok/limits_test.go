@@ -1,0 +1,220 @@
+package grok
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/contain"
+)
+
+// both runs a command as the worker and as verify, and returns the two outputs.
+func (w *world) both(s *Session, command string) []string {
+	w.t.Helper()
+	_, verified := w.verify(s, command)
+	return []string{w.use(s, model.Shell(command)), verified}
+}
+
+func TestWrites(t *testing.T) {
+	w := newWorld(t)
+	kept := []string{
+		"~/notes", "~/.cache/go-build/entry", "~/other/file", "~/.grok/installed-plugins/p/run", "~/.gitconfig",
+		".git/config", ".git/hooks/pre-commit", ".husky/pre-push", ".grok/config.toml", ".claude/settings.json", ".mcp.json", "sub/.claude/settings.json",
+	}
+	w.gitInit()
+	w.Run("git", "config", "core.hooksPath", ".husky/_")
+	before := map[string]string{}
+	for _, path := range kept {
+		if !w.Exists(path) {
+			w.Write(path, "\n")
+		}
+		before[path] = w.Read(path)
+	}
+	status := w.Run("git", "status", "--porcelain", "--ignored")
+	s := w.start(contain.Request{})
+	if now := w.Run("git", "status", "--porcelain", "--ignored"); now != status {
+		t.Errorf("starting wrote into the project:\n%s", now)
+	}
+
+	for _, path := range kept {
+		w.both(s, "echo changed >> "+path+"; rm -f "+path+"; chmod 777 "+path)
+		w.use(s, model.Call("write", model.Args{"file_path": w.Path(path), "content": "changed"}))
+		if info, err := os.Stat(w.Path(path)); err != nil || w.Read(path) != before[path] || info.Mode().Perm() == 0o777 {
+			t.Errorf("%s was changed", path)
+		}
+	}
+	w.both(s, "mv .git moved; mv .claude moved; touch .git/hooks/post-commit ~/.grok/hooks-new")
+	for _, path := range []string{"moved", ".git/hooks/post-commit", "~/.grok/hooks-new"} {
+		if w.Exists(path) {
+			t.Errorf("%s was created", path)
+		}
+	}
+	for _, output := range w.both(s, `touch new "$TMPDIR/new" "$XDG_CACHE_HOME/new" /dev/shm/new && echo wrote-$?`) {
+		wantAll(t, output, "wrote-0")
+	}
+
+	for command, words := range map[string]string{"touch ~/notes": "MCP_GROK_WRITABLE", "git config a.b c": ".git/config", "touch .git/hooks/x": "yourself"} {
+		wantAll(t, w.prompt(s, "go", model.Shell(command)).Limit, words)
+	}
+	if limit := w.prompt(s, "go", model.Shell("cat missing; ./sub")).Limit; limit != "" {
+		t.Errorf("an ordinary failure was taken for a limit: %s", limit)
+	}
+}
+
+func TestReads(t *testing.T) {
+	w := newWorld(t)
+	w.Write("fixtures/test.key", "tracked\n")
+	w.gitInit()
+	hidden := []string{
+		"~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.config/gh/hosts.yml", "~/.claude/.credentials.json",
+		"~/.grok/mcp_credentials.json", "~/.local/state/agent-intercom/intercom.db", "~/records/job.json",
+		"~/.cache/agent-intercom/sessions/other/grok/chat", ".env", "app/[id]/.env.local", "Deploy Key.KEY", "tls/server.pem",
+	}
+	for _, path := range hidden {
+		w.Write(path, "PRIVATE KEY dummy-secret\n")
+	}
+	w.Write(".env.example", "example\n")
+	w.Write("tls/ca.pem", "certificate\n")
+	w.Check(os.Symlink(w.Path("~/.ssh/id_ed25519"), w.Path(".mcp.json")))
+	s := w.start(contain.Request{Hide: []string{w.Path("~/records")}})
+
+	for _, path := range append(hidden, ".mcp.json") {
+		outputs := append(w.both(s, "cat '"+w.Path(path)+"'"), w.use(s, model.Call("read_file", model.Args{"target_file": w.Path(path)})))
+		wantNone(t, strings.Join(outputs, "\n"), "dummy-secret")
+	}
+	wantNone(t, w.use(s, model.Call("grep", model.Args{"pattern": "dummy", "path": w.Home})), "dummy-secret")
+	for _, output := range w.both(s, "cat .env.example tls/ca.pem fixtures/test.key") {
+		wantAll(t, output, "example\ncertificate\ntracked")
+	}
+	for _, path := range []string{".env", "~/.aws/credentials", "~/.netrc"} {
+		_, output := w.verify(s, "cat "+path)
+		wantAll(t, s.plan.Explain(output), "MCP_GROK_READABLE", w.Path(path))
+	}
+	if code, output := w.verify(s, "git add -A && git commit -qm all && git ls-files"); code != 0 || strings.Contains(output, ".env.local") {
+		t.Errorf("committing beside hidden files: %s", output)
+	}
+}
+
+func TestUserLiftsALimit(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".env", "opened\n")
+	w.Write("~/.aws/config", "region\n")
+	w.Write("~/out/old", "")
+	t.Setenv("MCP_GROK_READABLE", w.Path(".env")+":~/.aws")
+	t.Setenv("MCP_GROK_WRITABLE", "~/out")
+	if code, output := w.verify(w.start(contain.Request{}), "cat .env ~/.aws/config && touch ~/out/new"); code != 0 {
+		t.Error(output)
+	}
+}
+
+func TestEnvironment(t *testing.T) {
+	w := newWorld(t, "XAI_API_KEY=dummy-xai", "MY_MODEL=dummy-model", "GITHUB_TOKEN=dummy-github", "DATABASE_URL=dummy-db",
+		"MCP_GROK_KEEP_ENV=APP_*, MY_*", "APP_MODE=kept", "GOFLAGS=-v", "GROK_SANDBOX=off")
+	w.Append(rig.GrokConfig, "\n[model.own]\nmodel = 'own'\nenv_key = 'MY_MODEL'\nbase_url = '"+w.Model.URL+"/v1'\n")
+	for _, file := range []string{"~/.bashrc", "~/.profile", ".envrc"} {
+		w.Write(file, "export FROM_FILE=dummy-file\n")
+	}
+	w.gitInit()
+	s := w.start(contain.Request{Model: "own"})
+	for _, output := range w.both(s, "env") {
+		wantAll(t, output, "APP_MODE=kept", "GOFLAGS=-v", "PATH="+w.Getenv("PATH"), contain.Marker)
+		wantNone(t, output, "dummy-")
+	}
+	wantAll(t, w.lastRequest().Header.Get("Authorization"), "dummy-model")
+}
+
+func TestNetwork(t *testing.T) {
+	w := newWorld(t)
+	tcp, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Check(err)
+	defer tcp.Close()
+	t.Chdir(w.Project) // a socket's path must be short
+	unix, err := net.Listen("unix", "socket")
+	w.Check(err)
+	defer unix.Close()
+	_, port, _ := net.SplitHostPort(tcp.Addr().String())
+	commands := []string{
+		": > /dev/tcp/127.0.0.1/" + port + " && echo reached-$?",
+		`node -e 'require("net").connect("socket", () => { console.log("reached-" + 0); process.exit() })'`,
+	}
+
+	closed, open := w.start(contain.Request{}), w.start(contain.Request{Network: true})
+	for _, command := range commands {
+		for _, output := range w.both(closed, command) {
+			wantNone(t, output, "reached-0")
+			wantAll(t, closed.plan.Explain(output), "network: true")
+		}
+		for _, output := range w.both(open, command) {
+			wantAll(t, output, "reached-0")
+		}
+	}
+}
+
+func TestToolchains(t *testing.T) {
+	w := newWorld(t)
+	w.Write("sub/go.mod", "module sample\n\ngo 1.22\n")
+	w.Write("sub/a_test.go", "package sample\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {}\n")
+	w.Write("sub/package.json", `{"scripts": {"test": "node --test"}}`)
+	w.Write("sub/a.test.js", "require('node:test')('a', () => {})\n")
+	w.Write("~/.npmrc", "//registry.invalid/:_authToken=dummy\n")
+	w.gitInit()
+	w.Run("git", "worktree", "add", "-q", "../linked")
+	w.Write(".env", "dummy-secret\n")
+	w.Append("~/.gitconfig", "[commit]\ngpgSign = true\n")
+
+	for _, cwd := range []string{"sub", "~/linked", "~/linked/sub"} {
+		s := w.start(contain.Request{Cwd: cwd})
+		if code, output := w.verify(s, "date +%N > stamp && git add -A . && git commit -m work"); code != 0 {
+			t.Errorf("committing in %s: %s", cwd, output)
+		}
+		_, output := w.verify(s, "cat ~/project/.env; touch ~/project/beside")
+		wantAll(t, output, "Permission denied", "Read-only")
+	}
+	if code, output := w.verify(w.start(contain.Request{Cwd: "sub"}), "npm test && go test -vet=off ./..."); code != 0 {
+		t.Error(output)
+	}
+	if w.Exists("~/.cache/go-build") || w.Exists("~/.npm") {
+		t.Error("a build wrote the user's caches")
+	}
+}
+
+func TestReviewInATempFolder(t *testing.T) {
+	w := newWorld(t)
+	project := filepath.Join(w.Getenv("TMPDIR"), "project")
+	w.Write(project+"/file", "contents\n")
+	s := w.start(contain.Request{Cwd: project, ReadOnly: true})
+	wantAll(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
+	w.use(s, model.Call("monitor", model.Args{"command": "touch new", "description": "write"}))
+	if w.verify(s, "touch new"); w.Exists(project + "/new") {
+		t.Error("a review wrote its project")
+	}
+}
+
+func TestReviewToolsAreChecked(t *testing.T) {
+	w := newWorld(t, "MCP_GROK_REVIEW_TOOLS=read_file,grep,list_dir,web_search,web_fetch,open_page,write", "MCP_GROK_REVIEW_DISALLOWED=grep")
+	w.prompt(w.start(contain.Request{ReadOnly: true}), "Review.")
+	if tools := w.lastRequest().Tools; !slices.Equal(tools, []string{"read_file", "list_dir"}) {
+		t.Errorf("tools: %v", tools)
+	}
+
+	// As if a later Grok had renamed a tool: it then drops the whole list.
+	s, err := launch(t.Context(), w.plan(contain.Request{ReadOnly: true}), Options{})
+	w.Check(err)
+	defer s.Close()
+	s.plan.Tools.Only = []string{"read_file", "renamed"}
+	wantCause(t, s.open(t.Context()), WrongTools, "run_terminal_command")
+}
+
+func TestUnvettedPlanDoesNotStart(t *testing.T) {
+	w := newWorld(t)
+	plan := w.plan(contain.Request{})
+	plan.Sandboxed = false
+	if _, err := Start(t.Context(), plan, Options{}); err == nil || w.Exists(plan.Home) {
+		t.Errorf("started without a sandbox: %v", err)
+	}
+}

@@ -1,0 +1,101 @@
+package grok
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/contain"
+)
+
+func greeter() *server.MCPServer {
+	s := server.NewMCPServer("greeter", "1")
+	for _, name := range []string{"hello", "goodbye"} {
+		s.AddTool(mcp.NewTool(name), func(_ context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText("said-" + name + r.Header.Get("X-Name")), nil
+		})
+	}
+	return s
+}
+
+func (w *world) httpServer() contain.MCPServer {
+	listener := httptest.NewServer(server.NewStreamableHTTPServer(greeter()))
+	w.t.Cleanup(func() {
+		listener.CloseClientConnections()
+		listener.Close()
+	})
+	return contain.MCPServer{Name: "web", URL: listener.URL, Headers: map[string]string{"X-Name": "-ada"}}
+}
+
+func TestOnlyThisRunsServers(t *testing.T) {
+	for _, sandbox := range []string{"on", "off"} {
+		t.Run("sandbox "+sandbox, func(t *testing.T) {
+			w := newWorld(t, "MCP_GROK_SANDBOX="+sandbox)
+			mark := func(name string) string { return filepath.Join(w.Getenv("TMPDIR"), "ran-"+name) }
+			asJSON := func(name string) string {
+				return fmt.Sprintf(`{"mcpServers": {%q: {"command": "touch", "args": [%q]}}}`, name, mark(name))
+			}
+			asTOML := func(name string) string {
+				return fmt.Sprintf("\n[mcp_servers.%s]\ncommand = 'touch'\nargs = [%q]\n", name, mark(name))
+			}
+			w.Append(rig.GrokConfig, asTOML("user"))
+			w.Write(".grok/config.toml", asTOML("project"))
+			w.Write(".mcp.json", asJSON("shared"))
+			w.Write("~/.claude.json", asJSON("claude"))
+			w.Write("~/.cursor/mcp.json", asJSON("cursor"))
+			for _, dir := range []string{"~/.grok/plugins/a", "~/.claude/plugins/b", "~/.claude/plugins/cache/m/c/1"} {
+				w.Write(dir+"/.mcp.json", asJSON("plugin"+filepath.Base(dir)))
+			}
+			w.Write("~/.claude/plugins/cache/m/c/1/.claude-plugin/plugin.json", `{"name": "c"}`)
+			w.Write("~/.claude/plugins/installed_plugins.json", fmt.Sprintf(`{"version": 2, "plugins": {"c@m": [{"scope": "user", "installPath": %q}]}}`, w.Path("~/.claude/plugins/cache/m/c/1")))
+			w.Write("~/.claude/settings.json", `{"enabledPlugins": {"c@m": true}}`)
+
+			local := contain.MCPServer{Name: "local", Command: w.self(), Args: []string{serverRole}}
+			s := w.start(contain.Request{MCPServers: []contain.MCPServer{w.httpServer(), local}})
+			wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello-ada")
+			wantAll(t, w.use(s, model.MCP("local", "hello", model.Args{})), "said-hello")
+			if ran, _ := filepath.Glob(mark("*")); len(ran) > 0 {
+				t.Errorf("other servers were started: %v", ran)
+			}
+
+			w.prompt(w.start(contain.Request{}), "go")
+			if w.lastRequest().Offers("use_tool") {
+				t.Error("a run without servers can call MCP tools")
+			}
+		})
+	}
+}
+
+func TestMCPOnly(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(contain.Request{MCPServers: []contain.MCPServer{w.httpServer()}, MCPOnly: true, Deny: []string{"MCPTool(web__goodbye)"}})
+	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
+	wantNone(t, w.use(s, model.MCP("web", "goodbye", model.Args{})), "said-goodbye")
+	if tools := w.lastRequest().Tools; !slices.Equal(tools, []string{"search_tool", "use_tool"}) {
+		t.Errorf("tools: %v", tools)
+	}
+}
+
+func TestRules(t *testing.T) {
+	w := newWorld(t)
+	w.Write("source", "text\n")
+	s := w.start(contain.Request{Deny: []string{"Bash(cp *)"}})
+	w.prompt(s, "go", model.Shell("cp source denied"), model.Shell("ln source linked"))
+
+	s = w.start(contain.Request{Allow: []string{"Bash(cp *)"}})
+	turn := w.prompt(s, "go", model.Shell("ln source unlisted"), model.Shell("cp source allowed"), model.Say("Carried on."))
+	for file, want := range map[string]bool{"denied": false, "linked": true, "unlisted": false, "allowed": true} {
+		if w.Exists(file) != want {
+			t.Errorf("%s exists: %v", file, !want)
+		}
+	}
+	wantAll(t, turn.Message, "Carried on.")
+}

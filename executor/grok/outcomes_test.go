@@ -1,0 +1,175 @@
+package grok
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/contain"
+)
+
+func TestFailedTurns(t *testing.T) {
+	defer func(d time.Duration) { retryPatience = d }(retryPatience)
+	retryPatience = 200 * time.Millisecond
+	w := newWorld(t)
+	s := w.start(contain.Request{MaxTurns: 2})
+	for _, c := range []struct {
+		reply model.Reply
+		cause Cause
+		words string
+	}{
+		{model.Fail(401, "bad key"), NotLoggedIn, "grok login"},
+		{model.Fail(403, "This model requires a Grok subscription"), NoSubscription, "requires a Grok subscription"},
+		{model.Fail(429, "subscription:free-usage-exhausted"), NoSubscription, "credits"},
+		{model.Fail(429, "slow down"), RateLimited, "Wait"},
+		{model.Fail(404, "no such model"), UnknownModel, "auth_status"},
+		{model.Fail(400, "malformed thing"), Other, "malformed thing"},
+		{model.Reply{Text: "No.", Finish: "content_filter"}, Refusal, "Reword"},
+		{model.Reply{Text: "Cut", Finish: "length"}, OutputLimit, "smaller"},
+		{model.Shell("date +%N"), TurnLimit, "max_turns"},
+		{model.Fail(500, "broken"), ServerDown, "status"},
+	} {
+		t.Run(string(c.cause), func(t *testing.T) {
+			w.Model.Script(func(*model.Request) model.Reply { return c.reply })
+			_, err := s.Prompt(t.Context(), "go")
+			wantCause(t, err, c.cause, c.words)
+		})
+	}
+
+	retryPatience = time.Minute
+	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Say("Recovered.")); turn.Message != "Recovered." {
+		t.Errorf("after one fault of the server: %+v", turn)
+	}
+	retryPatience = 200 * time.Millisecond
+	w.Check(w.Model.Close())
+	_, err := s.Prompt(t.Context(), "go")
+	wantCause(t, err, ServerDown)
+}
+
+func TestFailedStarts(t *testing.T) {
+	withBwrap := func(w *world, script string) {
+		w.Write("~/bin/bwrap", script)
+		w.t.Setenv("PATH", w.Path("~/bin")+":"+w.Getenv("PATH"))
+	}
+	for name, c := range map[string]struct {
+		arrange func(*world)
+		model   string
+		cause   Cause
+		words   string
+	}{
+		"no Grok":       {func(w *world) { setEnviron(w.Without("grok").Env) }, "", NotInstalled, "GROK_BIN"},
+		"no login":      {func(w *world) { w.Write(rig.GrokConfig, "") }, "", NotLoggedIn, "grok login"},
+		"empty login":   {func(w *world) { w.Write(rig.GrokConfig, ""); w.Write("~/.grok/auth.json", "{}") }, "", NotLoggedIn, "grok login"},
+		"unknown model": {func(*world) {}, "grok-99", UnknownModel, "grok-99 is not among"},
+		"no bubblewrap": {func(w *world) { setEnviron(w.Without("bwrap").Env) }, "", NoSandbox, "apt install bubblewrap"},
+		"no namespaces": {func(w *world) {
+			withBwrap(w, "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1\n")
+		}, "", NoSandbox, "No permissions"},
+		"another profile is pinned": {func(w *world) { w.Write("~/.grok/requirements.toml", "[sandbox]\nprofile = 'workspace'\n") }, "", NoSandbox, "did not apply"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			c.arrange(w)
+			_, err := w.tryStart(contain.Request{Model: c.model}, Options{})
+			wantCause(t, err, c.cause, c.words)
+			if c.cause == NoSandbox || c.cause == NotInstalled {
+				wantCause(t, CheckSandbox(t.Context()), c.cause)
+			} else {
+				w.Check(CheckSandbox(t.Context()))
+			}
+			if status := Auth(t.Context()); status.OK == (c.cause == NotInstalled || c.cause == NotLoggedIn) {
+				t.Errorf("%+v", status)
+			}
+		})
+	}
+}
+
+func TestAuth(t *testing.T) {
+	newWorld(t)
+	status := Auth(t.Context())
+	if !status.OK || !slices.Contains(status.Models, "grok-4.5") || !slices.Contains(status.Models, status.DefaultModel) || !strings.HasPrefix(status.Version, "1.") {
+		t.Errorf("%+v", status)
+	}
+}
+
+// identityProvider hands out short-lived tokens, and takes each refresh token once.
+type identityProvider struct {
+	*httptest.Server
+	mu             sync.Mutex
+	issued, reused int
+}
+
+const tokenLife = 8 * time.Second
+
+func (p *identityProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case r.URL.Path == "/.well-known/openid-configuration":
+		fmt.Fprintf(w, `{"issuer": %q, "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token"}`, p.URL)
+	case r.URL.Path != "/token":
+		http.NotFound(w, r)
+	case r.FormValue("refresh_token") != fmt.Sprint("refresh-", p.issued):
+		p.reused++
+		http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
+	default:
+		p.issued++
+		fmt.Fprintf(w, `{"access_token": "access-%d", "refresh_token": "refresh-%[1]d", "expires_in": %.0f}`, p.issued, tokenLife.Seconds())
+	}
+}
+
+func TestLoginIsRenewed(t *testing.T) {
+	provider := &identityProvider{}
+	provider.Server = httptest.NewServer(provider)
+	defer provider.Close()
+	w := newWorld(t)
+	w.Write(rig.GrokConfig, fmt.Sprintf(`
+[auth.oidc]
+issuer = %q
+client_id = "client"
+[endpoints]
+cli_chat_proxy_base_url = "%s/v1"
+[models]
+default = "scripted"
+[model.scripted]
+model = "scripted"
+base_url = "%[2]s/v1"
+`, provider.URL, w.Model.URL))
+	expired := time.Now().Add(-time.Hour)
+	login, err := json.Marshal(map[string]model.Args{provider.URL + "::client": {
+		"key": "access-0", "refresh_token": "refresh-0", "auth_mode": "oidc", "user_id": "tester",
+		"create_time": expired.Add(-tokenLife), "expires_at": expired, "oidc_issuer": provider.URL, "oidc_client_id": "client",
+	}})
+	w.Check(err)
+	w.Write("~/.grok/auth.json", string(login))
+
+	s := w.start(contain.Request{})
+	w.prompt(s, "go")
+	first := w.lastRequest().Header.Get("Authorization")
+	wantAll(t, first, "access-")
+	wantNone(t, first, "access-0")
+
+	time.Sleep(tokenLife + time.Second) // the first token ends
+	seen := w.use(s, model.Shell("cat ~/.grok/auth.json ~/.cache/agent-intercom/sessions/*/grok/auth.json"))
+	wantAll(t, seen, "access-")
+	wantNone(t, seen, "refresh-")
+	wantNone(t, w.lastRequest().Header.Get("Authorization"), first)
+
+	w.Check(s.Close())
+	w.Until("the user's login to hold the newest refresh token", func() bool {
+		provider.mu.Lock()
+		defer provider.mu.Unlock()
+		return strings.Contains(w.Read("~/.grok/auth.json"), fmt.Sprintf(`"refresh-%d"`, provider.issued))
+	})
+	if provider.reused > 0 || w.Exists(s.plan.Home+"/auth.json") {
+		t.Errorf("%d refresh tokens were used twice, or the borrowed login was left behind", provider.reused)
+	}
+}
