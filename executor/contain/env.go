@@ -87,13 +87,13 @@ func (p *Plan) environment() Env {
 	env.Grok["GROK_AUTH_EARLY_INVALIDATION_SECS"] = "0" // the login is renewed outside, ahead of time
 	env.Grok["GROK_FOLDER_TRUST"] = "1"                 // the project stays untrusted: none of its servers and hooks load
 	env.Grok["GROK_ASK_USER_QUESTION_TIMEOUT_ENABLED"] = "0"
-	for _, feature := range strings.Fields(`CLAUDE_MCPS_ENABLED CLAUDE_HOOKS_ENABLED CURSOR_MCPS_ENABLED CURSOR_HOOKS_ENABLED
+	for feature := range strings.FieldsSeq(`CLAUDE_MCPS_ENABLED CLAUDE_HOOKS_ENABLED CURSOR_MCPS_ENABLED CURSOR_HOOKS_ENABLED
 		MANAGED_MCPS_ENABLED MANAGED_MCP_GATEWAY_TOOLS_ENABLED SANDBOX_AUTO_ALLOW_BASH
-		AUTO_WAKE TURN_SUMMARY TITLE_REFRESH SESSION_RECAP SESSION_SEARCH`) {
+		IMAGE_GEN IMAGE_EDIT VIDEO_GEN FEEDBACK_ENABLED AUTO_WAKE TURN_SUMMARY TITLE_REFRESH SESSION_RECAP SESSION_SEARCH`) {
 		env.Grok["GROK_"+feature] = "0"
 	}
 	if !p.Network {
-		env.Grok["GROK_BACKEND_SEARCH"] = "0"
+		env.Grok["GROK_BACKEND_SEARCH"], env.Grok["GROK_WEB_FETCH"] = "0", "0"
 	}
 	return env
 }
@@ -115,7 +115,6 @@ func (p *Plan) redirectCaches(env map[string]string) {
 	// Without the network these stay the user's, read-only, so that what they have downloaded is there.
 	if p.Network {
 		folders["GOMODCACHE"], folders["CARGO_HOME"] = "go-mod", "cargo"
-		env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -modcacherw")
 	}
 	for name, folder := range folders {
 		env[name] = filepath.Join(p.cache, folder)

@@ -3,6 +3,7 @@ package contain
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -13,26 +14,28 @@ func (p *Plan) Explain(output string) string {
 	if !p.Sandboxed {
 		return ""
 	}
-	lower := strings.ToLower(output)
+	if !p.Network && looksOffline(strings.ToLower(output)) {
+		return "The sandbox blocks the network for commands, loopback and Unix sockets included. To open it, call again with network: true."
+	}
 	for line := range strings.Lines(output) {
 		if limit := p.explainFiles(line); limit != "" {
 			return limit
 		}
-	}
-	if !p.Network && looksOffline(lower) {
-		return "The sandbox blocks the network for commands, loopback and Unix sockets included. To open it, call again with network: true."
 	}
 	return ""
 }
 
 func (p *Plan) explainFiles(line string) string {
 	lower := strings.ToLower(line)
-	unwritable := containsAny(lower, "read-only file system", "erofs", "device or resource busy", "ebusy")
-	denied := containsAny(lower, "permission denied", "operation not permitted", "eacces", "eperm")
-	if !unwritable && !denied && !containsAny(lower, "no such file", "enoent") {
+	unwritable := containsAny(lower, "read-only file system", "device or resource busy")
+	if runtime.GOOS == "darwin" {
+		unwritable = unwritable || strings.Contains(lower, "operation not permitted")
+	}
+	denied := containsAny(lower, "permission denied", "operation not permitted")
+	if !unwritable && !denied && !strings.Contains(lower, "no such file") {
 		return ""
 	}
-	for _, path := range p.pathsIn(line) {
+	for _, path := range slices.Backward(p.pathsIn(line)) { // a line starts with the program that failed
 		secret := slices.IndexFunc(p.Secrets, func(s string) bool { return s == path || filepath.Join(p.Cwd, filepath.Base(s)) == path })
 		switch reach := access(p.Mounts, path); {
 		case secret >= 0 && denied:
@@ -68,7 +71,11 @@ func looksOffline(output string) bool {
 		return true
 	}
 	for line := range strings.Lines(output) {
-		if containsAny(line, "operation not permitted", "eperm") && containsAny(line, "socket", "connect", "listen", "bind", "dial ", "tcp", "sendto") {
+		// A download fails first on the user's module cache; with the network, jobs have their own.
+		if strings.Contains(line, "read-only file system") && containsAny(line, "/pkg/mod", "/.cargo/") {
+			return true
+		}
+		if containsAny(line, "operation not permitted", " eperm ", " eperm:") && containsAny(line, "socket", "connect", "listen", "bind", "dial ", "tcp", "sendto") {
 			return true
 		}
 	}

@@ -60,10 +60,14 @@ func (p *Plan) Prepare(ctx context.Context) (*Home, error) {
 	return h, nil
 }
 
-// Close removes all but the transcript. Call it once Grok has ended.
+// Close removes all but the session's transcript. Call it once Grok has ended.
 func (h *Home) Close() error {
 	h.stopRenewal()
-	return errors.Join(h.clear(), h.root.Close(), h.lock.Close())
+	err := h.clear()
+	if dir, _ := locateSession(h.plan.Home, h.plan.SessionID); dir == "" {
+		err = removeAll(sessionDir(h.plan.SessionID))
+	}
+	return errors.Join(err, h.root.Close(), h.lock.Close())
 }
 
 // Enforced confirms that a Grok which has just started applied the plan's sandbox.

@@ -71,10 +71,11 @@ func renew(ctx context.Context, program string, ahead time.Duration) {
 	if cmd.Start() != nil {
 		return
 	}
-	done := make(chan error, 1)
+	done := make(chan struct{})
 	stuck := time.AfterFunc(renewTimeout, func() { _ = cmd.Process.Kill() })
 	go func() {
-		done <- cmd.Wait()
+		defer close(done)
+		_ = cmd.Wait() // the login file shows whether it worked
 		stuck.Stop()
 	}()
 	select {
@@ -89,9 +90,9 @@ func (h *Home) lendLogin(ctx context.Context) error {
 	var nextTry time.Time
 	update := func(ctx context.Context) error {
 		l := readLogin()
-		if (l.ahead > 0 || l.borrowed == nil && h.plan.settings.hasLoginCommand()) && time.Now().After(nextTry) {
+		if l.ahead > 0 && time.Now().After(nextTry) {
 			renew(ctx, h.plan.Program, l.ahead)
-			if l = readLogin(); l.ahead > 0 || l.borrowed == nil {
+			if l = readLogin(); l.ahead > 0 {
 				nextTry = time.Now().Add(renewRetry)
 			}
 		}

@@ -50,7 +50,7 @@ func (p *Plan) mounts() []Mount {
 	}
 
 	addExisting(Write, "/tmp", "/var/tmp", os.TempDir())
-	addExisting(Read, home()) // it may lie in a temp folder
+	addExisting(Read, home())
 	addExisting(Write, userPaths("MCP_GROK_WRITABLE")...)
 	add(Write, p.Home, p.cache)
 	addExisting(Read, p.repo.top, p.Origin)
@@ -82,11 +82,35 @@ func (p *Plan) mounts() []Mount {
 	mounts = slices.CompactFunc(mounts, func(a, b Mount) bool { return a.Path == b.Path })
 	var needed []Mount
 	for _, m := range mounts {
-		if m.Access == Write || m.Access != access(needed, m.Path) { // a writable mount also pins its folder in place
+		// A writable mount also pins its folder in place.
+		if m.Access == Write || m.Path == home() || m.Access != access(needed, m.Path) {
 			needed = append(needed, m)
 		}
 	}
 	return needed
+}
+
+// Unwritable returns paths in the project that the sandbox keeps the worker from changing.
+// A change to one of them during a run is someone else's.
+func (p *Plan) Unwritable() []string {
+	if !p.EndsDescendants() { // only bubblewrap makes a path read-only inside a writable one
+		return nil
+	}
+	var paths []string
+	for _, m := range p.Mounts {
+		if m.Access == Read && slices.Contains(p.Guarded, m.Path) {
+			paths = append(paths, m.Path)
+		}
+	}
+	for dir := p.Cwd; p.repo.top != "" && dir != p.repo.top; dir = filepath.Dir(dir) {
+		for _, sibling := range children(filepath.Dir(dir)) {
+			if sibling != dir && access(p.Mounts, sibling) != Write &&
+				!slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access == Write && within(m.Path, sibling) }) {
+				paths = append(paths, sibling)
+			}
+		}
+	}
+	return paths
 }
 
 // privateDirs are our own folders. Prepare creates them, since only what exists can be hidden.
@@ -120,6 +144,11 @@ func (p *Plan) bubblewrap() []string {
 	args := []string{"bwrap", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
 	var seal []string
 	for _, m := range p.Mounts {
+		if m.Path == home() {
+			args = append(args, p.rebuiltHome()...)
+			seal = append(seal, "--remount-ro", m.Path)
+			continue
+		}
 		switch info, err := os.Stat(m.Path); {
 		case m.Access == Write:
 			args = append(args, "--bind", m.Path, m.Path)
@@ -134,6 +163,24 @@ func (p *Plan) bubblewrap() []string {
 		}
 	}
 	return slices.Concat(args, seal, []string{"--chdir", p.Cwd, "--"})
+}
+
+// rebuiltHome mounts the home entry by entry. A mask on the real folder would fall off as soon as the file
+// is replaced, and Claude Code replaces ~/.claude.json all the time.
+func (p *Plan) rebuiltHome() []string {
+	entries := children(home())
+	if len(entries) > maxMasks {
+		return []string{"--ro-bind", home(), home()}
+	}
+	args := []string{"--tmpfs", home()}
+	for _, path := range entries {
+		if target, err := os.Readlink(path); err == nil {
+			args = append(args, "--symlink", target, path)
+		} else if exists(path) && !slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Path == path }) {
+			args = append(args, "--ro-bind-try", path, path)
+		}
+	}
+	return args
 }
 
 // profile says the mounts again in Grok's terms. Where there is no bubblewrap it must do the hiding too.

@@ -86,7 +86,7 @@ func NewPlan(request Request) (*Plan, error) {
 	}
 	p := &Plan{
 		Request:   request,
-		Sandboxed: !sandboxOff(),
+		Sandboxed: !SandboxOff(),
 		Program:   Program(),
 		Home:      filepath.Join(sessionDir(request.SessionID), "grok"),
 		Tools:     toolsFor(request),
@@ -131,7 +131,8 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 	return json.Marshal(printable(p))
 }
 
-func sandboxOff() bool { return os.Getenv("MCP_GROK_SANDBOX") == "off" }
+// SandboxOff reports whether the user has turned the sandbox off.
+func SandboxOff() bool { return os.Getenv("MCP_GROK_SANDBOX") == "off" }
 
 // normal checks the request and resolves its paths.
 func (r Request) normal() (Request, error) {

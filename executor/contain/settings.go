@@ -19,17 +19,37 @@ import (
 // table is a part of Grok's config that we pass on without knowing its keys.
 type table = map[string]any
 
-// settings is what a worker keeps of the user's config.toml: how to reach a model, and what not to upload.
+// settings is what a worker keeps of the user's config.toml: how to reach a model, what not to upload, and what is denied.
 type settings struct {
-	Model          table `toml:"model,omitempty"`
-	Models         table `toml:"models,omitempty"`
-	ModelProviders table `toml:"model_providers,omitempty"`
-	AuthProviders  table `toml:"auth_provider,omitempty"`
-	Endpoints      table `toml:"endpoints,omitempty"`
-	Auth           table `toml:"auth,omitempty"`
-	AuthAlias      table `toml:"grok_com_config,omitempty"`
-	Features       table `toml:"features,omitempty"`
-	Telemetry      table `toml:"telemetry,omitempty"`
+	Model          table      `toml:"model,omitempty"`
+	Models         table      `toml:"models,omitempty"`
+	ModelProviders table      `toml:"model_providers,omitempty"`
+	AuthProviders  table      `toml:"auth_provider,omitempty"`
+	Endpoints      table      `toml:"endpoints,omitempty"`
+	Auth           table      `toml:"auth,omitempty"`
+	AuthAlias      table      `toml:"grok_com_config,omitempty"`
+	Features       table      `toml:"features,omitempty"`
+	Telemetry      table      `toml:"telemetry,omitempty"`
+	Permission     permission `toml:"permission"`
+}
+
+type permission struct {
+	Allow []string                                 `toml:"allow"`
+	Deny  []string                                 `toml:"deny"`
+	Rules []struct{ Action, Tool, Pattern string } `toml:"rules,omitempty"`
+}
+
+// denials returns the user's deny rules in the short form, which makes Grok ignore the long one.
+func (p permission) denials() []string {
+	rules := slices.Clone(p.Deny)
+	for _, rule := range p.Rules {
+		for _, kind := range ruleKinds() {
+			if tool := strings.ToLower(kind); rule.Action == "deny" && slices.Contains([]string{"", "any", tool, strings.TrimSuffix(tool, "tool")}, rule.Tool) {
+				rules = append(rules, strings.TrimSuffix(kind+"("+rule.Pattern+")", "()"))
+			}
+		}
+	}
+	return rules
 }
 
 const loginCommandKey = "auth_provider_command"
@@ -45,11 +65,6 @@ func readSettings() (settings, error) {
 		return s, fmt.Errorf("reading Grok's settings in %s: %w", file, err)
 	}
 	return s, nil
-}
-
-// hasLoginCommand reports whether Grok gets its login from a program of the user's.
-func (s settings) hasLoginCommand() bool {
-	return s.Auth[loginCommandKey] != nil || s.AuthAlias[loginCommandKey] != nil || os.Getenv("GROK_AUTH_PROVIDER_COMMAND") != ""
 }
 
 // variables returns the names of the environment variables that the settings refer to.
@@ -84,11 +99,8 @@ func (s settings) variables() []string {
 // config returns the config.toml of the private home.
 func (p *Plan) config() ([]byte, error) {
 	var c struct {
+		NoWebSearch bool `toml:"disable_web_search"`
 		settings
-		Permission struct {
-			Allow []string `toml:"allow"`
-			Deny  []string `toml:"deny"`
-		} `toml:"permission"`
 		Shell struct {
 			Exclude     []string          `toml:"exclude"`
 			Set         map[string]string `toml:"set"`
@@ -111,7 +123,14 @@ func (p *Plan) config() ([]byte, error) {
 	c.Auth, c.AuthAlias = maps.Clone(c.Auth), maps.Clone(c.AuthAlias)
 	delete(c.Auth, loginCommandKey) // it runs outside, where the user's credentials are
 	delete(c.AuthAlias, loginCommandKey)
-	c.Permission.Allow, c.Permission.Deny = p.Allow, p.Deny
+	c.Permission = permission{Allow: p.Allow, Deny: append(p.settings.Permission.denials(), p.Deny...)}
+	// A subagent does not inherit the plan's list of tools, but these hold for it too.
+	if c.NoWebSearch = !p.Network; !p.Network {
+		c.Permission.Deny = append(c.Permission.Deny, "WebFetch", "WebSearch")
+	}
+	if len(p.MCPServers) == 0 {
+		c.Permission.Deny = append(c.Permission.Deny, "MCPTool")
+	}
 	c.Shell.IncludeOnly = slices.Sorted(maps.Keys(p.Env.Commands))
 	// Else Grok puts a login shell's PATH first, and the worker's python is not the one that verify runs.
 	c.Shell.Exclude, c.Shell.Set = []string{"PATH"}, map[string]string{"PATH": p.Env.Commands["PATH"]}

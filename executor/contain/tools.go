@@ -28,7 +28,7 @@ func mcpTools() []string { return []string{"search_tool", "use_tool"} }
 func toolsFor(r Request) Tools {
 	// These wait for a person, outlast the turn or send the project elsewhere.
 	t := Tools{ApproveAll: len(r.Allow) == 0, Removed: []string{
-		"enter_plan_mode", "exit_plan_mode", "scheduler_create", "scheduler_delete", "scheduler_list", "workflow",
+		"enter_plan_mode", "exit_plan_mode", "scheduler_create", "scheduler_delete", "scheduler_list", "monitor", "workflow",
 		"send_feedback", "image_gen", "image_edit", "image_to_video", "reference_to_video",
 	}}
 	if !r.Network {
@@ -51,7 +51,7 @@ func toolsFor(r Request) Tools {
 func reviewTools(removed []string) []string {
 	wanted := userList("MCP_GROK_REVIEW_TOOLS")
 	if len(wanted) == 0 {
-		wanted = []string{"read_file", "grep", "list_dir", "ask_user_question"}
+		wanted = []string{"read_file", "grep", "list_dir", "ask_user_question", "web_search", "web_fetch"}
 	}
 	removed = append(userList("MCP_GROK_REVIEW_DISALLOWED"), removed...)
 	return slices.DeleteFunc(readingTools(), func(name string) bool {
@@ -59,9 +59,13 @@ func reviewTools(removed []string) []string {
 	})
 }
 
+func ruleKinds() []string {
+	return []string{"Bash", "Read", "Edit", "Write", "Grep", "Glob", "MCPTool", "WebFetch", "WebSearch"}
+}
+
 // checkRule catches what Grok would skip in silence when it reads a rule from its config.
 func checkRule(rule string) error {
-	kinds := []string{"Bash", "Read", "Edit", "Write", "Grep", "Glob", "MCPTool", "WebFetch", "WebSearch"}
+	kinds := ruleKinds()
 	kind, _, hasPattern := strings.Cut(rule, "(")
 	if hasPattern != strings.HasSuffix(rule, ")") || !slices.Contains(kinds, kind) && (hasPattern || !strings.HasPrefix(kind, "mcp__")) {
 		return fmt.Errorf("%q is not a tool rule: write one of %s, alone or with a pattern, as in Bash(git *)", rule, strings.Join(kinds, ", "))

@@ -27,16 +27,16 @@ func (p *Plan) flaw() error {
 	case !slices.Contains(p.Args, "--no-leader"):
 		return errors.New("the plan lets a shared leader run the tools")
 	case (p.ReadOnly || p.MCPOnly) && len(p.Tools.Only) == 0:
-		return errors.New("the plan does not limit the tools")
+		return errors.New("the plan does not limit the tools: MCP_GROK_REVIEW_TOOLS must leave one of read_file, grep and list_dir")
 	case len(p.MCPServers) == 0 && p.Tools.Permits("use_tool"):
 		return errors.New("the plan leaves the user's MCP servers in reach")
 	}
 	for _, tool := range p.Tools.Only {
 		if !slices.Contains(mcpTools(), tool) && (p.MCPOnly || !slices.Contains(readingTools(), tool)) {
-			return fmt.Errorf("the tool %s is more than this run may have: check MCP_GROK_REVIEW_TOOLS", tool)
+			return fmt.Errorf("the tool %s is more than this run may have", tool)
 		}
 	}
-	if !p.Sandboxed && sandboxOff() {
+	if !p.Sandboxed && SandboxOff() {
 		return nil
 	}
 	return p.sandboxFlaw()

@@ -42,10 +42,9 @@ var retryPatience = 30 * time.Second
 
 // notice has the fields that we read of all Grok's notifications.
 type notice struct {
-	SessionID string     `json:"sessionId"`
-	Running   string     `json:"runningPromptId"`
-	Queued    []struct{} `json:"entries"`
-	Update    update     `json:"update"`
+	SessionID string `json:"sessionId"`
+	Running   string `json:"runningPromptId"`
+	Update    update `json:"update"`
 }
 
 type update struct {
@@ -90,7 +89,7 @@ func (s *Session) notified(method string, params json.RawMessage) {
 	var event Event
 	s.mu.Lock()
 	if t := s.turn; t != nil && method == "_x.ai/queue/changed" {
-		t.busy = n.Running != "" || len(n.Queued) > 0
+		t.running = n.Running
 	} else if t != nil {
 		event = t.record(&n.Update, s.plan.Explain)
 	}
@@ -148,6 +147,9 @@ func (t *turn) record(u *update, explain func(string) string) Event {
 	case "turn_completed":
 		if u.Usage.NumTurns > 0 {
 			t.settled, t.unsettled = t.settled.plus(u.Usage.Usage), Usage{}
+		}
+		if u.PromptID == t.running {
+			t.running = ""
 		}
 		if strings.HasPrefix(u.PromptID, "interject-fallback-") {
 			t.lateOutcome = outcome(u.StopReason, u.Result)

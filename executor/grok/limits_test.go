@@ -83,7 +83,9 @@ func TestReads(t *testing.T) {
 	w.Check(os.Symlink(w.Path("~/.ssh/id_ed25519"), w.Path(".mcp.json")))
 	s := w.start(contain.Request{Hide: []string{w.Path("~/records")}})
 
-	for _, path := range append(hidden, ".mcp.json") {
+	w.Write("~/next", "dummy-secret")
+	w.Check(os.Rename(w.Path("~/next"), w.Path("~/.claude.json")))
+	for _, path := range append(hidden, ".mcp.json", "~/.claude.json") {
 		outputs := append(w.both(s, "cat '"+w.Path(path)+"'"), w.use(s, model.Call("read_file", model.Args{"target_file": w.Path(path)})))
 		wantNone(t, strings.Join(outputs, "\n"), "dummy-secret")
 	}
@@ -121,7 +123,12 @@ func TestEnvironment(t *testing.T) {
 	}
 	w.gitInit()
 	s := w.start(contain.Request{Model: "own"})
-	for _, output := range w.both(s, "env") {
+	w.prompt(s, "go", model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": false}),
+		model.Shell("env > from-subagent"), model.Say("Helped."))
+	if len(w.Model.Requests(func(r *model.Request) bool { return r.Session != s.plan.SessionID })) == 0 {
+		t.Error("no subagent ran")
+	}
+	for _, output := range append(w.both(s, "env"), w.Read("from-subagent")) {
 		wantAll(t, output, "APP_MODE=kept", "GOFLAGS=-v", "PATH="+w.Getenv("PATH"), contain.Marker)
 		wantNone(t, output, "dummy-")
 	}
@@ -143,6 +150,7 @@ func TestNetwork(t *testing.T) {
 		`node -e 'require("net").connect("socket", () => { console.log("reached-" + 0); process.exit() })'`,
 	}
 
+	w.Write(".grok/sandbox.toml", "[profiles.agent-intercom]\nextends = 'workspace'\n")
 	closed, open := w.start(contain.Request{}), w.start(contain.Request{Network: true})
 	for _, command := range commands {
 		for _, output := range w.both(closed, command) {
@@ -151,6 +159,21 @@ func TestNetwork(t *testing.T) {
 		}
 		for _, output := range w.both(open, command) {
 			wantAll(t, output, "reached-0")
+		}
+	}
+}
+
+func TestNoWebToolsWithoutNetwork(t *testing.T) {
+	w := newWorld(t)
+	w.Write(rig.GrokConfig, strings.Replace(w.Read(rig.GrokConfig), "[features]", "[features]\nweb_fetch = true", 1))
+	for _, network := range []bool{false, true} {
+		s := w.start(contain.Request{Network: network})
+		before := len(w.Model.Requests())
+		w.prompt(s, "go", model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": false}))
+		for _, r := range w.Model.Requests()[before:] {
+			if r.Offers("web_fetch") != network || slices.ContainsFunc([]string{"image_gen", "image_edit", "image_to_video", "send_feedback"}, r.Offers) {
+				t.Errorf("network %v, subagent %v: %v", network, r.Session != s.plan.SessionID, r.Tools)
+			}
 		}
 	}
 }
@@ -189,7 +212,7 @@ func TestReviewInATempFolder(t *testing.T) {
 	w.Write(project+"/file", "contents\n")
 	s := w.start(contain.Request{Cwd: project, ReadOnly: true})
 	wantAll(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
-	w.use(s, model.Call("monitor", model.Args{"command": "touch new", "description": "write"}))
+	w.use(s, model.Shell("touch new"))
 	if w.verify(s, "touch new"); w.Exists(project + "/new") {
 		t.Error("a review wrote its project")
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/adrg/xdg"
 	"github.com/google/uuid"
 	"github.com/mark3labs/mcp-go/server"
 
@@ -45,19 +44,8 @@ type world struct {
 func newWorld(tb testing.TB, variables ...string) *world {
 	tb.Helper()
 	w := &world{World: rig.New(tb).With(variables...), t: tb}
-	original := os.Environ()
-	tb.Cleanup(func() { setEnviron(original) })
-	setEnviron(w.Env)
+	w.Adopt()
 	return w
-}
-
-func setEnviron(pairs []string) {
-	os.Clearenv()
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		_ = os.Setenv(name, value)
-	}
-	xdg.Reload()
 }
 
 func (w *world) self() string {

@@ -87,12 +87,13 @@ func TestMCPOnly(t *testing.T) {
 func TestRules(t *testing.T) {
 	w := newWorld(t)
 	w.Write("source", "text\n")
+	w.Append(rig.GrokConfig, "\n[permission]\nrules = [{action = 'deny', tool = 'bash', pattern = 'install *'}, {action = 'allow', tool = 'bash'}]\n")
 	s := w.start(contain.Request{Deny: []string{"Bash(cp *)"}})
-	w.prompt(s, "go", model.Shell("cp source denied"), model.Shell("ln source linked"))
+	w.prompt(s, "go", model.Shell("cp source denied"), model.Shell("install source by-user"), model.Shell("ln source linked"))
 
 	s = w.start(contain.Request{Allow: []string{"Bash(cp *)"}})
 	turn := w.prompt(s, "go", model.Shell("ln source unlisted"), model.Shell("cp source allowed"), model.Say("Carried on."))
-	for file, want := range map[string]bool{"denied": false, "linked": true, "unlisted": false, "allowed": true} {
+	for file, want := range map[string]bool{"denied": false, "by-user": false, "linked": true, "unlisted": false, "allowed": true} {
 		if w.Exists(file) != want {
 			t.Errorf("%s exists: %v", file, !want)
 		}

@@ -65,11 +65,11 @@ func TestFailedStarts(t *testing.T) {
 		cause   Cause
 		words   string
 	}{
-		"no Grok":       {func(w *world) { setEnviron(w.Without("grok").Env) }, "", NotInstalled, "GROK_BIN"},
+		"no Grok":       {func(w *world) { w.Without("grok").Adopt() }, "", NotInstalled, "GROK_BIN"},
 		"no login":      {func(w *world) { w.Write(rig.GrokConfig, "") }, "", NotLoggedIn, "grok login"},
 		"empty login":   {func(w *world) { w.Write(rig.GrokConfig, ""); w.Write("~/.grok/auth.json", "{}") }, "", NotLoggedIn, "grok login"},
 		"unknown model": {func(*world) {}, "grok-99", UnknownModel, "grok-99 is not among"},
-		"no bubblewrap": {func(w *world) { setEnviron(w.Without("bwrap").Env) }, "", NoSandbox, "apt install bubblewrap"},
+		"no bubblewrap": {func(w *world) { w.Without("bwrap").Adopt() }, "", NoSandbox, "apt install bubblewrap"},
 		"no namespaces": {func(w *world) {
 			withBwrap(w, "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1\n")
 		}, "", NoSandbox, "No permissions"},
@@ -126,11 +126,11 @@ func (p *identityProvider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func TestLoginIsRenewed(t *testing.T) {
+// logIn gives the user an expired login from a provider of the test's.
+func (w *world) logIn(refreshToken string) *identityProvider {
 	provider := &identityProvider{}
 	provider.Server = httptest.NewServer(provider)
-	defer provider.Close()
-	w := newWorld(t)
+	w.t.Cleanup(provider.Close)
 	w.Write(rig.GrokConfig, fmt.Sprintf(`
 [auth.oidc]
 issuer = %q
@@ -145,12 +145,39 @@ base_url = "%[2]s/v1"
 `, provider.URL, w.Model.URL))
 	expired := time.Now().Add(-time.Hour)
 	login, err := json.Marshal(map[string]model.Args{provider.URL + "::client": {
-		"key": "access-0", "refresh_token": "refresh-0", "auth_mode": "oidc", "user_id": "tester",
+		"key": "access-0", "refresh_token": refreshToken, "auth_mode": "oidc", "user_id": "tester",
 		"create_time": expired.Add(-tokenLife), "expires_at": expired, "oidc_issuer": provider.URL, "oidc_client_id": "client",
 	}})
 	w.Check(err)
 	w.Write("~/.grok/auth.json", string(login))
+	return provider
+}
 
+func TestRevokedLogin(t *testing.T) {
+	w := newWorld(t)
+	w.logIn("revoked")
+	_, err := w.tryStart(contain.Request{}, Options{})
+	wantCause(t, err, NotLoggedIn)
+	w.logIn("revoked")
+	if status := Auth(t.Context()); status.OK {
+		t.Errorf("%+v", status)
+	}
+}
+
+func TestLoginCommandRunsOutside(t *testing.T) {
+	w := newWorld(t)
+	w.Write("~/.aws/token", `{"access_token": "first", "expires_in": 1}`)
+	w.Write(rig.GrokConfig, strings.Replace(w.Read(rig.GrokConfig), `api_key = "dummy"`, "", 1)+
+		fmt.Sprintf("[endpoints]\ncli_chat_proxy_base_url = '%s/v1'\n[auth]\nauth_provider_command = 'cat ~/.aws/token'\nauth_token_ttl = 3600\n", w.Model.URL))
+	w.Run("grok", "login")
+	w.Write("~/.aws/token", "minted")
+	w.prompt(w.start(contain.Request{}), "go")
+	wantAll(t, w.lastRequest().Header.Get("Authorization"), "minted")
+}
+
+func TestLoginIsRenewed(t *testing.T) {
+	w := newWorld(t)
+	provider := w.logIn("refresh-0")
 	s := w.start(contain.Request{})
 	w.prompt(s, "go")
 	first := w.lastRequest().Header.Get("Authorization")

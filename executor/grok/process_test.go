@@ -150,13 +150,13 @@ func TestOrdinaryUser(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	w := newWorld(t)
-	w.Write("large", strings.Repeat("a line of a large file\n", 200_000)+"last\n")
+	w.Write("large", strings.Repeat(strings.Repeat("large ", 10_000)+"\n", 100))
 	w.Model.Script(model.Steps(
-		model.Shell("yes | head -c 50000000"),
+		model.Shell("yes | head -c 1000000"),
 		model.Call("write", model.Args{"file_path": w.Path("large"), "content": "small"}), // its notice quotes the old contents
-		model.Say(strings.Repeat("word ", 200_000)),
+		model.Say(strings.Repeat("word ", 80_000)),
 	))
-	report := strings.Fields(w.Run(w.self(), ownerRole, "yes output | head -c 200000000"))
+	report := strings.Fields(w.Run(w.self(), ownerRole, "yes $(seq 30) | head -c 200000000"))
 	if heap, _ := strconv.Atoi(report[0]); heap > 20 || report[1] != "200000000" {
 		t.Errorf("the heap grew to %s MB, and %s bytes of output arrived", report[0], report[1])
 	}

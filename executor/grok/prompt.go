@@ -51,13 +51,13 @@ type turn struct {
 	limit       string
 	calls       map[string]string // the tool of each call in progress
 	giveUp      *time.Timer       // set while Grok retries the server
-	busy        bool
-	lateOutcome error // of a turn that a late correction started
+	running     string            // Grok's id of the prompt that it is working on
+	lateOutcome error             // of a turn that a late correction started
 }
 
 // Prompt sends text, whole and as text, and waits for the turn to end. The Turn holds what there is of it
 // even with an error, which is a *Failure or, if ctx ended and so cancelled the turn, ctx's cause.
-// Commands that Grok left in the background run until Close.
+// Grok's background tasks end with the turn; a process that a command detached runs until Close.
 func (s *Session) Prompt(ctx context.Context, text string) (Turn, error) {
 	if ctx.Err() != nil {
 		return Turn{}, context.Cause(ctx)
@@ -69,11 +69,15 @@ func (s *Session) Prompt(ctx context.Context, text string) (Turn, error) {
 	s.turn = t
 	s.mu.Unlock()
 
-	done := make(chan error, 1)
-	go func() { done <- s.converse(t, text) }()
-	var err error
+	var ended, err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ended = s.converse(t, text)
+	}()
 	select {
-	case err = <-done:
+	case <-done:
+		err = ended
 	case <-t.ctx.Done():
 		err = context.Cause(t.ctx)
 		s.cancel(done)
@@ -113,6 +117,50 @@ func (s *Session) converse(t *turn, text string) error {
 	if t.steered {
 		err = cmp.Or(err, s.awaitLateTurn(ctx, t))
 	}
+	return cmp.Or(err, s.rest(ctx))
+}
+
+// rest stops what a turn left in the background. It would change files during verify,
+// and Grok would start a turn of its own when it ended.
+func (s *Session) rest(ctx context.Context) error {
+	s.interrupt()
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	list, err := extension[struct {
+		Tasks []struct {
+			ID        string `json:"task_id"`
+			Completed bool   `json:"completed"`
+		} `json:"tasks"`
+	}](ctx, s, "task/list", s.ref)
+	for _, task := range list.Tasks {
+		if !task.Completed {
+			_, killed := extension[ignored](ctx, s, "task/kill", struct {
+				sessionRef
+				TaskID string `json:"taskId"`
+				Source string `json:"source"`
+			}{s.ref, task.ID, "teardown"})
+			err = cmp.Or(err, killed)
+		}
+	}
+	return err
+}
+
+// interrupt is Ctrl+C: it ends the turn, its command and its subagents, and nothing wakes Grok until the next prompt.
+func (s *Session) interrupt() {
+	notice := struct {
+		sessionRef
+		Meta struct {
+			Trigger string `json:"cancelTrigger"`
+		} `json:"_meta"`
+	}{sessionRef: s.ref}
+	notice.Meta.Trigger = "ctrl_c"
+	_ = s.conn.SendNotification(context.Background(), acp.AgentMethodSessionCancel, notice) // the next call finds a dead Grok
+}
+
+// catchUp returns once the session has dealt with all that was sent to it before.
+func (s *Session) catchUp(ctx context.Context) error {
+	_, err := extension[ignored](ctx, s, "session/info", s.ref)
 	return err
 }
 
@@ -136,26 +184,28 @@ func outcome(stopReason, detail string) error {
 // awaitLateTurn waits for the turn that Grok starts by itself for a correction that just missed the end of ours.
 // Otherwise it would edit files during verify.
 func (s *Session) awaitLateTurn(ctx context.Context, t *turn) error {
-	for {
-		// The session answers this after it has dealt with the correction.
-		if _, err := extension[ignored](ctx, s, "session/info", s.ref); err != nil {
+	// Idle twice, since the turn of one correction may end just before that of the next begins.
+	for wasIdle := false; ; {
+		if err := s.catchUp(ctx); err != nil {
 			return err
 		}
 		s.mu.Lock()
-		busy, err := t.busy, t.lateOutcome
+		idle, err := t.running == "", t.lateOutcome
 		s.mu.Unlock()
-		if !busy {
+		if idle && wasIdle {
 			return err
 		}
-		time.Sleep(50 * time.Millisecond)
+		if wasIdle = idle; !idle {
+			time.Sleep(50 * time.Millisecond)
+		}
 	}
 }
 
 // cancel stops the turn and its command. It repeats the notice, since one that overtakes the prompt is lost.
-func (s *Session) cancel(done <-chan error) {
+func (s *Session) cancel(done <-chan struct{}) {
 	deadline := time.After(cancelTimeout)
 	for {
-		go func() { _ = s.conn.SendNotification(context.Background(), acp.AgentMethodSessionCancel, s.ref) }()
+		go s.interrupt()
 		select {
 		case <-done:
 			return

@@ -131,8 +131,10 @@ func TestQuestion(t *testing.T) {
 	question := Question{Text: "Which store?", Options: []Option{{"SQLite", "one file"}, {"Postgres", "a server"}}}
 	ask := model.Call("ask_user_question", model.Args{"questions": []Question{question}})
 
-	answers <- "Neither: plain files."
-	wantAll(t, w.use(s, ask), "Neither: plain files.")
+	w.Write("notes.txt", "INLINED\n")
+	answers <- "Neither: see @notes.txt"
+	wantAll(t, w.use(s, ask), "Neither: see @notes.txt")
+	wantNone(t, w.lastRequest().Text(), "INLINED")
 	if diff := cmp.Diff([]Question{question}, <-asked); diff != "" {
 		t.Error(diff)
 	}
@@ -191,6 +193,34 @@ func TestCorrectionAsTheTurnEnds(t *testing.T) {
 			t.Fatalf("after %d ms: Interject gave %v, and the turn ended with %q", i, err, turn.Message)
 		}
 	}
+}
+
+func TestBackgroundWorkEndsWithTheTurn(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	helping := func(r *model.Request) bool { return r.Session != s.plan.SessionID }
+	steps := model.Steps(
+		model.Call("run_terminal_command", model.Args{"command": "sleep 7001", "description": "serve", "background": true, "is_background": true}),
+		model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": true}),
+		model.Shell("until [ -e helping ]; do sleep 0.05; done"),
+	)
+	w.Model.Script(func(r *model.Request) model.Reply {
+		if helping(r) {
+			return model.Shell("touch helping; sleep 7002")
+		}
+		return steps(r)
+	})
+	_, err := s.Prompt(t.Context(), "go")
+	w.Check(err)
+	before := len(w.Model.Requests())
+	w.Until("the background work to end", func() bool { return len(w.strays()) == 0 })
+	if w.verify(s, "sleep 1.5"); len(w.Model.Requests()) > before {
+		t.Errorf("Grok went back to work during verify: %s", w.lastRequest().NewText())
+	}
+	if turn := w.prompt(s, "Fix it.", model.Say("Fixed.")); turn.Message != "Fixed." {
+		t.Errorf("the next turn: %+v", turn)
+	}
+	wantNone(t, w.lastRequest().NewText(), "interrupted")
 }
 
 func TestCheckCommand(t *testing.T) {

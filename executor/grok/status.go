@@ -2,7 +2,6 @@ package grok
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,8 +99,8 @@ func CheckSandbox(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fail(Crashed, "it did not start in "+startTimeout.String()))
 	defer cancel()
 	s, err := launch(ctx, plan, Options{})
-	if err == nil {
-		err = s.Close()
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, contain.Forget(plan.SessionID))
+	return s.Close()
 }

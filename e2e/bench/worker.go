@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/google/uuid"
+
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/grok"
+)
+
+func init() {
+	scenario("worker/round", workerRound)
+	scenario("worker/start", workerStart)
+	scenario("worker/plan", workerPlan)
+}
+
+func (b *bench) planWorker() *contain.Plan {
+	plan, err := contain.NewPlan(contain.Request{SessionID: uuid.NewString(), Cwd: b.Project})
+	b.Check(err)
+	return plan
+}
+
+func (b *bench) startWorker() *grok.Session {
+	s, err := grok.Start(context.Background(), b.planWorker(), grok.Options{})
+	b.Check(err)
+	return s
+}
+
+// workerRound sets a prompt and a verify on a live Grok against starting one for each round.
+func workerRound(b *bench) {
+	b.Adopt()
+	id := uuid.NewString()
+	b.Run("grok", "-s", id, "-p", "Begin.")
+	s := b.startWorker()
+	defer s.Close()
+	b.compare(15, b.process("grok -p -r", "", "grok", "-r", id, "-p", "Fix it."),
+		timed("prompt and verify", func() {
+			_, err := s.Prompt(context.Background(), "Fix it.")
+			b.Check(err)
+			_, err = s.Verify(context.Background(), "true", io.Discard)
+			b.Check(err)
+		}))
+}
+
+func workerStart(b *bench) {
+	b.Adopt()
+	b.Run("git", "init", "-q")
+	b.compare(9, b.process("grok -p, no sandbox", "", "grok", "-p", "Begin."),
+		timed("plan, start, prompt and close", func() {
+			s := b.startWorker()
+			_, err := s.Prompt(context.Background(), "Begin.")
+			b.Check(err)
+			b.Check(s.Close())
+		}))
+}
+
+func workerPlan(b *bench) {
+	b.Adopt()
+	for i := range 20_000 {
+		b.Write(fmt.Sprintf("d%d/e%d/f%d.go", i%50, i%1000, i), "")
+	}
+	b.Run("git", "init", "-q")
+	b.Run("git", "add", "-A")
+	b.Write(".env", "")
+	b.compare(9, b.process("git status, 20,000 files", "", "git", "status", "--short"), timed("plan", func() { b.planWorker() }))
+}
