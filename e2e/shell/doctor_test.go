@@ -63,6 +63,8 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 
 func TestDoctorNamesWhatAHostLacks(t *testing.T) {
 	p := newPerson(t).installed()
+	p.Write(".grok/config.toml", "[permission]\nask = [\"MCPTool(*)\"]\n")
+	has(t, p.troubles()["allow rules"].Detail, "`ask` rule")
 	p.Write(rig.GrokConfig, "[cli]\nauto_update = false\n")
 	p.Write(".claude/settings.json", `{"disableAllHooks": true}`)
 	troubles := person{p.Without("bwrap"), t}.with("ANTHROPIC_API_KEY=").troubles()

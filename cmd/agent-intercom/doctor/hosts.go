@@ -87,7 +87,7 @@ func grokChecks(ctx context.Context) []Finding {
 	}
 	cwd, _ := os.Getwd() // Without it, only the user's own settings count.
 	return together(ctx, one(func(ctx context.Context) Finding { return GrokPlugin(ctx, cwd) }),
-		func(context.Context) []Finding { return []Finding{grokHooks(), allowRules(cwd, config)} },
+		func(context.Context) []Finding { return []Finding{grokHooks(), allowRules(cwd, path, config)} },
 		one(grokLogin), one(sandbox))
 }
 
@@ -126,7 +126,7 @@ func grokHooks() Finding {
 	return Finding{name, OK, "in place", ""}
 }
 
-func allowRules(cwd string, config []byte) Finding {
+func allowRules(cwd, path string, config []byte) Finding {
 	const name = "allow rules"
 	hasMonitor := bytes.Contains(config, []byte(host.WakeProgram+" monitor *"))
 	switch neverAsks := host.GrokNeverAsks(cwd); {
@@ -134,8 +134,10 @@ func allowRules(cwd string, config []byte) Finding {
 		return Finding{name, OK, "the intercom's tools and the monitor need no approval", ""}
 	case neverAsks:
 		return Finding{name, Fail, "Grok will ask before it starts the monitor", host.SetupCommand()}
+	case hasMonitor && bytes.Contains(config, []byte(host.GrokToolPrefix+"*")):
+		return Finding{name, Warn, "they are commented out, or an `ask` rule of yours or of this project may outrank them", "${EDITOR:-vi} " + host.ShellWord(path)}
 	}
-	return Finding{name, Fail, "a woken Grok may stall on a permission dialog: the rules are missing, or an `ask` rule outranks them", host.SetupCommand()}
+	return Finding{name, Fail, "missing, so a woken Grok stalls on a permission dialog", host.SetupCommand()}
 }
 
 func grokLogin(ctx context.Context) Finding {
@@ -151,7 +153,7 @@ func sandbox(ctx context.Context) Finding {
 	if _, err := exec.LookPath("git"); err != nil {
 		return Finding{name, Fail, "jobs need git, which is not on PATH", "sudo apt install git"}
 	}
-	if os.Getenv("MCP_GROK_SANDBOX") == "off" {
+	if contain.SandboxOff() {
 		return Finding{name, Warn, "jobs run with all of your files and the network in reach", "unset MCP_GROK_SANDBOX"}
 	}
 	err := grok.CheckSandbox(ctx)

@@ -40,7 +40,7 @@ func state(ctx context.Context) []Finding {
 	dir := host.StateDir()
 	peers, err := everyone(ctx, dir)
 	if err != nil {
-		fix := "export AGENT_INTERCOM_HOME=FOLDER   # or as said above"
+		fix := "export AGENT_INTERCOM_HOME=~/agent-intercom-state   # a fresh one, for the hosts too"
 		if _, missing := os.Stat(dir); missing == nil && !writable(dir) {
 			fix = "chmod -R u+rwX " + host.ShellWord(dir)
 		}
@@ -96,7 +96,7 @@ func sessions(peers []intercom.Peer) []Finding {
 	const name = "sessions"
 	scope, err := plugin.Scope()
 	if err != nil {
-		return []Finding{{name, Fail, err.Error(), "unset AGENT_INTERCOM_SCOPE_ID"}}
+		return []Finding{{name, Fail, "AGENT_INTERCOM_SCOPE_ID is not 16 to 128 letters, digits, _ or -", "unset AGENT_INTERCOM_SCOPE_ID"}}
 	}
 	var causes []Finding
 	named, online := map[Finding][]string{}, 0
