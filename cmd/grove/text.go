@@ -92,7 +92,11 @@ func hang(text, indent string) string {
 func entry(record any) string {
 	switch r := record.(type) {
 	case grove.Finding:
-		return fmt.Sprintf("%d %s %s", r.ID, r.Kind, r.Summary) + nearest("test", r.Evidence.NearestTest) + nearest("symbol", r.Evidence.NearestSymbol)
+		text := fmt.Sprintf("%d %s %s", r.ID, r.Kind, r.Summary)
+		if names := r.Evidence.UntestedNames; len(names) > 0 {
+			text += "\nin the code and in no test: " + strings.Join(names, ", ")
+		}
+		return text + nearest("test", r.Evidence.NearestTest) + nearest("symbol", r.Evidence.NearestSymbol)
 	case grove.Brief:
 		return fmt.Sprintf("%d %s %s", r.ID, r.Kind, r.Summary)
 	case grove.Item:
