@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -25,19 +23,20 @@ func (p *process) askDuringTurn(ctx context.Context, questions []grok.Question) 
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	defer p.clock.pause()()
+	p.clock.Stop()
 	answer, err := p.ask(ctx, askedQuestion(questions))
 	if err != nil {
 		// Told that there is no answer, Grok would go on with a guess.
 		p.stop(cmp.Or(context.Cause(ctx), err))
 		return "", errors.Join(err, p.grok.Close())
 	}
+	p.clock.Reset(p.task.Request.timeout())
 	return p.withCorrections(answer), nil
 }
 
 // ask puts a question to the advisor and waits. If no answer comes in time, the error is errParked.
 func (p *process) ask(ctx context.Context, q Question) (string, error) {
-	if err := p.record(ctx, meanwhile); err != nil {
+	if err := p.record(ctx, evidence.Meanwhile); err != nil {
 		return "", err
 	}
 	q.Text, q.Options = excerpt.Of(q.Text, keptOutput), q.Options[:min(len(q.Options), intercom.MaxOptions)]
@@ -98,23 +97,27 @@ func (p *process) publishQuestion(ctx context.Context, asking *sync.WaitGroup) (
 
 func (p *process) awaitAnswer(ctx context.Context, job Job) (string, error) {
 	parking := time.AfterFunc(parkAfter(), func() {
-		if err := p.store.answer(job, ""); err != nil && !exists(p.store.answerPath(job)) {
+		if err := p.store.answer(job, reply{}); err != nil && !exists(p.store.answerPath(job)) {
 			p.stop(err)
 		}
 	})
 	defer parking.Stop()
-	var answer []byte
-	err := p.store.watcher.Until(ctx, func(next *inbox.Next) (_ bool, err error) {
+	var answer reply
+	err := p.store.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
 		next.On(p.store.path(job.ID, ordersDir))
-		if answer, err = os.ReadFile(p.store.answerPath(job)); errors.Is(err, fs.ErrNotExist) {
+		if !exists(p.store.answerPath(job)) {
 			return false, nil
 		}
-		return true, err
+		return true, readJSON(p.store.answerPath(job), &answer)
 	})
-	if err == nil && len(answer) == 0 {
+	if err == nil && answer.Text == "" {
 		err = errParked
 	}
-	return string(answer), err
+	if answer.Checks != nil {
+		p.task.Request.Checks = *answer.Checks
+		p.task.expectVerify()
+	}
+	return answer.Text, err
 }
 
 // join puts the job on the intercom. A job that needs no other peer can do without.
@@ -143,7 +146,7 @@ func (p *process) join(ctx context.Context) (err error) {
 	if named {
 		steerers = append(steerers, r.Advisor)
 	}
-	go p.mail.read(ctx, func(m intercom.Message) { p.receive(ctx, m, p.mail.isFrom(m, steerers)) })
+	p.mail.listen(func(m intercom.Message) { p.receive(ctx, m, p.mail.isFrom(m, steerers)) })
 	return nil
 }
 
@@ -156,12 +159,13 @@ func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool
 		p.mail.reply(m, "This job takes instructions only from its caller and its advisor, so your message was not passed on.")
 		return
 	}
-	text := m.Text
+	parts := []string{m.Text}
 	for _, a := range m.Attachments {
-		text += "\n\n" + a.Name + ":\n" + fenced(a.Content)
+		parts = append(parts, a.Name+":\n"+fenced(a.Content))
 	}
+	text := strings.Join(parts, "\n\n")
 	if asked, ok := p.mail.answers(m); ok {
-		if err := p.store.answer(asked, text); err != nil {
+		if err := p.store.answer(asked, reply{Text: text}); err != nil {
 			p.mail.reply(m, "Your answer came too late: "+err.Error())
 		}
 		return

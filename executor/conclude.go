@@ -42,7 +42,7 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *task, outcome error) 
 			outcome = cmp.Or(objection, outcome)
 		}
 	}
-	t.Author, t.Cause = evidence.Outside, causeOf(outcome)
+	t.Author, job.Cause = evidence.Outside, causeOf(outcome)
 	job.Step, job.PID = "", 0
 	switch {
 	case parked:
@@ -66,7 +66,7 @@ func (s *Store) saveReport(ctx context.Context, id string, t *task) error {
 	failure := t.snapshot(ctx, e) // The earlier ones still tell something.
 	report, err := e.Report(ctx)
 	if err == nil {
-		err = writeJSON(s.path(id, reportFile), report)
+		err = s.publish(id, s.path(id, reportFile), report, os.Rename)
 	}
 	return cmp.Or(failure, err)
 }
@@ -108,7 +108,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	if late := time.Since(lastSign); late > time.Minute && t.Author != evidence.Outside {
 		t.warn("The job's death was noticed late, so edits by others since " + lastSign.Format(time.RFC3339) + " may be counted as its work.")
 	}
-	if !t.Begun && job.Worktree != "" {
+	if !t.Begun && job.Fate == Unapplied {
 		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // Half a copy, with no work in it.
 	}
 	s.conclude(ctx, &job, &t, &grok.Failure{

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"agent-intercom/executor/grok"
 )
 
 // State is where a job stands.
@@ -46,26 +48,27 @@ const (
 
 // Job is the record of one run. It is small, so that listing is cheap; Store.Result has the rest.
 type Job struct {
-	ID          string    `json:"id"`
-	State       State     `json:"state"`
-	Step        string    `json:"step,omitempty"` // what a live job is doing
-	Mode        Mode      `json:"mode"`
-	ReadOnly    bool      `json:"readOnly,omitempty"`
-	Prompt      string    `json:"prompt"` // its start
-	Cwd         string    `json:"cwd"`
-	Worktree    string    `json:"worktree,omitempty"`
-	Fate        Fate      `json:"changes,omitempty"`
-	SessionID   string    `json:"sessionId"`
-	Caller      string    `json:"caller,omitempty"`
-	Advisor     string    `json:"advisor,omitempty"` // as in Request
-	Questions   int       `json:"questions,omitempty"`
-	TotalTokens int       `json:"totalTokens"`
-	PID         int       `json:"pid,omitempty"`
-	StartedAt   time.Time `json:"startedAt"`
-	FinishedAt  time.Time `json:"finishedAt,omitzero"`
-	ExitCode    *int      `json:"exitCode,omitempty"`
-	Error       string    `json:"error,omitempty"`
-	LogPath     string    `json:"logPath"`
+	ID          string     `json:"id"`
+	State       State      `json:"state"`
+	Step        string     `json:"step,omitempty"` // what a live job is doing
+	Mode        Mode       `json:"mode"`
+	ReadOnly    bool       `json:"readOnly,omitempty"`
+	Prompt      string     `json:"prompt"` // its start
+	Cwd         string     `json:"cwd"`
+	Worktree    string     `json:"worktree,omitempty"`
+	Fate        Fate       `json:"changes,omitempty"`
+	SessionID   string     `json:"sessionId"`
+	Caller      string     `json:"caller,omitempty"`
+	Advisor     string     `json:"advisor,omitempty"` // as in Request
+	Questions   int        `json:"questions,omitempty"`
+	TotalTokens int        `json:"totalTokens"`
+	PID         int        `json:"pid,omitempty"`
+	StartedAt   time.Time  `json:"startedAt"`
+	FinishedAt  time.Time  `json:"finishedAt,omitzero"`
+	ExitCode    *int       `json:"exitCode,omitempty"`
+	Error       string     `json:"error,omitempty"`
+	Cause       grok.Cause `json:"cause,omitempty"`
+	LogPath     string     `json:"logPath"`
 }
 
 const (

@@ -107,11 +107,10 @@ func (p *process) turn(ctx context.Context, prompt string) (string, error) {
 		return "", err
 	}
 	p.enter(Running, attempt.Type)
-	limit := p.task.Request.timeout()
 	timed, expire := context.WithCancelCause(ctx)
 	defer expire(nil)
-	p.clock = startClock(limit, func() {
-		expire(&grok.Failure{Cause: CauseTimeout, Detail: fmt.Sprintf("Grok was stopped after %v", limit), Remedy: "Go on with continue_task and a higher timeout_sec."})
+	p.clock = time.AfterFunc(p.task.Request.timeout(), func() {
+		expire(&grok.Failure{Cause: CauseTimeout, Detail: "Grok ran out of time and was stopped", Remedy: "Go on with continue_task and a higher timeout_sec."})
 	})
 	started := time.Now()
 
@@ -120,7 +119,7 @@ func (p *process) turn(ctx context.Context, prompt string) (string, error) {
 	expire(nil) // This ends a question that Grok no longer waits for.
 	p.working.Lock()
 
-	p.clock.pause()
+	p.clock.Stop()
 	attempt.Summary = turn.Message
 	attempt.DurationMs += time.Since(started).Milliseconds()
 	attempt.Usage.NumTurns += turn.Usage.NumTurns

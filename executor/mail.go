@@ -24,6 +24,8 @@ type mailbox struct {
 	journal *journal
 	open    string // the file that holds the id of the open ask
 
+	stopListening func()
+
 	mu    sync.Mutex
 	asked map[string]Job // by the id of each ask, the job as it was then
 }
@@ -38,7 +40,7 @@ func (s *Store) openMailbox(ctx context.Context, job Job, r Request, journal *jo
 		store.Close()
 		return nil, err
 	}
-	m := &mailbox{session: session, journal: journal, open: s.path(job.ID, askFile), asked: map[string]Job{}}
+	m := &mailbox{session: session, journal: journal, open: s.path(job.ID, askFile), stopListening: func() {}, asked: map[string]Job{}}
 	if job.Prompt != "" {
 		_, err = session.SetSummary(job.Prompt)
 		m.check(err)
@@ -57,17 +59,25 @@ func (m *mailbox) check(err error) {
 	}
 }
 
-// read hands over each message until ctx ends.
-func (m *mailbox) read(ctx context.Context, receive func(intercom.Message)) {
+// listen hands over each message until stopListening.
+func (m *mailbox) listen(receive func(intercom.Message)) {
 	const quietMailDelay = 5 * time.Second // Mail past the hop limit ends no wait.
-	for ctx.Err() == nil {
-		page, _, err := m.session.Pending(ctx, intercom.Reading{MarkRead: true, Wait: quietMailDelay})
-		if err != nil && sleep(ctx, quietMailDelay) == nil {
-			m.check(err)
+	ctx, cancel := context.WithCancel(context.Background())
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for ctx.Err() == nil {
+			page, _, err := m.session.Pending(ctx, intercom.Reading{MarkRead: true, Wait: quietMailDelay})
+			if err != nil && sleep(ctx, quietMailDelay) == nil {
+				m.check(err)
+			}
+			for _, message := range page {
+				receive(message)
+			}
 		}
-		for _, message := range page {
-			receive(message)
-		}
+	})
+	m.stopListening = func() {
+		cancel()
+		listening.Wait()
 	}
 }
 
@@ -116,7 +126,7 @@ func (m *mailbox) answers(message intercom.Message) (Job, bool) {
 	return job, ok
 }
 
-// reply closes an ask or task too. It leaves replies and other jobs unanswered, or two could go on for ever.
+// reply closes an ask or task too. It leaves other jobs unanswered, or two could go on for ever.
 func (m *mailbox) reply(to intercom.Message, text string) {
 	if to.From.Host == host.Job {
 		return
@@ -160,6 +170,12 @@ func digest(job Job, t task, report *evidence.Report) string {
 		if len(report.TestsChanged) > 0 {
 			lines = append(lines, "Existing tests changed: "+some(report.TestsChanged))
 		}
+	}
+	if report != nil && len(report.PutBack) > 0 {
+		lines = append(lines, "Changed by the job, and put back: "+some(report.PutBack))
+	}
+	if job.Fate == Unapplied {
+		lines = append(lines, "The changes are in a private copy: use apply_task or undo_task.")
 	}
 	if t.Verify != nil {
 		lines = append(lines, "Verify "+t.Verify.Outcome())

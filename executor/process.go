@@ -37,7 +37,7 @@ type process struct {
 	// working is held by the loop, or during a turn by the question that Grok is asking. It guards task.
 	working sync.Mutex
 	task    task
-	clock   *clock
+	clock   *time.Timer // ends a turn that takes too long
 
 	mu          sync.Mutex
 	job         Job
@@ -59,7 +59,6 @@ func RunProcess(ctx context.Context, args []string) error {
 		syscall.CloseOnExec(3 + i) // Else Grok would hold them past this process's death.
 		inherited[i] = os.NewFile(uintptr(3+i), "lock")
 	}
-	defer inherited[0].Close()
 	p := &process{store: Open(), locks: inherited[1:]}
 	if p.job, err = p.store.loadJob(args[0]); err != nil {
 		return err
@@ -71,7 +70,12 @@ func RunProcess(ctx context.Context, args []string) error {
 		return err
 	}
 	defer p.journal.close()
-	return p.live(ctx)
+	if err := p.live(ctx); err != nil {
+		return err
+	}
+	unlock(inherited[0])
+	p.store.pruneIfDue(ctx)
+	return nil
 }
 
 func (p *process) live(ctx context.Context) error {
@@ -88,13 +92,12 @@ func (p *process) live(ctx context.Context) error {
 		return err
 	}
 	if p.mail != nil {
+		ctx, cancel := context.WithTimeout(ctx, patience/6) // A waiter may be suspended.
+		defer cancel()
 		if !p.store.heard(ctx, p.job) {
 			p.mail.announce(p.store, p.job)
 		}
 		p.mail.close()
-	}
-	if p.job.State.Ended() {
-		p.store.pruneIfDue(ctx)
 	}
 	return nil
 }
@@ -152,7 +155,7 @@ func (p *process) prepare(ctx context.Context) (err error) {
 		p.task.warn(contain.Unsandboxed)
 	}
 	session, err := grok.Start(ctx, p.plan, grok.Options{
-		Resume: r.Mode == Continue || len(p.task.Attempts) > 0, OnEvent: p.observe, OnQuestion: p.askDuringTurn,
+		Resume: p.task.Resume, OnEvent: p.observe, OnQuestion: p.askDuringTurn,
 	})
 	if err != nil {
 		return err
@@ -162,9 +165,6 @@ func (p *process) prepare(ctx context.Context) (err error) {
 	p.mu.Unlock()
 	if r.VerifyCommand == "" {
 		return nil
-	}
-	if p.task.Verify == nil || p.task.Verify.Command != r.VerifyCommand {
-		p.task.Verify = &Verify{Command: r.VerifyCommand}
 	}
 	return session.CheckCommand(ctx, r.VerifyCommand)
 }
@@ -182,7 +182,7 @@ func (p *process) beginEvidence(ctx context.Context) (err error) {
 	case t.ReadsIn != "":
 		options = evidence.Options{Cwd: t.ReadsIn}
 	case p.job.writesProject():
-		options.ReadOnly = nil
+		options.ReadOnly = p.plan.Unwritable()
 	}
 	if p.evidence, err = p.store.evidence.Begin(ctx, t.Evidence, options); err != nil {
 		return err
@@ -212,6 +212,9 @@ func (p *process) finish(ctx context.Context, outcome error) error {
 	if p.grok != nil {
 		p.enter(Running, "stopping")
 		outcome = cmp.Or(outcome, p.grok.Close())
+	}
+	if p.mail != nil {
+		p.mail.stopListening()
 	}
 	p.working.Lock()
 	defer p.working.Unlock()
@@ -250,23 +253,4 @@ func (p *process) enter(state State, step string) {
 	p.journal.add(Event{Type: StepEvent, Text: step})
 }
 
-func (p *process) save() error { return writeJSON(p.store.path(p.job.ID, taskFile), p.task) }
-
-// clock times a run of Grok, and stands still while Grok waits for an answer.
-type clock struct {
-	timer    *time.Timer
-	deadline time.Time
-}
-
-func startClock(limit time.Duration, expired func()) *clock {
-	return &clock{time.AfterFunc(limit, expired), time.Now().Add(limit)}
-}
-
-func (c *clock) pause() (resume func()) {
-	c.timer.Stop()
-	left := time.Until(c.deadline)
-	return func() {
-		c.deadline = time.Now().Add(left)
-		c.timer.Reset(left)
-	}
-}
+func (p *process) save() error { return p.store.saveTask(p.job.ID, p.task) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -43,14 +44,10 @@ type Request struct {
 	Cwd       string
 	SessionID string // a UUID: resumed if known, else created
 
-	Model      string
-	MaxTurns   int
-	TimeoutSec int // for each run of Grok, not counting the wait for an answer
-
-	VerifyCommand    string
-	VerifyTimeoutSec int
-	FixAttempts      *int
-	Protect          []string
+	Model    string
+	MaxTurns int
+	Checks
+	Protect []string
 
 	ReadOnly bool
 	Network  *bool
@@ -66,6 +63,14 @@ type Request struct {
 	Caller  string // the peer that is told the result, if any
 	Scope   string // the caller's, on the intercom
 	Advisor string // the peer that is asked, or User; the caller by default
+}
+
+// Checks are the terms that an answer can change while Grok runs.
+type Checks struct {
+	TimeoutSec       int // for each run of Grok; an answer starts it anew
+	VerifyCommand    string
+	VerifyTimeoutSec int
+	FixAttempts      *int
 }
 
 // check refuses what cannot work, and gives Cwd and SessionID one spelling.
@@ -140,7 +145,7 @@ func (r Request) over(earlier Request) Request {
 func (r Request) answering(task Request) Request {
 	r.Mode, r.Brief, r.Isolate, r.ReadOnly = task.Mode, task.Brief, task.Isolate, task.ReadOnly
 	r = r.over(task)
-	if task.Caller != "" || r.Caller == "" {
+	if r.Caller == "" || r.Caller == task.Advisor {
 		r.Caller, r.Scope = task.Caller, task.Scope
 	}
 	r.Network = cmp.Or(r.Network, task.Network)
@@ -151,6 +156,13 @@ func (r Request) answering(task Request) Request {
 		r.Allow = task.Allow
 	}
 	return r
+}
+
+// sameGrok reports whether a Grok that was started for task will do for r.
+func (r Request) sameGrok(task Request) bool {
+	task.Prompt, task.Checks, task.Caller, task.Scope = r.Prompt, r.Checks, r.Caller, r.Scope
+	task.Network, r.Network = new(task.network()), new(r.network())
+	return reflect.DeepEqual(r, task)
 }
 
 func (r *Request) network() bool { return r.Network != nil && *r.Network }

@@ -106,7 +106,7 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 func (s *Store) wholeResult(job Job, t task) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
-		Error: job.Error, Cause: t.Cause, Warnings: t.Warnings, Attempts: t.Attempts, Verify: t.Verify,
+		Error: job.Error, Cause: job.Cause, Warnings: t.Warnings, Attempts: t.Attempts, Verify: t.Verify,
 		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
 	}
 	switch {
@@ -118,7 +118,7 @@ func (s *Store) wholeResult(job Job, t task) Result {
 			r.Summary = t.Attempts[len(t.Attempts)-1].Summary
 		}
 	case job.Caller != "":
-		r.Summary = job.Name() + " is at work, and will send its questions and its result as mail."
+		r.Summary = job.Name() + " is at work, and will mail its questions and its result to its caller."
 	default:
 		r.Summary = job.Name() + " is at work. Wait for it with task_status."
 	}
@@ -127,7 +127,7 @@ func (s *Store) wholeResult(job Job, t task) Result {
 	}
 	r.Run = &Run{
 		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
-		Command: []string{contain.Program(), "agent", "stdio"}, AuthOK: t.Cause != grok.NotLoggedIn && t.Cause != grok.NoSubscription,
+		Command: []string{contain.Program(), "agent", "stdio"}, AuthOK: job.Cause != grok.NotLoggedIn && job.Cause != grok.NoSubscription,
 	}
 	for _, attempt := range t.Attempts {
 		r.Usage.NumTurns += attempt.Usage.NumTurns

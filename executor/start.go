@@ -18,6 +18,7 @@ import (
 
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/grok"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
@@ -31,21 +32,27 @@ func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
 	if err := r.check(); err != nil {
 		return Job{}, err
 	}
-	jobs, err := s.List(ctx)
+	jobs, err := s.inSessions(ctx)
 	if err != nil {
 		return Job{}, err
 	}
-	return s.start(ctx, r, jobs)
+	return s.start(ctx, r, jobs, false)
 }
 
-func (s *Store) start(ctx context.Context, r Request, jobs []Job) (Job, error) {
+// inSessions lists the jobs but for those that named a session which Grok did not have.
+func (s *Store) inSessions(ctx context.Context) ([]Job, error) {
+	jobs, err := s.List(ctx)
+	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Cause == grok.UnknownSession }), err
+}
+
+func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (Job, error) {
 	r.SessionID = cmp.Or(r.SessionID, uuid.NewString())
 	id := uuid.NewString()
 	job := Job{
 		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: excerpt.Line(r.Prompt, 200), Cwd: r.Cwd,
 		SessionID: r.SessionID, StartedAt: time.Now(), LogPath: s.path(id) + ".log",
 	}
-	t := task{Request: r, Evidence: id, Author: evidence.Outside}
+	t := task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside}
 	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
 	switch {
 	case resumed && earlier.Cwd != r.Cwd:
@@ -58,8 +65,11 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job) (Job, error) {
 		return Job{}, errors.New("that session works in the project itself, and Grok cannot move it; leave out session_id or isolate")
 	case r.Isolate:
 		job.Worktree, job.Fate = filepath.Join(s.worktrees, r.SessionID), Unapplied
+		if exists(job.Worktree) {
+			return Job{}, fmt.Errorf("%s holds work of a job that is not in %s; leave out session_id", job.Worktree, s.jobs)
+		}
 	}
-	if sandboxOff() {
+	if contain.SandboxOff() {
 		t.warn(contain.Unsandboxed)
 	}
 	locks, err := s.claim(ctx, job, job.writesProject())
@@ -89,6 +99,11 @@ func (s *Store) shareWorktree(earlier Job, job *Job, t *task) error {
 	}
 	job.Worktree = earlier.Worktree
 	if !job.ReadOnly {
+		if t.Request.Protect != nil && before.Begun && !slices.Equal(t.Request.Protect, before.Request.Protect) {
+			return errProtectIsFixed
+		} else if before.Begun {
+			t.Request.Protect = before.Request.Protect
+		}
 		job.Fate, t.Evidence, t.Begun, t.EverApplied = Unapplied, before.Evidence, before.Begun, before.EverApplied
 		return nil
 	}
@@ -195,6 +210,7 @@ func (s *Store) launch(job Job, t task, locks []*os.File) (Job, error) {
 
 func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, error) {
 	job.State, job.Step, job.Caller, job.Advisor = Running, "starting", t.Request.Caller, t.Request.Advisor
+	t.expectVerify()
 	crashes, err := appendTo(s.path(job.ID, crashFile))
 	if err != nil {
 		return Job{}, unwritable(err)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"reflect"
 	"slices"
 	"time"
 
@@ -17,13 +16,15 @@ import (
 // patience bounds the wait for a job that has been told to stop.
 const patience = time.Minute
 
+var errProtectIsFixed = errors.New("protect is fixed when a task takes its first snapshot; leave it out, or start a new session")
+
 // Continue answers the question of a job, which then goes on, or else starts a new job in the same
 // Grok session. Without a job's name or a SessionID it takes the last task in r.Cwd.
 func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, error) {
 	if err := r.check(); err != nil {
 		return Job{}, err
 	}
-	jobs, err := s.List(ctx)
+	jobs, err := s.inSessions(ctx)
 	if err != nil {
 		return Job{}, err
 	}
@@ -33,7 +34,7 @@ func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, erro
 		return Job{}, err
 	}
 	if !found { // Grok may still know the session.
-		return s.start(ctx, r, jobs)
+		return s.start(ctx, r, jobs, true)
 	}
 	if job.Cwd != r.Cwd {
 		return Job{}, otherProject(job)
@@ -43,9 +44,13 @@ func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, erro
 		return Job{}, err
 	}
 	answer, readOnlyAside := r.answering(t.Request), r.ReadOnly && !job.ReadOnly
+	if job.State.Asking() && !readOnlyAside && !slices.Equal(answer.Protect, t.Request.Protect) {
+		return Job{}, errProtectIsFixed
+	}
 	if job.State == Waiting {
-		if t.Request.Prompt = r.Prompt; !readOnlyAside && reflect.DeepEqual(answer, t.Request) {
-			return job, s.answer(job, r.Prompt)
+		if !readOnlyAside && answer.sameGrok(t.Request) {
+			job.State = Running
+			return job, s.answer(job, reply{Text: r.Prompt, Checks: &answer.Checks})
 		}
 		// The live Grok runs under other terms than this call asks for.
 		if job, err = s.park(ctx, job); err != nil {
@@ -58,8 +63,22 @@ func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, erro
 	case job.State == Parked && !readOnlyAside:
 		return s.resume(ctx, job.ID, answer)
 	default:
-		return s.start(ctx, r.over(t.Request), jobs)
+		return s.followUp(ctx, job, t, r.over(t.Request), jobs)
 	}
+}
+
+// followUp starts a new job after job. If that one ended before the model replied, Grok may have
+// neither its prompt nor a session, so the prompt is given again.
+func (s *Store) followUp(ctx context.Context, job Job, t task, r Request, jobs []Job) (Job, error) {
+	if job.TotalTokens > 0 || job.State == Completed || job.ReadOnly != r.ReadOnly {
+		return s.start(ctx, r, jobs, t.Resume || job.TotalTokens > 0)
+	}
+	unseen, err := os.ReadFile(s.path(job.ID, promptFile))
+	if err != nil {
+		return Job{}, err
+	}
+	r.Prompt = string(unseen) + "\n\n" + r.Prompt
+	return s.start(ctx, r, jobs, t.Resume)
 }
 
 func (s *Store) toContinue(ctx context.Context, jobs []Job, name string, r Request) (job Job, found bool, err error) {
@@ -98,7 +117,7 @@ func (s *Store) Answer(ctx context.Context, name, text string) error {
 	case err != nil:
 		return err
 	case job.State == Waiting:
-		return s.answer(job, text)
+		return s.answer(job, reply{Text: text})
 	case job.State == Parked:
 		_, err := s.resume(ctx, job.ID, t.Request)
 		return err
@@ -117,10 +136,16 @@ func (s *Store) answerPath(job Job) string {
 	return s.path(job.ID, ordersDir, fmt.Sprint("answer-", job.Questions))
 }
 
+// reply is an answer as the job reads it. Without text, it parks the job.
+type reply struct {
+	Text   string
+	Checks *Checks
+}
+
 // answer settles the job's open question. Calls, mail and the clock all come through here, and the
-// first of them wins. An empty answer parks the job.
-func (s *Store) answer(job Job, text string) error {
-	err := publish(s.answerPath(job), []byte(text), os.Link)
+// first of them wins.
+func (s *Store) answer(job Job, r reply) error {
+	err := s.publish(job.ID, s.answerPath(job), r, os.Link)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s has just been answered, or has parked; see task_status", job.Name())
 	}
@@ -128,7 +153,7 @@ func (s *Store) answer(job Job, text string) error {
 }
 
 func (s *Store) park(ctx context.Context, job Job) (Job, error) {
-	if err := s.answer(job, ""); err != nil {
+	if err := s.answer(job, reply{}); err != nil {
 		return job, err
 	}
 	return s.stopped(ctx, job, job.Caller)
@@ -149,7 +174,7 @@ func (s *Store) resume(ctx context.Context, id string, r Request) (Job, error) {
 		return Job{}, err
 	}
 	defer closeAll(locks)
-	t.Request = r
+	t.Request, t.Resume = r, true
 	return s.spawn(job, t, alive, locks)
 }
 

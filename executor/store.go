@@ -17,7 +17,6 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/host"
 )
@@ -72,6 +71,7 @@ func (s *Store) path(id string, name ...string) string {
 // task is what a job has done so far: enough to report on it, and to take it up in another process.
 type task struct {
 	Request  Request
+	Resume   bool   // Grok must have the session already
 	Evidence string // the id of its snapshots, which jobs that share a worktree share too
 	Begun    bool   // the first snapshot exists
 	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
@@ -83,7 +83,6 @@ type task struct {
 	Question Question
 	// EventsAsked is the size of the events file when the question was asked.
 	EventsAsked int64
-	Cause       grok.Cause
 	Warnings    []string
 	// Protected files that were changed, and tests that were changed in a fix round.
 	Protected, TestsFixed []string
@@ -91,6 +90,13 @@ type task struct {
 	Disturbed []string
 	// EverApplied means that some of the worktree's changes are in the user's tree.
 	EverApplied bool
+}
+
+// expectVerify makes the result show a verify command that has not run yet.
+func (t *task) expectVerify() {
+	if command := t.Request.VerifyCommand; command != "" && (t.Verify == nil || t.Verify.Command != command) {
+		t.Verify = &Verify{Command: command}
+	}
 }
 
 func (t *task) warn(warning string) {
@@ -103,15 +109,19 @@ func (s *Store) loadTask(id string) (t task, err error) { return t, readJSON(s.p
 
 // save writes the record last, since that is what waiters look at.
 func (s *Store) save(job Job, t task) error {
-	if err := writeJSON(s.path(job.ID, taskFile), t); err != nil {
+	if err := s.saveTask(job.ID, t); err != nil {
 		return err
 	}
 	return s.saveJob(job)
 }
 
+func (s *Store) saveTask(id string, t task) error {
+	return s.publish(id, s.path(id, taskFile), t, os.Rename)
+}
+
 func (s *Store) saveJob(job Job) error {
 	defer inbox.Root(host.StateDir()).Stir()
-	return writeJSON(s.path(job.ID)+".json", job)
+	return s.publish(job.ID, s.path(job.ID)+".json", job, os.Rename)
 }
 
 func (s *Store) loadJob(id string) (job Job, err error) {
@@ -147,7 +157,12 @@ func (s *Store) current(ctx context.Context, id string) (Job, error) {
 	switch {
 	case err != nil:
 	case job.State.Live() && !inbox.Lock(s.path(id, aliveLock)).Held():
-		return s.settle(ctx, id)
+		settled, err := s.settle(ctx, id)
+		if err != nil { // It is tried again at the next look.
+			job.State, job.Cause, job.Error = Failed, CauseKilled, "The job's process died, and that could not be recorded: "+err.Error()
+			return job, ctx.Err()
+		}
+		job = settled
 	case job.State == Waiting && exists(s.answerPath(job)):
 		job.State = Running
 	}
@@ -214,23 +229,15 @@ func readJSON(path string, into any) error {
 	return nil
 }
 
-func writeJSON(path string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return publish(path, data, os.Rename)
-}
-
-// publish makes a file appear whole: with os.Rename to replace what is there, with os.Link to fail on it.
-func publish(path string, data []byte, place func(from, to string) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+// publish makes one of a job's files appear whole: with os.Rename to replace what is there, with os.Link
+// to fail on it. The draft lies in the job's folder, so that those who watch there hear of every change.
+func (s *Store) publish(id, path string, value any, place func(from, to string) error) error {
+	draft, err := os.CreateTemp(s.path(id), ".draft")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(draft).Encode(value), draft.Close()); err != nil {
 		return err
 	}
 	return place(draft.Name(), path)

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -82,7 +83,7 @@ func (s *Store) askUser(ctx context.Context, job Job, w Waiter) bool {
 		})
 	}()
 	answer := w.AskUser(ctx, job, question)
-	return ctx.Err() != nil || answer != "" && s.answer(job, answer) == nil
+	return ctx.Err() != nil || answer != "" && s.answer(job, reply{Text: answer}) == nil
 }
 
 // news names what the job has to tell. Parking is no news to one who has seen the question.
@@ -99,7 +100,7 @@ func (s *Store) attended(id string) bool {
 	if err == nil {
 		unlock(nobody)
 	}
-	return err != nil
+	return errors.Is(err, inbox.ErrHeld)
 }
 
 // heard reports whether a waiting call has given the job's news to its caller. While one waits, so does heard.

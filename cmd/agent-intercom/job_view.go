@@ -1,16 +1,25 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/mcptool"
+)
+
+const (
+	exitNeedsAdvisor = 3
+	exitCancelled    = 130
 )
 
 // resultBytes bounds a result in the shell, where no host does.
@@ -19,13 +28,18 @@ const resultBytes = 1 << 20
 // jobView shows a job to a person, with its progress on standard error, or to a program as JSON lines.
 type jobView struct{ json bool }
 
+// printJSON writes one line for a program, and an indented form for a person.
 func (v jobView) printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
+	text := show.JSON(mcptool.Marshal(value))
 	if !v.json {
-		encoder.SetIndent("", "  ")
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, text, "", "  "); err != nil {
+			return err
+		}
+		text = indented.Bytes()
 	}
-	return encoder.Encode(value)
+	_, err := fmt.Printf("%s\n", text)
+	return err
 }
 
 func (v jobView) started(job executor.Job) {
@@ -54,23 +68,14 @@ func (v jobView) outcome(ctx context.Context, store *executor.Store, job executo
 	}
 	switch {
 	case job.State.Asking():
-		return jobExit{3, fmt.Sprintf("%s needs an answer: %s run --cwd %s --resume %s ANSWER", job.Name(), host.Product, host.ShellWord(job.Cwd), job.SessionID)}
+		return statusError{exitNeedsAdvisor, fmt.Sprintf("%s needs an answer: %s run --cwd %s --resume %s ANSWER", job.Name(), host.Product, host.ShellWord(job.Cwd), job.SessionID)}
 	case job.State == executor.Cancelled:
-		return jobExit{130, job.Name() + " was cancelled"}
+		return statusError{exitCancelled, job.Name() + " was cancelled"}
 	case job.State == executor.Failed:
-		return jobExit{1, job.Name() + " failed"}
+		return errors.New(job.Name() + " failed")
 	}
 	return nil
 }
-
-type jobExit struct {
-	code int
-	why  string
-}
-
-func (e jobExit) Error() string { return e.why }
-
-func (e jobExit) ExitCode() int { return e.code }
 
 func (v jobView) result(ctx context.Context, store *executor.Store, job executor.Job) error {
 	r, err := store.Result(ctx, job, resultBytes)
@@ -91,7 +96,7 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	}
 	fmt.Fprintf(&text, "%s %s after %v, %d tokens\n", job.Name(), job.State, job.Duration().Round(100*time.Millisecond), r.TotalTokens)
 	section("", r.Summary)
-	section("Question: ", r.Question.String())
+	section("Question: ", r.String())
 	if r.Verify != nil && r.Verify.Ran {
 		section("Verify ", r.Verify.Outcome()+": "+r.Verify.Command)
 		if !r.Verify.Passed() {
@@ -102,12 +107,15 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 		section("Changed:\n", r.Git.StatusAfter)
 		section("Existing tests changed: ", strings.Join(r.Git.TestsChanged, ", "))
 		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
+		if job.Fate == executor.Unapplied && job.State.Ended() {
+			section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
+		}
 	}
-	if job.Fate == executor.Unapplied && job.State.Ended() {
-		section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
+	if r.Git != nil {
+		section("Changed by the job, and put back: ", strings.Join(r.Git.PutBack, ", "))
 	}
 	section("Warning: ", strings.Join(r.Warnings, "\nWarning: "))
 	section("Error: ", r.Error)
-	_, err = fmt.Print(excerpt.Clean(text.String()))
+	_, err = fmt.Print(show.Text(text.String()))
 	return err
 }

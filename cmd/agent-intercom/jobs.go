@@ -1,19 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
-	"text/tabwriter"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/internal/excerpt"
 )
 
 func init() {
@@ -21,13 +24,13 @@ func init() {
 	jobs := &cobra.Command{
 		Use:   "jobs",
 		Short: "List Grok jobs; show, follow, cancel, apply or undo one",
-		Args:  cobra.NoArgs,
+		Args:  takes(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return view.list(cmd.Context(), executor.Open()) },
 	}
 	jobs.PersistentFlags().BoolVar(&view.json, "json", false, "print JSON")
-	jobs.AddCommand(&cobra.Command{Use: "list", Short: "List the jobs, newest first", Args: cobra.NoArgs, RunE: jobs.RunE})
+	jobs.AddCommand(&cobra.Command{Use: "list", Short: "List the jobs, newest first", Args: takes(0, 0), RunE: jobs.RunE})
 	add := func(name, short string, run func(jobView, context.Context, *executor.Store, executor.Job) error) {
-		jobs.AddCommand(&cobra.Command{Use: name + " JOB", Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		jobs.AddCommand(&cobra.Command{Use: name + " JOB", Short: short, Args: takes(1, 1), RunE: func(cmd *cobra.Command, args []string) error {
 			store := executor.Open()
 			job, err := store.Job(cmd.Context(), args[0])
 			if err != nil {
@@ -57,17 +60,17 @@ func (v jobView) list(ctx context.Context, store *executor.Store) error {
 		_, err := fmt.Println("No jobs.")
 		return err
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JOB\tSTATE\tSTARTED\tTOOK\tTOKENS\tFOLDER\tTASK")
+	rows := [][]string{{"JOB", "STATE", "STARTED", "TOOK", "TOKENS", "FOLDER", "TASK"}}
 	for _, job := range jobs {
 		state := string(job.State)
 		if job.Fate != "" && job.State.Ended() {
 			state += ", " + string(job.Fate)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%v\t%d\t%s\t%s\n", job.Name(), state, job.StartedAt.Local().Format("Jan _2 15:04"),
-			job.Duration().Round(time.Second), job.TotalTokens, excerpt.Line(job.Cwd, 200), excerpt.Line(job.Prompt, 60))
+		rows = append(rows, []string{job.Name(), state, show.Clock(job.StartedAt.UnixMilli()),
+			job.Duration().Round(time.Second).String(), strconv.Itoa(job.TotalTokens), show.Folder(job.Cwd), show.Line(job.Prompt)})
 	}
-	return table.Flush()
+	_, err = fmt.Println(strings.Join(show.Align(rows, cmp.Or(show.ScreenOf(os.Stdout).Width, math.MaxInt)), "\n"))
+	return err
 }
 
 func (v jobView) follow(ctx context.Context, store *executor.Store, job executor.Job) error {
@@ -89,7 +92,7 @@ func (v jobView) diff(ctx context.Context, store *executor.Store, job executor.J
 			return err
 		}
 		if term.IsTerminal(int(os.Stdout.Fd())) {
-			page.Text = excerpt.Clean(page.Text)
+			page.Text = show.Text(page.Text)
 		}
 		if _, err := fmt.Print(page.Text); err != nil {
 			return err
@@ -123,16 +126,16 @@ func (v jobView) undo(ctx context.Context, store *executor.Store, job executor.J
 
 func (v jobView) decided(done string, outcome evidence.Outcome, err error) error {
 	if err != nil {
-		return errors.New(excerpt.Clean(err.Error())) // It may name files that the worker named.
+		return errors.New(show.Text(err.Error())) // It may name files that the worker named.
 	}
 	if v.json {
 		return v.printJSON(outcome)
 	}
 	for _, file := range outcome.Files {
-		fmt.Println(done, excerpt.Line(file, 4096))
+		fmt.Println(done, show.Line(file))
 	}
 	for _, note := range outcome.Notes {
-		fmt.Println(excerpt.Clean(note))
+		fmt.Println(show.Text(note))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -66,6 +65,7 @@ Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 1
 	flags.BoolVar(&o.view.json, "json", false, "print one JSON event a line, the result last")
 	cmd.MarkFlagsMutuallyExclusive("session-id", "resume")
 	cmd.MarkFlagsMutuallyExclusive("isolate", "resume")
+	cmd.MarkFlagsMutuallyExclusive("isolate", "dry-run") // That plan is made from the worktree.
 	root.AddCommand(cmd)
 }
 
@@ -121,7 +121,7 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
 	for _, name := range []string{"resume", "verify", "mcp-config", "cwd"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return r, fmt.Errorf("--%s is empty; give it a value or leave it out", name)
+			return r, usageError(cmd, fmt.Sprintf("--%s is empty; give it a value or leave it out", name))
 		}
 	}
 	if o.resume != "" {
@@ -141,11 +141,14 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 	if r.Cwd, err = filepath.Abs(r.Cwd); err != nil {
 		return r, err
 	}
-	if r.Prompt = strings.Join(args, " "); o.dryRun || len(args) > 0 && r.Prompt != "-" {
+	if o.dryRun { // The prompt has no part in the plan.
+		args = []string{"dry run"}
+	}
+	if r.Prompt = strings.Join(args, " "); len(args) > 0 && r.Prompt != "-" {
 		return r, nil
 	}
 	if len(args) == 0 && term.IsTerminal(int(os.Stdin.Fd())) {
-		return r, errors.New("give the prompt as an argument or on standard input")
+		return r, usageError(cmd, "give the prompt as an argument or on standard input")
 	}
 	prompt, err := io.ReadAll(io.LimitReader(os.Stdin, executor.MaxPrompt+1))
 	r.Prompt = string(prompt)

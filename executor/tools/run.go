@@ -52,9 +52,9 @@ type continueArgs struct {
 
 func (t *tools) request(ctx context.Context, mode executor.Mode, c commonArgs, w writeArgs, v verifyArgs) executor.Request {
 	r := executor.Request{
-		Mode: mode, Prompt: c.Prompt, Cwd: c.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, TimeoutSec: c.TimeoutSec, Advisor: c.Advisor,
+		Mode: mode, Prompt: c.Prompt, Cwd: c.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, Advisor: c.Advisor,
 		SessionID: w.SessionID, Protect: w.Protect, Network: w.Network,
-		VerifyCommand: v.VerifyCommand, FixAttempts: v.MaxFixAttempts, VerifyTimeoutSec: v.VerifyTimeoutSec,
+		Checks: executor.Checks{TimeoutSec: c.TimeoutSec, VerifyCommand: v.VerifyCommand, VerifyTimeoutSec: v.VerifyTimeoutSec, FixAttempts: v.MaxFixAttempts},
 	}
 	r.Caller, r.Scope = t.caller(ctx)
 	return r

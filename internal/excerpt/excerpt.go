@@ -44,8 +44,11 @@ func New(limit int) *Buffer { return &Buffer{limit: limit} }
 
 // Of is the excerpt of text that fits limit bytes.
 func Of(text string, limit int) string {
+	if len(text) <= limit {
+		return Clean(text)
+	}
 	buffer := New(limit)
-	buffer.Write([]byte(text))
+	_, _ = buffer.Write([]byte(text))
 	return buffer.String()
 }
 
@@ -59,20 +62,22 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	if len(b.tail) > 2*b.limit {
 		b.tail = append(b.tail[:0], last(b.tail, b.limit)...)
 	}
+	mayErr := b.errorBytes < b.limit && marked(p) // One search of the whole is much quicker than one for each line.
 	for piece := range bytes.Lines(p) {
+		begunEarlier := len(b.line) > 0
 		b.size += len(piece)
 		b.line = append(b.line, piece[:min(len(piece), maxLine-len(b.line))]...)
 		if piece[len(piece)-1] == '\n' {
-			b.endLine()
+			b.endLine(mayErr || begunEarlier)
 		}
 	}
 	return len(p), nil
 }
 
-func (b *Buffer) endLine() {
+func (b *Buffer) endLine(mayErr bool) {
 	// Lines that the start of the excerpt shows anyway must not use up the room.
 	if b.errorBytes < b.limit && b.size > b.limit/4 {
-		if slices.ContainsFunc(errorMarks, func(mark string) bool { return bytes.Contains(b.line, []byte(mark)) }) {
+		if mayErr && marked(b.line) {
 			b.following = 1 + linesOfCause
 		}
 		if b.following > 0 {
@@ -82,6 +87,10 @@ func (b *Buffer) endLine() {
 		}
 	}
 	b.line, b.lineStart = b.line[:0], b.size
+}
+
+func marked(text []byte) bool {
+	return slices.ContainsFunc(errorMarks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
 // String is the excerpt, as Clean text.

@@ -1,0 +1,70 @@
+package jobs
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/executor"
+)
+
+func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
+	d := newDesk(t)
+	d.Write("notes.txt", "uncommitted\n")
+	d.Write(".env", "TOKEN=dummy\n")
+	commands := map[string]string{"Task one.": theAnswer + "; cp notes.txt copy; cp .env leaked", "Task two.": "echo 7 > answer.txt; touch two"}
+	var together sync.WaitGroup
+	together.Add(len(commands))
+	d.Model.Script(func(r *model.Request) model.Reply {
+		for prompt, command := range commands {
+			if r.Has(prompt) {
+				together.Done()
+				together.Wait()
+				return model.Shell(command)
+			}
+		}
+		return done
+	})
+	call := d.begin("execute_task", args{"prompt": "Task two.", "isolate": true})
+	one, two := d.run("run_task", args{"prompt": "Task one.", "isolate": true, "verify_command": check}), d.result(call)
+	ended(t, one, executor.Completed, "")
+	equal(t, "changed files", one.Git.ChangedFiles, []string{"answer.txt", "copy"})
+	equal(t, "the checkout", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+
+	d.script(model.Call("read_file", args{"target_file": "answer.txt"}), done, model.Shell("touch more"))
+	ended(t, d.run("continue_task", args{"job_id": one.JobID, "mutate": false}), executor.Completed, "")
+	has(t, d.Await(model.After("read_file")).Result(), "42")
+	more := d.run("continue_task", args{"session_id": one.SessionID})
+	ended(t, more, executor.Completed, "")
+	has(t, d.decide("apply_task", one.JobID).Error, "later job")
+	equal(t, "applied", d.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
+	equal(t, "the copy", d.Read("copy"), "uncommitted\n")
+
+	equal(t, "conflicts", d.decide("apply_task", two.JobID).Conflicts, []string{"answer.txt"})
+	equal(t, "discarded", d.decide("undo_task", two.JobID).OK, true)
+	if d.Exists("two") || d.Exists(two.Worktree) || d.Read("answer.txt") != "42\n" {
+		t.Error("something is left of the job that conflicted")
+	}
+	has(t, d.run("continue_task", args{"job_id": two.JobID}).Error, "discarded")
+	d.Run("agent-intercom", "jobs", "undo", more.JobID)
+	equal(t, "the checkout after undo", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+}
+
+func TestUndoBringsBackTheUsersWork(t *testing.T) {
+	d := newDesk(t)
+	d.Write("notes.txt", "uncommitted\r\n")
+	d.Write("draft", "untracked\x00")
+	d.script(model.Shell("git checkout . && git clean -f && " + theAnswer + " && git commit -qam 'Find the answer'"))
+	r := d.run("execute_task", nil)
+	equal(t, "the loss is reported", r.Git.ChangedFiles, []string{"answer.txt", "draft", "notes.txt"})
+	equal(t, "commit", r.Git.Commits[0].Subject, "Find the answer")
+	has(t, d.decide("apply_task", r.JobID).Error, "not isolated")
+
+	d.Write("answer.txt", "edited since\n")
+	equal(t, "conflicts", d.decide("undo_task", r.JobID).Conflicts, []string{"answer.txt"})
+	d.Write("answer.txt", "42\n")
+	has(t, strings.Join(d.decide("undo_task", r.JobID).Notes, " "), "commits remain")
+	equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
+	equal(t, "the record", d.onlyJob().Fate, executor.Undone)
+}

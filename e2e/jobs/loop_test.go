@@ -1,0 +1,292 @@
+package jobs
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/executor"
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/grok"
+)
+
+var done = model.Say("Done.")
+
+func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
+	w := newProject(t)
+	w.Patience *= 5 // The job's build cache starts empty.
+	d := seat(t, w, "advisor")
+	d.Write("go.mod", "module sum\n\ngo 1.21\n")
+	d.Write("sum.go", "package sum\n\nfunc Sum(a, b int) int { return 0 }\n")
+	d.Write("sum_test.go", "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif got := Sum(2, 3); got != 5 {\n\t\tt.Fatalf(\"got %d\", got)\n\t}\n}\n")
+	d.Write("notes.txt", "the user's own edit\n")
+	d.script(
+		model.Shell("sed -i.bak 's/return 0/return a * b/' sum.go; rm sum.go.bak; touch ~/escaped"), model.Say("Multiplied."),
+		model.Shell("sed -i.bak 's/a \\* b/a + b/' sum.go; rm sum.go.bak; mkdir doc; echo adds > 'doc/é x.md'"), model.Say("Added."))
+
+	r := d.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && go test -vet=off ./..."})
+
+	ended(t, r, executor.Completed, "")
+	equal(t, "attempts", types(r), []string{"execute", "fix"})
+	equal(t, "summaries", []string{r.Attempts[0].Summary, r.Summary}, []string{"Multiplied.", "Added."})
+	has(t, r.Attempts[1].VerifyFailure, "got 6")
+	has(t, d.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
+	equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.go"})
+	equal(t, "written by verify", r.Git.VerifyWrote, []string{"stamp"})
+	has(t, r.Git.Diff, "-func Sum(a, b int) int { return 0 }", "+func Sum(a, b int) int { return a + b }", "+adds")
+	lacks(t, r.Git.Diff, "own edit")
+	equal(t, "verify runs", r.Verify.AttemptsUsed, 2)
+	if tokens := r.Attempts[0].Usage.TotalTokens + r.Attempts[1].Usage.TotalTokens; tokens == 0 || r.TotalTokens != tokens {
+		t.Errorf("totalTokens is %d, and the attempts used %d", r.TotalTokens, tokens)
+	}
+	if d.Exists("~/escaped") {
+		t.Error("Grok or verify wrote outside the project")
+	}
+	for _, request := range d.Model.Requests() {
+		equal(t, "session", request.Session, r.SessionID)
+	}
+	has(t, d.Read(r.LogPath), "[tool] run_terminal_command sed", "[grok] Multiplied.\n", "[verify] failed with exit code 1", "[end] completed")
+	var progress []byte
+	for _, notification := range d.Notifications() {
+		progress = append(progress, notification.Params...)
+	}
+	has(t, string(progress), "[tool] run_terminal_command sed", "[grok] Multiplied.", "[verify] passed")
+	d.quiet()
+	equal(t, "mail about a result that was returned", len(d.mail(0)), 0)
+}
+
+func TestLoopPolicy(t *testing.T) {
+	for name, c := range map[string]struct {
+		args     args
+		replies  []model.Reply
+		cause    grok.Cause
+		attempts int
+		verified int
+		says     string
+	}{
+		"two fixes by default": {cause: executor.CauseVerifyFailed, attempts: 3, verified: 3, says: "after 2 fix rounds"},
+		"no fixes":             {args: args{"max_fix_attempts": 0}, cause: executor.CauseVerifyFailed, attempts: 1, verified: 1},
+		"verify times out": {args: args{"verify_command": "sleep 600", "verify_timeout_sec": 1, "max_fix_attempts": 1},
+			cause: executor.CauseVerifyFailed, attempts: 2, verified: 2, says: "timed out"},
+		"verify is misspelt":       {args: args{"verify_command": "mkae test"}, cause: grok.NoCommand, says: "mkae"},
+		"verify is misspelt later": {args: args{"verify_command": "true && mkae test"}, cause: grok.NoCommand, attempts: 1, verified: 1},
+		"the sandbox stops verify": {args: args{"verify_command": "touch ~/outside"}, cause: executor.CauseSandboxLimit, attempts: 1, verified: 1, says: "MCP_GROK_WRITABLE"},
+		"the model refuses":        {replies: []model.Reply{{Text: "No.", Finish: "content_filter"}}, cause: grok.Refusal, attempts: 1},
+		"no subscription":          {replies: []model.Reply{model.Fail(403, "requires a Grok subscription")}, cause: grok.NoSubscription, attempts: 1, says: "grok login"},
+		"unknown model":            {args: args{"model": "nonesuch"}, cause: grok.UnknownModel, says: "scripted"},
+		"the turn limit": {args: args{"max_turns": 1}, replies: []model.Reply{model.Shell(theAnswer), model.Shell("true")},
+			cause: grok.TurnLimit, attempts: 1, verified: 1, says: "max_turns"},
+		"a protected file": {args: args{"protect": []string{"*.txt"}}, replies: []model.Reply{model.Shell("echo 1 > answer.txt")},
+			cause: executor.CauseProtected, attempts: 1, verified: 1, says: "answer.txt"},
+		"a test emptied in a fix round": {replies: []model.Reply{done, model.Shell("echo '#!/bin/sh' > " + check)},
+			cause: executor.CauseTestsChanged, attempts: 2, verified: 2, says: "tests/answer.sh"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.script(c.replies...)
+			given := args{"verify_command": check}
+			maps.Copy(given, c.args)
+			r := d.run("run_task", given)
+			ended(t, r, executor.Failed, c.cause)
+			has(t, r.Error, c.says)
+			equal(t, "attempts", len(r.Attempts), c.attempts)
+			if r.Verify != nil || c.verified > 0 {
+				equal(t, "verify runs", r.Verify.AttemptsUsed, c.verified)
+			}
+			if c.attempts == 0 {
+				equal(t, "model calls", len(d.Model.Requests()), 0)
+			}
+		})
+	}
+}
+
+func TestATestEditedInTheFirstRoundIsNamed(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell("echo '# stricter' >> "+check), done, model.Shell(theAnswer))
+	r := d.run("run_task", args{"verify_command": check})
+	ended(t, r, executor.Completed, "")
+	equal(t, "testsChanged", r.Git.TestsChanged, []string{"tests/answer.sh"})
+}
+
+func TestProtectHoldsWithoutVerify(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell("rm " + check))
+	ended(t, d.run("execute_task", args{"protect": []string{"tests"}}), executor.Failed, executor.CauseProtected)
+}
+
+func TestAnyPromptArrivesWholeAndAsText(t *testing.T) {
+	d := newDesk(t)
+	d.Write("inlined.txt", "the contents of inlined.txt\n")
+	for _, prompt := range []string{"/always-approve on", "- a list", strings.Repeat("many words ", 30_000) + "end"} {
+		ended(t, d.run("execute_task", args{"prompt": prompt}), executor.Completed, "")
+		d.Await(model.Saw(prompt))
+	}
+	d.run("run_task", args{"verify_command": `printf 'see \100inlined.txt \0 then'; false`, "max_fix_attempts": 1})
+	fix := d.Await(model.Saw("The check failed")).Text()
+	has(t, fix, "inlined.txt  then")
+	lacks(t, fix, "the contents of inlined")
+}
+
+func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell(`seq -f '"line"	%g' 60000 > big.txt; mkdir many; for i in $(seq 400); do echo $i > many/file-$i; done; echo last > answer.txt`),
+		model.Say(strings.Repeat("A long account. ", 5000)+"The end."))
+	r := d.run("run_task", args{"max_fix_attempts": 0, "verify_command": "echo start; yes ok | head -c 5000000; echo 'error: the cause'; yes ok | head -c 6000000; echo finish; false"})
+	ended(t, r, executor.Failed, executor.CauseVerifyFailed)
+	has(t, r.Verify.Output, "start\n", "error: the cause", "finish\n")
+	has(t, r.Git.Diff, "+last", "big.txt")
+	has(t, r.Git.Omitted, "402 files", "diff_file")
+	equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 60000)
+	equal(t, "the result in task_status", d.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
+
+	var diff, log strings.Builder
+	for next := (args{"diff_file": 0}); next != nil; {
+		next["job_id"] = r.JobID
+		page := d.status(next).Diff
+		diff.WriteString(page.Text)
+		next = page.Next
+	}
+	equal(t, "the pages together", diff.String(), d.Run("agent-intercom", "jobs", "diff", r.JobID))
+	has(t, diff.String(), "+\"line\"\t60000\n", "many/file-400")
+	for page := (executor.LogPage{More: true}); page.More; {
+		page = d.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).Log
+		log.WriteString(page.Text)
+	}
+	equal(t, "the log's pages together", log.String(), d.Read(r.LogPath))
+	equal(t, "the whole account in the log", strings.Count(log.String(), "A long account."), 5000)
+}
+
+func TestWhatIsLeftRunningIsEnded(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Call("run_terminal_command", args{"command": "sleep 6001", "description": "serve", "background": true}), model.Shell(theAnswer))
+	r := d.run("run_task", args{"verify_command": "setsid sleep 6002 & " + check})
+	ended(t, r, executor.Completed, "")
+	equal(t, "processes left", d.Pids("sleep 600"), nil)
+}
+
+func TestASecretAppearsByNameOnly(t *testing.T) {
+	d := newDesk(t)
+	d.Write("config/.env", "TOKEN=dummy-secret\n")
+	d.script(model.Shell("mv config settings; cat settings/.env"))
+	r := d.run("run_task", args{"verify_command": "cat settings/.env; true"})
+	has(t, strings.Join(r.Git.ChangedFiles, " "), ".env")
+	d.run("review_task", nil)
+	lacks(t, r.Git.Diff+r.Verify.Output+d.Read(r.LogPath), "dummy-secret")
+	for _, request := range d.Model.Requests() {
+		lacks(t, request.Text(), "dummy-secret")
+	}
+}
+
+func TestOnlyTheTasksChangesAreItsOwn(t *testing.T) {
+	d := newDesk(t)
+	d.Write("sub/kept", "")
+	held, reached, release := d.hold()
+	d.script(model.Shell("echo new > made; echo {} > .mcp.json"), held)
+	call := d.begin("execute_task", args{"cwd": d.Path("sub")})
+	reached()
+	d.Write("notes.txt", "the user, meanwhile\n")
+	release()
+	r := d.result(call)
+	equal(t, "changed files", r.Git.ChangedFiles, []string{"sub/made"})
+	equal(t, "put back", r.Git.PutBack, []string{"sub/.mcp.json"})
+}
+
+func TestReview(t *testing.T) {
+	d := newDesk(t)
+	d.Write("answer.txt", "41\n")
+	d.script(model.Shell("touch by-shell"), model.Call("write", args{"file_path": d.Path("by-write"), "content": "x"}), model.Say("Off by one."))
+	r := d.run("review_task", args{"prompt": "Is this right?"})
+	ended(t, r, executor.Completed, "")
+	has(t, d.Await(model.Saw("Is this right?")).NewText(), "-0\n+41")
+	equal(t, "summary", r.Summary, "Off by one.")
+	if !r.Git.NoChanges || d.Exists("by-shell") || d.Exists("by-write") {
+		t.Error("the review wrote")
+	}
+
+	d.Model.Script(func(*model.Request) model.Reply {
+		d.Write("notes.txt", "changed during the review\n")
+		return done
+	})
+	r = d.run("review_task", nil)
+	ended(t, r, executor.Failed, executor.CauseNotReadOnly)
+	has(t, r.Error, "notes.txt")
+}
+
+func TestSessions(t *testing.T) {
+	d := newDesk(t)
+	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
+	has(t, d.run("continue_task", nil).Error, "no task to continue")
+	ended(t, d.run("continue_task", args{"session_id": session}), executor.Failed, grok.UnknownSession)
+
+	d.script(model.Shell(theAnswer))
+	first := d.run("run_task", args{"session_id": strings.ToUpper(session), "prompt": "Remember the walrus.", "verify_command": check})
+	ended(t, first, executor.Completed, "")
+	equal(t, "a new id is created", first.SessionID, session)
+	d.run("review_task", nil)
+
+	d.script(model.Shell("echo more >> notes.txt"))
+	second := d.run("continue_task", args{"prompt": "Now the notes."})
+	ended(t, second, executor.Completed, "")
+	equal(t, "the last task, not the review", second.SessionID, session)
+	has(t, d.Await(model.Saw("Now the notes.")).Text(), "Remember the walrus.")
+	equal(t, "the follow-up's own changes", second.Git.ChangedFiles, []string{"notes.txt"})
+	equal(t, "its verify command", second.Verify.Command, check)
+
+	d.script(model.Shell("touch written"))
+	ended(t, d.run("continue_task", args{"session_id": session, "mutate": false}), executor.Completed, "")
+	if d.Exists("written") {
+		t.Error("mutate: false wrote a file")
+	}
+	for _, tool := range []string{"continue_task", "run_task"} {
+		has(t, d.run(tool, args{"session_id": session, "cwd": d.In("~/other").Project}).Error, "belongs to "+d.Project)
+	}
+}
+
+func TestWithoutGitOrASandbox(t *testing.T) {
+	d := newDesk(t, "MCP_GROK_SANDBOX=off")
+	d.script(model.Shell("echo new > made"))
+	started := d.run("run_task", args{"cwd": d.In("~/plain").Project, "background": true})
+	r := d.wait(started.JobID)
+	ended(t, r, executor.Completed, "")
+	equal(t, "changed files", r.Git.ChangedFiles, []string{"made"})
+	equal(t, "isRepo", r.Git.IsRepo, false)
+	equal(t, "warnings", [][]string{started.Warnings, r.Warnings}, [][]string{{contain.Unsandboxed}, {contain.Unsandboxed}})
+}
+
+func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
+	d := newDesk(t)
+	bare := seat(t, d.Without("bwrap"), "bare")
+	for _, call := range []struct {
+		tool string
+		args args
+	}{
+		{"run_task", nil}, {"run_task", args{"isolate": true}}, {"run_task", args{"network": true}}, {"execute_task", nil},
+		{"continue_task", nil}, {"continue_task", args{"mutate": false}}, {"review_task", nil},
+	} {
+		d.script(model.Call("write", args{"file_path": d.Path("~/escaped"), "content": "x"}))
+		ended(t, d.run(call.tool, call.args), executor.Completed, "")
+		if d.Exists("~/escaped") {
+			t.Fatalf("%s %v wrote outside the project", call.tool, call.args)
+		}
+		refused := bare.run(call.tool, call.args)
+		ended(t, refused, executor.Failed, grok.NoSandbox)
+		has(t, refused.Error, "bubblewrap")
+	}
+}
+
+func TestTheExecutorAloneAndItsVariables(t *testing.T) {
+	w := newProject(t, "MCP_GROK_MAX_OUTPUT_CHARS=300", "MCP_GROK_TIMEOUT_SEC=1", "MCP_GROK_MODEL=nonesuch", "MCP_GROK_TRANSPORT=cli")
+	d := desk{w, w.MCP("test", "agent-intercom", "mcp", "--tools", "executor"), t}
+	equal(t, "tools", d.Tools(), []string{
+		"apply_task", "auth_status", "cancel_task", "continue_task", "execute_task", "review_task", "run_task", "task_status", "undo_task",
+	})
+	ended(t, d.run("execute_task", nil), executor.Failed, grok.UnknownModel)
+	d.script(model.Shell("sleep 600"))
+	ended(t, d.run("execute_task", args{"model": "scripted"}), executor.Failed, executor.CauseTimeout)
+	d.script(model.Shell("seq 1000 > numbers"), model.Say(strings.Repeat("word ", 1000)))
+	r := d.run("execute_task", args{"model": "scripted", "timeout_sec": 80})
+	if len(r.Summary) > 300 || len(r.Git.Diff) > 300 || r.Git.Diff == "" {
+		t.Errorf("the summary has %d bytes and the diff %d", len(r.Summary), len(r.Git.Diff))
+	}
+}

@@ -1,0 +1,218 @@
+// Package jobs tests the executor through its server and its commands, on the real Grok Build.
+package jobs
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor"
+	"agent-intercom/executor/grok"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+type args = model.Args
+
+// desk is an advisor at its server, with a project whose test passes once answer.txt holds 42.
+type desk struct {
+	*rig.World
+	*rig.Client
+	t *testing.T
+}
+
+const (
+	check     = "./tests/answer.sh"
+	theAnswer = "echo 42 > answer.txt"
+)
+
+func newProject(t *testing.T, variables ...string) *rig.World {
+	t.Helper()
+	t.Parallel()
+	w := rig.New(t).With(variables...)
+	w.Write("answer.txt", "0\n")
+	w.Write("notes.txt", "committed\n")
+	w.Write(check, "#!/bin/sh\ngrep -qx 42 answer.txt || { echo \"FAIL: got $(cat answer.txt)\"; exit 1; }\n")
+	w.Run("sh", "-c", "git init -q && git add -A && git commit -qm start")
+	return w
+}
+
+func newDesk(t *testing.T, variables ...string) desk {
+	t.Helper()
+	return seat(t, newProject(t, variables...), "advisor")
+}
+
+func seat(t *testing.T, w *rig.World, name string) desk {
+	t.Helper()
+	return desk{w, w.With("AGENT_INTERCOM_SESSION_ID="+name).MCP("test", host.Product, "mcp"), t}
+}
+
+func (d desk) script(replies ...model.Reply) { d.Model.Script(model.Steps(replies...)) }
+
+// begin calls a tool that runs Grok, in the project and with a prompt unless given others.
+func (d desk) begin(tool string, given args) *rig.Pending {
+	all := args{"prompt": "Make the test pass.", "cwd": d.Project}
+	maps.Copy(all, given)
+	return d.Start(tool, all)
+}
+
+func (d desk) run(tool string, given args) executor.Result {
+	d.t.Helper()
+	return d.result(d.begin(tool, given))
+}
+
+func (d desk) result(call *rig.Pending) (r executor.Result) {
+	d.t.Helper()
+	reply := call.Result()
+	d.decode(reply, &r)
+	if reply.IsError == r.OK {
+		d.t.Errorf("isError is %v in %s", reply.IsError, reply.Text)
+	}
+	return r
+}
+
+func (d desk) decode(reply rig.ToolResult, into any) {
+	d.t.Helper()
+	if len(reply.Text) > host.Other.ResultLimit() {
+		d.t.Errorf("a result has %d bytes", len(reply.Text))
+	}
+	d.Check(json.Unmarshal([]byte(reply.Text), into))
+}
+
+type status struct {
+	OK     bool
+	Error  string
+	Jobs   []executor.Job
+	Job    executor.Job
+	Result executor.Result
+	Log    executor.LogPage
+	Diff   struct {
+		Text string
+		Next args
+	}
+}
+
+func (d desk) status(given args) (s status) {
+	d.t.Helper()
+	d.decode(d.Client.Try("task_status", given), &s)
+	return s
+}
+
+func (d desk) wait(id string) executor.Result {
+	d.t.Helper()
+	return d.status(args{"job_id": id, "wait_sec": 80}).Result
+}
+
+// reach waits without being a waiting call, so the job sends its mail.
+func (d desk) reach(id string, state executor.State) (s status) {
+	d.t.Helper()
+	d.Until("the job to be "+string(state), func() bool {
+		s = d.status(args{"job_id": id})
+		if s.Job.State != state && s.Job.State.Ended() {
+			d.t.Fatalf("the job is %s, not %s: %s", s.Job.State, state, s.Job.Error)
+		}
+		return s.Job.State == state
+	})
+	return s
+}
+
+type decision struct {
+	OK                      bool
+	Error, Message          string
+	Files, Conflicts, Notes []string
+}
+
+func (d desk) decide(tool, id string) (result decision) {
+	d.t.Helper()
+	d.decode(d.Client.Try(tool, args{"job_id": id}), &result)
+	return result
+}
+
+func (d desk) mail(waitMS int) []tools.Entry {
+	d.t.Helper()
+	var pending struct {
+		Unread []tools.Entry `json:"unread_messages"`
+	}
+	d.Call("intercom_pending", args{"wait_ms": waitMS, "mark_read": true}, &pending)
+	return pending.Unread
+}
+
+func (d desk) oneMail() tools.Entry {
+	d.t.Helper()
+	mail := d.mail(80_000)
+	if len(mail) != 1 {
+		d.t.Fatalf("want one message, got %+v", mail)
+	}
+	return mail[0]
+}
+
+// quiet waits until no job has a process, and so until each has sent all that it will.
+func (d desk) quiet() {
+	d.t.Helper()
+	d.Until("the jobs' processes to end", func() bool { return len(d.Pids(executor.ProcessCommand)) == 0 })
+}
+
+// hold makes Grok run a command that lasts until release is called. Reached waits until it runs.
+func (d desk) hold() (reply model.Reply, reached, release func()) {
+	dir := d.Getenv("TMPDIR") + "/held"
+	reply = model.Shell("touch " + dir + ".in; until [ -e " + dir + ".go ]; do sleep 0.05; done")
+	reached = func() { d.Until("Grok to run the command", func() bool { return d.Exists(dir + ".in") }) }
+	return reply, reached, func() { d.Write(dir+".go", "") }
+}
+
+func ask(question string, options ...string) model.Reply {
+	q := grok.Question{Text: question}
+	for _, option := range options {
+		q.Options = append(q.Options, grok.Option{Label: option, Description: "use " + option})
+	}
+	return model.Call("ask_user_question", args{"questions": []grok.Question{q}})
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func has(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q is in:\n%.3000s", part, text)
+		}
+	}
+}
+
+// ended stops the test unless the result has this status and cause.
+func ended(t *testing.T, r executor.Result, state executor.State, cause grok.Cause) {
+	t.Helper()
+	if r.Status != state || r.Cause != cause || r.OK != (state == executor.Completed) || r.JobID == "" || r.SessionID == "" {
+		text, _ := json.Marshal(r)
+		t.Fatalf("want %s %s, got %s", state, cause, text)
+	}
+}
+
+func types(r executor.Result) (kinds []string) {
+	for _, attempt := range r.Attempts {
+		kinds = append(kinds, attempt.Type)
+	}
+	return kinds
+}

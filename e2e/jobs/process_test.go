@@ -1,0 +1,294 @@
+package jobs
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor"
+	"agent-intercom/executor/grok"
+)
+
+// endless edits a file, and then runs commands that would outlive Grok if nothing ended them.
+var endless = model.Shell("echo 1 > answer.txt; setsid nohup sleep 7001 >/dev/null 2>&1 & sleep 7002")
+
+func (d desk) reachEndless() {
+	d.t.Helper()
+	d.Until("Grok's command to run", func() bool {
+		return len(d.Pids("sleep 7001")) > 1 && d.Read("answer.txt") == "1\n"
+	})
+}
+
+func (d desk) onlyJob() executor.Job {
+	d.t.Helper()
+	jobs := d.status(nil).Jobs
+	if len(jobs) != 1 {
+		d.t.Fatalf("want one job, got %+v", jobs)
+	}
+	return jobs[0]
+}
+
+func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
+	for _, how := range []string{"cancel_task from another server", "the client's cancel", "jobs cancel", "timeout"} {
+		t.Run(how, func(t *testing.T) {
+			d := newDesk(t)
+			d.script(endless)
+			given := args{"verify_command": check}
+			if how == "timeout" {
+				given["timeout_sec"] = 8
+			}
+			call := d.begin("run_task", given)
+			d.reachEndless()
+			job := d.onlyJob()
+			has(t, job.Step, "run_terminal_command")
+			if job.TotalTokens == 0 {
+				t.Error("a running job shows no tokens")
+			}
+			state, cause := executor.Cancelled, grok.Cause("")
+			switch how {
+			case "timeout":
+				state, cause = executor.Failed, executor.CauseTimeout
+			case "the client's cancel":
+				call.Cancel()
+			case "jobs cancel":
+				has(t, d.Run("agent-intercom", "jobs", "cancel", job.Name()), "is cancelled")
+			default:
+				equal(t, "ok", seat(t, d.World, "other").decide("cancel_task", job.ID).OK, true)
+			}
+			r := d.result(call)
+			ended(t, r, state, cause)
+			equal(t, "commands left", d.Pids("sleep 700"), nil)
+			equal(t, "Groks left", d.Pids("agent --no-leader"), nil)
+			equal(t, "changed files", r.Git.ChangedFiles, []string{"answer.txt"})
+
+			d.script(model.Shell(theAnswer))
+			ended(t, d.run("continue_task", args{"timeout_sec": 60}), executor.Completed, "")
+			equal(t, "the state afterwards", d.status(args{"job_id": job.ID}).Job.State, state)
+		})
+	}
+}
+
+func TestAJobOutlivesItsServer(t *testing.T) {
+	for _, how := range []string{"killed", "stdin closed", "interrupted"} {
+		t.Run(how, func(t *testing.T) {
+			d := newDesk(t)
+			held, reached, release := d.hold()
+			d.script(held, model.Shell(theAnswer))
+			d.begin("run_task", args{"verify_command": check})
+			reached()
+			switch how {
+			case "killed":
+				d.Kill()
+			case "interrupted":
+				d.Check(d.Cmd.Process.Signal(os.Interrupt))
+				fallthrough
+			default:
+				d.Close()
+			}
+			d = seat(t, d.World, "advisor")
+			equal(t, "state", d.onlyJob().State, executor.Running)
+			release()
+			has(t, d.oneMail().Text, "completed", "answer.txt", "Verify passed")
+		})
+	}
+}
+
+func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
+	edit := model.Shell("echo 1 > answer.txt")
+	const slowOnce = "[ -e $TMPDIR/verified ] || { touch $TMPDIR/verified; sleep 7003; }; " + check
+	for phase, c := range map[string]struct {
+		replies []model.Reply
+		verify  string
+		reached func(desk, executor.Job) bool
+		changed []string
+	}{
+		"starting": {[]model.Reply{{Text: "Slow.", Delay: time.Hour}}, check, func(_ desk, j executor.Job) bool { return j.PID != 0 }, nil},
+		"in a command": {[]model.Reply{endless}, check,
+			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt"}},
+		"verifying": {[]model.Reply{edit}, slowOnce,
+			func(d desk, _ executor.Job) bool { return d.Exists(d.Getenv("TMPDIR") + "/verified") }, []string{"answer.txt"}},
+		"fixing": {[]model.Reply{model.Shell("touch first"), done, endless}, check,
+			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt", "first"}},
+		"asking": {[]model.Reply{edit, ask("Which?", "this", "that")}, check,
+			func(_ desk, j executor.Job) bool { return j.State == executor.Waiting }, []string{"answer.txt"}},
+	} {
+		t.Run(phase, func(t *testing.T) {
+			d := newDesk(t, "MCP_GROK_MAX_JOBS=1")
+			d.script(c.replies...)
+			d.run("run_task", args{"verify_command": c.verify, "background": true})
+			var job executor.Job
+			d.Until(phase, func() bool {
+				job = d.onlyJob()
+				return c.reached(d, job)
+			})
+			d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+
+			r := d.reach(job.ID, executor.Failed).Result
+			ended(t, r, executor.Failed, executor.CauseKilled)
+			if c.changed != nil {
+				equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+			}
+			d.Until("the result to be mailed", func() bool {
+				mail := d.mail(1000)
+				return len(mail) == 1 && strings.Contains(mail[0].Text, "process died")
+			})
+			d.script(model.Shell(theAnswer))
+			r = d.run("continue_task", args{"prompt": "Go on."})
+			ended(t, r, executor.Completed, "")
+			equal(t, "session", r.SessionID, job.SessionID)
+			has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
+		})
+	}
+}
+
+func TestAJobThatDiedUnseenReadsAsFailed(t *testing.T) {
+	d := newDesk(t)
+	d.script(endless)
+	d.Run("agent-intercom", "run", "--background", "Work.")
+	d.reachEndless()
+	job := d.onlyJob()
+	d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+	d.quiet()
+	has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
+	equal(t, "put back", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+}
+
+func TestOneWriterPerWorkingTree(t *testing.T) {
+	d := newDesk(t)
+	d.Check(os.Symlink(d.Project, d.Path("~/link")))
+	held, reached, release := d.hold()
+	d.script(held)
+	first := d.run("run_task", args{"background": true, "cwd": d.Path("tests")})
+	reached()
+	other := seat(t, d.World, "other")
+	for _, cwd := range []string{d.Project, d.Path("~/link"), d.Path("tests")} {
+		has(t, other.run("execute_task", args{"cwd": cwd}).Error, "is locked", "job-"+first.JobID[:8], "isolate")
+	}
+	has(t, d.World.Try("", "agent-intercom", "run", "Work.").Stderr, "is locked")
+	has(t, d.run("continue_task", args{"job_id": first.JobID, "cwd": d.Path("tests")}).Error, "asks nothing")
+	has(t, d.decide("undo_task", first.JobID).Error, "still running")
+	ended(t, other.run("review_task", nil), executor.Completed, "")
+	release()
+	ended(t, d.wait(first.JobID), executor.Completed, "")
+	ended(t, other.run("execute_task", nil), executor.Completed, "")
+}
+
+func TestJobsPastTheCapQueue(t *testing.T) {
+	d := newDesk(t, "MCP_GROK_MAX_JOBS=1")
+	held, reached, release := d.hold()
+	d.script(held)
+	var ids []string
+	for i, prompt := range []string{"Task one.", "Task two.", "Task three.", "Task four.", "Task five."} {
+		ids = append(ids, d.run("run_task", args{"prompt": prompt, "background": true, "isolate": true}).JobID)
+		if i == 0 {
+			reached()
+		} else {
+			d.reach(ids[i], executor.Queued)
+		}
+	}
+	equal(t, "a queued job is cancelled", d.decide("cancel_task", ids[1]).OK, true)
+	d.Check(syscall.Kill(d.status(args{"job_id": ids[2]}).Job.PID, syscall.SIGKILL))
+	d.reach(ids[2], executor.Failed)
+	release()
+	ended(t, d.wait(ids[4]), executor.Completed, "")
+	if d.Await(model.Saw("Task four.")).At.After(d.Await(model.Saw("Task five.")).At) {
+		t.Error("the later job went first")
+	}
+	equal(t, "calls for the cancelled job", len(d.Model.Requests(model.Saw("Task two."))), 0)
+	ended(t, d.run("continue_task", args{"job_id": ids[2], "prompt": "Go on."}), executor.Completed, "")
+	has(t, d.Await(model.Saw("Go on.")).Text(), "Task three.")
+}
+
+func TestRecordsArePrivateAndServedAsResources(t *testing.T) {
+	w := newProject(t)
+	records := w.Path("~/records")
+	d := seat(t, w.With("MCP_GROK_CACHE_DIR="+records), "advisor")
+	d.script(model.Shell("cat " + records + "/jobs/*.json > seen"))
+	r := d.run("execute_task", nil)
+	equal(t, "log", r.LogPath, filepath.Join(records, "jobs", r.JobID+".log"))
+	equal(t, "what the worker saw of the records", d.Read("seen"), "")
+	d.quiet()
+	d.Check(filepath.Walk(records, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		return err
+	}))
+
+	read := func(uri string, into any) {
+		var resource struct {
+			Contents []struct{ Text, MIMEType string }
+		}
+		d.Request("resources/read", args{"uri": uri}, &resource)
+		equal(t, "type", resource.Contents[0].MIMEType, "application/json")
+		d.Check(json.Unmarshal([]byte(resource.Contents[0].Text), into))
+	}
+	var recent []executor.Job
+	var one, none status
+	read("grok://jobs/recent", &recent)
+	read("grok://jobs/"+r.JobID, &one)
+	read("grok://jobs/nonesuch", &none)
+	equal(t, "recent jobs", recent, []executor.Job{one.Job})
+	has(t, one.Log.Text, "[end] completed")
+	has(t, none.Error, "no job")
+}
+
+func TestBadCallsAreRefused(t *testing.T) {
+	d := newDesk(t)
+	for says, given := range map[string]args{
+		"absolute":          {"cwd": "project"},
+		"/missing":          {"cwd": d.Path("missing")},
+		"not a folder":      {"cwd": d.Path("answer.txt")},
+		"home":              {"cwd": d.Home, "isolate": true},
+		"prompt is empty":   {"prompt": " \n"},
+		"the limit is":      {"prompt": strings.Repeat("x", executor.MaxPrompt+1)},
+		"not a UUID":        {"session_id": "../x"},
+		"from 0 to 5":       {"max_fix_attempts": 6},
+		"timeout_sec":       {"timeout_sec": -1},
+		"would always pass": {"verify_command": " "},
+		"unknown argument":  {"protected": []string{"tests"}},
+		"[":                 {"protect": []string{"["}},
+		"no peer is called": {"advisor": "nobody"},
+	} {
+		r := d.run("run_task", given)
+		has(t, r.Error, says)
+	}
+	equal(t, "model calls", len(d.Model.Requests()), 0)
+	has(t, d.status(args{"job_id": "../../x"}).Error, "no job")
+}
+
+func TestAWorkerCannotStartAJob(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell("agent-intercom run Nested."))
+	d.run("execute_task", nil)
+	has(t, d.Await(model.After("run_terminal_command")).Result(), "cannot start")
+}
+
+func TestAuthStatusAsksGrok(t *testing.T) {
+	d := newDesk(t)
+	var auth struct {
+		OK      bool
+		Message string
+		Models  []string
+	}
+	d.Call("auth_status", nil, &auth)
+	has(t, strings.Join(auth.Models, " "), "scripted")
+
+	missing := seat(t, d.With("GROK_BIN="+d.Path("nonesuch")), "other")
+	missing.decode(missing.Client.Try("auth_status", nil), &auth)
+	equal(t, "ok without Grok", auth.OK, false)
+	ended(t, missing.run("run_task", nil), executor.Failed, grok.NotInstalled)
+
+	d.Write(rig.GrokConfig, "")
+	r := d.run("execute_task", nil)
+	ended(t, r, executor.Failed, grok.NotLoggedIn)
+	equal(t, "authOk", r.AuthOK, false)
+}

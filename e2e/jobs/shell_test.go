@@ -1,0 +1,97 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/executor"
+	"agent-intercom/internal/host"
+)
+
+func TestRunFromAShell(t *testing.T) {
+	w := newProject(t)
+	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
+	w.Model.Script(model.Steps(ask("Which?", "this", "that"), model.Shell(theAnswer), model.Say("\x1b]0;title\x07Done.")))
+	asked := w.Try("From standard input.", host.Product, "run", "--verify", check, "--session-id", session)
+	equal(t, "status of a question", asked.Status, 3)
+	has(t, asked.Stdout+asked.Stderr, "Question: Which?", "--resume "+session)
+	w.Await(model.Saw("From standard input."))
+
+	answered := w.Try("", host.Product, "run", "--resume", session, "--", "- this")
+	equal(t, "status of success", answered.Status, 0)
+	has(t, answered.Stderr, "[tool] run_terminal_command "+theAnswer, "[verify] passed")
+	has(t, answered.Stdout, "completed", "Done.", " M answer.txt")
+	lacks(t, answered.Stdout+answered.Stderr, "\x1b", "[question]")
+
+	var jobs []executor.Job
+	w.Check(json.Unmarshal([]byte(w.Run(host.Product, "jobs", "--json")), &jobs))
+	name := jobs[0].Name()
+	equal(t, "jobs show", w.Run(host.Product, "jobs", "show", name), answered.Stdout)
+	has(t, w.Try("", host.Product, "jobs", "follow", name).Stderr, "[question] Which?", "[end] completed")
+	has(t, w.Run(host.Product, "jobs", "diff", name), "-0\n+42\n")
+
+	w.Model.Script(model.Steps(model.Shell("true"), done))
+	failed := w.Try("", host.Product, "run", "--json", "--verify", "false", "--max-fix-attempts", "0", "Fail.")
+	equal(t, "status of failure", failed.Status, 1)
+	var kinds []string
+	for line := range strings.Lines(failed.Stdout) {
+		var event struct{ Type string }
+		w.Check(json.Unmarshal([]byte(line), &event))
+		kinds = append(kinds, event.Type)
+	}
+	kinds = slices.Compact(slices.DeleteFunc(kinds, func(kind string) bool { return kind == "step" }))
+	equal(t, "events", kinds, []string{"start", "usage", "tool_call", "tool_result", "text", "usage", "verify", "end", "result"})
+
+	w.Run(host.Product, "run", "--review", "Look.")
+	has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
+}
+
+func TestCtrlCCancelsRun(t *testing.T) {
+	d := newDesk(t)
+	d.script(endless)
+	cmd := d.Command(host.Product, "run", "Work.")
+	d.Check(cmd.Start())
+	d.reachEndless()
+	d.Check(cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait() // The status says it.
+	equal(t, "status", cmd.ProcessState.ExitCode(), 130)
+	equal(t, "commands left", d.Pids("sleep 700"), nil)
+}
+
+func TestARunHasItsOwnMCPServers(t *testing.T) {
+	w := newProject(t)
+	docs := server.NewMCPServer("docs", "1")
+	for _, name := range []string{"lookup", "erase"} {
+		docs.AddTool(mcp.NewTool(name), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText(name + " was called"), nil
+		})
+	}
+	listener := httptest.NewServer(server.NewStreamableHTTPServer(docs))
+	t.Cleanup(listener.Close)
+	w.Write("~/mcp.json", `{"mcpServers":{"docs":{"type":"http","url":"`+listener.URL+`","headers":{"Authorization":"dummy-token"}}}}`)
+	run := []string{"run", "--mcp-config", w.Path("~/mcp.json"), "--mcp-only", "--allow", "MCPTool(docs__*)", "--deny", "MCPTool(docs__erase)"}
+
+	plan := w.Run(host.Product, append(run, "--dry-run")...)
+	has(t, plan, `"sandboxed": true`, "docs__erase")
+	lacks(t, plan, "dummy-token")
+	equal(t, "jobs after a dry run", w.Run(host.Product, "jobs", "--json"), "[]\n")
+
+	w.Model.Script(model.Steps(model.MCP("docs", "lookup", nil), model.MCP("docs", "erase", nil), model.Shell("touch written"), done, model.MCP("docs", "lookup", nil)))
+	w.Run(host.Product, append(run, "Use the docs.")...)
+	w.Run(host.Product, "run", "Another run.")
+	lookups := w.Model.Requests(model.After("lookup"))
+	has(t, lookups[0].Result(), "lookup was called")
+	lacks(t, w.Await(model.After("erase")).Result()+lookups[1].Result(), "was called")
+	if w.Exists("written") {
+		t.Error("--mcp-only left the shell")
+	}
+}
