@@ -16,6 +16,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/bridge/brokertest"
+	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/frame"
 	"agent-intercom/internal/host"
 )
@@ -115,6 +116,21 @@ func TestMailThatIsNotStoredIsNotAcknowledged(t *testing.T) {
 	mail, _, err := ours.Pending(t.Context(), intercom.Reading{})
 	if err != nil || acknowledged.Load() != "3" || len(mail) != 1 || mail[0].Text != "good" || mail[0].Team != "" {
 		t.Errorf("the first acknowledged is %v, and the mail %+v, %v", acknowledged.Load(), mail, err)
+	}
+}
+
+func TestMailIsAcknowledgedOnlyOnceStored(t *testing.T) {
+	_, theirs, ours := network(t, time.Minute, brokertest.Options{AckTimeout: time.Minute})
+	writer := must(inbox.Lock(filepath.Join(string(ours.Store().Root()), "write.lock")).Take())
+	theirs.Write(brokertest.Frame{Type: "send", To: "ours", Message: new(brokertest.Text("m1", "hello"))})
+	time.Sleep(300 * time.Millisecond) // Time to go wrong in. A slow machine can only make this pass.
+	if early := theirs.Frames("delivered"); len(early) > 0 {
+		t.Error("it was acknowledged while the store was locked")
+	}
+	_ = writer.Close()
+	brokertest.Until(t, "it is acknowledged", func() bool { return len(theirs.Frames("delivered")) > 0 })
+	if self := must(ours.Self()); self.Unread != 1 {
+		t.Errorf("%d unread", self.Unread)
 	}
 }
 
