@@ -191,6 +191,9 @@ func (p *Plan) profile(goos string) Profile {
 	}
 	for _, m := range p.Mounts {
 		switch {
+		case m.Access == Write && goos == "linux" && strings.ContainsAny(m.Path, "*?["):
+			// Grok skips such a path. A wider grant does no harm, since the mounts decide.
+			profile.ReadWrite = append(profile.ReadWrite, filepath.Dir(m.Path[:strings.IndexAny(m.Path, "*?[")]))
 		case m.Access == Write:
 			profile.ReadWrite = append(profile.ReadWrite, m.Path)
 		case m.Access == Hidden && goos != "linux":

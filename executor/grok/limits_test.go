@@ -48,6 +48,8 @@ func TestWrites(t *testing.T) {
 			t.Errorf("%s was changed", path)
 		}
 	}
+	w.use(s, model.Call("write", model.Args{"file_path": w.Path("allowed"), "content": "changed"}))
+	wantAll(t, w.Read("allowed"), "changed")
 	w.both(s, "mv .git moved; mv .claude moved; touch .git/hooks/post-commit ~/.grok/hooks-new")
 	for _, path := range []string{"moved", ".git/hooks/post-commit", "~/.grok/hooks-new"} {
 		if w.Exists(path) {
@@ -203,6 +205,31 @@ func TestToolchains(t *testing.T) {
 	}
 	if w.Exists("~/.cache/go-build") || w.Exists("~/.npm") {
 		t.Error("a build wrote the user's caches")
+	}
+}
+
+func TestUnusualPlaces(t *testing.T) {
+	w := newWorld(t)
+	// Grok lives in its own home, which is hidden; the home is a link to a temp folder; the project has an odd name.
+	w.Check(os.MkdirAll(w.Path("~/.grok/bin"), 0o700))
+	w.Check(os.MkdirAll(w.Path("~/.grok/downloads"), 0o700))
+	w.Run("cp", "--reflink=auto", contain.Program(), w.Path("~/.grok/downloads/grok-1"))
+	w.Check(os.Symlink("../downloads/grok-1", w.Path("~/.grok/bin/grok")))
+	moved := filepath.Join(w.Getenv("TMPDIR"), "home")
+	w.Check(os.Rename(w.Home, moved))
+	w.Check(os.Symlink(moved, w.Home))
+	w.World = w.Without("grok").In("~/[old] caf\u00e9 $x's")
+	w.Adopt()
+	w.Write("sub/file", "")
+	w.gitInit()
+
+	s := w.start(contain.Request{Cwd: "sub"})
+	for _, output := range w.both(s, "git commit -q --allow-empty -m work && echo committed-$?; touch ~/new ../new; cat ~/.grok/config.toml") {
+		wantAll(t, output, "committed-0")
+		wantNone(t, output, "api_key")
+	}
+	if w.Exists("~/new") || w.Exists("new") {
+		t.Error("the worker wrote outside its folder")
 	}
 }
 
