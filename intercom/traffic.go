@@ -199,10 +199,13 @@ type Overview struct {
 	// Recent and Open are the latest messages, and the latest open asks and tasks, each oldest first.
 	Recent, Open []Passing
 	OpenCount    int
+
+	// revision changes with each commit: by others, and by this process.
+	revision [2]int64
 }
 
-// Overview lists at most limit messages of each sort.
-func (s *Session) Overview(limit int) (Overview, error) {
+// Overview lists at most limit messages of each sort. While the database is as it was for last, they are those of last.
+func (s *Session) Overview(limit int, last Overview) (Overview, error) {
 	view, err := read(s.store, func(t *tx) (view Overview, err error) {
 		const open = "FROM messages m INDEXED BY messages_awaited WHERE open AND " + inScope
 		latest := func(from string) []Passing {
@@ -210,7 +213,12 @@ func (s *Session) Overview(limit int) (Overview, error) {
 			err = cmp.Or(err, failure)
 			return t.withProgress(found)
 		}
+		view = last
+		versionErr := t.Scan(fields(&view.revision[0], &view.revision[1]), "SELECT data_version, total_changes() FROM pragma_data_version")
 		view.Peers, err = t.peers("WHERE (joined OR unread) AND scope = ? ORDER BY key", s.scope)
+		if err = cmp.Or(versionErr, err); err != nil || view.revision == last.revision {
+			return view, err
+		}
 		view.Recent, view.Open = latest("FROM messages m WHERE "+inScope), latest(open)
 		return view, cmp.Or(err, t.Scan(fields(&view.OpenCount), "SELECT count(*) "+open, s.scope))
 	})

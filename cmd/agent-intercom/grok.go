@@ -28,7 +28,7 @@ func init() {
 		Long: `Open Grok Build straight into a session, under a leader that ends with the window.
 Mail wakes it before anyone has typed there. The exit status is Grok's.`,
 		Example: `  agent-intercom grok --name worker
-  agent-intercom grok --name reviewer --cwd ~/api --permission-mode plan
+  agent-intercom grok --name reviewer --cwd ~/api
   agent-intercom grok --resume worker`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,

@@ -84,7 +84,7 @@ func TestTextFromStandardInputAndFiles(t *testing.T) {
 	has(t, p.run("history"), "  one\n  two\n", "file: notes.txt", "attached")
 
 	largest := strings.Repeat("x", intercom.MaxText)
-	for input, cause := range map[string]string{largest + "x": "limit of 262144", "\xff\xfeh\x00": "not UTF-8", " \n": "blank"} {
+	for input, cause := range map[string]string{largest + "x": "limit of 262144", "\xff\xfeh\x00": "not UTF-8", "": "blank"} {
 		has(t, p.Try(input, host.Product, "send", "bob", "-").Stderr, cause)
 	}
 	has(t, p.fails(1, "send", "bob", "hi", "--attach", "/dev/zero"), "over the limit")

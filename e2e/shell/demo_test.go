@@ -21,9 +21,14 @@ func TestTheDemoRunsTheWholeJobAndLeavesTheHomeAlone(t *testing.T) {
 		return p.Run("sh", "-c", `cd && find . \( -name .cache -o -name .config \) -prune -o -type f -exec cksum {} + | sort`)
 	}
 	before := own()
-	has(t, p.WithGoCaches().Run(filepath.Join(rig.Repo(), "scripts", "demo")),
+	demo := filepath.Join(rig.Repo(), "scripts", "demo")
+	has(t, p.WithGoCaches().Run(demo),
 		"Fetching", "Building", "WORDS ARE SCRIPTED", "FAIL: got 'hello, world!'", "→ Claude  needs_advisor", "Claude → job-", "→ Claude  completed",
 		"completed after 2 attempts; ./test.sh passed", "+echo", "now says PASS")
+	top := p.WithGoCaches().SizedTerminal(80, 24, "sh", "-c", `"$0" --top; echo "status $?"; read wait`, demo)
+	has(t, p.look(top, "completed job-"), "Claude", "monitor", "needs_advisor The test", "reply Spell")
+	top.Press("q")
+	top.See("status 0")
 	equal(t, "the user's files", own(), before)
 	equal(t, "requests to the user's own model", len(p.Model.Log()), 0)
 }

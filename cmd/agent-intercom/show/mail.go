@@ -81,18 +81,24 @@ func ID(id string) string { return strings.TrimPrefix(id, "ctx-") }
 
 // Body is a message's text, options and attachments, with a final line end.
 func (s Screen) Body(b tools.Body) string {
-	text := strings.TrimRight(Text(b.Text), "\n")
+	var text strings.Builder
+	text.WriteString(strings.TrimRight(Text(b.Text), "\n"))
 	if b.NextOffset != nil {
-		text += "…"
+		text.WriteString("…")
 	}
-	text += "\n"
+	text.WriteString("\n")
 	for i, option := range b.Options {
-		text += fmt.Sprintf("%s %s\n", s.Paint(Yellow, fmt.Sprintf("%d.", i+1)), Gist(option))
+		text.WriteString(s.Option(i, option) + "\n")
 	}
 	for _, a := range b.Attachments {
-		text += s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Indent(Text(a.Content))
+		text.WriteString(s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Indent(Text(a.Content)))
 	}
-	return text
+	return text.String()
+}
+
+// Option is one of a question's choices, numbered from 1.
+func (s Screen) Option(index int, option string) string {
+	return s.Paint(Yellow, fmt.Sprintf("%d.", index+1)) + " " + Gist(option)
 }
 
 // Delivery says what stored mail will do.

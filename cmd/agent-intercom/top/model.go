@@ -1,6 +1,7 @@
 package top
 
 import (
+	"reflect"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -52,8 +53,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 		m.refill()
 	case intercom.Overview:
-		m.overview = msg
-		m.refill()
+		// One comes each second at least, which also moves the clocks of unfinished jobs.
+		if !reflect.DeepEqual(m.overview, msg) || slices.ContainsFunc(m.jobList, func(job executor.Job) bool { return !job.State.Ended() }) {
+			m.overview = msg
+			m.refill()
+		}
 	case []executor.Job:
 		m.jobList = msg
 		m.refill()

@@ -1,7 +1,6 @@
 package top
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -90,7 +89,7 @@ func (m *model) promptLines() (lines []string) {
 		lines = append([]string{screen.Paint(show.Yellow, strings.Repeat("─", m.width))}, m.wrapped(show.Plain, show.Gist(p.question), 3)...)
 	}
 	for i, option := range p.options[:min(len(p.options), max(0, m.height-minHeight+4))] {
-		lines = append(lines, fmt.Sprintf(" %s %s", screen.Paint(show.Yellow, fmt.Sprintf("%d.", i+1)), show.Gist(option)))
+		lines = append(lines, " "+screen.Option(i, option))
 	}
 	label := " " + screen.Paint(show.Bold, ansi.Truncate(show.Line(p.label), m.width*2/3, "…")+":") + " "
 	if p.confirms {

@@ -25,6 +25,8 @@ const Keys = `  Tab, Shift-Tab     next, previous pane      Enter   the whole of
 const (
 	keptMessages = 200
 	framesPerSec = 20
+	// lookPause bounds what a flood of mail costs.
+	lookPause = 100 * time.Millisecond
 )
 
 // Run shows the dashboard until the user quits. What is sent from it comes from the desk's session.
@@ -37,10 +39,9 @@ func Run(ctx context.Context, desk tools.Desk, jobs *executor.Store) error {
 	defer stop()
 	m := &model{actions: actions{ctx: ctx, desk: desk, jobs: jobs, self: self.ID}, name: self.Name}
 	program := tea.NewProgram(m, tea.WithFPS(framesPerSec))
-	// The pause makes a flood of mail cost one look for each frame.
 	deliver := func(msg tea.Msg) {
 		program.Send(msg)
-		time.Sleep(time.Second / framesPerSec)
+		time.Sleep(lookPause)
 	}
 	go func() { program.Send(broken{watchMail(ctx, desk.Session, deliver)}) }()
 	go func() { program.Send(broken{jobs.Watch(ctx, func(list []executor.Job) { deliver(list) })}) }()
@@ -50,10 +51,10 @@ func Run(ctx context.Context, desk tools.Desk, jobs *executor.Store) error {
 
 func watchMail(ctx context.Context, session *intercom.Session, deliver func(tea.Msg)) error {
 	store := session.Store()
-	return store.Watcher().Until(ctx, func(next *inbox.Next) (bool, error) {
+	var overview intercom.Overview
+	return store.Watcher().Until(ctx, func(next *inbox.Next) (_ bool, err error) {
 		next.On(store.Root().Changes())
-		overview, err := session.Overview(keptMessages)
-		if err == nil {
+		if overview, err = session.Overview(keptMessages, overview); err == nil {
 			deliver(overview)
 		}
 		return false, err
