@@ -61,6 +61,11 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	equal(t, "troubles after the remedies", p.troubles(), nil)
 }
 
+func TestInstallEndsWithDoctor(t *testing.T) {
+	p := newPerson(t).with("ANTHROPIC_API_KEY=")
+	has(t, p.Run(p.Plugin()+"/scripts/install", "--yes"), "ok    grok plugin", "ok    allow rules", "fail  claude login", "ok    round trip", "Installed. Mend")
+}
+
 func TestDoctorNamesWhatAHostLacks(t *testing.T) {
 	p := newPerson(t).installed()
 	p.Write(".grok/config.toml", "[permission]\nask = [\"MCPTool(*)\"]\n")
