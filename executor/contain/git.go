@@ -1,66 +1,39 @@
 package contain
 
 import (
-	"cmp"
+	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"agent-intercom/executor/evidence"
 )
+
+// gitTimeout bounds a question to a repository, in which an earlier worker may have left a pipe for a file.
+const gitTimeout = 30 * time.Second
 
 // repository is the git checkout around a folder. The zero value stands for none.
 type repository struct {
 	top, gitDir, commonDir string
-	configFiles            []string
-	config                 map[string]string
+	config                 evidence.Config
 }
 
-// git runs a query that starts none of the programs that a repository's config can name.
-func git(dir string, args ...string) (string, error) {
-	cmd := exec.Command("git", append([]string{"-C", dir, "-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_GLOBAL=")
-	})
-	out, err := cmd.Output()
-	return string(out), err
-}
-
+// findRepository sees the project as the evidence does, so that no git data is writable that it does not watch.
+// A repository that cannot be read counts as none, which grants less and hides more.
 func findRepository(dir string) repository {
-	out, err := git(dir, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-	lines := strings.Split(out, "\n")
-	if err != nil || len(lines) != 4 {
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
+	defer cancel()
+	project, err := evidence.Locate(ctx, dir)
+	if err != nil || project.GitDir == "" {
 		return repository{}
 	}
-	r := repository{top: resolve(lines[0]), gitDir: resolve(lines[1]), commonDir: resolve(lines[2]), config: map[string]string{}}
-	if !within(dir, r.top) || within(home(), r.top) { // a home under version control is no project
+	config, err := project.Config(ctx)
+	if err != nil {
 		return repository{}
 	}
-
-	out, _ = git(r.top, "config", "--list", "--show-origin", "-z")
-	for entry := range slices.Chunk(strings.Split(out, "\x00"), 2) {
-		if file, ok := strings.CutPrefix(entry[0], "file:"); ok && len(entry) == 2 {
-			key, value, _ := strings.Cut(entry[1], "\n")
-			r.config[key] = value
-			file = absolute(r.top, file)
-			r.configFiles = append(r.configFiles, file)
-			if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") { // it may not exist yet
-				r.configFiles = append(r.configFiles, absolute(filepath.Dir(file), value))
-			}
-		}
-	}
-	return r
-}
-
-// absolute reads a path from git's config.
-func absolute(base, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(home(), rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
+	return repository{project.Root, project.GitDir, project.CommonDir, config}
 }
 
 // data returns the folders that a commit writes. A worker can leave a .git that points at any
@@ -71,7 +44,7 @@ func (r repository) data() []string {
 	}
 	dotGit := filepath.Join(r.top, ".git")
 	if r.gitDir == r.commonDir {
-		if r.gitDir == dotGit || r.config["core.worktree"] != "" {
+		if r.gitDir == dotGit || r.config.NamesWorkTree {
 			return []string{r.gitDir}
 		}
 		return nil
@@ -93,16 +66,7 @@ func (r repository) mainCheckout() string {
 
 // guarded returns what git would run or obey in this repository.
 func (r repository) guarded() []string {
-	paths := slices.Clone(r.configFiles)
-	if hooks := r.config["core.hookspath"]; hooks != "" {
-		hooks = absolute(r.top, hooks)
-		if filepath.Base(hooks) == "_" { // husky's stubs run the scripts one level up
-			hooks = filepath.Dir(hooks)
-		}
-		if hooks != r.top {
-			paths = append(paths, hooks)
-		}
-	}
+	paths := slices.DeleteFunc(slices.Clone(r.config.Runnables), func(path string) bool { return path == r.top })
 	if data := r.data(); len(data) > 0 {
 		paths = append(paths, guardedInGitDir(data[0])...)
 	}
@@ -128,9 +92,8 @@ func guardedInGitDir(dir string) []string {
 
 // excludes is the user's own ignore file plus the secrets: `git add -A` fails on a file that it cannot read.
 func (r repository) excludes(secrets []string) []byte {
-	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home(), ".config"))
 	var rules []byte
-	if own := resolve(absolute(r.top, cmp.Or(r.config["core.excludesfile"], filepath.Join(configHome, "git", "ignore")))); !withinAny(own, credentials()) {
+	if own := resolve(r.config.GlobalIgnore); !withinAny(own, credentials()) {
 		rules, _ = os.ReadFile(own)
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")

@@ -51,6 +51,17 @@ func resolve(path string) string {
 	return path
 }
 
+// absolute reads a path that may be relative to base, or start with ~/.
+func absolute(base, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(home(), rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
 // within reports whether path is dir or lies below it.
 func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
@@ -88,10 +99,7 @@ func children(dir string) []string {
 func userPaths(variable string) []string {
 	var paths []string
 	for _, path := range filepath.SplitList(os.Getenv(variable)) {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(home(), rest)
-		}
-		if filepath.IsAbs(path) {
+		if path = absolute("", path); filepath.IsAbs(path) {
 			paths = append(paths, resolve(path))
 		}
 	}

@@ -3,13 +3,17 @@ package contain
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agent-intercom/executor/evidence"
 )
 
 // maxMasks keeps the mounts within what bubblewrap takes, and sets up in reasonable time.
@@ -131,20 +135,20 @@ func untracked(checkout string, paths []string) []string {
 	if checkout == "" {
 		return paths
 	}
-	out, _ := git(checkout, "ls-files", "--stage", "-z") // on failure every path counts as untracked
 	pending := make(map[string]bool, len(paths))
 	for _, path := range paths {
-		pending[strings.TrimPrefix(path, checkout+"/")] = true
+		pending[path] = true
 	}
-	for entry := range strings.SplitSeq(out, "\x00") {
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
+	defer cancel()
+	_ = evidence.Staged(ctx, checkout, func(mode, blob, name string) { // on failure every path counts as untracked
 		// For a link, or after `git add -N`, git holds the name but not the contents.
 		const link, emptyBlob = "120000", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-		if info, name, _ := strings.Cut(entry, "\t"); pending[name] && !strings.HasPrefix(info, link) &&
-			(!strings.Contains(info, emptyBlob) || isEmpty(filepath.Join(checkout, name))) {
-			delete(pending, name)
+		if path := checkout + "/" + name; pending[path] && mode != link && (blob != emptyBlob || isEmpty(path)) {
+			delete(pending, path)
 		}
-	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !pending[strings.TrimPrefix(path, checkout+"/")] })
+	})
+	return slices.Collect(maps.Keys(pending))
 }
 
 func isEmpty(path string) bool {
