@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
@@ -222,14 +223,16 @@ func TestOurAcknowledgementsArePaced(t *testing.T) {
 
 func TestMailSentJustBeforeTheEndStillLeaves(t *testing.T) {
 	_, _, theirs, ours := network(t, options{})
-	for range 5 {
-		call[tools.Sent](ours, "send", args{"to": "pi", "message": strings.Repeat("x", intercom.MaxText)})
-	}
-	for range 2 { // The rate holds these back.
-		call[tools.Sent](ours, "send", args{"to": "pi", "message": "big", "attachments": []brokertest.Attachment{{Type: "file", Name: "a", Content: strings.Repeat("a", 300<<10)}}})
-	}
+	theirs.Paused.Store(true)
+	ours.send("pi", "first")
+	ours.send("pi", "behind it")
+	theirs.Mail(1)
+	theirs.Paused.Store(false)
+	time.AfterFunc(100*time.Millisecond, func() { // When a server that did not wait would have gone.
+		theirs.Write(frame{Type: "message_received", DeliveryID: theirs.Frames("message")[0].DeliveryID})
+	})
 	ours.Close()
-	theirs.Mail(7)
+	equal(t, "their mail", texts(theirs.Mail(2)), []string{"first", "behind it"})
 }
 
 func TestAConversationWithThemStopsAtTheHopLimit(t *testing.T) {

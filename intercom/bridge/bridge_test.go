@@ -8,11 +8,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/bridge/brokertest"
@@ -226,6 +228,30 @@ func FuzzBrokerFrames(f *testing.F) {
 			if m.From.Host != host.Broker {
 				t.Errorf("the broker spoke for %+v", m.From)
 			}
+		}
+	})
+}
+
+// FuzzReadEvent covers what comes before the store, and so runs far faster: any bytes give an error, or
+// mail that is within our limits.
+func FuzzReadEvent(f *testing.F) {
+	f.Add(must(frame.Encode(event{Type: "message", From: session{ID: "pi-1"}, Message: message{ID: "m", Content: content{
+		Text: "hi", Team: "alpha", Attachments: []intercom.Attachment{{Type: "snippet", Name: "n", Content: "c"}}}}})))
+	f.Add([]byte{0xff, 0xff, 0xff, 0xff, '{'})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		e, err := readEvent(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		draft, err := incoming(e)
+		if err != nil {
+			return
+		}
+		odd := slices.ContainsFunc(draft.Attachments, func(a intercom.Attachment) bool {
+			return !slices.Contains([]string{"file", "snippet", "context"}, a.Type)
+		})
+		if odd || len(draft.Attachments) > intercom.MaxAttachments || !utf8.ValidString(draft.Text) || draft.Team != "" && !intercom.IsTeamName(draft.Team) {
+			t.Errorf("we would store %+v", draft)
 		}
 	})
 }
