@@ -1,7 +1,7 @@
 package rig
 
 import (
-	"crypto/rand"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -24,13 +24,15 @@ func (w *World) Terminal(name string, args ...string) *Terminal {
 // SizedTerminal is Terminal with a window of the given size.
 func (w *World) SizedTerminal(columns, rows int, name string, args ...string) *Terminal {
 	w.t.Helper()
-	term := &Terminal{w: w, socket: filepath.Join(w.Root, rand.Text()[:6])}
+	dir, err := os.MkdirTemp("/tmp", "tmux") // a socket's path has about 100 bytes at most, which a home may exceed
+	w.Check(err)
+	w.t.Cleanup(func() { removeAll(dir) })
+	term := &Terminal{w: w, socket: filepath.Join(dir, "socket")}
 	pid := term.Tmux(append([]string{
 		"set-option", "-g", "remain-on-exit", "on", ";", "set-option", "-g", "status", "off", ";",
 		"new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows),
 		"env", w.find(name), // with a single word, tmux would start a shell
 	}, args...)...)
-	var err error
 	term.Pid, err = strconv.Atoi(strings.TrimSpace(pid))
 	w.Check(err)
 	w.t.Cleanup(func() {

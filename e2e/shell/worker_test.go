@@ -59,9 +59,10 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	equal(t, "answer", p.run("ask", "--timeout", "80s", "worker", "Are you there?"), "At your service\n")
 	window.See("I have answered.")
 	window.See("worker")
+	p.Until("the worker to be idle", func() bool { return strings.HasPrefix(p.run("list"), "worker\tgrok\tidle\tleader\t0\t") })
 	p.tryWorker("--name Worker").See("is the name of a live session")
 
-	// A shared leader would give the second the first one's scope, and its folder would be lost on the way.
+	// A shared leader would give the second the first one's scope.
 	scoped := p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123")
 	other, second := scoped.openWorker("second", "--cwd", p.In("~/other").Project, "--name=second")
 	equal(t, "folder", second.Cwd, p.Path("~/other"))
