@@ -53,7 +53,7 @@ type place struct{ history, limits, features, setup, aside bool }
 func placeOf(file, headings string) place {
 	file = strings.ToLower(file)
 	name, folders := path.Base(file), newPhrase(strings.ReplaceAll(path.Dir(file), "_", " "))
-	h := newPhrase(headings + " " + strings.TrimSuffix(name, path.Ext(name)))
+	h := newPhrase(headings + " " + strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "_", " "))
 	return place{
 		history:  isHistory(name) || h.find("changelog, release notes, release history, project history") != "",
 		limits:   h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
@@ -61,7 +61,7 @@ func placeOf(file, headings string) place {
 		setup: folders.find(sampleFolders) != "" || h.find(`install, installation, installing, setup,
 			requirements, prerequisites, pre-requisites, dependencies, development, testing, example, examples, tutorial,
 			building, deploying, releasing, release-checklist`) != "",
-		aside: h.find(`license, licence, contributing, contribute, contributors, authors, maintainers, credits, acknowledgements,
+		aside: h.find(`license, licence, contributing, contribute, contributors, conduct, authors, maintainers, credits, acknowledgements,
 			acknowledgments, thanks, sponsors, citing, related, alternative, alternatives, comparison, competition, see also, contents,
 			roadmap, todo, motivation, why, how it works, how does it work, internals, origin, community, ecosystem,
 			other tools, other programs, third-party`) != "" ||
@@ -115,7 +115,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case p.find(limits) != "":
 		return ClassLimit, "phrased as a limit"
 	case promise != "" && p.find("you, we, i") == "":
-		return ClassBehaviour, "promise word: " + promise
+		return ClassBehaviour, ReasonPromise + promise
 	case at.setup:
 		return ClassSetup, "under a setup heading"
 	case isPositioning(words):
@@ -135,7 +135,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case p.find(pointers) != "":
 		return ClassProse, "commentary: " + p.find(pointers)
 	case p.find("only, no") != "":
-		return ClassBehaviour, "promise word: " + p.find("only, no")
+		return ClassBehaviour, ReasonPromise + p.find("only, no")
 	}
 	return ClassBehaviour, "statement"
 }
@@ -176,17 +176,22 @@ func namesIn(s sentence) (names []string) {
 			continue // a file
 		}
 		if letters := strings.TrimLeft(name, "-"); letters != "" && isLower(letters[0]|0x20) && !slices.Contains(names, name) &&
-			(isCode || name[0] == '-' || strings.Contains(name, "_") || !strings.Contains(name, "-") && isMixedCase(name)) {
+			(isCode || name[0] == '-' || strings.Contains(name, "_") || isMixedCase(name) && (i == 0 || !isBrandLike(name, s.text))) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
+// isBrandLike holds for GitHub and macOS, but not for maxCount or NewClient().
+func isBrandLike(name, text string) bool {
+	return (isUpper(name[0]) || isUpper(name[len(name)-1])) && !strings.Contains(text, name+"(")
+}
+
 func isMixedCase(name string) bool {
 	for i := 1; i < len(name); i++ {
 		if isLower(name[i-1]) && isUpper(name[i]) {
-			return true
+			return !strings.Contains(name, "-")
 		}
 	}
 	return false

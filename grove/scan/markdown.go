@@ -253,7 +253,7 @@ func (r *reader) readDoc(file *File, text []byte) {
 		}
 	}
 	for _, text := range code {
-		r.words.add(text)
+		r.words.split(text, true)
 	}
 	file.Words = r.words.take()
 }

@@ -89,7 +89,7 @@ func TestANoBreakSpaceIsASpace(t *testing.T) {
 
 func TestWordsOfATest(t *testing.T) {
 	file := parse("test_a.py", []byte("ROWS = ['shared_row']\n@mark('decorated')\ndef test_it():\n    run('--log-ip')\nafter = 1\n"))
-	if got, want := file.Items[0].Words, "mark decorated def test it run log ip testit logip"; got != want {
+	if got, want := file.Items[0].Words, "mark decorated def test it testit run log ip logip"; got != want {
 		t.Errorf("the test has %q, want %q", got, want)
 	}
 	if got, want := file.Words, "rows shared row sharedrow after"; got != want {

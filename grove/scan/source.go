@@ -52,10 +52,7 @@ func (r *reader) readCode(file *File, text []byte) {
 		file.Items = slices.Clone(s.items)
 	}
 	for _, code := range append(s.outside, text[s.tested:]) {
-		r.words.add(code)
-		if s.testFile {
-			r.words.addCompounds(code)
-		}
+		r.words.split(code, s.testFile)
 	}
 	file.Words = r.words.take()
 }
@@ -95,8 +92,7 @@ func (s *source) test(name, start, end int) {
 	if item := s.record(KindTest, name, end); item.Level < maxTestDepth {
 		last := s.tokens[min(end, len(s.tokens))-1]
 		body := s.src[s.tokens[start].start:last.end]
-		s.words.add(body)
-		s.words.addCompounds(body)
+		s.words.split(body, true)
 		if from := int(s.tokens[start].start); from >= s.tested {
 			s.outside, s.tested = append(s.outside, s.src[s.tested:from]), int(last.end)
 		}

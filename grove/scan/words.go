@@ -48,10 +48,21 @@ func foldCase(c byte) byte { return c | ^c>>2&0x20 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-func (s *wordSet) add(text []byte) {
+func (s *wordSet) add(text []byte) { s.split(text, false) }
+
+// split adds the words of text. With compounds it also adds each name of several words as one, so that --log-ip,
+// log_ip and logIP all give logip.
+func (s *wordSet) split(text []byte, compounds bool) {
+	name, parts := 0, 0 // where the name in hand starts, and its words so far
 	for i := 0; i < len(text); {
 		c := text[i]
 		if !isLower(c|0x20) && c < utf8.RuneSelf {
+			if parts > 0 && c != '_' && c != '-' && !isDigit(c) {
+				if parts > 1 && compounds {
+					s.insertCompound(text[name:i])
+				}
+				parts = 0
+			}
 			i++
 			if c == '\\' && i < len(text) && (text[i] == 'n' || text[i] == 't') {
 				i++
@@ -59,6 +70,9 @@ func (s *wordSet) add(text []byte) {
 			continue
 		}
 		start := i
+		if parts++; parts == 1 {
+			name = i
+		}
 		for i < len(text) && isUpper(text[i]) {
 			i++
 		}
@@ -71,37 +85,24 @@ func (s *wordSet) add(text []byte) {
 			}
 		}
 		if i < len(text) && text[i] >= utf8.RuneSelf {
-			i = s.addUnicode(text, start)
+			i, parts = s.addUnicode(text, start), 0
 		} else if i-start > 1 {
 			s.insert(text[start:i])
 		}
 	}
+	if parts > 1 && compounds {
+		s.insertCompound(text[name:])
+	}
 }
 
-// addCompounds adds each name of several words as one, so that --log-ip, log_ip and logIP all give logip.
-func (s *wordSet) addCompounds(text []byte) {
-	var buffer [maxWord + 1]byte
-	name, isCompound := buffer[:0], false
-	for i, c := range text {
-		switch {
-		case isLower(c | 0x20):
-			if len(name) > 0 && !isCompound {
-				isCompound = !isLower(text[i-1]|0x20) || isUpper(c) && (isLower(text[i-1]) || i+1 < len(text) && isLower(text[i+1]))
-			}
-			if len(name) < len(buffer) {
-				name = append(name, c)
-			}
-		case c == '_' || c == '-' || isDigit(c):
-		default:
-			if isCompound {
-				s.insert(name)
-			}
-			name, isCompound = name[:0], false
+func (s *wordSet) insertCompound(name []byte) {
+	letters := make([]byte, 0, maxWord+1)
+	for _, c := range name {
+		if isLower(c|0x20) && len(letters) <= maxWord {
+			letters = append(letters, c)
 		}
 	}
-	if isCompound {
-		s.insert(name)
-	}
+	s.insert(letters)
 }
 
 // addUnicode adds the word at start, which has more than ASCII in or after it, and returns where to go on.
