@@ -31,8 +31,8 @@ func TestAFindingKeepsItsIDThroughItsLife(t *testing.T) {
 
 	w.write("README.md", "# Tiny\n\n## Behaviours\n\n- Encrypts every backup archive.\n- Adds two integers.\n- Greets a user by name.\n")
 	equal(t, "a new claim", delta(w.scan()), "+2[2 3] -0[]")
-	equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"2:5", "1:7"})
-	moved := w.findings(gaps.DeclaredUntested)[1]
+	equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"1:7", "2:5"})
+	moved := w.findings(gaps.DeclaredUntested)[0]
 	equal(t, "key and age", moved.Key+moved.CreatedAt, first.Key+first.CreatedAt)
 
 	test := w.write("tests/test_greet.py", greetTest)

@@ -4,105 +4,36 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"agent-intercom/grove/scan"
 )
 
-// These were chosen on the tuning set. See match for what a score is.
-const (
-	testedScore = 0.7 // below it, the nearest test is no match
-	sureScore   = 0.9 // what is asked where there is other evidence of a gap
-	proseWeight = 0.2 // of a word that neither code nor tests know
-)
-
-// verdict is what the code and the tests make of a claim.
-type verdict struct {
-	untested, unseen bool
-	missing          []string // the claim's names that the code has and no test does
-	test, module     match
-}
-
-func (p *project) inTests(t term) bool { return p.tests.has(t) || p.helpers.has(t) }
-
-// weigh favours words that few sentences use, and finds the nearest module. It then discounts the words that
-// neither code nor tests know, which are mostly prose, and finds the nearest test.
-func (p *project) weigh(c claim) verdict {
-	for i := range c.words {
-		c.words[i].weight = p.texts.rarity(c.words[i].term)
-	}
-	module := p.modules.best(c.words)
-	for i, w := range c.words {
-		if !p.modules.has(w.term) && !p.inTests(w.term) {
-			c.words[i].weight *= proseWeight
-		}
-	}
-	return verdict{test: p.tests.best(c.words), module: module}
-}
-
-// judge goes by a claim's names where it has any, because a test that exercises an option has to spell it.
-// Otherwise it goes by how much of the claim the nearest test covers.
-func (p *project) judge(c claim) verdict {
-	v := p.weigh(c)
-	tested, absent := false, false
-	for i, n := range c.names {
-		if p.isEverywhere(n) {
-			continue
-		}
-		isSubject := i == 0 && c.hasSubject
-		switch {
-		case p.inTests(n.whole) || p.tests.hasAll(n.parts):
-			tested = true
-		case p.modules.has(n.whole) || p.modules.hasAll(n.parts):
-			v.missing = append(v.missing, n.text)
-		case isSubject || strings.HasPrefix(n.text, "--"): // any other may belong to another program
-			absent = true
-		}
-		if isSubject {
-			break
-		}
-	}
-	byOneWord := len(v.test.shared) < 2 && len(c.words) > 3
-	doubtful, verb := v.test.score < sureScore || byOneWord, c.words[0].term
-	switch {
-	case tested:
-	case len(v.missing) > 0:
-		v.untested = true
-	case absent, doubtful && v.module.score < sureScore && !c.loose:
-		v.untested, v.unseen = true, true
-	case p.files[c.file].Items[c.item].Reason == scan.ReasonVerb && !p.inTests(verb):
-		v.untested = doubtful || p.symbols.has(verb)
-	default:
-		v.untested = v.test.score < testedScore || byOneWord
-	}
-	return v
-}
-
-// isEverywhere reports whether a name is one word that a tenth of the sentences have, as the project's own name is.
-func (p *project) isEverywhere(n name) bool {
-	return len(n.parts) == 1 && n.text[0] != '-' && len(p.texts.postings[n.parts[0]]) > 4+len(p.texts.entries)/10
-}
-
+// declared returns the findings about claims: behaviours before limits, then the likeliest first.
 func (p *project) declared() []Finding {
-	var untested, unseen []Finding
+	type gap struct {
+		claim
+		verdict
+	}
+	var all []gap
 	for _, c := range p.claims {
-		v := p.judge(c)
-		if !v.untested {
-			continue
+		if v := p.judge(c); v.isCertain() || chance(v.signals) >= untestedChance {
+			all = append(all, gap{c, v})
 		}
-		evidence := p.evidence(c)
-		if v.unseen {
-			unseen = append(unseen, p.finding(DeclaredUnseen, "No module or symbol name overlaps this declared statement", c, evidence))
+	}
+	class := func(g gap) string { return p.files[g.file].Items[g.item].Class }
+	slices.SortStableFunc(all, func(a, b gap) int {
+		return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(chance(b.signals), chance(a.signals)))
+	})
+	var untested, unseen []Finding
+	for _, g := range all {
+		evidence := p.evidence(g.claim)
+		if g.unseen {
+			unseen = append(unseen, p.finding(DeclaredUnseen, "No module or symbol name overlaps this declared statement", g.claim, evidence))
 		}
-		evidence.NearestTest, evidence.UntestedNames = p.nearest(v.test), v.missing
-		evidence.SeenInActual, evidence.ActualTokens = new(!v.unseen), v.module.shared
-		untested = append(untested, p.finding(DeclaredUntested, "No test name overlaps this declared statement", c, evidence))
+		evidence.NearestTest, evidence.UntestedNames = p.nearest(g.test), g.missing
+		evidence.SeenInActual, evidence.ActualTokens = new(!g.unseen), g.module.shared
+		untested = append(untested, p.finding(DeclaredUntested, "No test name overlaps this declared statement", g.claim, evidence))
 	}
-	surestFirst := func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Evidence.Class, b.Evidence.Class), min(1, len(b.Evidence.UntestedNames))-min(1, len(a.Evidence.UntestedNames)))
-	}
-	slices.SortStableFunc(untested, surestFirst)
-	slices.SortStableFunc(unseen, surestFirst)
 	return append(untested, unseen...)
 }
 

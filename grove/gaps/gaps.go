@@ -71,8 +71,7 @@ type Notes struct {
 }
 
 // Find compares the files of one project, its maps included. None may be Unchanged: load those from the cache.
-// It does not change them. Within a kind, behaviours come before limits; then claims that name something untested,
-// which are the surest; then the shallowest files.
+// It does not change them. Claims are listed behaviours before limits, then likeliest first; modules shallowest first.
 func Find(files []scan.File) ([]Finding, Notes) {
 	notes := Notes{
 		UndocumentedCap:    UndocumentedCap,
@@ -80,6 +79,7 @@ func Find(files []scan.File) ([]Finding, Notes) {
 		DeclaredSkippedWhy: "setup and prose sentences promise no behaviour",
 	}
 	p := newProject(files, &notes)
+	claims := p.declared()
 	modules := p.undocumented()
 	assignKeys(modules, files)
 	shown := min(len(modules), UndocumentedCap)
@@ -87,7 +87,7 @@ func Find(files []scan.File) ([]Finding, Notes) {
 	for _, f := range modules[shown:] {
 		notes.OmittedKeys = append(notes.OmittedKeys, f.Key)
 	}
-	findings := slices.Concat(p.declared(), modules[:shown], p.markedUntested())
+	findings := slices.Concat(claims, modules[:shown], p.markedUntested())
 	assignKeys(findings, files)
 	return findings, notes
 }

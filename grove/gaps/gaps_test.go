@@ -69,6 +69,9 @@ func TestClaims(t *testing.T) {
 		{"no test spells the option", "Pass `--max-weight` to ship a cancelled order.", []string{untested}},
 		{"the code has no such option", "Pass `--express` to ship a cancelled order.", []string{untested, unseen}},
 		{"the heading is the subject", "## `delete_user(name)`\n\nThe user with that name goes away.", []string{untested}},
+		{"nor such a function", "Call `cancelParcel` to refund a cancelled order.", []string{untested, unseen}},
+		{"a sample defines it", "Call `cancelParcel` to refund a cancelled order.\n\n    def cancel_parcel(): ...", nil},
+		{"a brand is no identifier", "Creates a user by name on GitHub.", nil},
 		{"an opinion is no claim", "We think the warehouse robots are great.", nil},
 		{"nor is setup", "## Install\n\nThe wheel bundles its native libraries.", nil},
 	} {
@@ -83,6 +86,35 @@ func TestClaims(t *testing.T) {
 				t.Errorf("%q gives %v, want %v", c.text, got, c.want)
 			}
 		})
+	}
+}
+
+func TestTheLikeliestComeFirst(t *testing.T) {
+	got := shop.with("README.md", "# Shop\n\n- Backups are encrypted with AES.\n- `max_weight` limits a parcel.\n").find(t)
+	if len(got) < 2 || got[0].Evidence.SourceLine != 4 || got[1].Evidence.SourceLine != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWithoutTestsAPlainClaimIsUntested(t *testing.T) {
+	files := shop.with("README.md", "# Shop\n\nAn order is refunded to the user.\n")
+	delete(files, "tests/test_a.py")
+	if got := files.find(t); len(got) == 0 || got[0].Kind != gaps.DeclaredUntested {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhatMentionsAModule(t *testing.T) {
+	files := tree{"a/util.py": "def squash(): ...\n", "b.py": "import util\n", "c.py": "import util\n"}
+	for text, want := range map[string]int{
+		"A util is a thing.":           1,
+		"It is all in `a/util.py`.":    0,
+		"## Utils":                     0,
+		"Commits are always squashed.": 0,
+	} {
+		if _, notes := gaps.Find(files.with("README.md", "# Shop\n\n"+text+"\n").scan(t)); notes.UndocumentedCandidates != want {
+			t.Errorf("%q leaves %d modules undocumented, want %d", text, notes.UndocumentedCandidates, want)
+		}
 	}
 }
 
@@ -175,7 +207,7 @@ func TestKeysSurviveEditsAroundAClaim(t *testing.T) {
 }
 
 func TestLimitsFollowBehaviours(t *testing.T) {
-	findings := shop.with("README.md", "# Shop\n## Known issues\nDeleting is slow for robots.\n## Use\nGreets a user by name.\n").find(t)
+	findings := shop.with("README.md", "# Shop\n## Known issues\nDeletes no user with orders.\n## Use\nGreets a user by name.\n").find(t)
 	if len(findings) < 2 || findings[0].Evidence.Class != "behaviour" || !strings.HasPrefix(findings[1].Summary, "[limit] ") {
 		t.Errorf("got %+v", findings)
 	}

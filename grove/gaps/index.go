@@ -11,6 +11,7 @@ type index struct {
 	entries  []entry
 	postings [][]posting // by term
 	scores   []float32   // by entry; all zero between searches
+	peaks    []float32   // by entry: the most weight that it has shared with any search
 }
 
 // entry is a sentence, a test, a symbol or, with item -1, a whole file.
@@ -32,7 +33,9 @@ func (x *index) grow(terms int) {
 	x.postings = append(x.postings, make([][]posting, terms-len(x.postings))...)
 }
 
-func (x *index) begin(file, item int) { x.entries = append(x.entries, entry{int32(file), int32(item)}) }
+func (x *index) begin(file, item int) {
+	x.entries, x.scores, x.peaks = append(x.entries, entry{int32(file), int32(item)}), append(x.scores, 0), append(x.peaks, 0)
+}
 
 // add gives terms to the entry last begun.
 func (x *index) add(terms []term, strength float32) {
@@ -66,14 +69,14 @@ func (x *index) strength(t term, id int32) float32 {
 
 func (x *index) has(t term) bool { return t >= 0 && len(x.postings[t]) > 0 }
 
-// hasAll reports whether one entry has every term in its name.
+// hasAll reports whether one entry has every term.
 func (x *index) hasAll(terms []term) bool {
 	if len(terms) == 0 || slices.ContainsFunc(terms, func(t term) bool { return !x.has(t) }) {
 		return false
 	}
 	list := x.postings[slices.MinFunc(terms, x.byFrequency)]
 	return slices.ContainsFunc(list[:min(len(list), maxCandidates)], func(p posting) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return x.strength(t, p.entry) < inName })
+		return !slices.ContainsFunc(terms, func(t term) bool { return x.strength(t, p.entry) == 0 })
 	})
 }
 
@@ -86,7 +89,7 @@ type match struct {
 	entry
 	// score is the share of the claim's weight that the entry has, times the square root of the number of words:
 	// the longer a sentence, the less of it any one entry can be expected to repeat.
-	score  float32
+	score  float64
 	shared []string // the claim's words that it has; empty if no entry has any
 }
 
@@ -112,23 +115,20 @@ func (x *index) best(words []word) match {
 		}
 	}
 	id := slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(x.scores[a], x.scores[b]), cmp.Compare(b, a)) })
-	m := match{entry: x.entries[id], score: (x.scores[id] - 1) / total * float32(math.Sqrt(float64(len(words))))}
+	m := match{entry: x.entries[id], score: float64((x.scores[id]-1)/total) * math.Sqrt(float64(len(words)))}
 	for _, w := range words {
 		if x.strength(w.term, id) > 0 {
 			m.shared = append(m.shared, w.text)
 		}
 	}
 	for _, id := range candidates {
-		x.scores[id] = 0
+		x.peaks[id], x.scores[id] = max(x.peaks[id], x.scores[id]-1), 0
 	}
 	return m
 }
 
 // candidates marks each one with a score of 1.
 func (x *index) candidates(words []word) (ids []int32) {
-	if x.scores == nil {
-		x.scores = make([]float32, len(x.entries))
-	}
 	rarestFirst := slices.SortedStableFunc(slices.Values(words), func(a, b word) int { return x.byFrequency(a.term, b.term) })
 	for _, w := range rarestFirst {
 		for _, p := range x.postings[w.term] {

@@ -20,15 +20,7 @@ import (
 func TestLabelledProjects(t *testing.T) {
 	for _, set := range []string{"tuning", "heldout"} {
 		t.Run(set, func(t *testing.T) {
-			paths, _ := filepath.Glob(filepath.Join("testdata", set, "*.tsv"))
-			if len(paths) == 0 {
-				t.Fatal("no labels")
-			}
-			var samples []sample
-			for _, path := range paths {
-				samples = append(samples, loadSample(t, path))
-			}
-			total := scores{}
+			samples, total := loadSet(t, set), scores{}
 			for i, s := range samples {
 				own := scores{}
 				s.score(own, total)
@@ -82,6 +74,22 @@ type label struct {
 	verdict    string
 }
 
+func (l label) isGap() bool {
+	return l.verdict == "untested" || l.verdict == "unseen" || l.verdict == "undocumented"
+}
+
+func loadSet(t *testing.T, set string) (samples []sample) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join("testdata", set, "*.tsv"))
+	if len(paths) == 0 {
+		t.Fatal("no labels")
+	}
+	for _, path := range paths {
+		samples = append(samples, loadSample(t, path))
+	}
+	return samples
+}
+
 func loadSample(t *testing.T, path string) sample {
 	t.Helper()
 	s := sample{name: strings.TrimSuffix(filepath.Base(path), ".tsv")}
@@ -132,13 +140,13 @@ func (s sample) score(into ...scores) {
 		}
 	}
 	for _, c := range p.claims {
-		if !slices.ContainsFunc(c.words, func(w word) bool { return p.tests.hasAll([]term{w.term}) }) {
+		if !slices.ContainsFunc(c.words, func(w word) bool { return p.titles.has(w.term) }) {
 			findings = append(findings, Finding{Kind: pooled, File: c.file, Item: c.item})
 		}
 	}
 	for _, l := range s.labels {
-		truth := map[string]bool{ActualUndocumented: l.verdict == "undocumented"}
-		if untested := l.verdict == "untested" || l.verdict == "unseen"; l.item >= 0 {
+		truth := map[string]bool{ActualUndocumented: l.isGap()}
+		if untested := l.isGap(); l.item >= 0 {
 			truth = map[string]bool{DeclaredUntested: untested, byName: untested, pooled: untested, DeclaredUnseen: l.verdict == "unseen"}
 		}
 		for kind, isReal := range truth {

@@ -23,22 +23,27 @@ type project struct {
 	order      []int // of files, shallowest first
 	vocabulary *vocabulary
 	claims     []claim
-	named      map[string]bool // the spellings of what the documents have as code
+	touched    float64         // see touchedShare
+	named      map[string]bool // the spellings of the options and identifiers in the documents' text
+	inSamples  map[string]bool // the words and spellings in their code blocks
+	fileNames  map[string]bool // what their text has that may be the name of a file
 
 	texts   *index // headings, sentences and map blocks
+	topics  *index // headings and map blocks
 	tests   *index
+	titles  *index // the tests again, without their bodies
 	helpers *index // what test files hold besides tests
 	symbols *index
-	modules *index
+	modules *index // those that are not auxiliary, shallowest first
 }
 
 // claim is a sentence that promises something.
 type claim struct {
-	file, item int
-	words      []word
-	names      []name
-	loose      bool // it leans on the sentences around it or speaks to the reader, so the code need not echo it
-	hasSubject bool // it starts with its first name, or stands under a heading that does
+	file, item     int
+	words, heading []word
+	names          []name // its own, or else those that its heading starts with
+	startsWithName bool
+	hasSubject     bool // it starts with its first name, or stands under a heading that does
 }
 
 type word struct {
@@ -55,13 +60,15 @@ type name struct {
 }
 
 func newProject(files []scan.File, notes *Notes) *project {
-	p := &project{files: files, vocabulary: newVocabulary(), named: map[string]bool{}}
+	p := &project{
+		files: files, vocabulary: newVocabulary(), texts: newIndex(0), topics: newIndex(0),
+		named: map[string]bool{}, inSamples: map[string]bool{}, fileNames: map[string]bool{},
+	}
 	depths := make([]int, len(files))
 	for i := range files {
 		p.order, depths[i] = append(p.order, i), strings.Count(files[i].Path, "/")
 	}
 	slices.SortFunc(p.order, func(a, b int) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(files[a].Path, files[b].Path)) })
-	p.texts = newIndex(0)
 	hasOriginal := slices.ContainsFunc(files, func(f scan.File) bool { return strings.EqualFold(stem(f.Path), "readme") })
 	for _, f := range p.order {
 		if files[f].Role == scan.RoleDoc && hasOriginal && isTranslation(files[f].Path) {
@@ -73,46 +80,69 @@ func newProject(files []scan.File, notes *Notes) *project {
 	}
 	terms := len(p.vocabulary.byStem)
 	p.texts.grow(terms)
-	p.tests, p.helpers, p.symbols, p.modules = newIndex(terms), newIndex(terms), newIndex(terms), newIndex(terms)
+	p.topics.grow(terms)
+	p.tests, p.titles, p.helpers = newIndex(terms), newIndex(terms), newIndex(terms)
+	p.symbols, p.modules = newIndex(terms), newIndex(terms)
 	var both sync.WaitGroup
 	both.Go(p.addModules)
 	both.Go(p.addTests)
 	both.Wait()
+	p.touched = p.touchedShare()
 	return p
 }
 
 func (p *project) addDoc(f int, notes *Notes) {
-	file, subject := &p.files[f], ""
+	var (
+		file    = &p.files[f]
+		subject string
+		heading []word
+	)
 	for i := range file.Items {
 		item := &file.Items[i]
 		if item.Reason == scan.ReasonHistory {
 			notes.DeclaredSkipped[item.Class]++
 			continue
 		}
-		c := claim{file: f, item: i, words: p.learn(scan.Words(item.Name))}
-		p.texts.grow(len(p.vocabulary.byStem))
-		p.texts.begin(f, i)
-		p.texts.add(termsOf(c.words), inName)
-		for text := range strings.FieldsSeq(item.Words) {
-			p.named[spelling(lastPart(text))] = true
-		}
+		words := p.addText(f, i)
 		switch {
 		case item.Kind == scan.KindHeading:
-			subject = item.Words
+			subject, heading = item.Words, words
 		case item.Class == scan.ClassSetup || item.Class == scan.ClassProse:
 			notes.DeclaredSkipped[item.Class]++
-		case item.Kind == scan.KindSentence:
-			c.loose = isLoose(item.Name)
+		case item.Kind == scan.KindSentence && (len(words) >= 2 || len(words) == 1 && item.Words != ""):
 			first, _, _ := strings.Cut(item.Words, " ")
-			c.names, c.hasSubject = p.learnNames(cmp.Or(item.Words, subject)), strings.HasPrefix(item.Name, first)
-			if len(c.words) >= 2 || len(c.words) == 1 && item.Words != "" {
-				p.claims = append(p.claims, c)
-			}
+			c := claim{file: f, item: i, words: words, heading: heading, names: p.learnNames(cmp.Or(item.Words, subject))}
+			c.hasSubject = strings.HasPrefix(item.Name, first)
+			c.startsWithName = c.hasSubject && first != ""
+			p.claims = append(p.claims, c)
 		}
 	}
 	for text := range strings.FieldsSeq(file.Words) {
-		p.named[text] = true
+		p.inSamples[text] = true
 	}
+}
+
+// addText indexes a heading, sentence or map block, and returns its words.
+func (p *project) addText(f, i int) []word {
+	item := &p.files[f].Items[i]
+	words, indexes := p.learn(scan.Words(item.Name)), []*index{p.texts, p.topics}
+	if item.Kind == scan.KindSentence {
+		indexes = indexes[:1]
+	}
+	for _, x := range indexes {
+		x.grow(len(p.vocabulary.byStem))
+		x.begin(f, i)
+		x.add(termsOf(words), inName)
+	}
+	for text := range strings.FieldsSeq(item.Words) {
+		p.named[spelling(lastPart(text))] = true
+	}
+	for text := range strings.FieldsSeq(item.Name) {
+		if text = strings.Trim(text, `.,;:()"'`); strings.Contains(text, ".") {
+			p.fileNames[path.Base(text)] = true
+		}
+	}
+	return words
 }
 
 // isTranslation recognises README.fr.md, README_zh-CN.md and the like.
@@ -122,12 +152,6 @@ func isTranslation(file string) bool {
 }
 
 const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"
-
-func isLoose(text string) bool {
-	return slices.ContainsFunc(scan.Words(text), func(word string) bool {
-		return slices.Contains([]string{"this", "these", "they", "you", "your", "also", "some", "many"}, word)
-	})
-}
 
 // spelling is the same for --log-ip, log_ip and logIP.
 func spelling(name string) string {
@@ -173,7 +197,7 @@ func (p *project) addModules() {
 	tr := p.vocabulary.translator()
 	for _, f := range p.order {
 		file := &p.files[f]
-		if file.Role != scan.RoleModule {
+		if file.Role != scan.RoleModule || isAuxiliary(file.Path) {
 			continue
 		}
 		p.modules.begin(f, -1)
@@ -199,9 +223,12 @@ func (p *project) addTests() {
 		fileName := slices.Clone(tr.termsOfName(stem(file.Path)))
 		for i := range file.Items {
 			if item := &file.Items[i]; item.Kind == scan.KindTest {
-				p.tests.begin(f, i)
-				p.tests.add(fileName, inName)
-				p.tests.add(tr.termsOfName(item.Name+" "+item.Parent), inName)
+				title := tr.termsOfName(item.Name + " " + item.Parent)
+				for _, x := range []*index{p.titles, p.tests} {
+					x.begin(f, i)
+					x.add(fileName, inName)
+					x.add(title, inName)
+				}
 				p.tests.add(tr.terms(item.Words), inBody)
 			}
 		}

@@ -45,10 +45,21 @@ type vocabulary struct {
 	byWord map[string]term
 	byStem map[string]term
 	same   map[string]string
+	roots  map[string]bool // how the stems start, which spares stemming most words of the code
+}
+
+const maxRoot = 6
+
+// root leaves out a stem's last letter, which the stemmer may have changed: "try" and "tries" both give "tri".
+func root(stem string) string {
+	if len(stem) <= 2 {
+		return stem
+	}
+	return stem[:min(len(stem)-1, maxRoot)]
 }
 
 func newVocabulary() *vocabulary {
-	v := &vocabulary{byWord: map[string]term{}, byStem: map[string]term{}, same: map[string]string{}}
+	v := &vocabulary{byWord: map[string]term{}, byStem: map[string]term{}, same: map[string]string{}, roots: map[string]bool{}}
 	for word := range strings.FieldsSeq(stopWords) {
 		v.byWord[word] = stopWord
 	}
@@ -72,7 +83,7 @@ func (v *vocabulary) learn(word string) term {
 		stem := v.stem(word)
 		if t, ok = v.byStem[stem]; !ok {
 			t = term(len(v.byStem))
-			v.byStem[stem] = t
+			v.byStem[stem], v.roots[root(stem)] = t, true
 		}
 		v.byWord[word] = t
 	}
@@ -114,8 +125,14 @@ func (v *vocabulary) lookUp(word string) term {
 	if t, ok := v.byWord[word]; ok {
 		return t
 	}
-	if t, ok := v.byStem[v.stem(word)]; ok {
-		return t
+	word = cmp.Or(v.same[word], word)
+	for size := 1; size <= min(len(word), maxRoot); size++ {
+		if v.roots[word[:size]] {
+			if t, ok := v.byStem[v.stem(word)]; ok {
+				return t
+			}
+			break
+		}
 	}
 	return unknown
 }

@@ -1,24 +1,59 @@
 package gaps
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"agent-intercom/grove/scan"
 )
 
-// undocumented returns the modules whose name and definitions the documents never speak of.
+const undocumentedChance = 0.25 // from which a module is reported
+
+// undocumented returns the modules that the documents do not speak of. The claims must have been judged.
 func (p *project) undocumented() (findings []Finding) {
 	tr := p.vocabulary.translator()
-	for _, f := range p.order {
-		if file := &p.files[f]; file.Role == scan.RoleModule && !isAuxiliary(file.Path) && !p.isDocumented(file, tr) {
+	for id, module := range p.modules.entries {
+		if chance(p.judgeModule(id, tr)) >= undocumentedChance {
+			file := p.files[module.file].Path
 			findings = append(findings, Finding{
-				Kind: ActualUndocumented, File: f, Item: -1, Evidence: Evidence{Paths: []string{file.Path}},
-				Summary: "Module " + file.Path + " is not mentioned in the declared layer",
+				Kind: ActualUndocumented, File: int(module.file), Item: -1, Evidence: Evidence{Paths: []string{file}},
+				Summary: "Module " + file + " is not mentioned in the declared layer",
 			})
 		}
 	}
 	return findings
+}
+
+// judgeModule returns the signals that a module is undocumented. There are none if it is mentioned, or if the
+// documents have every word of its definitions. So "Adds two integers" documents a calc.py that defines add.
+func (p *project) judgeModule(id int, tr *translator) []signal {
+	file := &p.files[p.modules.entries[id].file]
+	if p.fileNames[path.Base(file.Path)] || p.isTopic(tr.termsOfName(stem(file.Path))) {
+		return nil
+	}
+	var defined []term
+	for i := range file.Items {
+		if item := &file.Items[i]; item.Kind != scan.KindTest && item.Kind != "mod" {
+			defined = append(defined, tr.terms(item.Words)...)
+		}
+	}
+	described, name := share(defined, p.texts.has), spelling(stem(file.Path))
+	if len(defined) == 0 || described == 1 {
+		return nil
+	}
+	return []signal{
+		{+3.16, "any module", 1},
+		{-1.71, "the most weight that one claim shares with its code", float64(p.modules.peaks[id])},
+		{-1.88, "the share of its definitions' words that the documents have", described},
+		{-1.56, "the documents have its name as code", oneIf(p.named[name] || p.inSamples[name])},
+	}
+}
+
+// isTopic reports whether a heading or a map has a module's name. A sentence will do if hardly any other module has it.
+func (p *project) isTopic(name []term) bool {
+	return p.topics.hasAll(name) ||
+		p.texts.hasAll(name) && slices.ContainsFunc(name, func(t term) bool { return len(p.modules.postings[t]) <= 2 })
 }
 
 // isAuxiliary reports whether a module is a sample, another's code or a part of the build.
@@ -31,28 +66,4 @@ func isAuxiliary(file string) bool {
 		}
 		return false
 	})
-}
-
-// isDocumented holds if one sentence has all words of the module's name, if the documents spell out one of its
-// definitions, or if they describe most of them. So "Adds two integers" documents a calc.py that defines add.
-func (p *project) isDocumented(file *scan.File, tr *translator) bool {
-	name := tr.termsOfName(stem(file.Path))
-	if len(name) == 0 || p.texts.hasAll(name) || p.named[spelling(stem(file.Path))] {
-		return true
-	}
-	var definitions, described int
-	for i := range file.Items {
-		item := &file.Items[i]
-		if item.Kind == scan.KindTest || item.Kind == "mod" || item.Parent != "" {
-			continue
-		}
-		if item.Words != item.Name && p.named[spelling(item.Name)] {
-			return true
-		}
-		definitions++
-		if p.texts.hasAll(tr.terms(item.Words)) {
-			described++
-		}
-	}
-	return definitions == 0 || 2*described > definitions
 }
