@@ -105,7 +105,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	}
 	defer journal.close()
 	lastSign := s.lastSignOfLife(job)
-	if late := time.Since(lastSign); late > time.Minute && t.Author != evidence.Outside {
+	if late := time.Since(lastSign); late > time.Minute && t.Author == evidence.Worker {
 		t.warn("The job's death was noticed late, so edits by others since " + lastSign.Format(time.RFC3339) + " may be counted as its work.")
 	}
 	if !t.Begun && job.Fate == Unapplied {

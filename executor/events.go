@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"agent-intercom/executor/grok"
 	"agent-intercom/internal/excerpt"
@@ -36,6 +37,7 @@ const (
 // Event is one thing that a job did.
 type Event struct {
 	Type   EventType   `json:"type"`
+	At     int64       `json:"at"` // Unix milliseconds
 	Text   string      `json:"text,omitempty"`
 	Tool   string      `json:"tool,omitempty"`
 	Failed bool        `json:"failed,omitempty"`
@@ -135,6 +137,7 @@ func (s *Store) openJournal(job Job) (*journal, error) {
 func (j *journal) add(e Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	e.At = time.Now().UnixMilli()
 	j.narrator.Tell(e)
 	_ = json.NewEncoder(j.events).Encode(e) // A job does not stop for its log.
 }

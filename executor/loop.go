@@ -66,6 +66,12 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		default:
 			return nil
 		}
+		// After the last verify run, the job's last snapshot does this.
+		if p.task.Author == evidence.Verify {
+			if err := cmp.Or(p.record(ctx, evidence.Worker), p.task.objection()); err != nil {
+				return err
+			}
+		}
 		p.task.Attempts = append(p.task.Attempts, next)
 	}
 }
@@ -157,8 +163,8 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 		return false, err
 	}
 	p.journal.add(Event{Type: VerifyEvent, Text: v.Outcome() + "\n" + v.Output, Failed: !v.Passed()})
-	if err := p.record(ctx, evidence.Worker); err != nil || v.Passed() {
-		return false, err
+	if v.Passed() {
+		return false, nil
 	}
 	if limit := p.plan.Explain(v.Output); limit != "" {
 		return true, &grok.Failure{Cause: CauseSandboxLimit, Detail: "The sandbox seems to have stopped verify, so no fix was tried", Remedy: limit}

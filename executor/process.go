@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
@@ -54,6 +57,7 @@ func RunProcess(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(25) // A job lives long and mostly waits, so memory counts for more than collections do.
 	inherited := make([]*os.File, 1+max(count, 0))
 	for i := range inherited {
 		syscall.CloseOnExec(3 + i) // Else Grok would hold them past this process's death.
@@ -143,30 +147,31 @@ func (p *process) prepare(ctx context.Context) (err error) {
 	if p.plan, err = p.store.plan(r, r.Cwd); err != nil {
 		return err
 	}
-	if err := p.beginEvidence(ctx); err != nil {
-		return err
+	if !p.plan.Sandboxed {
+		p.task.warn(contain.Unsandboxed)
+	}
+	resume := p.task.Resume
+	var snapshot errgroup.Group
+	snapshot.Go(func() error { return p.beginEvidence(ctx) })
+	// Grok writes nothing before its prompt, so it may start meanwhile. A run's own MCP server might write.
+	if p.job.Worktree != "" || len(r.MCPServers) > 0 {
+		if err := snapshot.Wait(); err != nil {
+			return err
+		}
 	}
 	if p.job.Worktree != "" {
 		if p.plan, err = p.store.plan(r, p.evidence.Cwd()); err != nil {
 			return err
 		}
 	}
-	if !p.plan.Sandboxed {
-		p.task.warn(contain.Unsandboxed)
-	}
-	session, err := grok.Start(ctx, p.plan, grok.Options{
-		Resume: p.task.Resume, OnEvent: p.observe, OnQuestion: p.askDuringTurn,
-	})
-	if err != nil {
-		return err
-	}
+	session, err := grok.Start(ctx, p.plan, grok.Options{Resume: resume, OnEvent: p.observe, OnQuestion: p.askDuringTurn})
 	p.mu.Lock()
 	p.grok = session
 	p.mu.Unlock()
-	if r.VerifyCommand == "" {
-		return nil
+	if err == nil && r.VerifyCommand != "" {
+		err = session.CheckCommand(ctx, r.VerifyCommand)
 	}
-	return session.CheckCommand(ctx, r.VerifyCommand)
+	return cmp.Or(err, snapshot.Wait())
 }
 
 func (p *process) beginEvidence(ctx context.Context) (err error) {

@@ -83,8 +83,10 @@ func executorMemory(b *bench) {
 	highWater := regexp.MustCompile(`VmHWM:\s*(\d+)`)
 	for _, load := range []struct{ name, command, verify string }{
 		{"no output", "true", "true"},
-		{"200 MB from Grok's command and from verify", "yes some output | head -c 200000000", "yes error: output | head -c 200000000"},
+		{"200 MB of output, twice", "yes some output | head -c 200000000", "yes error: output | head -c 200000000"},
 		{"a diff of 30 MB in 2,000 files", "mkdir out && seq 4000000 | split -l 2000 -a 4 - out/", "true"},
+		{"a task that adds 18,000 files", "mkdir more && seq 18000 | split -l 1 -a 4 - more/", "true"},
+		{"one edit among those 20,000", "git add -A && git commit -qm more && echo 1 > file.txt", "true"},
 	} {
 		b.Model.Script(model.Steps(model.Shell(load.command)))
 		server.Call("run_task", model.Args{"cwd": b.Project, "prompt": "Work.", "verify_command": load.verify, "background": true}, nil)
@@ -97,6 +99,6 @@ func executorMemory(b *bench) {
 			}
 			peak, _ = strconv.Atoi(string(match[1]))
 		}
-		b.figure("job's peak memory, "+load.name, float64(peak)/1000, "MB")
+		b.figure("peak memory, "+load.name, float64(peak)/1000, "MB")
 	}
 }

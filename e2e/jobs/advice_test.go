@@ -22,6 +22,7 @@ func TestAQuestionIsAnsweredAndTheLoopGoesOn(t *testing.T) {
 	equal(t, "options", first.Options, []string{"SQLite: use SQLite", "files: use files"})
 	equal(t, "changes so far", first.Git.ChangedFiles, []string{"before"})
 	d.Write("notes.txt", "the advisor, meanwhile\n")
+	d.Write(".mcp.json", "{}") // as a command that Grok left running might
 
 	second := d.run("continue_task", args{"prompt": "Take files.", "session_id": first.SessionID, "network": false, "timeout_sec": 900, "verify_command": "sh " + check})
 	ended(t, second, executor.Waiting, "")
@@ -36,6 +37,7 @@ func TestAQuestionIsAnsweredAndTheLoopGoesOn(t *testing.T) {
 	equal(t, "job", last.JobID, d.onlyJob().ID)
 	equal(t, "attempts", types(last), []string{"execute", "fix"})
 	equal(t, "changes since the task began", last.Git.ChangedFiles, []string{"answer.txt", "before"})
+	equal(t, "put back", last.Git.PutBack, []string{".mcp.json"})
 	has(t, strings.Join(last.Warnings, " "), "notes.txt")
 	d.quiet()
 	equal(t, "mail", len(d.mail(0)), 0)

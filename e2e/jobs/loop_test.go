@@ -79,6 +79,8 @@ func TestLoopPolicy(t *testing.T) {
 			cause: grok.TurnLimit, attempts: 1, verified: 1, says: "max_turns"},
 		"a protected file": {args: args{"protect": []string{"*.txt"}}, replies: []model.Reply{model.Shell("echo 1 > answer.txt")},
 			cause: executor.CauseProtected, attempts: 1, verified: 1, says: "answer.txt"},
+		"verify edits a protected file": {args: args{"protect": []string{"notes.txt"}, "verify_command": "date > notes.txt"},
+			cause: executor.CauseProtected, attempts: 1, verified: 1, says: "notes.txt"},
 		"a test emptied in a fix round": {replies: []model.Reply{done, model.Shell("echo '#!/bin/sh' > " + check)},
 			cause: executor.CauseTestsChanged, attempts: 2, verified: 2, says: "tests/answer.sh"},
 	} {
