@@ -70,28 +70,26 @@ func (p *process) publishQuestion(ctx context.Context, asking *sync.WaitGroup) (
 		j.Questions++
 		job = *j
 	})
-	q, to := p.task.Question, job.Advisor
-	attended := (to == "" || to == User) && p.store.attended(job.ID)
+	q, to, attended := p.task.Question, job.Advisor, false
 	if to == "" || to == User {
-		to = job.Caller
+		to, attended = job.Caller, p.store.attended(job.ID)
 	}
-	if !attended || job.Advisor != User { // While the user is being asked, the caller owes nothing.
-		p.task.Question.AskID = p.mail.ask(job, to, q, attended)
+	quiet := attended && job.Advisor != User // While the user is being asked, the caller owes nothing.
+	if quiet {
+		p.task.Question.AskID = p.mail.ask(job, to, q, true)
 	}
 	if err := p.save(); err != nil {
 		return job, err
 	}
 	job.State = Waiting
 	p.update(func(j *Job) { j.State, j.Step = Waiting, excerpt.Line(q.Text, 200) })
-	if attended {
-		asking.Go(func() {
-			heard := p.store.heard(ctx, job)
-			if ctx.Err() == nil && (!heard || job.Advisor == User) {
-				p.mail.withdraw()
-				p.mail.ask(job, to, q, heard)
-			}
-		})
-	}
+	asking.Go(func() { // Only now, since whoever is woken may call continue_task at once.
+		heard := attended && p.store.heard(ctx, job)
+		if ctx.Err() == nil && (!heard || !quiet) {
+			p.mail.withdraw()
+			p.mail.ask(job, to, q, heard)
+		}
+	})
 	return job, nil
 }
 
