@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -81,7 +82,9 @@ func (r *Request) check() error {
 	case strings.TrimSpace(r.Prompt) == "":
 		return errors.New("the prompt is empty; say what Grok should do")
 	case len(r.Prompt) > MaxPrompt:
-		return fmt.Errorf("the prompt has %d bytes and the limit is %d; put the text in a file of the project and name that", len(r.Prompt), MaxPrompt)
+		return fmt.Errorf("the prompt is too long: the limit is %d bytes; put the text in a file of the project and name that", MaxPrompt)
+	case !utf8.ValidString(r.Prompt):
+		return errors.New("the prompt is not UTF-8 text; convert it, for instance with iconv")
 	case r.MaxTurns < 0:
 		return errors.New("max_turns must be above 0")
 	case min(r.TimeoutSec, r.VerifyTimeoutSec) < 0 || max(r.TimeoutSec, r.VerifyTimeoutSec) > maxSeconds:

@@ -102,6 +102,18 @@ func TestADeclinedQuestionGoesToTheCaller(t *testing.T) {
 	has(t, w.Await(model.After("ask_user_question")).Result(), "Take files.")
 }
 
+func TestTheAdvisorAgentHasTheSkillAndCannotEdit(t *testing.T) {
+	w := newProject(t)
+	w.InstallClaude()
+	w.Model.Script(model.Steps(model.Call("Agent", args{"subagent_type": host.Product + ":grok-advisor", "description": "Delegate", "prompt": "Advise on this."})))
+	w.Run("claude", "-p", "Use the agent.", "--permission-mode", "manual")
+	agent := w.Await(func(r *model.Request) bool { return strings.Contains(r.Text(), "You are the advisor for one task") })
+	has(t, agent.Text(), "Judge the evidence")
+	if agent.Offers("Edit") || agent.Offers("Write") || !agent.Offers("Read") {
+		t.Errorf("its tools are %v", agent.Tools)
+	}
+}
+
 func TestGrokDelegatesToGrok(t *testing.T) {
 	w := newProject(t)
 	w.InstallGrok()

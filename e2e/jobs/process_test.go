@@ -3,6 +3,7 @@ package jobs
 import (
 	"encoding/json"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -146,6 +147,40 @@ func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
 			equal(t, "session", r.SessionID, job.SessionID)
 			has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
 		})
+	}
+}
+
+// The moments between the phases above are too short to aim at.
+func TestAJobKilledAtAnyMomentCanBeContinued(t *testing.T) {
+	d := newDesk(t)
+	d.Model.Script(func(r *model.Request) model.Reply {
+		if r.Has("The check failed") {
+			return model.Shell(theAnswer)
+		}
+		return done
+	})
+	whole := time.Duration(d.run("run_task", args{"verify_command": check}).DurationMs) * time.Millisecond
+	random := rand.New(rand.NewPCG(5, 6))
+	for i := range 6 {
+		d.quiet()
+		d.Write("answer.txt", "0\n")
+		id := d.run("run_task", args{"verify_command": check, "background": true, "isolate": i%2 == 1}).JobID
+		time.Sleep(time.Duration(random.Int64N(int64(whole))))
+		for _, pid := range d.Pids(executor.ProcessCommand + " " + id) {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
+		}
+		d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+		d.wait(id)
+		r := d.run("continue_task", args{"job_id": id})
+		ended(t, r, executor.Completed, "")
+		if r.Worktree != "" {
+			equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
+			id = r.JobID
+		} else {
+			d.decide("undo_task", r.JobID)
+		}
+		d.decide("undo_task", id)
+		equal(t, "the file after undoing both", d.Read("answer.txt"), "0\n")
 	}
 }
 

@@ -51,6 +51,8 @@ func TestRunFromAShell(t *testing.T) {
 	kinds = slices.Compact(slices.DeleteFunc(kinds, func(kind string) bool { return kind == "step" }))
 	equal(t, "events", kinds, []string{"start", "usage", "tool_call", "tool_result", "text", "usage", "verify", "end", "result"})
 
+	has(t, w.Try("caf\xe9", host.Product, "run").Stderr, "not UTF-8")
+	equal(t, "status of an empty --verify", w.Try("", host.Product, "run", "--verify", "", "Work.").Status, 2)
 	w.Run(host.Product, "run", "--review", "Look.")
 	has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
 }

@@ -28,12 +28,14 @@ type statusArgs struct {
 }
 
 type status struct {
-	OK     bool              `json:"ok"`
-	Jobs   []executor.Job    `json:"jobs,omitzero"`
-	Job    *executor.Job     `json:"job,omitempty"`
-	Result *executor.Result  `json:"result,omitempty"`
-	Log    *executor.LogPage `json:"log,omitempty"`
-	Diff   *diffPage         `json:"diff,omitempty"`
+	OK        bool              `json:"ok"`
+	JobID     string            `json:"jobId,omitempty"`
+	SessionID string            `json:"sessionId,omitempty"`
+	Jobs      []executor.Job    `json:"jobs,omitzero"`
+	Job       *executor.Job     `json:"job,omitempty"`
+	Result    *executor.Result  `json:"result,omitempty"`
+	Log       *executor.LogPage `json:"log,omitempty"`
+	Diff      *diffPage         `json:"diff,omitempty"`
 }
 
 type diffPage struct {
@@ -94,14 +96,15 @@ func (t *tools) recent(ctx context.Context) ([]executor.Job, error) {
 // describe gives a job's record, result and log. With a cursor the log comes first, and the result once that is read.
 func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs) (status, error) {
 	limit := mcptool.Limit(ctx)
-	s := status{OK: true, Job: &job}
+	s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Job: &job}
 	if args.IncludeLog == nil || *args.IncludeLog {
 		most := logEndBytes
 		if args.LogCursor != nil {
 			most = limit
 		}
 		s = executor.Fit(most, limit, func(n int) status {
-			return status{OK: true, Job: &job, Log: new(t.store.Log(job, args.LogCursor, n))}
+			s.Log = new(t.store.Log(job, args.LogCursor, n))
+			return s
 		})
 	}
 	room := limit - executor.Size(s) - len(`,"result":`)
@@ -115,9 +118,9 @@ func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs)
 
 func (t *tools) diff(ctx context.Context, job executor.Job, from evidence.Cursor) (status, error) {
 	limit := mcptool.Limit(ctx)
-	for room := limit - 200; ; room = room * 4 / 5 { // JSON's escapes make text longer.
+	for room := limit - 300; ; room = room * 4 / 5 { // JSON's escapes make text longer.
 		page, err := t.store.Diff(ctx, job, from, room)
-		s := status{OK: true, Diff: &diffPage{Text: page.Text, Next: (*diffCursor)(page.Next)}}
+		s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Diff: &diffPage{Text: page.Text, Next: (*diffCursor)(page.Next)}}
 		if err != nil || executor.Size(s) <= limit {
 			return s, err
 		}
