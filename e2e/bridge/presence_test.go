@@ -49,6 +49,7 @@ func TestAPeerThatLeftIsOfflineThoughASuspendedSessionSawIt(t *testing.T) {
 	defer suspended.Kill()
 	theirs.Leave()
 	ours.sees("pi-1", false)
+	equal(t, "the delivery", ours.send("pi", "hello").Delivery, "offline")
 }
 
 func TestJoinsABrokerThatStartsLaterOrRestarts(t *testing.T) {

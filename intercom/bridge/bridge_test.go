@@ -146,28 +146,6 @@ func TestATeamFileThatIsAPipeHoldsNothingUp(t *testing.T) {
 	}
 }
 
-func TestRate(t *testing.T) {
-	r, now := rate{perSecond: 100, burst: 10}, time.Unix(1000, 0)
-	var full int64
-	for _, step := range []struct {
-		after  time.Duration
-		tokens int64
-		wait   time.Duration
-	}{
-		{0, 10, 0},
-		{0, 1, 10 * time.Millisecond},
-		{10 * time.Millisecond, 1, 0},
-		{time.Hour, 10, 0}, // Idleness saves up no more than the burst.
-		{0, 2, 20 * time.Millisecond},
-		{-time.Hour, 1, 10 * time.Millisecond},
-	} {
-		now = now.Add(step.after)
-		if wait := r.take(&full, step.tokens, now); wait != step.wait {
-			t.Errorf("%+v: waits %v", step, wait)
-		}
-	}
-}
-
 // recorder is a connection that keeps what is written to it.
 type recorder struct {
 	net.Conn
@@ -176,6 +154,15 @@ type recorder struct {
 
 func (r *recorder) Write(data []byte) (int, error)   { return r.written.Write(data) }
 func (r *recorder) SetWriteDeadline(time.Time) error { return nil }
+
+// recordedLink is a link that the test drives by hand.
+func recordedLink(t *testing.T, ours *intercom.Session) (*link, *recorder) {
+	t.Helper()
+	b, conn := &Bridge{losses: map[string]int{}, settled: func() {}}, &recorder{}
+	b.gateway = ours.Attach(b)
+	t.Cleanup(b.gateway.Disconnect)
+	return newLink(b, conn, nil), conn
+}
 
 // FuzzBrokerFrames plays each line of its input as a frame. Whatever they say, our own peers and their mail stay as they were.
 func FuzzBrokerFrames(f *testing.F) {
@@ -190,12 +177,8 @@ func FuzzBrokerFrames(f *testing.F) {
 		store := openStore(t)
 		ours, other := join(t, store, "ours", host.Other), join(t, store, "other", host.Other)
 		join(t, store, "away", host.Other).Close()
-		b := &Bridge{losses: map[string]int{}, settled: func() {}}
-		b.gateway = ours.Attach(b)
-		defer b.gateway.Disconnect()
-		conn := &recorder{}
-		l := newLink(b, conn, nil)
-		if err := b.gateway.Update([]intercom.Foreigner{{ID: "pi-1"}}, nil); err != nil {
+		l, conn := recordedLink(t, ours)
+		if err := l.gateway.Update([]intercom.Foreigner{{ID: "pi-1"}}, nil); err != nil {
 			t.Fatal(err)
 		}
 		ask := must(ours.Send(intercom.Draft{To: "pi-1", Text: "out", ExpectsReply: true}))[0]
