@@ -1,60 +1,60 @@
 package grove
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
+	"unicode"
 
 	"agent-intercom/internal/sqlite"
 )
 
-// adopt turns a database of the original Grove into ours, within tx, after making a copy of it.
+// adopt turns a database of the original Grove into ours, within tx, and leaves a copy of it.
 // Projects, notes, maps and work items stay, under their ids. A scan brings back the rest.
-func (s *Store) adopt(ctx context.Context, tx *sql.Tx, version int) (err error) {
-	backup, err := s.backUp(ctx, version)
-	defer func() {
-		if err != nil { // The database stays as it was, and each new attempt would leave another copy.
-			os.Remove(backup)
-			err = fmt.Errorf("convert version %d of the original Grove's format: %w", version, err)
-		}
-	}()
-	if err != nil {
+func (s *Store) adopt(ctx context.Context, tx *sql.Tx, version int) error {
+	// The copy gets its name last, so that a conversion that fails or is killed leaves nothing to mistake for one.
+	unfinished := filepath.Join(s.home, "converting")
+	defer os.RemoveAll(unfinished)
+	backup := filepath.Join(unfinished, "copy")
+	if err := s.backUp(ctx, version, backup); err != nil {
 		return err
 	}
-	if err := setAside(ctx, tx); err != nil {
-		return err
-	}
-	if err := exec(ctx, tx, schema+copyOriginal(version)); err != nil {
-		return err
-	}
-	for _, step := range []sqlite.Step{indexOriginalNotes, readOriginalRefs, seedOriginalMaps} {
+	for _, step := range []sqlite.Step{
+		setAside, sqlite.SQL(schema + copyOriginal(version)), readOriginalExcludes, indexOriginalNotes, readOriginalRefs,
+		inheritFindings(version), seedOriginalMaps, sqlite.SQL(dropOriginal),
+	} {
 		if err := step(ctx, tx); err != nil {
 			return err
 		}
 	}
-	return exec(ctx, tx, `DROP TABLE IF EXISTS old_work_events; DROP TABLE old_work_items; DROP TABLE old_knowledge;
-		DROP TABLE old_findings; DROP TABLE old_blueprint_items; DROP TABLE old_projects`)
+	return os.Rename(backup, fmt.Sprintf("%s.v%d-%s.bak", s.path(), version, time.Now().UTC().Format("20060102T150405Z")))
 }
+
+const dropOriginal = `DROP TABLE IF EXISTS old_work_events; DROP TABLE old_work_items; DROP TABLE old_knowledge;
+	DROP TABLE old_findings; DROP TABLE old_blueprint_items; DROP TABLE old_projects`
 
 // backUp copies through SQLite, which includes what is still in the write-ahead log. The caller's
 // transaction keeps writers out, but VACUUM cannot run inside one, so it needs a connection of its own.
-func (s *Store) backUp(ctx context.Context, version int) (path string, err error) {
-	file, err := os.CreateTemp(s.home, fmt.Sprintf("grove.db.v%d-*.bak", version))
-	if err != nil {
-		return "", err
-	}
-	if err := file.Close(); err != nil {
-		return file.Name(), err
+func (s *Store) backUp(ctx context.Context, version int, path string) error {
+	// SQLite would make the file readable by all.
+	if err := cmp.Or(os.RemoveAll(filepath.Dir(path)), os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+		return err
 	}
 	db, err := sqlite.Open(ctx, s.path(), make([]sqlite.Step, version))
 	if err != nil {
-		return file.Name(), err
+		return err
 	}
-	_, err = db.ExecContext(ctx, "VACUUM INTO ?", file.Name())
-	return file.Name(), errors.Join(err, db.Close())
+	_, err = db.ExecContext(ctx, "VACUUM INTO ?", path)
+	return errors.Join(err, db.Close())
 }
 
 // setAside frees every name that our schema needs.
@@ -78,7 +78,7 @@ func copyOriginal(version int) string {
 		return text
 	}
 	author := since(2, "nullif(author, '')", "NULL")
-	exclude := since(3, "iif(json_valid(exclude) AND exclude LIKE '[%', exclude, '[]')", "'[]'")
+	exclude := since(3, "ifnull(exclude, '[]')", "'[]'")
 	return `
 		INSERT INTO projects (id, name, root_path, created_at, exclude)
 			SELECT id, name, root_path, created_at, ` + exclude + ` FROM old_projects;
@@ -88,6 +88,53 @@ func copyOriginal(version int) string {
 			SELECT id, project_id, title, issue_url, status, ifnull(plan, ''), ifnull(notes, ''), created_at, updated_at, ` + author + ` FROM old_work_items;
 		` + since(4, `INSERT INTO work_events (id, work_item_id, created_at, author, old_status, new_status, note)
 			SELECT id, work_item_id, created_at, nullif(author, ''), old_status, new_status, ifnull(note, '') FROM old_work_events`, "")
+}
+
+// readOriginalExcludes makes a list of any patterns that were stored one to a line, or between commas.
+func readOriginalExcludes(ctx context.Context, tx *sql.Tx) error {
+	stored, err := column[string](ctx, tx, "SELECT DISTINCT exclude FROM projects")
+	for _, text := range stored {
+		var patterns []string
+		if json.Unmarshal([]byte(text), &patterns) != nil {
+			patterns = regexp.MustCompile(`\s*[,\n]\s*`).Split(strings.TrimSpace(text), -1)
+		}
+		patterns = slices.DeleteFunc(append([]string{}, patterns...), func(pattern string) bool { return pattern == "" })
+		err = errors.Join(err, exec(ctx, tx, "UPDATE projects SET exclude = ? WHERE exclude = ?", asJSON{patterns}, text))
+	}
+	return err
+}
+
+// inheritFindings keeps the id and key of each finding for when a scan finds the same again, since work items name them.
+// No other finding gets one of those ids.
+func inheritFindings(version int) sqlite.Step {
+	type oldFinding struct {
+		id                    int64
+		key, kind, path, text string
+	}
+	key := "''"
+	if version >= 5 {
+		key = "ifnull(f.key, '')"
+	}
+	return func(ctx context.Context, tx *sql.Tx) error {
+		found, err := sqlite.All(ctx, tx, func(f *oldFinding) []any { return []any{&f.id, &f.key, &f.kind, &f.path, &f.text} }, `
+			SELECT f.id, `+key+`, kind, coalesce(evidence ->> 'source_path', evidence ->> '$.paths[0]', ''),
+				iif(kind = 'actual_undocumented', '', coalesce(evidence ->> 'text', nullif(body, ''), title, ''))
+			FROM old_findings f LEFT JOIN old_blueprint_items i ON i.id = evidence ->> '$.item_ids[0]'`)
+		for _, f := range found {
+			err = errors.Join(err, exec(ctx, tx, `INSERT INTO findings (id, project_id, key, former_key, state, rank, kind, summary, evidence, map_key, created_at)
+				SELECT id, project_id, ?, ?, 'resolved', 0, kind, '', '{}', '', created_at FROM old_findings WHERE id = ?`,
+				inheritedKey(f.key, f.kind, f.path, f.text), f.key, f.id))
+		}
+		return err
+	}
+}
+
+// inheritedKey says what a finding is about, in a way on which both programs agree: they clean up Markdown
+// differently and hash differently, but number the repeats of a key alike.
+func inheritedKey(key, kind, path, text string) string {
+	_, repeat, _ := strings.Cut(key, "#")
+	letters := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.Join([]string{kind, path, strings.Join(letters, ""), repeat}, " ")
 }
 
 func indexOriginalNotes(ctx context.Context, tx *sql.Tx) error {

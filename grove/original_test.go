@@ -58,7 +58,7 @@ func TestTheOriginalsDatabasesKeepTheirRecords(t *testing.T) {
 			equal(t, "work", []string{item.Title, item.Status, item.Plan, item.Notes, text(item.IssueURL), text(item.Author), item.UpdatedAt, item.Refs[0]},
 				[]string{"Mend it", "review", "see finding:1", "half done", "https://example.com/1", since(2, "ada"), "2026-02-02T00:00:00Z", "finding:1"})
 			equal(t, "history", must(w.WorkLog(t.Context(), 21)), since(4, "2026-02-02T00:00:00Z ada -> review: ready for eyes\n"))
-			equal(t, "the map's findings", w.places(""), []string{"1:3"})
+			equal(t, "the map's findings", w.places(""), []string{"9:3"})
 
 			equal(t, "the next revision", w.note("p", "plan", "T", "more").Revision, 3)
 			equal(t, "the next work item", w.work("new", "").ID, 22)
@@ -74,9 +74,37 @@ func TestTheOriginalsDatabasesKeepTheirRecords(t *testing.T) {
 			var kept [3]int
 			check(backup.QueryRow(`SELECT user_version, (SELECT count(*) FROM blueprint_items), (SELECT count(*) FROM knowledge_fts('egret'))
 				FROM pragma_user_version`).Scan(&kept[0], &kept[1], &kept[2]))
-			equal(t, "the copy", kept, [3]int{version, 1, 2})
+			equal(t, "the copy", kept, [3]int{version, 2, 2})
 			equal(t, "its mode", must(os.Stat(backups[0])).Mode(), 0o600)
 		})
+	}
+}
+
+func TestOldWorkItemsKeepTheirClaims(t *testing.T) {
+	home, db := original(t, 5)
+	must(db.Exec("UPDATE work_items SET notes = 'finding:abcdef000007 finding:8 finding:abcdef000009'"))
+	w := workshop{Store: open(t, home), t: t}
+	w.root = must(w.MoveProject(t.Context(), "p", newTiny(t).root)).RootPath
+	w.write("zebra.py", "def stripes(): pass\n")
+	delta := w.scan().Delta
+	equal(t, "added, resolved", []int{delta.Added, delta.Resolved}, []int{2, 0})
+	equal(t, "findings", w.places(""), []string{"7:6", "8:0", "9:3"})
+	equal(t, "all are claimed", must(w.Recommend(t.Context(), "p")).Action, "none")
+
+	// The plan names finding 1, which the original had before its last scan.
+	w.write("quagga.py", "def graze(): pass\n")
+	w.scan()
+	equal(t, "a new finding", must(w.Recommend(t.Context(), "p")).FindingIDs, []int64{10})
+	equal(t, "after another scan", w.places("declared_untested"), []string{"7:6"})
+}
+
+func TestOldExcludesAreKeptInAnyForm(t *testing.T) {
+	for stored, want := range map[string][]string{
+		`["a,b", ""]`: {"a,b"}, "vendor/\r\nold docs/\n": {"vendor/", "old docs/"}, "[ab]*, *.log": {"[ab]*", "*.log"}, "": {}, "null": {},
+	} {
+		home, db := original(t, 3)
+		must(db.Exec("UPDATE projects SET exclude = ?", stored))
+		equal(t, stored, must(open(t, home).Project(t.Context(), "p")).Exclude, want)
 	}
 }
 

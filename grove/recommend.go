@@ -62,7 +62,8 @@ func (s *Store) Recommend(ctx context.Context, project string) (Recommendation, 
 func (r *Recommendation) pickFinding(ctx context.Context, tx *sql.Tx, project int64, kind, condition string) error {
 	found, err := sqlite.All(ctx, tx, (*Finding).fields, fmt.Sprintf(`
 		WITH claimed AS MATERIALIZED (SELECT value FROM work_items, json_each(refs) WHERE project_id = ?1 AND status != 'done')
-		SELECT %s %s AND kind = ?2 AND %s AND 'finding:' || id NOT IN claimed AND 'finding:' || key NOT IN claimed ORDER BY rank LIMIT 1`,
+		SELECT %s %s AND kind = ?2 AND %s AND 'finding:' || id NOT IN claimed AND 'finding:' || key NOT IN claimed
+			AND 'finding:' || former_key NOT IN claimed ORDER BY rank LIMIT 1`,
 		findingColumns, openFindings, condition), project, kind)
 	if len(found) > 0 {
 		r.Finding, r.FindingIDs = &found[0], []int64{found[0].ID}

@@ -131,10 +131,16 @@ func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOpt
 	if options.Fresh || scannedBy != version.Number {
 		stamps = nil
 	}
+	// The lock makes this folder ours, so anything in it is from a scan that was killed.
+	temp := filepath.Join(s.home, fmt.Sprintf("scan-%d.tmp", r.project.ID))
+	if err := os.MkdirAll(temp, 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp)
 	const longest = 1e9 // seconds; more would overflow a Duration
 	r.found, err = scan.Project(ctx, r.project.RootPath, scan.Options{
 		MaxFiles: caps.MaxFiles, MaxTime: max(1, time.Duration(min(caps.MaxSeconds, longest)*float64(time.Second))),
-		Exclude: r.project.Exclude, TempDir: s.home, Known: stamps, Progress: throttled(options.Progress),
+		Exclude: r.project.Exclude, TempDir: temp, Known: stamps, Progress: throttled(options.Progress),
 	})
 	if err != nil {
 		return fail(IO, "scan %s: %v", r.project.RootPath, err)

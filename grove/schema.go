@@ -31,7 +31,10 @@ func (s *Store) create(ctx context.Context, tx *sql.Tx) error {
 	case found == 0:
 		return exec(ctx, tx, schema)
 	case found <= lastOriginal:
-		return s.adopt(ctx, tx, found)
+		if err := s.adopt(ctx, tx, found); err != nil {
+			return fmt.Errorf("convert version %d of the original Grove's format: %w", found, err)
+		}
+		return nil
 	default:
 		return fmt.Errorf("it is version %d of the original Grove's format, and this program reads 1 to %d", found, lastOriginal)
 	}

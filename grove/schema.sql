@@ -35,6 +35,7 @@ CREATE TABLE findings (
 	id         INTEGER PRIMARY KEY AUTOINCREMENT,
 	project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
 	key        TEXT NOT NULL,
+	former_key TEXT NOT NULL DEFAULT '', -- the original Grove's, which work items may name
 	state      TEXT NOT NULL, -- open, resolved, or unknown while a cap may hide it
 	rank       INTEGER NOT NULL,
 	kind       TEXT NOT NULL,

@@ -22,7 +22,11 @@ CREATE TABLE work_items (id INTEGER PRIMARY KEY, project_id INTEGER NOT NULL REF
 
 INSERT INTO projects VALUES (7, 'p', '/old/root', '2026-01-02T03:04:05Z', '2026-01-03T00:00:00Z', '{"files_seen": 4}');
 INSERT INTO blueprint_items VALUES (1, 7, 'actual', 'add', '', 'calc.py', 1, 'scan', NULL, '{"kind": "function"}');
-INSERT INTO findings VALUES (9, 7, 'map_untested', '', '{"knowledge_key": "map", "source_path": "/old/MAP.md"}', 'heuristic', 'map', 'map', '');
+INSERT INTO blueprint_items VALUES (2, 7, 'declared', 'Greets a `user` by name.', '', 'README.md', 4, 'scan', NULL, '{"kind": "sentence"}');
+INSERT INTO findings VALUES
+	(7, 7, 'declared_untested', '', '{"item_ids": [2], "source_path": "README.md"}', 'heuristic', 'scan', NULL, ''),
+	(8, 7, 'actual_undocumented', '', '{"item_ids": [1], "paths": ["zebra.py"]}', 'heuristic', 'scan', NULL, ''),
+	(9, 7, 'map_untested', '', '{"knowledge_key": "map", "source_path": "/old/MAP.md", "text": "Cache eviction (untested)"}', 'heuristic', 'map', 'map', '');
 INSERT INTO knowledge VALUES
 	(11, 7, 'plan', 'Plan', 'egret', 1, '2026-01-04T00:00:00Z'),
 	(12, 7, 'plan', 'Plan', 'Raise the retryBudget.', 2, '2026-01-05T00:00:00Z'),
@@ -44,3 +48,4 @@ CREATE TABLE work_events (id INTEGER PRIMARY KEY, work_item_id INTEGER NOT NULL 
 INSERT INTO work_events VALUES (1, 21, '2026-02-02T00:00:00Z', 'ada', 'ready', 'review', 'ready for eyes');
 -- Version 5
 ALTER TABLE findings ADD key TEXT;
+UPDATE findings SET key = 'abcdef00000' || id;
