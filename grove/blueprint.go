@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -110,7 +111,8 @@ func containsFolded(lower string, texts ...string) bool {
 type BlueprintFilter struct {
 	Layer      string
 	Query      string // part of the title, body or path, in any case
-	SourcePath string // a file, or a folder
+	SourcePath string // a file or a folder: absolute, or from the project's root
+	Summary    bool   // only count them
 }
 
 // Blueprint is a page of a project's items, by layer and then by path and line.
@@ -118,6 +120,8 @@ type Blueprint struct {
 	Page[Item]
 	Project       string  `json:"project"`
 	LastScannedAt *string `json:"last_scanned_at"`
+	// Counts has the number of chosen items in each layer, if a summary was asked for.
+	Counts Counts `json:"counts,omitempty"`
 }
 
 // Blueprint reads what the last scan and the ingested maps recorded.
@@ -131,25 +135,45 @@ func (s *Store) Blueprint(ctx context.Context, project string, filter BlueprintF
 		return Blueprint{}, err
 	}
 	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Blueprint, error) {
+		counts := Counts{}
 		for _, layer := range wanted {
-			if err := offerLayer(ctx, tx, &page, p.ID, layer, filter); err != nil {
+			before := page.Total
+			if err := offerLayer(ctx, tx, &page, p, layer, filter); err != nil {
 				return Blueprint{}, err
 			}
+			counts[layer] = page.Total - before
 		}
-		return Blueprint{page, p.Name, p.LastScannedAt}, nil
+		result := Blueprint{Page: page, Project: p.Name, LastScannedAt: p.LastScannedAt}
+		if filter.Summary {
+			result.Items, result.Counts = []Item{}, counts
+		}
+		return result, nil
 	}))
 }
 
+// pathPrefix is how the absolute paths at or under path begin, once a slash is added to them. Only a map's is stored absolute.
+func pathPrefix(root, path string) string {
+	switch {
+	case path == "":
+		return "/"
+	case filepath.IsAbs(path):
+		path = resolved(path)
+	default:
+		path = filepath.Join(root, path)
+	}
+	return strings.TrimSuffix(path, "/") + "/"
+}
+
 // offerLayer decodes one source at a time, and only those that the page or the query needs.
-func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], project int64, layer string, filter BlueprintFilter) error {
+func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], p Project, layer string, filter BlueprintFilter) error {
 	type row struct {
 		source
 		count int
 	}
 	rows, err := sqlite.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.mapKey, &r.Path, &r.firstItem, &r.count} },
 		fmt.Sprintf(`SELECT id, map_key, path, first_item, %[1]s FROM sources WHERE project_id = ?1 AND %[1]s > 0
-			AND (?2 IN ('', '.', path) OR instr(path, ?2 || '/') = 1) ORDER BY map_key, path`, layer),
-		project, strings.TrimSuffix(strings.TrimPrefix(filter.SourcePath, "./"), "/"))
+			AND instr(iif(map_key = '', ?2 || '/', '') || path || '/', ?3) = 1 ORDER BY map_key, path`, layer),
+		p.ID, p.RootPath, pathPrefix(p.RootPath, filter.SourcePath))
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ func TestBlueprintFilters(t *testing.T) {
 	w := newTiny(t)
 	w.write("src/tiny2/über.py", "def Größe(): pass\n")
 	w.scan()
+	w.ingest(w.write("MAP.md", "The kiln locks (documented)\n"))
 	for filter, want := range map[grove.BlueprintFilter]string{
 		{Layer: "tests"}:                        "tests/test_calc.py test_add_two_integers",
 		{Query: "GREET"}:                        "Greets a user by name. src/tiny/greet.py greet",
@@ -34,6 +35,8 @@ func TestBlueprintFilters(t *testing.T) {
 		{Query: "calc.py", Layer: "actual"}:     "src/tiny/calc.py add",
 		{Query: "%"}:                            "",
 		{SourcePath: "./src/tiny/", Query: "d"}: "src/tiny/calc.py add greet",
+		{SourcePath: w.root + "/src/tiny2"}:     "src/tiny2/über.py Größe",
+		{SourcePath: "MAP.md"}:                  "The kiln locks (documented)",
 		{SourcePath: "src/tiny/greet.py"}:       "src/tiny/greet.py greet",
 	} {
 		equal(t, filter.Layer+filter.Query+filter.SourcePath, strings.Join(each(w.items(filter), func(i grove.Item) string { return i.Title }), " "), want)

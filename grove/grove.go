@@ -75,4 +75,12 @@ func absolute(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
+// resolved is path without symbolic links, or as it is if it does not exist.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
 func now() string { return time.Now().UTC().Format(time.RFC3339) }

@@ -95,7 +95,7 @@ func ReadFile(path string) (string, error) {
 		return "", fail(NotFound, "there is no file %.500s", path)
 	}
 	if err != nil {
-		return "", err
+		return "", fail(IO, "cannot read %.500s: %v", path, errors.Unwrap(err))
 	}
 	defer file.Close()
 	return ReadText(path, file)

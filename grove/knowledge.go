@@ -35,8 +35,10 @@ func (n *NoteHead) fields() []any {
 // Note is one revision of a note.
 type Note struct {
 	NoteHead
-	LatestRevision int    `json:"latest_revision,omitzero"`
-	Body           string `json:"body"`
+	LatestRevision int `json:"latest_revision,omitzero"`
+	// OtherScopes names the other projects, or the Workspace, that have a note with this key.
+	OtherScopes []string `json:"other_scopes,omitempty"`
+	Body        string   `json:"body"`
 }
 
 func selectNotes(ctx context.Context, tx *sql.Tx, where string, args ...any) ([]Note, error) {
@@ -94,6 +96,7 @@ type home struct {
 	scope  int64
 	name   string
 	latest int
+	others []string
 }
 
 // findHome finds the note that key means. Without a project, the workspace's wins, or else the only one.
@@ -107,14 +110,19 @@ func findHome(ctx context.Context, tx *sql.Tx, project, key string) (home, error
 	if err != nil {
 		return home{}, err
 	}
+	var found home
 	var names []string
 	for _, h := range homes {
 		if h.scope == scope || project == "" && len(homes) == 1 {
-			return h, nil
+			found = h
+		} else {
+			names = append(names, h.name)
 		}
-		names = append(names, h.name)
 	}
 	switch others := strings.Join(names, ", "); {
+	case found.name != "":
+		found.others = names
+		return found, nil
 	case len(homes) == 0:
 		return home{}, fail(NotFound, "there is no note %.140q; search for it", key)
 	case project == "":
@@ -139,7 +147,7 @@ func (s *Store) Note(ctx context.Context, project, key string, revision *int) (N
 		if len(notes) == 0 {
 			return Note{}, fail(NotFound, "note %q has no revision %d; its latest is %d", key, wanted, h.latest)
 		}
-		notes[0].LatestRevision = h.latest
+		notes[0].LatestRevision, notes[0].OtherScopes = h.latest, h.others
 		return notes[0], nil
 	})
 }

@@ -64,9 +64,7 @@ func readMap(given string) (path, text string, err error) {
 	if path, err = absolute(given); err != nil {
 		return "", "", err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = resolved(path)
 	isDocument := slices.Contains([]string{".md", ".markdown", ".mdx", ".txt", ".rst"}, strings.ToLower(filepath.Ext(path)))
 	if info, err := os.Stat(path); err == nil && (!isDocument || !info.Mode().IsRegular()) {
 		return "", "", fail(Invalid, "%.500s is no map; give a file that ends in .md, .markdown, .mdx, .txt or .rst", path)

@@ -29,7 +29,7 @@ func TestRecommendGoesDownItsPriorities(t *testing.T) {
 			got = append(got, fmt.Sprint(r.Action, " ", item.Title, " ", r.WorkItemIDs))
 		} else {
 			got = append(got, fmt.Sprint(r.Action, " ", r.Finding.Kind, " ", r.Finding.Evidence.SourceLine))
-			item = new(w.work("claim", []string{fmt.Sprint("see finding:", r.FindingIDs[0]), "finding:" + r.Finding.Key + "."}[len(got)%2]))
+			item = new(w.work("claim", []string{fmt.Sprint("see finding:", r.FindingIDs[0]), "Finding:" + r.Finding.Key + "."}[len(got)%2]))
 			claims = append(claims, item.ID)
 		}
 		must(w.UpdateWork(t.Context(), grove.WorkChange{ID: item.ID, Status: new("in_progress")}))

@@ -49,7 +49,7 @@ func (w *WorkItem) fields() []any {
 var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bfinding:([0-9a-f]{12}(#\d+)?|\d+)\b`) })
 
 func refsIn(texts ...string) []string {
-	refs := append([]string{}, refPattern().FindAllString(strings.Join(texts, "\n"), -1)...)
+	refs := append([]string{}, refPattern().FindAllString(strings.ToLower(strings.Join(texts, "\n")), -1)...)
 	slices.Sort(refs)
 	return slices.Compact(refs)
 }

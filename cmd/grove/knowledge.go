@@ -35,6 +35,7 @@ func (a *app) knowledge() *cobra.Command {
 	})
 	get.Flags().StringVar(&project, "project", "", "the note's project (default: the workspace, else the only one with that key)")
 	get.Flags().IntVar(&revision, "revision", 0, "the revision (default: the latest)")
+	get.Flags().Bool("full", false, "changes nothing: a note is always printed whole")
 
 	remove := a.command("remove KEY", "Remove every revision of a note, and what it seeded if it is a map",
 		func(c call) (any, error) { return c.store.RemoveNote(c, project, c.args[0]) })

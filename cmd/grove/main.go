@@ -15,6 +15,7 @@ import (
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/tools"
+	"agent-intercom/internal/inert"
 	"agent-intercom/internal/mcptool"
 	"agent-intercom/internal/version"
 )
@@ -49,7 +50,7 @@ func (a *app) print(outcome grove.Envelope) (err error) {
 	if a.text {
 		_, err = fmt.Print(asText(outcome, term.IsTerminal(int(os.Stdout.Fd()))))
 	} else {
-		_, err = fmt.Printf("%s\n", mcptool.Marshal(outcome))
+		_, err = fmt.Printf("%s\n", inert.JSON(mcptool.Marshal(outcome)))
 	}
 	return err
 }

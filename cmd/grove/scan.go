@@ -47,7 +47,8 @@ func (a *app) blueprint() *cobra.Command {
 		func(c call) (any, error) { return c.store.Blueprint(c, c.args[0], filter, paging) })
 	command.Flags().StringVar(&filter.Layer, "layer", "", "declared, actual or tests")
 	command.Flags().StringVar(&filter.Query, "query", "", "part of a title, body or path, in any case")
-	command.Flags().StringVar(&filter.SourcePath, "source-path", "", "only this file or folder, from the project's root")
+	command.Flags().StringVar(&filter.SourcePath, "source-path", "", "only this file or folder, absolute or from the project's root")
+	command.Flags().BoolVar(&filter.Summary, "summary", false, "only count the items of each layer")
 	return pagingFlags(command, &paging)
 }
 

@@ -7,38 +7,28 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/inert"
 )
 
 // asText renders every key of the data on a line of its own, and each record of a list as one entry.
 // An export that goes to a file is exact.
 func asText(outcome grove.Envelope, toTerminal bool) string {
 	if !outcome.OK {
-		return inert(fmt.Sprintf("error [%s]: %s\n", outcome.Error.Code, outcome.Error.Message))
+		return inert.Text(fmt.Sprintf("error [%s]: %s\n", outcome.Error.Code, outcome.Error.Message))
 	}
 	if export, ok := outcome.Data.(grove.Export); ok {
 		if toTerminal {
-			return inert(export.Markdown)
+			return inert.Text(export.Markdown)
 		}
 		return export.Markdown
 	}
 	var text renderer
 	text.fields("", reflect.ValueOf(outcome.Data))
-	return inert(text.String())
-}
-
-// inert shows, rather than sends, what a terminal would obey in the text that others wrote.
-func inert(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	return inert.Text(text.String())
 }
 
 type renderer struct{ strings.Builder }

@@ -178,10 +178,13 @@ func TestAnInterruptedScanLeavesNothing(t *testing.T) {
 
 func TestTextFromOthersCannotDriveTheTerminal(t *testing.T) {
 	w := rig.New(t)
-	const body = "\x1b]0;title\a\u009b2J\n"
+	const body = "\x1b]0;title\a\u009b2J\u202e\n"
 	w.Try(body, "grove", "knowledge", "write", "-", "--key", "k", "--title", "T", "--file", "-")
-	if shown := w.Run("grove", "knowledge", "get", "k", "--text"); !strings.Contains(shown, "\ufffd]0;title\ufffd\ufffd2J") {
+	if shown := w.Run("grove", "knowledge", "get", "k", "--text"); !strings.Contains(shown, `\x1b]0;title\a\u009b2J\u202e`) {
 		t.Errorf("shown as %q", shown)
+	}
+	if shown := w.Run("grove", "knowledge", "get", "k"); !strings.Contains(shown, `\u001b]0;title\u0007\u009b2J\u202e`) {
+		t.Errorf("as JSON: %q", shown)
 	}
 	w.Terminal("sh", "-c", "grove export --text; read end").See("]0;title")
 	if !strings.Contains(w.Run("grove", "export", "--text"), body) {

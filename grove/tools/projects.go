@@ -95,13 +95,14 @@ func (t *toolbox) addScanTools() {
 		Project    project `json:"project"`
 		Layer      string  `json:"layer,omitempty" enum:"declared,actual,tests"`
 		Query      string  `json:"query,omitempty" jsonschema:"Part of a title, body or path, in any case"`
-		SourcePath string  `json:"source_path,omitempty" jsonschema:"Only this file or folder, from the root"`
+		SourcePath string  `json:"source_path,omitempty" jsonschema:"A file or folder"`
+		Summary    bool    `json:"summary,omitempty" jsonschema:"Only counts per layer"`
 		pageArgs
 	}
 	add(t, "grove_blueprint_get", mcptool.Reads, "List what the last scan found, with file and line: sentences of the docs (declared), "+
 		"modules and symbols (actual), tests.",
 		func(ctx context.Context, s *grove.Store, in blueprintArgs) (grove.Blueprint, error) {
-			filter := grove.BlueprintFilter{Layer: in.Layer, Query: in.Query, SourcePath: in.SourcePath}
+			filter := grove.BlueprintFilter{Layer: in.Layer, Query: in.Query, SourcePath: in.SourcePath, Summary: in.Summary}
 			result, err := s.Blueprint(ctx, string(in.Project), filter, in.paging())
 			fitPage(mcptool.Limit(ctx), &result, &result.Page)
 			return result, err

@@ -43,6 +43,7 @@ func (t *toolbox) addKnowledgeTools() {
 		Project  project `json:"project,omitempty" jsonschema:"If omitted, the workspace's note, else the only one"`
 		Revision *int    `json:"revision,omitempty" jsonschema:"Default: the latest" min:"1"`
 		FromLine int     `json:"from_line,omitempty" jsonschema:"The next_line of a cut result" min:"1"`
+		Full     bool    `json:"full,omitempty" jsonschema:"No effect"`
 	}
 	add(t, "grove_knowledge_get", mcptool.Reads, "Read a note or an ingested map.",
 		func(ctx context.Context, s *grove.Store, in getArgs) (*noteStretch, error) {
@@ -100,7 +101,7 @@ func (t *toolbox) addWorkTools() {
 
 	type getArgs struct {
 		ID       int64  `json:"id"`
-		Part     string `json:"part,omitempty" enum:"plan,notes,history" jsonschema:"Only this text: for one that came back cut, or for replaced texts in the history"`
+		Part     string `json:"part,omitempty" enum:"plan,notes,history" jsonschema:"Only this text. history includes replaced texts"`
 		FromLine int    `json:"from_line,omitempty" jsonschema:"With part: the next_line of a cut result" min:"1"`
 	}
 	add(t, "grove_work_get", mcptool.Reads, "Read a work item with its plan, notes and history.",

@@ -124,6 +124,7 @@ func TestFailures(t *testing.T) {
 		{"grove_scan", args{"project": []int{1}}, `invalid argument "project" must be of type string`},
 		{"grove_scan", args{"project": "p", "max_files": 0}, "invalid max_files"},
 		{"grove_gaps", args{"project": strings.Repeat("x", 1<<20)}, "not_found there is no project"},
+		{"grove_ingest_map", args{"project": "p", "path": strings.Repeat("a map's text ", 5000)}, "io cannot read"},
 		{"grove_gaps", args{"project": "p", "limit": 0}, "invalid limit"},
 		{"grove_knowledge_get", args{"key": "k", "from_line": 2}, "invalid from_line must be 1 to 1"},
 		{"grove_work_get", args{"id": 1, "part": "title"}, "invalid part must be"},
@@ -142,6 +143,16 @@ func TestAProjectIsANameOrAnID(t *testing.T) {
 		if got := call[grove.Project](c, "grove_project_get", args{"project": project}); got.Name != "p" {
 			t.Errorf("%#v gave %+v", project, got)
 		}
+	}
+}
+
+func TestABlueprintSummaryOnlyCounts(t *testing.T) {
+	c := newClient(t)
+	c.project(map[string]string{"calc.py": "def add(): pass\ndef halve(): pass\n", "test_calc.py": "def test_add(): pass\n"})
+	call[any](c, "grove_scan", args{"project": "p"})
+	result := call[grove.Blueprint](c, "grove_blueprint_get", args{"project": "p", "query": "halve", "summary": true})
+	if got := fmt.Sprint(result.Items, result.Total, result.Counts); got != "[] 2 map[actual:2 declared:0 tests:0]" {
+		t.Error(got)
 	}
 }
 
@@ -217,7 +228,7 @@ func TestLongTextsCanBeReadWhole(t *testing.T) {
 		if !strings.HasPrefix(text, written.Body) || (written.Body == text) != (written.More == "") {
 			t.Errorf("%s: the echo has %d bytes and says %q", name, len(written.Body), written.More)
 		}
-		if got := readText(c, "grove_knowledge_get", args{"key": "k"}); got != text {
+		if got := readText(c, "grove_knowledge_get", args{"key": "k", "full": true}); got != text {
 			t.Errorf("%s: read %d bytes of a note of %d", name, len(got), len(text))
 		}
 		id := call[grove.WorkItem](c, "grove_work_create", args{"project": "p", "title": "T", "plan": text}).ID
