@@ -176,6 +176,20 @@ func TestAnInterruptedScanLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAScanOverMCPCanBeCancelled(t *testing.T) {
+	w := slowWorld(t, "600")
+	c := w.MCP("client", "grove", "mcp")
+	scan := c.Start("grove_scan", args{"project": "tiny", "max_seconds": 600})
+	w.Until("the scan to reach git", func() bool { return len(w.Pids("sleep 600")) > 0 })
+	unwanted := c.Start("grove_work_create", args{"project": "tiny", "title": "T"})
+	c.Request("ping", args{}, new(any))
+	unwanted.Cancel()
+	scan.Cancel()
+	if project := call[grove.ProjectDetail](c, "project_get", args{"project": "tiny"}); project.LastScan != nil || project.Counts.WorkItems["ready"] != 0 {
+		t.Errorf("a cancelled call was stored: %+v", project)
+	}
+}
+
 func TestTextFromOthersCannotDriveTheTerminal(t *testing.T) {
 	w := rig.New(t)
 	const body = "\x1b]0;title\a\u009b2J\u202e\n"

@@ -2,6 +2,7 @@ package mcptool
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -82,33 +84,61 @@ func (s *Server) resumeHandshake(ctx context.Context) {
 
 // dispatch answers the requests whose order matters, and forwards the rest to mcp-go's workers.
 func (s *Server) dispatch(ctx context.Context, input *bufio.Reader, forward io.Writer) error {
+	const readAhead = 64
+	steps := make(chan func() error, readAhead)
+	go s.plan(ctx, input, forward, steps)
 	for {
-		line, size, readErr := readLine(input)
-		var err error
-		switch {
-		case size > MaxRequest:
-			err = respond(tooLarge(line, size))
-		case s.isOrdered(line):
-			err = respond(s.HandleMessage(ctx, line))
-		case size > 0:
-			_, err = forward.Write(line)
-		}
-		if err != nil {
+		if err := (<-steps)(); err != nil {
 			return err
-		}
-		if readErr != nil {
-			return readErr
 		}
 	}
 }
 
-func (s *Server) isOrdered(line []byte) bool {
-	var request struct {
-		Method mcp.MCPMethod
-		Params struct{ Name string }
+// plan makes a step of each line. It reads on while a step runs, so that a slow one can be cancelled and pings are answered.
+func (s *Server) plan(ctx context.Context, input *bufio.Reader, forward io.Writer, steps chan<- func() error) {
+	var cancels sync.Map // of the ordered requests, by id
+	for {
+		line, size, readErr := readLine(input)
+		var head requestHead
+		_ = json.Unmarshal(line, &head) // mcp-go answers what is malformed.
+		if head.Method == mcp.MethodNotificationCancelled {
+			if cancel, ok := cancels.Load(string(head.Params.RequestID)); ok {
+				cancel.(context.CancelFunc)()
+			}
+		}
+		switch {
+		case size > MaxRequest:
+			steps <- func() error { return respond(tooLarge(line, size)) }
+		case head.Method == mcp.MethodPing:
+			readErr = cmp.Or(respond(s.HandleMessage(ctx, line)), readErr)
+		case head.Method == mcp.MethodInitialize, head.Method == mcp.MethodToolsCall && slices.Contains(s.ordered, head.Params.Name):
+			call, cancel := context.WithCancel(ctx)
+			cancels.Store(string(head.ID), cancel)
+			steps <- func() error {
+				defer cancel()
+				defer cancels.Delete(string(head.ID))
+				return respond(s.HandleMessage(call, line))
+			}
+		case size > 0:
+			steps <- func() error {
+				_, err := forward.Write(line)
+				return err
+			}
+		}
+		if readErr != nil {
+			steps <- func() error { return readErr }
+			return
+		}
 	}
-	return json.Unmarshal(line, &request) == nil && (request.Method == mcp.MethodInitialize ||
-		request.Method == mcp.MethodToolsCall && slices.Contains(s.ordered, request.Params.Name))
+}
+
+type requestHead struct {
+	ID     json.RawMessage
+	Method mcp.MCPMethod
+	Params struct {
+		Name      string
+		RequestID json.RawMessage
+	}
 }
 
 // readLine returns a line and its size. Of one past MaxRequest it keeps only the two ends.

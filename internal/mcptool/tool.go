@@ -29,7 +29,7 @@ type Spec struct {
 	Effect      Effect
 	// OpenWorld marks a tool that reaches beyond this machine.
 	OpenWorld bool
-	// Ordered runs calls one by one as they arrive. Nothing is read meanwhile, so the tool must be quick.
+	// Ordered runs calls one by one as they arrive. Every later call waits meanwhile, so the tool should be quick.
 	Ordered bool
 }
 
