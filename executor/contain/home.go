@@ -30,6 +30,7 @@ type Home struct {
 
 	plan        *Plan
 	root        *os.Root
+	covers      covers
 	lock        *flock.Flock
 	stopRenewal func()
 }
@@ -57,12 +58,14 @@ func (p *Plan) Prepare(ctx context.Context) (*Home, error) {
 			return nil, errors.Join(fmt.Errorf("preparing %s: %w", p.Home, err), h.Close())
 		}
 	}
+	h.covers.open(p)
 	return h, nil
 }
 
 // Close removes all but the session's transcript. Call it once Grok has ended.
 func (h *Home) Close() error {
 	h.stopRenewal()
+	h.covers.close()
 	err := h.clear()
 	if dir, _ := locateSession(h.plan.Home, h.plan.SessionID); dir == "" {
 		err = removeAll(sessionDir(h.plan.SessionID))

@@ -1,6 +1,7 @@
 package contain
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,6 +66,20 @@ func readSettings() (settings, error) {
 		return s, fmt.Errorf("reading Grok's settings in %s: %w", file, err)
 	}
 	return s, nil
+}
+
+// Server is the address that the user's settings give for a model. It is "" for xAI's own, which Grok pings by itself.
+func (p *Plan) Server(model string) string {
+	text := func(parent any, key string) string {
+		entries, _ := parent.(table)
+		value, _ := entries[key].(string)
+		return value
+	}
+	s := p.settings
+	own := s.Model[model]
+	return os.ExpandEnv(cmp.Or(text(own, "base_url"), text(s.ModelProviders[text(own, "model_provider")], "base_url"),
+		text(s.Endpoints, "models_base_url"), p.Env.Grok["GROK_MODELS_BASE_URL"],
+		text(s.Endpoints, "cli_chat_proxy_base_url"), p.Env.Grok["GROK_CLI_CHAT_PROXY_BASE_URL"]))
 }
 
 // variables returns the names of the environment variables that the settings refer to.

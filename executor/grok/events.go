@@ -3,9 +3,7 @@ package grok
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strings"
-	"time"
 
 	"agent-intercom/internal/excerpt"
 )
@@ -21,6 +19,7 @@ const (
 	ToolResult EventKind = "tool_result" // Text is the start of the result, on one line
 	Used       EventKind = "usage"       // one model call has ended
 	Retry      EventKind = "retry"       // Grok is trying the server again
+	Silence    EventKind = "silence"     // the model has sent nothing for a long time
 )
 
 // Event is something that happened in a turn.
@@ -36,9 +35,6 @@ const (
 	maxEventLine = 300
 	maxMessage   = 256 << 10
 )
-
-// retryPatience is how long Grok may retry a failing server. Left alone, it goes on for many minutes.
-var retryPatience = 30 * time.Second
 
 // notice has the fields that we read of all Grok's notifications.
 type notice struct {
@@ -76,24 +72,32 @@ type update struct {
 	Result     string `json:"agent_result"`
 }
 
+func (u *update) endsCall() bool { return u.Status == "completed" || u.Status == "failed" }
+func (u *update) retries() bool  { return u.RetryState == "retrying" }
+
 func (s *Session) notified(method string, params json.RawMessage) {
 	var n notice
-	_ = json.Unmarshal(params, &n)      // a field of another type in another kind of notice leaves the rest filled
-	if n.SessionID != s.ref.SessionID { // a subagent's
-		return
-	}
-	if n.Update.Kind == "available_commands_update" && n.Update.Meta.Tools != nil {
+	_ = json.Unmarshal(params, &n)        // a field of another type in another kind of notice leaves the rest filled
+	own := n.SessionID == s.ref.SessionID // and not a subagent's
+	if own && n.Update.Kind == "available_commands_update" && n.Update.Meta.Tools != nil {
 		s.toolsAdvertised(n.Update.Meta.Tools)
 		return
 	}
 	var event Event
 	s.mu.Lock()
-	if t := s.turn; t != nil && method == "_x.ai/queue/changed" {
-		t.running = n.Running
-	} else if t != nil {
-		event = t.record(&n.Update, s.plan.Explain)
+	if t := s.turn; t != nil {
+		t.health.note(&n.Update)
+		if own && method == "_x.ai/queue/changed" {
+			t.running = n.Running
+		} else if own {
+			event = t.record(&n.Update, s.plan.Explain)
+		}
 	}
 	s.mu.Unlock()
+	s.tell(event)
+}
+
+func (s *Session) tell(event Event) {
 	if event.Kind != "" && s.options.OnEvent != nil {
 		s.options.OnEvent(event)
 	}
@@ -117,20 +121,16 @@ func (s *Session) toolsAdvertised(tools []string) {
 func (t *turn) record(u *update, explain func(string) string) Event {
 	switch u.Kind {
 	case "agent_message_chunk":
-		t.serverAnswered()
 		text := blockText(u.Content)
 		t.message.add(text)
 		return Event{Kind: Text, Text: text}
 	case "agent_thought_chunk":
-		t.serverAnswered()
 		return Event{Kind: Thought, Text: blockText(u.Content)}
-	case "tool_call_delta_chunk":
-		t.serverAnswered()
 	case "tool_call":
 		t.calls[u.CallID] = u.Title
 		return Event{Kind: ToolCall, Tool: u.Title, Text: excerpt.Line(mainArgument(u.Input), maxEventLine)}
 	case "tool_call_update":
-		if tool, ok := t.calls[u.CallID]; ok && (u.Status == "completed" || u.Status == "failed") {
+		if tool, ok := t.calls[u.CallID]; ok && u.endsCall() {
 			delete(t.calls, u.CallID)
 			text, failed := toolText(u.Content), u.Status == "failed" || u.Output.ExitCode != 0
 			if failed {
@@ -139,7 +139,6 @@ func (t *turn) record(u *update, explain func(string) string) Event {
 			return Event{Kind: ToolResult, Tool: tool, Failed: failed, Text: excerpt.Line(text, maxEventLine)}
 		}
 	case "response_completed":
-		t.serverAnswered()
 		t.message.ended = true
 		used := Usage{1, u.Usage.Input, u.Usage.Output, u.Usage.Input + u.Usage.Output}
 		t.unsettled = t.unsettled.plus(used)
@@ -155,28 +154,12 @@ func (t *turn) record(u *update, explain func(string) string) Event {
 			t.lateOutcome = outcome(u.StopReason, u.Result)
 		}
 	case "retry_state":
-		if u.RetryState == "retrying" {
-			t.serverFailed(u.Reason)
+		if u.retries() {
+			t.message.ended = true // the reply starts again
 			return Event{Kind: Retry, Text: excerpt.Line(u.Reason, maxEventLine)}
 		}
 	}
 	return Event{}
-}
-
-func (t *turn) serverFailed(reason string) {
-	t.message.ended = true // the reply starts again
-	if t.giveUp != nil {
-		return
-	}
-	failure := diagnose(0, 0, fmt.Sprintf("still failing after %v: %s", retryPatience, reason), ServerDown)
-	t.giveUp = time.AfterFunc(retryPatience, func() { t.abort(failure) })
-}
-
-func (t *turn) serverAnswered() {
-	if t.giveUp != nil {
-		t.giveUp.Stop()
-		t.giveUp = nil
-	}
 }
 
 // message is the text of the model's latest reply that had any.

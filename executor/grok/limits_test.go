@@ -125,7 +125,7 @@ func TestEnvironment(t *testing.T) {
 	}
 	w.gitInit()
 	s := w.start(contain.Request{Model: "own"})
-	w.prompt(s, "go", model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": false}),
+	w.prompt(s, "go", subagent,
 		model.Shell("env > from-subagent"), model.Say("Helped."))
 	if len(w.Model.Requests(func(r *model.Request) bool { return r.Session != s.plan.SessionID })) == 0 {
 		t.Error("no subagent ran")
@@ -171,7 +171,7 @@ func TestNoWebToolsWithoutNetwork(t *testing.T) {
 	for _, network := range []bool{false, true} {
 		s := w.start(contain.Request{Network: network})
 		before := len(w.Model.Requests())
-		w.prompt(s, "go", model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": false}))
+		w.prompt(s, "go", subagent)
 		for _, r := range w.Model.Requests()[before:] {
 			if r.Offers("web_fetch") != network || slices.ContainsFunc([]string{"image_gen", "image_edit", "image_to_video", "send_feedback"}, r.Offers) {
 				t.Errorf("network %v, subagent %v: %v", network, r.Session != s.plan.SessionID, r.Tools)

@@ -146,3 +146,6 @@ func wantNone(t *testing.T, text string, parts ...string) {
 		}
 	}
 }
+
+// subagent is the call that starts one and waits for it.
+var subagent = model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": false})

@@ -17,8 +17,7 @@ import (
 )
 
 func TestFailedTurns(t *testing.T) {
-	defer func(d time.Duration) { retryPatience = d }(retryPatience)
-	retryPatience = 200 * time.Millisecond
+	shortPatience(t, time.Second)
 	w := newWorld(t)
 	s := w.start(contain.Request{MaxTurns: 2})
 	for _, c := range []struct {
@@ -43,12 +42,6 @@ func TestFailedTurns(t *testing.T) {
 			wantCause(t, err, c.cause, c.words)
 		})
 	}
-
-	retryPatience = time.Minute
-	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Say("Recovered.")); turn.Message != "Recovered." {
-		t.Errorf("after one fault of the server: %+v", turn)
-	}
-	retryPatience = 200 * time.Millisecond
 	w.Check(w.Model.Close())
 	_, err := s.Prompt(t.Context(), "go")
 	wantCause(t, err, ServerDown)

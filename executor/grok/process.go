@@ -7,8 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,6 +21,7 @@ type process struct {
 	stdin  io.WriteCloser
 	stdout *os.File
 	exited chan struct{}
+	kill   func() error // end, once
 
 	cmd     *exec.Cmd
 	stderr  *excerpt.Buffer
@@ -35,6 +36,7 @@ func startProcess(plan *contain.Plan) (*process, error) {
 	}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr = plan.Cwd, plan.Env.ForGrok(), p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal and its signals
+	p.kill = sync.OnceValue(p.end)
 	p.cmd.WaitDelay = time.Second
 
 	// Not StdoutPipe: Wait would close that with Grok's last lines unread.
@@ -45,7 +47,7 @@ func startProcess(plan *contain.Plan) (*process, error) {
 	defer writeEnd.Close()
 	p.stdout, p.cmd.Stdout = stdout, writeEnd
 	if p.stdin, err = p.cmd.StdinPipe(); err == nil && !plan.EndsDescendants() {
-		p.sweeper, err = startSweeper(plan.SessionID)
+		p.sweeper, err = startSweeper(contain.Marker, plan.SessionID)
 	}
 	if err == nil {
 		err = p.run()
@@ -72,10 +74,10 @@ func (p *process) run() error {
 	return <-started
 }
 
-// kill returns once Grok and all that it started are gone.
-func (p *process) kill() error {
+// end returns once Grok and all that it started are gone.
+func (p *process) end() error {
 	// The first process of a namespace is reaped only after all the others, and bubblewrap waits for it.
-	if first, err := p.namespaceInit(); err == nil && first.Kill() == nil {
+	if pids := p.lineage(); p.sweeper == nil && len(pids) > 1 && syscall.Kill(pids[1], syscall.SIGKILL) == nil {
 		select {
 		case <-p.exited:
 		case <-time.After(5 * time.Second):
@@ -87,19 +89,18 @@ func (p *process) kill() error {
 	return errors.Join(err, p.stdout.Close())
 }
 
-func (p *process) namespaceInit() (*os.Process, error) {
-	if p.sweeper != nil || p.cmd.Process.Signal(syscall.Signal(0)) != nil {
-		return nil, os.ErrProcessDone
+func (p *process) running() bool { return p.cmd.Process.Signal(syscall.Signal(0)) == nil }
+
+// lineage returns the process, its first child, and so on down. Only Linux tells the children.
+func (p *process) lineage() (pids []int) {
+	for pid := p.cmd.Process.Pid; p.running(); {
+		pids = append(pids, pid)
+		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+		if _, err := fmt.Sscan(string(children), &pid); err != nil {
+			break
+		}
 	}
-	child, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", p.cmd.Process.Pid))
-	if err != nil {
-		return nil, err
-	}
-	pid, err := strconv.Atoi(strings.TrimSpace(string(child)))
-	if err != nil {
-		return nil, err
-	}
-	return os.FindProcess(pid)
+	return pids
 }
 
 // lastWords is why Grok exited, once its output has ended.
@@ -110,48 +111,4 @@ func (p *process) lastWords() string {
 	case <-time.After(3 * time.Second):
 		return "it closed its output"
 	}
-}
-
-// sweeper stands in for a process namespace on macOS and without a sandbox. Grok gives each command a session
-// of its own, out of reach of a signal to its group. So a shell waits for its input to close, as it also does
-// when this program is killed, and then kills every process whose environment has the worker's mark.
-type sweeper struct {
-	cmd   *exec.Cmd
-	input io.Closer
-}
-
-const sweepScript = `
-marked() {
-	if [ -r /proc/self/environ ]; then
-		grep -lszxF "$1=$2" /proc/[0-9]*/environ | cut -d/ -f3
-	else
-		ps axeww -o pid= -o command= | awk -v name="$1" -v id="$2" 'index($0, name "=" id) { print $1 }'
-	fi
-}
-read -r _
-for _ in 1 2 3 4 5 6 7 8 9; do
-	pids=$(marked "$@")
-	[ -n "$pids" ] || exit 0
-	kill -9 $pids
-done`
-
-func startSweeper(sessionID string) (*sweeper, error) {
-	cmd := exec.Command("/bin/sh", "-c", sweepScript, "sweeper", contain.Marker, sessionID)
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	input, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &sweeper{cmd, input}, nil
-}
-
-func (s *sweeper) sweep() error {
-	if s == nil {
-		return nil
-	}
-	return errors.Join(s.input.Close(), s.cmd.Wait())
 }

@@ -102,7 +102,7 @@ func TestNothingOutlivesASession(t *testing.T) {
 func TestVerifyEndsItsChildren(t *testing.T) {
 	w := newWorld(t)
 	s := w.start(contain.Request{})
-	if code, output := w.verify(s, "sleep 7001 & echo passed"); code != 0 || output != "passed\n" {
+	if code, output := w.verify(s, "sleep 7001 & timeout 99 sleep 7002 & sleep 0.2; echo passed"); code != 0 || output != "passed\n" {
 		t.Errorf("%d, %q", code, output)
 	}
 	w.Until("the child to end", func() bool { return len(w.strays()) == 0 })
@@ -122,7 +122,7 @@ func TestVerifyEndsItsChildren(t *testing.T) {
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
-	w.Until("all but the command with a session of its own to end", func() bool { return len(w.strays()) == 1 })
+	w.Until("its commands to end", func() bool { return len(w.strays()) == 0 })
 	w.prompt(s, "The session goes on.")
 }
 

@@ -50,9 +50,9 @@ type turn struct {
 	unsettled   Usage // of the model calls since
 	limit       string
 	calls       map[string]string // the tool of each call in progress
-	giveUp      *time.Timer       // set while Grok retries the server
-	running     string            // Grok's id of the prompt that it is working on
-	lateOutcome error             // of a turn that a late correction started
+	health      health
+	running     string // Grok's id of the prompt that it is working on
+	lateOutcome error  // of a turn that a late correction started
 }
 
 // Prompt sends text, whole and as text, and waits for the turn to end. The Turn holds what there is of it
@@ -62,13 +62,16 @@ func (s *Session) Prompt(ctx context.Context, text string) (Turn, error) {
 	if ctx.Err() != nil {
 		return Turn{}, context.Cause(ctx)
 	}
-	t := &turn{calls: map[string]string{}}
+	t := &turn{calls: map[string]string{}, health: health{heard: time.Now(), busy: map[string]bool{}}}
 	t.ctx, t.abort = context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer t.abort(nil)
 	s.mu.Lock()
 	s.turn = t
 	s.mu.Unlock()
 
+	watching.Go(func() { s.watchServer(t) })
 	var ended, err error
 	done := make(chan struct{})
 	go func() {
@@ -79,14 +82,14 @@ func (s *Session) Prompt(ctx context.Context, text string) (Turn, error) {
 	case <-done:
 		err = ended
 	case <-t.ctx.Done():
-		err = context.Cause(t.ctx)
+		_, silence := s.health(t)
+		err = afterSilence(context.Cause(t.ctx), silence)
 		s.cancel(done)
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = nil
-	t.serverAnswered()
 	return Turn{Message: t.message.String(), Usage: t.settled.plus(t.unsettled), Limit: t.limit}, err
 }
 

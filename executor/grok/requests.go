@@ -25,6 +25,9 @@ func (s *Session) serve(_ context.Context, method string, params json.RawMessage
 	switch method {
 	case "_x.ai/ask_user_question":
 		return s.answer(params), nil
+	case "_x.ai/hooks/run": // before each tool call
+		s.mend()
+		return ignored{}, nil
 	case acp.ClientMethodSessionRequestPermission:
 		return refuse(params), nil
 	default:

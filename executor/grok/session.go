@@ -3,13 +3,16 @@
 package grok
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -31,7 +34,7 @@ Do not try to get around it: report what it refused.`
 type Options struct {
 	// Resume requires the plan's session to exist. Without it, the session is resumed if it does and created if not.
 	Resume bool
-	// OnEvent is called in order, from one goroutine. Grok waits while it runs.
+	// OnEvent is called in order, and Grok waits while it runs. Only a Silence comes from another goroutine.
 	OnEvent func(Event)
 	// OnQuestion answers ask_user_question, and may take as long as it needs. Its context ends with the turn.
 	// After an error, or without OnQuestion, Grok is told that there is no answer.
@@ -48,6 +51,10 @@ type Session struct {
 	conn    *acp.Connection
 	drained chan struct{} // closed after the last event
 	close   func() error
+	server  string // of the model; see [contain.Plan.Server]
+
+	mending sync.Mutex
+	breach  atomic.Pointer[Failure] // why mend ended Grok
 
 	advertised chan struct{} // closed once Grok has named its tools
 
@@ -69,6 +76,7 @@ func Start(ctx context.Context, plan *contain.Plan, options Options) (*Session, 
 		_ = s.Close()
 		return nil, err
 	}
+	go s.keepCovered()
 	return s, nil
 }
 
@@ -128,10 +136,11 @@ type openRequest struct {
 	Cwd        string      `json:"cwd"`
 	MCPServers []mcpServer `json:"mcpServers"`
 	Meta       struct {
-		SessionID  string       `json:"sessionId"`
-		ApproveAll bool         `json:"yoloMode"`
-		Rules      string       `json:"rules"`
-		Profile    agentProfile `json:"agentProfile"`
+		SessionID  string          `json:"sessionId"`
+		ApproveAll bool            `json:"yoloMode"`
+		Rules      string          `json:"rules"`
+		Profile    agentProfile    `json:"agentProfile"`
+		Hooks      json.RawMessage `json:"x.ai/hooks"`
 	} `json:"_meta"`
 }
 
@@ -149,6 +158,7 @@ func (s *Session) open(ctx context.Context) error {
 	request := openRequest{Cwd: plan.Cwd, MCPServers: mcpServers(plan.MCPServers)}
 	request.Meta.SessionID, request.Meta.ApproveAll, request.Meta.Rules = plan.SessionID, plan.Tools.ApproveAll, rules
 	request.Meta.Profile = agentProfile{"worker", "Works on a delegated task", plan.Tools.Only, plan.Tools.Removed, plan.MaxTurns}
+	request.Meta.Hooks = json.RawMessage(`{"PreToolUse": [{"hookCallbackIds": ["mend"]}]}`)
 
 	method := acp.AgentMethodSessionNew
 	switch began := s.home.SessionCwd; {
@@ -171,6 +181,8 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 
+	s.server = plan.Server(cmp.Or(plan.Model, opened.Models.Current))
+
 	// Given an unknown model by flag, Grok uses its default without a word. This call refuses one.
 	if plan.Model != "" && plan.Model != opened.Models.Current {
 		_, err := call[ignored](ctx, s, "session/set_model", struct {
@@ -192,7 +204,7 @@ func (s *Session) open(ctx context.Context) error {
 	case <-s.advertised:
 		return s.checkTools()
 	case <-s.drained:
-		return fail(Crashed, s.process.lastWords())
+		return s.whyGone()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

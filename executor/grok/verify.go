@@ -20,15 +20,25 @@ import (
 // drainTimeout is how long output is awaited after a command's end, when a process that left its group still holds the pipe.
 const drainTimeout = time.Second
 
+// verifyMarker is the variable by which the processes of one verify run are found, also those that left its group.
+const verifyMarker = "AGENT_INTERCOM_VERIFY"
+
 type terminalRef struct {
 	sessionRef
 	TerminalID string `json:"terminalId"`
 }
 
 // Verify runs a command with bash, in the worker's folder, environment and sandbox, and streams all that it prints to output.
-// When it exits, or ctx ends, its process group is killed. An error is a *Failure or ctx's cause.
+// When it exits, or ctx ends, all that it started is killed. An error is a *Failure or ctx's cause.
 func (s *Session) Verify(ctx context.Context, command string, output io.Writer) (exitCode int, err error) {
-	return s.run(ctx, output, "bash", "-c", command)
+	s.mend()
+	mark := rand.Text()
+	sweeper, err := startSweeper(verifyMarker, mark)
+	if err != nil {
+		return -1, err
+	}
+	defer func() { _ = sweeper.sweep() }() // what it misses ends with the session
+	return s.run(ctx, output, verifyMarker+"="+mark, "bash", "-c", command)
 }
 
 // CheckCommand returns a NoCommand failure for a command that does not parse, or that starts with an unknown program.
@@ -60,7 +70,7 @@ func firstProgram(command string) string {
 	return ""
 }
 
-// run has Grok start a program, which so gets the limits of a worker's command. Grok would keep only the
+// run has Grok start a program, after any NAME=value, so that it gets the limits of a worker's command. Grok would keep only the
 // end of the output and pass on its own environment, keys included; hence the pipe and the call of env.
 func (s *Session) run(ctx context.Context, output io.Writer, program ...string) (int, error) {
 	if ctx.Err() != nil {

@@ -77,7 +77,7 @@ func call[Result any](ctx context.Context, s *Session, method string, params any
 	reply, ok := errors.AsType[*acp.RequestError](err)
 	select {
 	case <-s.conn.Done():
-		return result, fail(Crashed, s.process.lastWords())
+		return result, s.whyGone()
 	case <-time.After(hangUpDelay):
 	}
 	if !ok {

@@ -1,0 +1,88 @@
+package grok
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/contain"
+)
+
+func shortPatience(t *testing.T, d time.Duration) {
+	usual := patience
+	patience = d
+	t.Cleanup(func() { patience = usual })
+}
+
+// serveModel puts a handler of the test's in the model's place.
+func (w *world) serveModel(handler http.HandlerFunc) {
+	server := httptest.NewServer(handler)
+	w.t.Cleanup(server.Close)
+	w.Write(rig.GrokConfig, strings.Replace(w.Read(rig.GrokConfig), w.Model.URL, server.URL, 1))
+}
+
+func TestServerThatNeverAnswers(t *testing.T) {
+	shortPatience(t, time.Second)
+	w := newWorld(t)
+	w.serveModel(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
+	_, err := w.start(contain.Request{}).Prompt(t.Context(), "go")
+	wantCause(t, err, ServerDown, "sent nothing")
+}
+
+func TestLongRateLimit(t *testing.T) {
+	shortPatience(t, time.Second)
+	w := newWorld(t)
+	w.serveModel(func(reply http.ResponseWriter, _ *http.Request) {
+		reply.Header().Set("Retry-After", "120")
+		http.Error(reply, `{"error": {"message": "slow down"}}`, http.StatusTooManyRequests)
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), w.Patience)
+	defer cancel()
+	_, err := w.start(contain.Request{}).Prompt(ctx, "go")
+	wantCause(t, err, RateLimited)
+}
+
+func TestServerFailsUnderASubagent(t *testing.T) {
+	shortPatience(t, time.Second)
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	w.Model.Script(func(*model.Request) model.Reply { return model.Fail(500, "broken") })
+	w.Model.ScriptFor(s.plan.SessionID, model.Steps(subagent))
+	ctx, cancel := context.WithTimeout(t.Context(), w.Patience)
+	defer cancel()
+	_, err := s.Prompt(ctx, "go")
+	wantCause(t, err, ServerDown, "broken")
+}
+
+func TestThinkingIsNoFailure(t *testing.T) {
+	shortPatience(t, time.Second)
+	w := newWorld(t)
+	s := w.start(contain.Request{})
+	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Reply{Text: "At last.", Delay: 4 * patience}); turn.Message != "At last." {
+		t.Errorf("%+v", turn)
+	}
+
+	w.mu.Lock()
+	w.events = nil
+	w.mu.Unlock()
+	w.Model.Script(model.Steps(model.Reply{Delay: time.Hour}))
+	ctx, timeOut := context.WithCancelCause(t.Context())
+	done := make(chan error)
+	go func() {
+		_, err := s.Prompt(ctx, "go")
+		done <- err
+	}()
+	w.Until("the silence to be told", func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return slices.ContainsFunc(w.events, func(e Event) bool { return e.Kind == Silence })
+	})
+	timeOut(&Failure{"timeout", "Out of time", "Allow more."})
+	wantCause(t, <-done, "timeout", "Out of time, after the model had sent nothing")
+}
