@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agent-intercom/grove/gaps"
@@ -65,9 +64,8 @@ func readMap(given string) (path, text string, err error) {
 		return "", "", err
 	}
 	path = resolved(path)
-	isDocument := slices.Contains([]string{".md", ".markdown", ".mdx", ".txt", ".rst"}, strings.ToLower(filepath.Ext(path)))
-	if info, err := os.Stat(path); err == nil && (!isDocument || !info.Mode().IsRegular()) {
-		return "", "", fail(Invalid, "%.500s is no map; give a file that ends in .md, .markdown, .mdx, .txt or .rst", path)
+	if info, err := os.Stat(path); err == nil && (!scan.IsDocument(path) || !info.Mode().IsRegular()) {
+		return "", "", fail(Invalid, "%.500s is no map; give a document, such as a .md, .rst or .txt file", path)
 	}
 	if text, err = ReadFile(path); err != nil {
 		return "", "", err

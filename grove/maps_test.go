@@ -70,6 +70,17 @@ func TestAMapReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestAMapMayBeAnyKindOfDocument(t *testing.T) {
+	for name, text := range map[string]string{
+		"map.mkd": "# Shop\n\n## Risks\n\nRefunds\nof gifts (untested)\n",
+		"map.rst": "Shop\n####\nRisks\n~~~~~\nRefunds of gifts (untested)::\n\n  sample (untested)\n",
+	} {
+		w := newWorkshop(t)
+		equal(t, name, w.ingest(w.write(name, text)).Knowledge.Title, "Shop")
+		equal(t, name, w.places(""), []string{"1:5"})
+	}
+}
+
 func TestWhatIsNoMapIsRefused(t *testing.T) {
 	w := newWorkshop(t)
 	check(syscall.Mkfifo(filepath.Join(w.root, "pipe.md"), 0o600))

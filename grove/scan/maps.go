@@ -14,7 +14,7 @@ import (
 // from its table's header or from a short lead-in to its list. Legends are left out.
 func Map(path string, content []byte) (title string, file File) {
 	var r reader
-	blocks, _ := readBlocks(r.decode(content))
+	blocks, _ := readBlocks(path, r.decode(content))
 	file = File{Path: path, Role: RoleMap, Language: markdown}
 	var fromHeading []string
 	handedDown := map[ast.Node][]string{} // by a header to its table, or a lead-in to what follows

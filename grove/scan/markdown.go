@@ -51,8 +51,11 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewTaskListItemParser()))
 })
 
-// readBlocks returns the blocks of a Markdown text that have any words, and its code blocks.
-func readBlocks(text []byte) (blocks []block, code [][]byte) {
+// readBlocks returns the blocks of a document that have any words, and its code blocks.
+func readBlocks(name string, text []byte) (blocks []block, code [][]byte) {
+	if strings.EqualFold(path.Ext(name), ".rst") {
+		text = fromRST(text)
+	}
 	text = withoutFrontMatter(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")))
 	lines := lineCounter{text: text}
 	var trail [7]string
@@ -219,10 +222,7 @@ func endsSentence(before, after []byte) bool {
 }
 
 func (r *reader) readDoc(file *File, text []byte) {
-	if strings.HasSuffix(strings.ToLower(file.Path), ".rst") {
-		text = fromRST(text)
-	}
-	blocks, code := readBlocks(text)
+	blocks, code := readBlocks(file.Path, text)
 	title := "" // it names the project and not a section
 	for i := range blocks {
 		b := &blocks[i]

@@ -46,15 +46,19 @@ func identify(name string) File {
 		return code(typescript, scriptTest)
 	case ".js", ".jsx", ".mjs", ".cjs":
 		return code(javascript, scriptTest)
-	case ".md", ".markdown", ".mdx", ".rst", ".txt", "":
-		if isDocName(stem) || ext != ".txt" && ext != "" && (under("docs") || under("doc")) {
-			return File{Path: name, Role: RoleDoc, Language: markdown}
-		}
-		if ext == "" && under("bin") {
-			return code("", false) // its first line will tell
-		}
+	}
+	switch isPlain := ext == "" || ext == ".txt"; {
+	case isPlain && isDocName(stem), !isPlain && IsDocument(base) && (isDocName(stem) || under("docs") || under("doc")):
+		return File{Path: name, Role: RoleDoc, Language: markdown}
+	case ext == "" && under("bin"):
+		return code("", false) // its first line will tell
 	}
 	return File{}
+}
+
+// IsDocument reports whether name has the extension of Markdown, reStructuredText or plain text.
+func IsDocument(name string) bool {
+	return among(strings.ToLower(path.Ext(name)), ".md .markdown .mdown .mkd .mkdn .mdx .rst .txt")
 }
 
 func isDocName(stem string) bool {

@@ -139,6 +139,17 @@ func TestClasses(t *testing.T) {
 	}
 }
 
+func TestWhichFilesAreDocuments(t *testing.T) {
+	for name, want := range map[string]bool{
+		"Readme.MD": true, "README": true, "README.txt": true, "a/README.mkd": true, "Docs/use.mdown": true, "doc/a/use.rst": true,
+		"use.md": false, "docs/words.txt": false, "docs/Makefile": false, "README.html": false,
+	} {
+		if got := identify(name).Role == RoleDoc; got != want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
 func TestMap(t *testing.T) {
 	title, file := Map("MAP.md", []byte(`# Shop map
 
