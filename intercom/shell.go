@@ -8,23 +8,49 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"agent-intercom/internal/host"
 )
 
-const maxShellName = 64
+const (
+	maxShellName = 64
+	// shellRefresh is how long an unchanged address is used without a write. It is far less than KeepRead.
+	shellRefresh = 24 * time.Hour
+)
 
-// JoinShell joins as the lasting address of a person or script. Its id is never the bare name,
-// which would outrank an agent that is given that name later.
+// JoinShell joins as the lasting address of a person or script, which stays offline until Attend.
+// Its id is never the bare name, which would outrank an agent that is given that name later.
 func (s *Store) JoinShell(name, scope, cwd string) (*Session, error) {
 	if name == "" || name != oneLine(name, maxShellName) || name[0] == '@' {
 		return nil, refuse("the name %.80q must be one line of 1 to %d characters, and not start with @", name, maxShellName)
 	}
 	who := Identity{ID: shellID(name, scope), Name: name, Scope: scope, Host: host.Shell, Cwd: cwd}
-	if _, err := read(s, func(t *tx) (struct{}, error) { return struct{}{}, t.vetShell(&who) }); err != nil {
+	known, err := read(s, func(t *tx) (Peer, error) { return t.vetShell(&who) })
+	if err != nil {
 		return nil, err
 	}
-	return s.Join(who)
+	if known.Cwd == cwd && time.Since(time.UnixMilli(known.ActiveAt)).Abs() < shellRefresh {
+		return &Session{store: s, key: known.key, box: known.box, scope: scope}, nil
+	}
+	session, err := s.Join(who)
+	if err == nil {
+		session.Close()
+	}
+	return session, err
+}
+
+// Attend takes a shell address online until Close. It is for a command that waits for mail.
+func (s *Session) Attend() error {
+	self, err := s.Self()
+	if err != nil {
+		return err
+	}
+	online, err := s.store.Join(Identity{ID: self.ID, Name: self.Name, Scope: self.Scope, Host: host.Shell, Cwd: self.Cwd})
+	if err == nil {
+		s.alive = online.alive
+	}
+	return err
 }
 
 func shellID(name, scope string) string {
@@ -36,37 +62,37 @@ func shellID(name, scope string) string {
 }
 
 // vetShell refuses a name that could pass for an agent's or a job's. The id of a shell address stands for it.
-func (t *tx) vetShell(who *Identity) error {
+// It returns the address, if that exists.
+func (t *tx) vetShell(who *Identity) (known Peer, err error) {
 	namesakes, err := t.peers(`WHERE id IN (?1, ?2) OR key = (SELECT peer FROM former_ids WHERE id = ?1)
 		OR (name_fold = ?3 OR given_fold = ?3) AND scope = ?4`, who.Name, who.ID, fold(who.Name), who.Scope)
 	if err != nil {
-		return err
+		return known, err
 	}
-	var exists bool
 	for _, peer := range namesakes {
 		if peer.Host == host.Shell && peer.ID == who.Name && peer.Scope == who.Scope {
 			who.ID, who.Name = peer.ID, peer.Name
-			return nil
+			return peer, nil
 		}
 		if peer.Host == host.Shell && peer.ID == who.ID {
-			exists, who.Name = true, peer.Name
+			known, who.Name = peer, peer.Name
 		}
 	}
 	for _, peer := range namesakes {
 		switch {
 		case peer.Host == host.Shell:
-		case !exists:
-			return refuse("%q is the name of a %s peer; choose another with --as", who.Name, peer.Host)
+		case known.ID == "":
+			return known, refuse("%q is the name of a %s peer; choose another with --as", who.Name, peer.Host)
 		case peer.alive():
-			return refuse("%q is now the name of a %s peer; use your address's id: --as %s", who.Name, peer.Host, host.ShellWord(who.ID))
+			return known, refuse("%q is now the name of a %s peer; use your address's id: --as %s", who.Name, peer.Host, host.ShellWord(who.ID))
 		}
 	}
 	if slices.ContainsFunc([]host.Kind{host.Grok, host.Claude, host.Other, host.Job}, func(kind host.Kind) bool {
 		return strings.HasPrefix(fold(who.Name), string(kind)+"-")
 	}) {
-		return refuse("%q starts as only an agent's or a job's name does; choose another with --as", who.Name)
+		return known, refuse("%q starts as only an agent's or a job's name does; choose another with --as", who.Name)
 	}
-	return nil
+	return known, nil
 }
 
 // CloseAtExit is Close for a process that is about to end. The last to close a database folds its log

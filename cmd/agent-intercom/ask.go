@@ -33,6 +33,9 @@ If the wait ends first the exit status is 4. The question stays open, and its an
 		if question.SendArgs, err = draft.complete(args); err != nil {
 			return err
 		}
+		if err := s.Session.Attend(); err != nil {
+			return err
+		}
 		asked, err := s.Ask(ctx, question)
 		if err != nil {
 			return err

@@ -75,7 +75,6 @@ func (s *shell) history(filter intercom.Filter, limit int) error {
 }
 
 func (s *shell) follow(ctx context.Context, filter intercom.Filter, backlog int) error {
-	s.Session.Close() // It reads no mail, so senders must not be told that the address is online.
 	return s.Session.Follow(ctx, filter, backlog, func(m intercom.Passing) error {
 		record := wholeRecord(m)
 		return s.print(record, func() string { return s.Record(record) + "\n" })

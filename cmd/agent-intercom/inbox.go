@@ -27,6 +27,9 @@ If --wait ends with no mail, the exit status is 4.`,
 			if err := checkWait(s.cmd, "wait", wait); err != nil {
 				return err
 			}
+			if err := s.Session.Attend(); err != nil {
+				return err
+			}
 		}
 		return s.inbox(ctx, wait, !peek)
 	})

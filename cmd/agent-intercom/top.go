@@ -25,7 +25,6 @@ func init() {
 		if s.Width == 0 || !term.IsTerminal(int(os.Stdin.Fd())) {
 			return errors.New("top needs a terminal; for a pipe there are `list` and `history --follow`")
 		}
-		s.Session.Close() // as for history --follow
 		jobs := executor.Open()
 		defer jobs.Close()
 		return top.Run(ctx, s.Desk, jobs)

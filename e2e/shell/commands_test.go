@@ -103,6 +103,7 @@ func TestAskAndReply(t *testing.T) {
 
 	has(t, p.fails(4, "ask", "--timeout", "20ms", "--as", "ci", "bob", "Later?"), "stays open", "inbox --wait 1h --as ci")
 	wait = p.start("late", "inbox", "--as", "ci", "--wait", "1m")
+	p.Until("the address to listen", func() bool { return strings.Contains(p.run("list"), "ci\tshell\tonline\twait") })
 	bob.Call("intercom_reply", args{"askId": bob.mail()[0].AskID, "message": "Late"}, nil)
 	equal(t, "status", wait(), 0)
 	has(t, p.Read("late"), "Late")
@@ -156,6 +157,7 @@ func TestHistory(t *testing.T) {
 
 	p.start("followed", "history", "--follow", "-n", "1", "parser")
 	p.Until("the backlog", func() bool { return strings.Contains(p.Read("followed"), "A parser question") })
+	has(t, ann.Try("intercom_list", args{"include_offline": true}).Text, `"name":"tester"`, `"status":"offline"`)
 	ann.send("bob", "Dinner?")
 	for i := range 70 {
 		ann.send("bob", fmt.Sprintf("parser %d.", i))

@@ -72,8 +72,9 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	window.Say("/exit")
 	other.Tmux("kill-server")
 	p.Until("the leaders to go with their windows", func() bool { return len(p.Pids("agent leader"))+len(p.leaders()) == 0 })
-	p.Until("the command to end", window.Exited)
-	equal(t, "status", strings.TrimSpace(window.Tmux("display-message", "-p", "#{pane_dead_status}")), "0")
+	status := func() string { return strings.TrimSpace(window.Tmux("display-message", "-p", "#{pane_dead_status}")) }
+	p.Until("the command to end", func() bool { return status() != "" })
+	equal(t, "status", status(), "0")
 
 	p.fails(4, "ask", "worker", "While you were out")
 	for _, c := range []struct {

@@ -60,7 +60,6 @@ func (t *trip) run() (woken, answered time.Duration, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	defer asker.Close()
 	server, err := t.server()
 	if err != nil {
 		return 0, 0, fmt.Errorf("the server does not start: %w", err)
