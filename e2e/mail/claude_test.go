@@ -100,9 +100,7 @@ func TestClaudeKeepsItsAddressAndMail(t *testing.T) {
 func TestClaudeWakesByItsWaiterWhereNoMonitorRuns(t *testing.T) {
 	w := rig.New(t)
 	w.Model.Script(answering)
-	w.Run("cp", "-R", w.Plugin(), w.Path("~/plugin"))
-	w.Write("~/plugin/plugin/claude/monitors.json", "[]")
-	watcher, claude := join(w, "watcher"), w.Claude("--plugin-dir", w.Path("~/plugin"))
+	watcher, claude := join(w, "watcher"), withoutMonitor(w)
 	for _, question := range []string{"first?", "second?", "third?"} {
 		watcher.sees("claude-"+claude.ID, idleWith(inbox.Waiter))
 		watcher.mustAnswer(t, "claude-"+claude.ID, question)

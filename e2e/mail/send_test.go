@@ -125,6 +125,7 @@ func TestBadMailIsRefusedAndHarmsNothing(t *testing.T) {
 		alice.refused(t, "send", arguments, reason)
 	}
 	alice.refused(t, "ask", args{"to": "bob", "message": "x", "timeout_ms": 3_600_001}, "an hour")
+	alice.refused(t, "ask", args{"to": 5, "message": "x"}, `argument "to" must`)
 	alice.refused(t, "ask", args{"to": "bob", "message": "x", "timeout": 5}, "timeout_ms")
 	if reply, _ := alice.Start("intercom_send", args{"to": "bob", "message": strings.Repeat("x", 17<<20)}).Wait(); reply.Error == nil || !strings.Contains(reply.Error.Message, "limit") {
 		t.Errorf("%+v", reply)
