@@ -28,7 +28,7 @@ func permit(root inbox.Root, e *event) output {
 	if owner.Box == "" || owner.Headless || owner.Seen(turn) || readsInside(owner.Cwd, e) {
 		return output{}
 	}
-	return e.deny("nobody can see this session, so a woken turn may only use the intercom and read inside the project. Reply that a person must type here first.")
+	return e.deny("nobody can see this session, so a woken turn may only use the intercom and read inside the project. Reply that more needs a prompt typed here by a person.")
 }
 
 // readsInside reports whether a Grok tool call only reads below dir.

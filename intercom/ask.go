@@ -17,7 +17,7 @@ type Ending string
 // The endings.
 const (
 	Answered    Ending = "answered"
-	WroteBack   Ending = "wrote_back"  // the peer sent a message that is not a reply
+	WroteBack   Ending = "wrote_back"  // the peer sent a plain message, or a note on a task
 	Interrupted Ending = "interrupted" // somebody asked the asker
 	Offline     Ending = "offline"
 	TimedOut    Ending = "timeout"
@@ -38,7 +38,11 @@ type Answer struct {
 // Ask sends a question and waits for the answer. An incoming ask ends the wait, and so no ring of
 // askers can block for good: whoever is asked last is free to answer.
 func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (Answer, error) {
-	defer s.listen()()
+	stop, err := s.listen()
+	if err != nil {
+		return Answer{}, err
+	}
+	defer stop()
 	draft.ExpectsReply = true
 	receipts, err := s.Send(draft)
 	if err != nil {
@@ -61,7 +65,7 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	// A shell address is answered by a command that is yet to be run. This goes first, since a peer may answer and exit.
 	gone := question.Peer.Host != host.Shell && !question.Peer.alive()
 	m, err := first(t.messages(`WHERE recipient = ?1 AND seq > ?2
-		AND (reply_to = ?3 OR expects_reply OR sender = ?4 AND reply_to = '' AND kind != 'task')
+		AND (reply_to = ?3 OR expects_reply OR sender = ?4 AND reply_to = '' AND kind != 'task' AND via NOT LIKE '@%')
 		ORDER BY reply_to = ?3 DESC, seq LIMIT 1`, s.key, question.seq, question.ID, question.Peer.key))
 	switch answer.Message = m; {
 	case errors.Is(err, sql.ErrNoRows):
@@ -76,7 +80,7 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 		}
 	case err != nil:
 		return err
-	case m.ReplyTo == question.ID:
+	case m.ReplyTo == question.ID && (question.Kind != Task || m.Status != ""):
 		answer.Ending = Answered
 	case m.ExpectsReply:
 		answer.Ending = Interrupted

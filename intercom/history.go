@@ -158,6 +158,10 @@ func (s *Store) index() error {
 	}
 }
 
+const indexWhere = `INSERT OR REPLACE INTO search (rowid, parties, body) SELECT seq, format('p%d p%d', sender, recipient), concat_ws(' ', text,
+	(SELECT group_concat((value ->> 'name') || ' ' || (value ->> 'content'), ' ') FROM json_each(nullif(attachments, ''))))
+	FROM messages WHERE `
+
 func (t *tx) indexBatch() error {
 	const batchRows, batchBytes = 200, 256 << 10
 	var from, through int64
@@ -166,8 +170,6 @@ func (t *tx) indexBatch() error {
 				SELECT seq, octet_length(text) + octet_length(attachments) AS size FROM messages WHERE seq > indexed ORDER BY seq LIMIT ?
 			)) WHERE before < ?), indexed) FROM upkeep`, batchRows, batchBytes)
 	return cmp.Or(err,
-		t.Exec(`INSERT INTO search (rowid, parties, body) SELECT seq, format('p%d p%d', sender, recipient), concat_ws(' ', text,
-			(SELECT group_concat((value ->> 'name') || ' ' || (value ->> 'content'), ' ') FROM json_each(nullif(attachments, ''))))
-			FROM messages WHERE seq > ? AND seq <= ?`, from, through),
+		t.Exec(indexWhere+"seq > ? AND seq <= ?", from, through),
 		t.Exec("UPDATE upkeep SET indexed = ?", through))
 }

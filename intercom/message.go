@@ -70,6 +70,7 @@ type Message struct {
 	Crossing Crossing
 
 	seq int64
+	via string // only on its way in
 }
 
 // messageID holds the position, so that it needs no index, and the time, so that no other store repeats it.
@@ -98,7 +99,9 @@ func (t *tx) messages(rest string, args ...any) ([]Message, error) {
 
 // headings is messages with only the start of each text, for lists that may be long.
 func (t *tx) headings(rest string, args ...any) ([]Message, error) {
-	return t.messagesAs("options, '', substr(text, 1, 2000)", rest, args...)
+	return t.messagesAs(`options, iif(attachments = '', '',
+		(SELECT json_group_array(json_set(value, '$.content', substr(value ->> 'content', 1, 2000))) FROM json_each(attachments))),
+		substr(text, 1, 2000)`, rest, args...)
 }
 
 func (t *tx) messagesAs(body, rest string, args ...any) ([]Message, error) {

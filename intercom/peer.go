@@ -33,6 +33,8 @@ type Peer struct {
 	mirror         inbox.Mirror
 	depth, depthAt int64
 	joined         bool
+	// via is the @team or former id by which the peer was found, if it was.
+	via string
 }
 
 // peers selects by the rest of a query on the table p. It leaves Online unset.
@@ -59,7 +61,8 @@ func (t *tx) peer(key int64) (Peer, error) { return first(t.peers("WHERE key = ?
 func (t *tx) peerByID(id string) (Peer, error) {
 	peer, err := first(t.peers("WHERE id = ?", id))
 	if errors.Is(err, sql.ErrNoRows) {
-		return first(t.peers("WHERE key = (SELECT peer FROM former_ids WHERE id = ?)", id))
+		peer, err = first(t.peers("WHERE key = (SELECT peer FROM former_ids WHERE id = ?)", id))
+		peer.via = id
 	}
 	return peer, err
 }

@@ -10,8 +10,12 @@ import (
 	"agent-intercom/intercom/inbox"
 )
 
-// MaxWait is the longest that a caller may ask to wait.
-const MaxWait = time.Hour
+const (
+	// MaxWait is the longest that a caller may ask to wait.
+	MaxWait = time.Hour
+	// MaxWaits is how many calls of one session may wait at once, which leaves its server workers for others.
+	MaxWaits = 64
+)
 
 // Reading says how to read unread mail.
 type Reading struct {
@@ -34,7 +38,11 @@ func (s *Session) Pending(ctx context.Context, reading Reading) (page []Message,
 		}
 	}
 	if reading.Wait > 0 {
-		defer s.listen()()
+		stop, err := s.listen()
+		if err != nil {
+			return nil, 0, err
+		}
+		defer stop()
 		err = s.wait(ctx, reading.Wait, func(t *tx, _ *inbox.Next) (found bool, err error) {
 			err = t.Scan(fields(&found), "SELECT EXISTS (SELECT 1 FROM messages WHERE recipient = ? AND read_at = 0 AND seq > ? AND NOT quiet)", s.key, after)
 			return found, err
@@ -88,9 +96,11 @@ func (s *Session) deepen(t *tx, page []Message) error {
 	if err != nil {
 		return err
 	}
-	depth := self.recentDepth(t.now)
+	depth, typedAt := self.recentDepth(t.now), self.typedAt(t.now)
 	for _, m := range page {
-		depth = max(depth, m.Hops)
+		if m.SentAt >= typedAt { // Or else a person could never take up a conversation that has been stopped.
+			depth = max(depth, m.Hops)
+		}
 	}
 	return t.Exec("UPDATE peers SET depth = ?1, depth_at = ?2, active_at = ?2 WHERE key = ?3", depth, t.now, s.key)
 }
@@ -110,15 +120,18 @@ func (s *Session) wait(ctx context.Context, limit time.Duration, done func(*tx, 
 }
 
 // listen says, until stop is called, that mail will be picked up without a notice.
-func (s *Session) listen() (stop func()) {
-	count := func(change int) {
+func (s *Session) listen() (stop func(), err error) {
+	count := func(change int) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.listeners+change > MaxWaits {
+			return refuse("%d calls are waiting already, which is the limit; send without waiting, or let some end", MaxWaits)
+		}
 		s.listeners += change
 		_ = s.box.Mark().Update(func(m *inbox.Mark) { m.Listening = s.listeners > 0 }) // At worst, one notice too many.
+		return nil
 	}
-	count(1)
-	return func() { count(-1) }
+	return func() { _ = count(-1) }, count(1)
 }
 
 // Outstanding is a session's open asks and tasks, oldest first, each with only the start of its text.

@@ -19,8 +19,8 @@ type Selector struct {
 }
 
 // Reply answers a message, in its thread and team. A status ends a task, and makes the reply its result.
-func (s *Session) Reply(selector Selector, text string, status Status) (Receipt, error) {
-	draft := Draft{Text: text, Status: status}
+func (s *Session) Reply(selector Selector, text string, status Status, attachments ...Attachment) (Receipt, error) {
+	draft := Draft{Text: text, Status: status, Attachments: attachments}
 	if err := cmp.Or(draft.check(), selector.check()); err != nil {
 		return Receipt{}, err
 	}

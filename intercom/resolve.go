@@ -32,7 +32,8 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	}
 	found, err := t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND scope = ?2", fold(address), scope)
 	if err == nil && len(found) == 0 && utf8.RuneCountInString(address) >= minPrefix {
-		found, err = t.peers("WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2", address, scope)
+		// What all the ids of one host start with names nobody.
+		found, err = t.peers("WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND instr(host || '-', ?1) != 1", address, scope)
 	}
 	if err != nil {
 		return Peer{}, err

@@ -49,6 +49,7 @@ CREATE TABLE messages (
 	team          TEXT NOT NULL,
 	reply_to      TEXT NOT NULL,
 	thread        TEXT NOT NULL, -- the id of the thread's first message; empty in that one
+	via           TEXT NOT NULL DEFAULT '', -- the @team or former id that it was addressed to
 	hops          INTEGER NOT NULL,
 	expects_reply INTEGER NOT NULL,
 	quiet         INTEGER NOT NULL, -- wakes nobody

@@ -61,6 +61,11 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 	if peer.key == s.key && m.ExpectsReply {
 		return nil, refuse("you cannot ask yourself: nobody would be free to answer")
 	}
+	if m.Kind == Result {
+		if owed, err := s.tasksFrom(t, peer); err != nil || len(owed) > 0 {
+			return nil, cmp.Or(err, refuse("that would leave the task from %q open; end it with a reply that has a status", peer.Name))
+		}
+	}
 	if m.Thread == "" {
 		m.Team, err = s.teamWith(t, peer, m.Team)
 	}
@@ -70,7 +75,7 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 // advisor puts a question in the thread of the task that it is about, and returns who is to be
 // asked: named, or if that is nobody, the task's sender.
 func (s *Session) advisor(t *tx, named Peer, question *Message) (Peer, error) {
-	tasks, err := t.headings("WHERE open AND recipient = ?1 AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY seq DESC", s.key, named.key)
+	tasks, err := s.tasksFrom(t, named)
 	switch senders := senders(tasks); {
 	case err != nil || len(tasks) == 0 && named.key != 0:
 		return named, err
@@ -83,6 +88,11 @@ func (s *Session) advisor(t *tx, named Peer, question *Message) (Peer, error) {
 		question.Thread, question.Team = cmp.Or(task.Thread, task.ID), task.Team
 	}
 	return t.peer(tasks[0].From.key)
+}
+
+// tasksFrom lists, newest first, the open tasks that the session has been shown from a peer, or from anyone.
+func (s *Session) tasksFrom(t *tx, sender Peer) ([]Message, error) {
+	return t.headings("WHERE open AND recipient = ?1 AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY +seq DESC", s.key, sender.key)
 }
 
 // post stores a copy of m for each recipient.
@@ -102,7 +112,7 @@ func (s *Session) post(t *tx, m Message, recipients ...Peer) ([]Receipt, error) 
 			return nil, refuse("%q has %d unread messages, which is the limit; it must read some first", receipt.Peer.Name, MaxUnread)
 		}
 		receipt.Peer.probe() // Now, since a waiter ends in the act of waking.
-		receipt.To, receipt.Open = receipt.Peer.party(), m.Open
+		receipt.To, receipt.via, receipt.Open = receipt.Peer.party(), cmp.Or(m.via, receipt.Peer.via), m.Open
 		if receipt.Peer.Host == host.Broker {
 			if err := s.export(receipt.Peer, &receipt.Message); err != nil {
 				return nil, err
@@ -117,9 +127,9 @@ func (s *Session) post(t *tx, m Message, recipients ...Peer) ([]Receipt, error) 
 }
 
 func (t *tx) insert(m *Message) error {
-	err := cmp.Or(t.Exec(`INSERT INTO messages (sent_at, sender, recipient, kind, status, team, reply_to, thread, hops,
-		expects_reply, quiet, open, options, attachments, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.SentAt, m.From.key, m.To.key, m.Kind, m.Status, m.Team, m.ReplyTo, m.Thread, m.Hops,
+	err := cmp.Or(t.Exec(`INSERT INTO messages (sent_at, sender, recipient, kind, status, team, reply_to, thread, via, hops,
+		expects_reply, quiet, open, options, attachments, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.SentAt, m.From.key, m.To.key, m.Kind, m.Status, m.Team, m.ReplyTo, m.Thread, m.via, m.Hops,
 		m.ExpectsReply, m.Quiet, m.Open, listText(m.Options), listText(m.Attachments), m.Text),
 		t.Scan([]any{&m.seq}, "SELECT last_insert_rowid()"))
 	m.ID = messageID(m.SentAt, m.seq)
@@ -132,8 +142,18 @@ func (p *Peer) party() Party { return Party{ID: p.ID, Name: p.Name, Host: p.Host
 // recentDepth is the most hops of the mail that the peer has read since a person typed there or it fell quiet.
 func (p *Peer) recentDepth(now int64) int {
 	idle := (time.Duration(now-p.depthAt) * time.Millisecond).Abs()
-	if p.depth == 0 || p.Host == host.Shell || idle >= quietSpell || p.seat != "" && p.seat.Turn().Read().TypedAt > p.depthAt {
+	if p.depth == 0 || p.Host == host.Shell || idle >= quietSpell || p.typedAt(now) > p.depthAt {
 		return 0
 	}
 	return int(p.depth)
+}
+
+// typedAt is when a person last typed in the peer's session, or zero. A time to come is that of a clock since set back.
+func (p *Peer) typedAt(now int64) int64 {
+	if p.seat != "" {
+		if at := p.seat.Turn().Read().TypedAt; at <= now {
+			return at
+		}
+	}
+	return 0
 }

@@ -102,18 +102,27 @@ func checkID(id string) error {
 	return nil
 }
 
-// enrol finds or makes the peer with this id. A former id brings its peer back, unless that one is in use.
+// enrol finds or makes the peer with this id. A former id becomes a peer again, and takes along
+// the unread mail that was addressed to it.
 func (t *tx) enrol(id string) (Peer, error) {
-	peer, err := t.peerByID(id)
-	if !errors.Is(err, sql.ErrNoRows) && (err != nil || peer.ID == id || !peer.alive()) {
-		return peer, err
+	holder, err := t.peerByID(id)
+	if !errors.Is(err, sql.ErrNoRows) && (err != nil || holder.ID == id) {
+		return holder, err
 	}
 	// The suffix keeps the files of an earlier database from passing for this peer's.
 	box := inbox.FolderName(id) + "." + strings.ToLower(rand.Text()[:6])
 	if err := t.Exec("INSERT INTO peers (id, box) VALUES (?, ?)", id, box); err != nil {
 		return Peer{}, err
 	}
-	return t.peerByID(id)
+	peer, err := t.peerByID(id)
+	if err != nil || holder.key == 0 {
+		return peer, err
+	}
+	t.touched[holder.key] = true
+	return peer, cmp.Or(
+		t.Exec("UPDATE messages SET recipient = ? WHERE recipient = ? AND read_at = 0 AND NOT shown AND via = ?", peer.key, holder.key, id),
+		t.Exec("UPDATE peers SET unread = (SELECT count(*) FROM messages WHERE recipient = key AND read_at = 0) WHERE key IN (?, ?)", peer.key, holder.key),
+		t.Exec(indexWhere+"recipient = ?", peer.key))
 }
 
 // setID gives peer a new id, and keeps the present one as a former id.

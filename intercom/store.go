@@ -58,6 +58,9 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 // Root is the state folder.
 func (s *Store) Root() inbox.Root { return s.root }
 
+// Replaced reports whether the state folder was deleted or moved, after which the store takes no change.
+func (s *Store) Replaced() bool { return s.db.Replaced() }
+
 // Watcher is the process's one file watcher, for others to share.
 func (s *Store) Watcher() *inbox.Watcher { return &s.watcher }
 

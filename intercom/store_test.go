@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/host"
 )
 
@@ -90,12 +91,16 @@ func TestPruningTakesOnlyOldReadMailAndUnneededPeers(t *testing.T) {
 	s[1].found(t, Query{Search: "word"})
 	s[0].Close()
 	s[2].Close()
-	old := time.Now().Add(-KeepRead - time.Hour).UnixMilli()
+	old := time.Now().Add(-KeepRead - 2*pruneEvery).UnixMilli()
 	store.mustExec(t, "UPDATE messages SET sent_at = ?1, read_at = iif(read_at AND text NOT LIKE 'lately%', ?1, read_at)", old)
 	store.mustExec(t, "UPDATE peers SET active_at = ?", old)
-	if err := store.prune(); err != nil {
-		t.Fatal(err)
+	// As if the clock had jumped, the last pruning is as old as the mail.
+	store.mustExec(t, "UPDATE upkeep SET pruned_at = ?", old)
+	if must(0, store.prune()); len(s[1].found(t, Query{})) != 5 {
+		t.Fatal("one reading of the clock was enough to delete mail")
 	}
+	store.mustExec(t, "UPDATE upkeep SET pruned_at = pruned_at - ?", pruneEvery.Milliseconds())
+	must(0, store.prune())
 	if got := s[1].found(t, Query{}); !slices.Equal(got, []string{"newest", "unread", "lately read word", "open task"}) {
 		t.Errorf("kept %q", got)
 	}
@@ -131,17 +136,38 @@ func TestHopsStartAgainAfterAQuietSpell(t *testing.T) {
 	}
 }
 
-func TestFormerIDGoesToANewPeerWhileItsOldOneIsInUse(t *testing.T) {
+func TestAPersonCanTakeUpAConversationThatWasStopped(t *testing.T) {
+	store, s := sessions(t, "alice")
+	bob := must(store.Join(Identity{ID: "bob", Host: host.Grok, Seat: "bob"}))
+	defer bob.Close()
+	for typed, want := range map[time.Duration]int{-2 * time.Minute: 52, -time.Second: 1, time.Hour: 52} {
+		must(s[0].Send(Draft{To: "bob", Text: "deep"}))
+		store.mustExec(t, "UPDATE messages SET hops = 51, sent_at = sent_at - 60000")
+		store.mustExec(t, "UPDATE peers SET depth = 0")
+		must(0, store.root.Seat("bob").Turn().Update(func(turn *inbox.Turn) { turn.TypedAt = time.Now().Add(typed).UnixMilli() }))
+		bob.readAll(t)
+		if got := must(bob.Send(Draft{To: "alice", Text: "on we go"}))[0]; got.Hops != want || got.Quiet != (want > 50) {
+			t.Errorf("typed at %v: %d hops", typed, got.Hops)
+		}
+	}
+}
+
+func TestResumedFormerIDTakesOnlyTheMailAddressedToIt(t *testing.T) {
 	store, s := sessions(t, "alice", "first", "taken")
 	if must(s[1].Readdress("taken")) || !must(s[1].Readdress("second")) {
 		t.Fatal("it moved to an id that was taken, or not to a free one")
 	}
-	must(s[0].Send(Draft{To: "first", Text: "before"}))
+	for _, to := range []string{"first", "second"} {
+		must(s[0].Send(Draft{To: to, Text: "for " + to}))
+	}
+	s[0].found(t, Query{Search: "for"})
 	resumed := must(store.Join(Identity{ID: "first", Host: host.Other}))
 	defer resumed.Close()
-	must(s[0].Send(Draft{To: "first", Text: "after"}))
-	if moved, fresh := s[1].found(t, Query{}), resumed.found(t, Query{}); !slices.Equal(moved, []string{"before"}) || !slices.Equal(fresh, []string{"after"}) {
-		t.Errorf("one has %q and the other %q", moved, fresh)
+	for id, session := range map[string]*Session{"first": resumed, "second": s[1]} {
+		got := session.found(t, Query{Search: "for"})
+		if mark := session.box.Mark().Read(); !slices.Equal(got, []string{"for " + id}) || mark.Unread != 1 || mark.Oldest == 0 {
+			t.Errorf("%s has %q: %+v", id, got, mark)
+		}
 	}
 }
 

@@ -97,7 +97,7 @@ func (s *Session) admit(t *tx, team Team, addresses []string) error {
 	if team.Work != "" {
 		text += " Its work: " + team.Work
 	}
-	_, err := s.post(t, Message{Kind: Plain, Team: team.Name, Text: text}, added...)
+	_, err := s.post(t, Message{Kind: Plain, Team: team.Name, Text: text, via: "@" + team.Name}, added...)
 	return err
 }
 
@@ -191,7 +191,7 @@ func (s *Session) addressTeam(t *tx, name string, m *Message) ([]Peer, error) {
 	case len(team.Members) == 1:
 		return nil, refuse("nobody else is in team %q", name)
 	}
-	m.Team = name
+	m.Team, m.via = name, "@"+name
 	return slices.DeleteFunc(team.Members, func(p Peer) bool { return p.key == s.key }), nil
 }
 

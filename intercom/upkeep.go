@@ -55,17 +55,18 @@ func (s *Session) reconcile() error {
 
 // prune forgets old read mail, and then the peers and seats that nothing has needed for as long.
 func (s *Store) prune() error {
-	due, err := read(s, func(t *tx) (due bool, err error) {
-		err = t.Scan(fields(&due), "SELECT abs(? - pruned_at) > ? FROM upkeep", t.now, pruneEvery.Milliseconds())
-		return due, err
+	last, err := read(s, func(t *tx) (at int64, err error) {
+		err = t.Scan(fields(&at), "SELECT pruned_at FROM upkeep")
+		return at, err
 	})
-	if err != nil || !due {
+	if err != nil || time.Since(time.UnixMilli(last)).Abs() < pruneEvery {
 		return err
 	}
 	if err := s.write(func(t *tx) error { return t.Exec("UPDATE upkeep SET pruned_at = ?", t.now) }); err != nil {
 		return err
 	}
-	cutoff := time.Now().Add(-KeepRead)
+	// Two readings of the clock must agree that mail is old, so that one jump costs nothing.
+	cutoff := time.UnixMilli(min(last, time.Now().UnixMilli())).Add(-KeepRead)
 	for after, more := int64(0), true; more; {
 		if err := s.write(func(t *tx) (err error) {
 			after, more, err = t.pruneMail(after, cutoff.UnixMilli())

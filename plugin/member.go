@@ -35,7 +35,10 @@ type member struct {
 	failure  error
 	bridge   *bridge.Bridge
 	leave    func()
-	id, name string
+	joinedAs intercom.Identity
+	title    string
+	// sibling is the seat of the session in this Grok that has the configured id in our place.
+	sibling inbox.Seat
 }
 
 // start joins as a session of this client, once, and returns what the model should be told beyond the instructions.
@@ -99,13 +102,18 @@ func (m *member) follow() {
 	if m.native.refresh != nil {
 		m.native.refresh(m.seat)
 	}
-	if id := m.identity().ID; m.session != nil && id != m.id {
-		// After /clear the peer moves with its mail. A resumed conversation has a peer of its own.
-		if moved, err := m.session.Readdress(id); moved {
-			m.id = id
-		} else if err == nil {
+	if m.sibling != "" && m.succeedsSibling() {
+		m.sibling = ""
+	}
+	if m.session != nil && m.identity() != m.joinedAs {
+		m.move()
+	}
+	if m.store != nil && m.store.Replaced() {
+		if m.session != nil {
 			m.leave()
 		}
+		_ = m.store.Close() // Nobody will open that file again.
+		m.store = nil
 	}
 	if m.session == nil {
 		failure := m.join()
@@ -116,17 +124,33 @@ func (m *member) follow() {
 			return
 		}
 	}
-	if title := m.native.title; title != "" && title != m.name && m.session.Rename(title) == nil {
-		m.name = title
+	if title := m.native.title; title != "" && title != m.title && m.session.Rename(title) == nil {
+		m.title = title
 	}
-	m.native.owner.Peer, m.native.owner.Box = m.id, m.session.Box()
+	m.native.owner.Peer, m.native.owner.Box = m.joinedAs.ID, m.session.Box()
 	_ = m.seat.Owner().Update(func(owner *inbox.Owner) { *owner = m.native.owner }) // Tried again on the next tick.
 }
 
+// move gives up an identity that no longer applies. After Claude's /clear, the peer moves along with its mail.
+func (m *member) move() {
+	if who := m.identity(); who.Host == host.Claude {
+		moved, err := m.session.Readdress(who.ID)
+		if moved {
+			m.joinedAs = who
+		}
+		if moved || err != nil {
+			return
+		}
+	}
+	m.leave()
+}
+
+// identity is who the session should be now. What was configured is for the session that a window shows.
 func (m *member) identity() intercom.Identity {
 	who := m.native.identity
-	who.ID, who.Name = cmp.Or(m.settings.id, who.ID), cmp.Or(m.settings.name, who.Name)
-	who.Scope, who.Mirror = m.settings.scope, m.settings.mirror
+	if who.Scope = m.settings.scope; m.sibling == "" && !m.native.abandoned {
+		who.ID, who.Name, who.Mirror = cmp.Or(m.settings.id, who.ID), cmp.Or(m.settings.name, who.Name), m.settings.mirror
+	}
 	return who
 }
 
@@ -138,14 +162,14 @@ func (m *member) join() (err error) {
 	}
 	session, err := m.store.Join(m.identity())
 	if inUse, ok := errors.AsType[*intercom.InUseError](err); ok && m.settings.id != "" && m.isSibling(inUse.Seat) {
-		m.settings.id, m.settings.name, m.settings.mirror = "", "", ""
+		m.sibling = inUse.Seat
 		session, err = m.store.Join(m.identity())
 	}
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(m.life)
-	m.session, m.id, m.name = session, m.identity().ID, ""
+	m.session, m.joinedAs, m.title = session, m.identity(), ""
 	if m.settings.bridge == "on" {
 		m.bridge = bridge.Start(session, bridge.Socket())
 	}
@@ -177,9 +201,15 @@ func (m *member) closeBridge() {
 }
 
 // isSibling reports whether seat is that of another session in the same Grok process: under one
-// leader, or left behind by /new. Those have the same variables without anybody having chosen that.
+// leader, or before /new. Those have the same variables without anybody having chosen that.
 func (m *member) isSibling(seat inbox.Seat) bool {
-	window, _ := m.native.owner.Grok.Window()
-	inGrok := m.leader != "" || window == m.native.owner.Process
-	return inGrok && seat != m.seat && seat.Owner().Read().Process == m.native.owner.Process
+	other := seat.Owner().Read()
+	inGrok := m.leader != "" || other.Window == other.Process
+	return inGrok && seat != m.seat && other.Process == m.native.owner.Process
+}
+
+// succeedsSibling reports whether this session has replaced its sibling in a window, and that one has let the id go.
+func (m *member) succeedsSibling() bool {
+	other, window := m.sibling.Owner().Read(), m.native.owner.Window
+	return window != host.Process{} && other.Window == window && other.Peer != m.settings.id
 }

@@ -18,6 +18,8 @@ type native struct {
 	identity intercom.Identity
 	owner    inbox.Owner
 	title    string
+	// abandoned means that the session's window has moved on to another, as with /new.
+	abandoned bool
 	// refresh reads what the host may have changed. It is nil for a host that tells nothing.
 	refresh func(seat inbox.Seat)
 }
@@ -56,12 +58,12 @@ func (n *native) followGrok(id, pid string) {
 		if path == "" {
 			path = session.SummaryPath()
 		}
+		window, shown := session.Window()
+		n.owner.Window = cmp.Or(window, n.owner.Window)
+		n.abandoned = !shown && session.Succeeded(n.owner.Window)
 		if summary, ok := session.ReadSummary(path); ok {
 			n.title, n.owner.Prompted = summary.Title(), summary.Messages > 0
-			if n.owner.Headless = oneShot; summary.Kind == "headless" && !oneShot {
-				_, resumedInWindow := session.Window()
-				n.owner.Headless = !resumedInWindow
-			}
+			n.owner.Headless = oneShot || summary.Kind == "headless" && n.owner.Window == host.Process{}
 		}
 	}
 }

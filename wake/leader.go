@@ -27,6 +27,11 @@ const (
 func Leader(ctx context.Context, seat inbox.Seat, socket string, watcher *inbox.Watcher) {
 	l := interjecting(seat, socket)
 	l.watcher = watcher
+	// A leader unloads a new session if we leave it before its own client has arrived.
+	started := time.Now()
+	l.early = func(owner inbox.Owner) bool {
+		return owner.Window == host.Process{} && time.Since(started) < leaderPatience
+	}
 	lock, err := seat.Waker(inbox.Leader).Take()
 	go func() {
 		for ; err != nil; lock, err = seat.Waker(inbox.Leader).Take() {
@@ -45,7 +50,7 @@ func interjecting(seat inbox.Seat, socket string) *loop {
 	return &loop{
 		seat:    seat,
 		watcher: new(inbox.Watcher),
-		allowed: func(owner inbox.Owner) bool { return owner.MayInterject(seat.Turn().Read()) },
+		route:   inbox.Leader,
 		tell: func(owner inbox.Owner, notice string) error {
 			err := interject(socket, owner.Grok.ID, notice)
 			if err != nil && !errors.Is(err, errNotSent) {

@@ -21,11 +21,11 @@ func Monitor(ctx context.Context, root inbox.Root, id, leaderSocket string, out 
 	if err != nil || seat.Owner().Read().Headless || seat.Waker(inbox.Leader).Held() {
 		return err
 	}
-	l, route := printing(seat, out), inbox.Monitor
+	l := printing(seat, out)
 	if leaderSocket != "" {
-		l, route = interjecting(seat, leaderSocket), inbox.Leader
+		l = interjecting(seat, leaderSocket)
 	}
-	lock, err := seat.Waker(route).Take()
+	lock, err := seat.Waker(l.route).Take()
 	if errors.Is(err, inbox.ErrHeld) {
 		return nil
 	}
@@ -82,7 +82,7 @@ func ClaudeWait(ctx context.Context, root inbox.Root, claude host.Process) (noti
 		return ""
 	}
 	defer lock.Close()
-	l := loop{seat: seat, watcher: new(inbox.Watcher)}
+	l := loop{seat: seat, route: inbox.Waiter, watcher: new(inbox.Watcher)}
 	l.over = func(inbox.Owner) bool { return !claude.Alive() || seat.Waker(inbox.Monitor).Held() }
 	l.tell = func(_ inbox.Owner, text string) error {
 		notice = text
@@ -93,7 +93,7 @@ func ClaudeWait(ctx context.Context, root inbox.Root, claude host.Process) (noti
 }
 
 func printing(seat inbox.Seat, out io.Writer) *loop {
-	return &loop{seat: seat, watcher: new(inbox.Watcher), tell: func(_ inbox.Owner, notice string) error {
+	return &loop{seat: seat, route: inbox.Monitor, watcher: new(inbox.Watcher), tell: func(_ inbox.Owner, notice string) error {
 		_, err := fmt.Fprintln(out, notice)
 		return err
 	}}

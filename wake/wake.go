@@ -21,10 +21,11 @@ var errNotSent = errors.New("the notice was not sent")
 // loop is the watch that every route shares.
 type loop struct {
 	seat    inbox.Seat
+	route   inbox.Route
 	watcher *inbox.Watcher
-	// over ends the loop, and allowed holds notices back. Either may be nil.
-	over, allowed func(inbox.Owner) bool
-	tell          func(owner inbox.Owner, notice string) error
+	// over ends the loop, and early holds notices back. Either may be nil.
+	over, early func(inbox.Owner) bool
+	tell        func(owner inbox.Owner, notice string) error
 
 	unheardSince, retryAt time.Time
 }
@@ -58,7 +59,7 @@ func (l *loop) announce(owner inbox.Owner) (wait time.Duration, err error) {
 		return wait, nil
 	}
 	// Without its server, the session could not read what it was woken for.
-	if mark.Oldest == 0 || !owner.Box.Alive().Held() || l.allowed != nil && !l.allowed(owner) {
+	if mark.Oldest == 0 || !owner.Box.Alive().Held() || l.early != nil && l.early(owner) || !owner.MayWake(l.route, l.seat.Turn().Read()) {
 		return 0, nil
 	}
 	var due bool

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
@@ -76,6 +77,40 @@ func TestAnAskOutlivesItsWait(t *testing.T) {
 	}
 }
 
+func TestOnlyMailMeantForAnAskerEndsItsWait(t *testing.T) {
+	w := rig.New(t)
+	alice, bob := join(w, "alice"), join(w, "bob")
+	log := []intercom.Attachment{{Type: "file", Name: "log", Content: strings.Repeat("line\n", 1000)}}
+	ask := alice.Start("intercom_ask", args{"to": "bob", "message": "why?", "attachments": log, "timeout_ms": 3_600_000})
+	bob.awaitMail()
+	if open := bob.read().Asks[0].Attachments; len(open) != 1 || open[0].NextOffset == nil {
+		t.Errorf("the open ask has %+v", open)
+	}
+	call[tools.Joined](bob, "join", args{"name": "all", "create": true, "members": []string{"alice"}})
+	bob.send("@all", "to everyone")
+	time.Sleep(settle)
+	call[tools.Sent](bob, "reply", args{"message": "because", "attachments": log})
+	if result := asked(t, ask); result.Ended != intercom.Answered || result.Reply.Content.Attachments[0].Content != log[0].Content {
+		t.Errorf("%+v", result)
+	}
+
+	task := alice.Start("intercom_ask", args{"to": "bob", "kind": "task", "message": "mend it", "timeout_ms": 3_600_000})
+	call[tools.Sent](bob, "reply", args{"contextId": bob.awaitMail()[0].ContextID, "message": "on it"})
+	if result := asked(t, task); result.Ended != intercom.WroteBack {
+		t.Errorf("a note on a task ended it as %q", result.Ended)
+	}
+}
+
+func TestTooManyWaitsAreRefusedAndTheServerStillAnswers(t *testing.T) {
+	w := rig.New(t)
+	alice, bob := join(w, "alice"), join(w, "bob")
+	for range 2 * intercom.MaxWaits {
+		alice.Start("intercom_ask", args{"to": "bob", "message": "well?", "timeout_ms": 3_600_000})
+	}
+	alice.sees(bob.id, func(s tools.Session) bool { return s.Unread == intercom.MaxWaits })
+	alice.refused(t, "pending", args{"wait_ms": 1}, "64 calls")
+}
+
 func TestARingOfAsksDoesNotBlock(t *testing.T) {
 	w := rig.New(t)
 	a, b, c := join(w, "a"), join(w, "b"), join(w, "c")
@@ -116,6 +151,7 @@ func TestATaskStaysOpenUntilItsResult(t *testing.T) {
 	call[tools.Sent](boss, "reply", args{"message": "thus"})
 	asked(t, question)
 	call[tools.Sent](worker, "reply", args{"contextId": task.ContextID, "message": "half way"})
+	worker.refused(t, "send", args{"to": "boss", "kind": "result", "status": "completed", "message": "x"}, "reply that has a status")
 
 	boss.Kill()
 	worker.Kill()

@@ -1,8 +1,10 @@
 package mail_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
@@ -112,6 +114,26 @@ func TestClaudeWakesByItsWaiterWhereNoMonitorRuns(t *testing.T) {
 	w.Until("one waiter", func() bool { return len(w.Pids("grok-wake wait")) == 1 })
 	kill(w, claude.Pid)
 	w.Until("the waiter to go with its host", func() bool { return len(w.Pids("grok-wake wait")) == 0 })
+}
+
+func TestClaudesWaiterOutlastsAnInterruptedOrFailedTurn(t *testing.T) {
+	w := rig.New(t)
+	w.Model.Script(func(*model.Request) model.Reply { return model.Reply{Text: "too late", Delay: time.Minute} })
+	watcher, claude := join(w, "watcher"), withoutMonitor(w)
+	id := "claude-" + claude.ID
+	watcher.sees(id, idleWith(inbox.Waiter))
+	watcher.send(id, "first")
+	claude.Await(model.Saw(notice))
+	claude.Press("Escape")
+	claude.See("Interrupted")
+	w.Model.Script(answering)
+	watcher.mustAnswer(t, id, "after Esc?")
+
+	watcher.sees(id, idleWith(inbox.Waiter))
+	w.Model.Script(func(*model.Request) model.Reply { return model.Fail(http.StatusBadRequest, "out of words") })
+	claude.Say("fail now")
+	claude.See("out of words")
+	watcher.sees(id, idleWith(inbox.Waiter))
 }
 
 func TestHeadlessClaudeEndsAndOnlyTheIntercomIsApproved(t *testing.T) {

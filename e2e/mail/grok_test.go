@@ -88,6 +88,13 @@ func TestMonitorIsOfferedWithoutSetup(t *testing.T) {
 	})
 	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
 	watcher.mustAnswer(t, "grok-"+helper.ID, "awake?")
+
+	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	helper.Say("/new") // The first session is now out of sight, and has no guard.
+	watcher.sees("grok-"+helper.ID, func(s tools.Session) bool { return strings.Contains(s.Obstacle, "nobody can see") })
+	if result := asked(t, watcher.Start("intercom_ask", args{"to": "grok-" + helper.ID, "message": "there?", "timeout_ms": 2500})); result.OK {
+		t.Error("it was woken")
+	}
 }
 
 // welcome opens Grok on its welcome screen by the documented leader recipe, and returns its address.
@@ -155,6 +162,23 @@ func TestSessionsOfOneLeaderDoNotShareAConfiguredID(t *testing.T) {
 	second := w.Grok("--leader")
 	watcher.sees("grok-"+second.ID, idleWith(inbox.Leader))
 	watcher.mustAnswer(t, "grok-"+second.ID, "are you the second?")
+}
+
+func TestConfiguredAddressStaysWithTheWindowAfterNew(t *testing.T) {
+	w := grokWorld(t)
+	watcher, window := join(w, "watcher"), w.With("AGENT_INTERCOM_SESSION_ID=w1", "AGENT_INTERCOM_SESSION_NAME=worker").Grok()
+	watcher.sees("w1", online)
+	window.Say("hello")
+	watcher.sees("w1", idleWith(inbox.Monitor))
+	window.Say("/new")
+	watcher.sees("grok-"+window.ID, func(s tools.Session) bool { return s.Unseen })
+	watcher.sees("w1", online)
+	window.Say("hello again")
+	watcher.sees("w1", idleWith(inbox.Monitor))
+	watcher.mustAnswer(t, "worker", "who is there?")
+	if window.Owns(w.Await(model.Saw("who is there?"))) {
+		t.Error("the abandoned session took the mail")
+	}
 }
 
 func TestLeaderRouteCanBeSwitchedOffAndRunFromOutside(t *testing.T) {

@@ -100,6 +100,7 @@ func TestAddressesNeverGuess(t *testing.T) {
 	sender, first, second := join(w, "sender"), named("alice-1", "twin"), named("alice-2", "twin")
 	named("worker-9", "alice-1")
 	sender.refused(t, "send", args{"to": "wor", "message": "x"}, "no peer", "worker-9")
+	sender.refused(t, "send", args{"to": "grok", "message": "x"}, "no peer")
 	sender.refused(t, "send", args{"to": "twim", "message": "x"}, `nearest are "twin"`)
 	sender.refused(t, "send", args{"to": "twin", "message": "x"}, "alice-1", "alice-2")
 	sender.refused(t, "send", args{"to": "alice", "message": "x"}, "matches 2")

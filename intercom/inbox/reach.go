@@ -10,7 +10,7 @@ const (
 	Leader  Route = "leader"  // an interjection through Grok's leader
 	Monitor Route = "monitor" // a line from the monitor
 	Waiter  Route = "waiter"  // the exit of Claude's asyncRewake hook
-	Hook    Route = "hook"    // a hook of the running turn
+	Hook    Route = "hook"    // a hook of the running turn, if that was not interrupted
 	Wait    Route = "wait"    // a call that is waiting for mail
 )
 
@@ -19,6 +19,8 @@ type Reach struct {
 	// Activity is busy or idle, or empty where no hook tells us.
 	Activity string `json:"activity,omitempty"`
 	Route    Route  `json:"wake,omitempty"`
+	// Unseen means that the guard hook limits what a woken turn may do.
+	Unseen bool `json:"unseen,omitempty"`
 	// Obstacle says why there is no route, and what makes one.
 	Obstacle string `json:"no_wake,omitempty"`
 }
@@ -35,9 +37,10 @@ func (b Box) Reach(seat Seat) (reach Reach) {
 	} else if turn != (Turn{}) {
 		reach.Activity = "idle"
 	}
-	barred := reach.Route == Leader && !owner.MayInterject(turn)
+	barred := !owner.MayWake(reach.Route, turn)
 	switch {
 	case reach.Route != "" && !barred:
+		reach.Unseen = owner.Host == host.Grok && reach.Activity != "" && !owner.Seen(turn)
 	case b.Mark().Read().Listening:
 		reach.Route = Wait
 	case turn.Busy:

@@ -30,6 +30,8 @@ type Owner struct {
 	// Headless sessions end with their turn, and a monitor would keep them from it.
 	Headless bool             `json:"headless"`
 	Grok     host.GrokSession `json:"grok,omitzero"`
+	// Window is the terminal UI that last showed the session, if one ever did.
+	Window host.Process `json:"window,omitzero"`
 	// Prompted means that Grok has recorded a turn.
 	Prompted bool `json:"prompted"`
 	// NeverAsks means that the session started with rules that let it use the intercom without a dialog.
@@ -68,9 +70,13 @@ func (o Owner) Seen(turn Turn) bool {
 	return open && (typed || host.SkipsWelcome(window))
 }
 
-// MayInterject reports whether waking this Grok session cannot leave a permission dialog open out
-// of sight, where the user's next Enter would approve it.
-func (o Owner) MayInterject(turn Turn) bool { return turn.Hooked && o.NeverAsks || o.Seen(turn) }
+// MayWake reports whether a wake by this route cannot leave a permission dialog open out of
+// sight, where the user's next Enter would approve it.
+func (o Owner) MayWake(route Route, turn Turn) bool {
+	// A monitor was started in a turn, so only a window that has moved on since can hide it.
+	mayBeHidden := route == Leader || route == Monitor && o.Window != host.Process{}
+	return !mayBeHidden || turn.Hooked && o.NeverAsks || o.Seen(turn)
+}
 
 // MonitorOffer asks a Grok session to start its monitor. It is empty where none is wanted.
 func (s Seat) MonitorOffer(owner Owner) string {

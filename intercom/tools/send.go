@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/host"
 )
 
@@ -67,6 +68,10 @@ func outcome(r intercom.Receipt) Outcome {
 		return Outcome{"online", fmt.Sprintf("stored, but it wakes nobody: this conversation is past %d hops with no person typing. Stop, and tell your user", r.PastHops)}
 	case r.Peer.Route == "":
 		return Outcome{"online", "stored, but the peer cannot be woken: " + r.Peer.Obstacle}
+	case r.Peer.Route == inbox.Hook:
+		return Outcome{"online", "stored; the peer is told at its turn's next step, but nothing wakes it if that turn was interrupted"}
+	case r.Peer.Unseen:
+		return Outcome{"waking", "nobody sees that session, so it may only read its project and answer"}
 	}
 	return Outcome{Delivery: "waking"}
 }
@@ -111,19 +116,20 @@ func (d Desk) Send(_ context.Context, args SendArgs) (Sent, error) {
 
 // ReplyArgs are the arguments of intercom_reply.
 type ReplyArgs struct {
-	Message   string          `json:"message"`
-	AskID     string          `json:"askId,omitempty"`
-	ContextID string          `json:"contextId,omitempty"`
-	Status    intercom.Status `json:"status,omitempty" enum:"completed,failed" jsonschema:"Ends a task"`
-	To        string          `json:"to,omitempty"`
-	Which     string          `json:"which,omitempty" enum:"oldest,latest"`
-	Team      string          `json:"team,omitempty"`
+	Message     string                `json:"message"`
+	AskID       string                `json:"askId,omitempty"`
+	ContextID   string                `json:"contextId,omitempty"`
+	Status      intercom.Status       `json:"status,omitempty" enum:"completed,failed" jsonschema:"Ends a task"`
+	To          string                `json:"to,omitempty"`
+	Which       string                `json:"which,omitempty" enum:"oldest,latest"`
+	Team        string                `json:"team,omitempty"`
+	Attachments []intercom.Attachment `json:"attachments,omitempty"`
 }
 
 // Reply answers a message.
 func (d Desk) Reply(_ context.Context, args ReplyArgs) (Sent, error) {
 	selector := intercom.Selector{AskID: args.AskID, ContextID: args.ContextID, From: args.To, Which: args.Which, Team: args.Team}
-	receipt, err := d.Session.Reply(selector, args.Message, args.Status)
+	receipt, err := d.Session.Reply(selector, args.Message, args.Status, args.Attachments...)
 	return sent(receipt, ""), err
 }
 
@@ -177,7 +183,7 @@ func (d Desk) Ask(ctx context.Context, args AskArgs) (Asked, error) {
 	case intercom.Interrupted:
 		result.Reason = "a peer has asked you something: call intercom_pending and answer it" + stays
 	case intercom.WroteBack:
-		result.Note = "the peer wrote back with a plain message. The ask stays open"
+		result.Note = "the peer wrote back without ending the ask or task, which stays open"
 		fallthrough
 	case intercom.Answered:
 		result.OK = true

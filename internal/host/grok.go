@@ -43,21 +43,33 @@ func (g GrokSession) ReadSummary(path string) (summary Summary, ok bool) {
 	return summary, ok
 }
 
+// tab is a session that a terminal UI has open, or had when it was killed.
+type tab struct {
+	Session string `json:"session_id"`
+	PID     int    `json:"pid"`
+}
+
+func (g GrokSession) tabs() (tabs []tab) {
+	readJSON(filepath.Join(g.Home, "active_sessions.json"), &tabs)
+	return tabs
+}
+
 // Window returns the terminal UI that shows the session, if a live one does.
 func (g GrokSession) Window() (Process, bool) {
-	var windows []struct {
-		Session string `json:"session_id"`
-		PID     int    `json:"pid"`
-	}
-	readJSON(filepath.Join(g.Home, "active_sessions.json"), &windows)
-	for _, window := range windows {
-		if window.Session == g.ID {
-			if process := FindProcess(window.PID); process.Started != 0 {
+	for _, tab := range g.tabs() {
+		if tab.Session == g.ID {
+			if process := FindProcess(tab.PID); process.Started != 0 {
 				return process, true
 			}
 		}
 	}
 	return Process{}, false
+}
+
+// Succeeded reports whether a window now shows other sessions and not this one, as after /new.
+func (g GrokSession) Succeeded(window Process) bool {
+	shown := slices.DeleteFunc(g.tabs(), func(t tab) bool { return t.PID != window.PID })
+	return len(shown) > 0 && !slices.Contains(shown, tab{g.ID, window.PID})
 }
 
 // SkipsWelcome reports whether a window was opened straight into its session. On the welcome screen

@@ -9,7 +9,7 @@ import (
 )
 
 // HookEvents are the events that the helper's hook command wants from both hosts.
-var HookEvents = []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SessionEnd"}
+var HookEvents = []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"}
 
 // The start of the names that each host gives to the intercom's tools.
 const (

@@ -14,9 +14,9 @@ const helper = "~/.local/share/" + host.Product + "/bin/" + host.WakeProgram
 // hookCommand runs after every tool call, so it passes the launcher by. Until there is a build it does nothing.
 const hookCommand = "[ ! -x " + helper + " ] || exec " + helper + " hook"
 
-// GrokHooks is the content of Grok's hooks file. Grok alone has events for a turn that ends without Stop.
+// GrokHooks is the content of Grok's hooks file. Grok alone has an event for an interrupted turn.
 func GrokHooks() []byte {
-	return hooksFile(slices.Concat(host.HookEvents, []string{"StopCancelled", "StopFailure"}), "")
+	return hooksFile(slices.Concat(host.HookEvents, []string{"StopCancelled"}), "")
 }
 
 // hooksFile runs the helper on each event; before a tool call, only for the tools that match.
