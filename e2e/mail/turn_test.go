@@ -30,7 +30,7 @@ func TestMailAroundTheEndOfATurnIsAnnounced(t *testing.T) {
 		open  func(*rig.World) *rig.Session
 	}{
 		{"grok", inbox.Leader, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
-		{"grok", inbox.Monitor, func(w *rig.World) *rig.Session { return w.Grok("hello") }},
+		{"grok", inbox.Monitor, func(w *rig.World) *rig.Session { return w.Grok() }},
 		{"claude", inbox.Monitor, func(w *rig.World) *rig.Session { return w.Claude("--plugin-dir", w.Plugin()) }},
 		{"claude", inbox.Waiter, withoutMonitor},
 	} {
@@ -45,6 +45,9 @@ func TestMailAroundTheEndOfATurnIsAnnounced(t *testing.T) {
 			})
 			watcher, session := join(w, "watcher"), c.open(w)
 			id, random := c.host+"-"+session.ID, rand.New(rand.NewPCG(*seed, 0))
+			if watcher.sees(id, online); c.host == "grok" && c.route == inbox.Monitor {
+				session.Say("hello") // The monitor is started in a turn.
+			}
 			watcher.sees(id, idleWith(c.route))
 			for round := range rounds {
 				text, start := fmt.Sprintf("round %d.", round), time.Now()

@@ -62,6 +62,8 @@ func outcome(r intercom.Receipt) Outcome {
 		return crossing(r)
 	case !r.Peer.Online && r.Peer.Host == host.Shell:
 		return Outcome{"offline", "stored; it is read with `" + host.Product + " inbox`"}
+	case !r.Peer.Online && r.Peer.Host == host.Job:
+		return Outcome{"offline", "stored, but the job has stopped and will not read it; use continue_task"}
 	case !r.Peer.Online:
 		return Outcome{"offline", "stored; the peer gets it when it returns"}
 	case r.PastHops > 0:
