@@ -88,15 +88,17 @@ func (b *bench) syncFloor() subject {
 func mailStart(b *bench) {
 	newAgent(b.World, "resident")
 	var started *agent
-	b.compare(100, b.spawnFloor(), between("start to initialize, joined", func() { started = newAgent(b.World, "alice") }, func() { started.Close() }))
+	start := between("start to initialize, joined", func() { started = newAgent(b.World, "alice") }, func() { started.Close() })
+	b.compare(100, b.spawnFloor(), start)
+	b.beside(30, start, b.adapterStarts())
 }
 
 func mailSend(b *bench) {
 	alice, bob := newAgent(b.World, "alice"), newAgent(b.World, "bob")
 	bob.monitor()
-	b.compare(1000, b.syncFloor(),
-		timed("an MCP ping", func() { alice.Request("ping", nil, nil) }),
-		timed("send, 300 bytes", func() { alice.send("bob", smallText) }))
+	send := timed("send, 300 bytes", func() { alice.send("bob", smallText) })
+	b.compare(1000, b.syncFloor(), timed("an MCP ping", func() { alice.Request("ping", nil, nil) }), send)
+	b.beside(200, send, b.amqSends(), b.adapterSends())
 	large := strings.Repeat(smallText, 800)
 	b.compare(100, b.syncFloor(), timed("send, 240 KB", func() { alice.send("bob", large) }))
 }
@@ -128,7 +130,9 @@ func wakes(name string, sender *agent) subject {
 }
 
 func mailWake(b *bench) {
-	b.compare(200, b.syncFloor(), wakes("send to the monitor's line", newAgent(b.World, "alice")))
+	wake := wakes("send to the monitor's line", newAgent(b.World, "alice"))
+	b.compare(200, b.syncFloor(), wake)
+	b.beside(30, wake, b.amqWakes(), b.adapterWakes())
 }
 
 func reads(name string, sender, reader *agent) subject {
@@ -175,13 +179,18 @@ func mailIdle(b *bench) {
 	before := b.cpuTime(pids...)
 	time.Sleep(watch)
 	b.figure("server and monitor, idle CPU", 1000*(b.cpuTime(pids...)-before).Seconds()/watch.Seconds(), "ms/s")
+	b.resident("server and monitor, resident", pids...)
+	b.adapterMemory()
+}
+
+func (b *bench) resident(name string, pids ...int) {
 	kilobytes := 0
 	for _, pid := range pids {
 		size, err := strconv.Atoi(strings.TrimSpace(b.Run("ps", "-o", "rss=", "-p", strconv.Itoa(pid))))
 		b.Check(err)
 		kilobytes += size
 	}
-	b.figure("server and monitor, resident", float64(kilobytes)*1024/1e6, "MB")
+	b.figure(name, float64(kilobytes)*1024/1e6, "MB")
 }
 
 // cpuTime sums the threads' time on a processor. It needs Linux.

@@ -73,6 +73,13 @@ func (b *bench) compare(rounds int, subjects ...subject) {
 	}
 }
 
+// beside compares ours with each peer that was given, one at a time.
+func (b *bench) beside(rounds int, ours subject, theirs ...[]subject) {
+	for _, peer := range slices.Concat(theirs...) {
+		b.compare(rounds, ours, peer)
+	}
+}
+
 // figure prints a measure that is not a time, such as memory or a rate.
 func (b *bench) figure(name string, value float64, unit string) {
 	fmt.Printf(rowFormat, name, fmt.Sprintf("%.1f %s", value, unit), "", "", "")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"strings"
@@ -18,19 +17,12 @@ func init() {
 
 // shellSend compares whole processes, both of which sync. With no session open, ours is also the database's last user.
 func shellSend(b *bench) {
-	text := strings.Repeat("x", 300)
-	subjects := []subject{b.spawnFloor()}
-	if amq := peers["amq"]; amq != "" {
-		queue := &bench{b.With("AMQ_NO_UPDATE_CHECK=1", "AM_ROOT="+b.Path("~/queue")), b.T}
-		queue.Run(amq, "init", "--root", b.Path("~/queue"), "--agents", "alice,bob")
-		subjects = []subject{queue.process("amq send", "", amq, "send", "--me", "alice", "--to", "bob", "--body", text, "--json")}
-	}
 	alone := &bench{b.With("AGENT_INTERCOM_HOME=" + b.Path("~/alone")), b.T}
 	alone.Run(host.Product, "inbox", "--as", "bob")
 	b.With("AGENT_INTERCOM_SESSION_ID=bob").MCP("bench", host.Product, "mcp")
-	b.compare(200, append(subjects,
-		b.process("send, to an open session", "", host.Product, "send", "bob", text, "--json"),
-		alone.process("send, with no session open", "", host.Product, "send", "bob", text, "--json"),
+	b.compare(200, append(b.amqSends(), b.spawnFloor(),
+		b.process("send, to an open session", "", host.Product, "send", "bob", smallText, "--json"),
+		alone.process("send, with no session open", "", host.Product, "send", "bob", smallText, "--json"),
 		b.process("--version", "", host.Product, "--version"))...)
 }
 
@@ -72,11 +64,7 @@ func shellFollow(b *bench) {
 		_, err := sender.Send(intercom.Draft{To: to, Text: "news"})
 		b.Check(err)
 	}
-	follow := b.Command(host.Product, "history", "--follow", "--json", "--with", "peer1", "-n", "1")
-	out, err := follow.StdoutPipe()
-	b.Check(err)
-	b.Check(follow.Start())
-	lines := bufio.NewScanner(out)
+	lines := b.lines(b.Command(host.Product, "history", "--follow", "--json", "--with", "peer1", "-n", "1"))
 	lines.Scan()
 	b.compare(200, timed("a send", func() { send("peer2") }), timed("a send, until history --follow has printed it", func() {
 		if send("peer1"); !lines.Scan() {
