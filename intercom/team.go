@@ -157,7 +157,11 @@ func (t *tx) team(name string) (Team, error) {
 	err := t.Scan(fields(&team.Work, &manager), "SELECT work, manager FROM teams WHERE name = ?", name)
 	if errors.Is(err, sql.ErrNoRows) {
 		names, err := t.teamNames()
-		return team, cmp.Or(err, refuse("there is no team %.40q; create it, or use one of %q", name, names[:min(len(names), 20)]))
+		remedy := "create it"
+		if len(names) > 0 {
+			remedy += fmt.Sprintf(", or use one of %q", names[:min(len(names), 20)])
+		}
+		return team, cmp.Or(err, refuse("there is no team %.40q; %s", name, remedy))
 	}
 	if err != nil {
 		return team, err
