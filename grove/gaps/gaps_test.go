@@ -51,7 +51,7 @@ func (files tree) find(t *testing.T) []gaps.Finding {
 var shop = tree{
 	"shop/users.py":   "def create_user(name): ...\ndef delete_user(name): ...\ndef greet(user): return 'hello ' + user.name\n",
 	"shop/orders.py":  "def refund_order(order): ...\ndef ship(order, dry_run=False, max_weight=9): ...\n",
-	"tests/test_a.py": "def test_create_user_by_name():\n    create_user('x')\ndef test_two():\n    refund_order(cancelled_order)\n    ship(o, dry_run=True)\n",
+	"tests/test_a.py": "def test_create_user_by_name():\n    create_user('x')\ndef test_two():\n    refund_order(cancelled_order)\n    ship(o, dry_run=True)\n    main('-w')\n",
 }
 
 func TestClaims(t *testing.T) {
@@ -67,6 +67,10 @@ func TestClaims(t *testing.T) {
 		{"nothing is shared", "Backups are encrypted with AES.", []string{untested, unseen}},
 		{"a test spells the option another way", "Pass `--dry-run` to see what would leave the warehouse.", nil},
 		{"no test spells the option", "Pass `--max-weight` to ship a cancelled order.", []string{untested}},
+		{"a test has its short form", "`-w`, `--max-weight`: refund a cancelled order by name.", nil},
+		{"a test has its long form", "`-n`, `--dry-run`: ship no order.", nil},
+		{"a capital is another option", "`-W` ships a cancelled order.", []string{untested}},
+		{"a detail is passed over", "By default an order will not ship if it has no weight.", []string{untested}},
 		{"the code has no such option", "Pass `--express` to ship a cancelled order.", []string{untested, unseen}},
 		{"the heading is the subject", "## `delete_user(name)`\n\nThe user with that name goes away.", []string{untested}},
 		{"nor such a function", "Call `cancelParcel` to refund a cancelled order.", []string{untested, unseen}},
@@ -115,6 +119,13 @@ func TestWhatMentionsAModule(t *testing.T) {
 		if _, notes := gaps.Find(files.with("README.md", "# Shop\n\n"+text+"\n").scan(t)); notes.UndocumentedCandidates != want {
 			t.Errorf("%q leaves %d modules undocumented, want %d", text, notes.UndocumentedCandidates, want)
 		}
+	}
+}
+
+func TestABenchmarkMakesNoFindings(t *testing.T) {
+	files := tree{"benchmark/README.md": "It never deletes a user.\n", "benchmark/plot.py": "def draw(): ...\n"}
+	if got := files.find(t); len(got) > 0 {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -23,7 +23,6 @@ type project struct {
 	order      []int // of files, shallowest first
 	vocabulary *vocabulary
 	claims     []claim
-	touched    float64         // see touchedShare
 	named      map[string]bool // the spellings of the options and identifiers in the documents' text
 	inSamples  map[string]bool // the words and spellings in their code blocks
 	fileNames  map[string]bool // what their text has that may be the name of a file
@@ -40,7 +39,7 @@ type project struct {
 // claim is a sentence that promises something.
 type claim struct {
 	file, item     int
-	words, heading []word
+	words          []word
 	names          []name // its own, or else those that its heading starts with
 	startsWithName bool
 	hasSubject     bool // it starts with its first name, or stands under a heading that does
@@ -87,16 +86,11 @@ func newProject(files []scan.File, notes *Notes) *project {
 	both.Go(p.addModules)
 	both.Go(p.addTests)
 	both.Wait()
-	p.touched = p.touchedShare()
 	return p
 }
 
 func (p *project) addDoc(f int, notes *Notes) {
-	var (
-		file    = &p.files[f]
-		subject string
-		heading []word
-	)
+	file, subject := &p.files[f], ""
 	for i := range file.Items {
 		item := &file.Items[i]
 		if item.Reason == scan.ReasonHistory {
@@ -106,12 +100,12 @@ func (p *project) addDoc(f int, notes *Notes) {
 		words := p.addText(f, i)
 		switch {
 		case item.Kind == scan.KindHeading:
-			subject, heading = item.Words, words
+			subject = item.Words
 		case item.Class == scan.ClassSetup || item.Class == scan.ClassProse:
 			notes.DeclaredSkipped[item.Class]++
 		case item.Kind == scan.KindSentence && (len(words) >= 2 || len(words) == 1 && item.Words != ""):
 			first, _, _ := strings.Cut(item.Words, " ")
-			c := claim{file: f, item: i, words: words, heading: heading, names: p.learnNames(cmp.Or(item.Words, subject))}
+			c := claim{file: f, item: i, words: words, names: p.learnNames(cmp.Or(item.Words, subject))}
 			c.hasSubject = strings.HasPrefix(item.Name, first)
 			c.startsWithName = c.hasSubject && first != ""
 			p.claims = append(p.claims, c)
@@ -163,6 +157,8 @@ func spelling(name string) string {
 	}, name)
 }
 
+func isShortOption(name string) bool { return len(name) == 2 && name[0] == '-' }
+
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
 // learn returns one word for each term.
@@ -186,7 +182,9 @@ func termsOf(words []word) []term {
 func (p *project) learnNames(texts string) (names []name) {
 	for text := range strings.FieldsSeq(texts) {
 		parts := scan.Words(lastPart(text))
-		if words := p.learn(parts); len(words) > 0 {
+		if isShortOption(text) {
+			names = append(names, name{text: text, whole: p.vocabulary.learn(text)})
+		} else if words := p.learn(parts); len(words) > 0 {
 			names = append(names, name{text, p.vocabulary.learn(spelling(lastPart(text))), termsOf(words)})
 		}
 	}

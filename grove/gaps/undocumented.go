@@ -29,7 +29,7 @@ func (p *project) undocumented() (findings []Finding) {
 // documents have every word of its definitions. So "Adds two integers" documents a calc.py that defines add.
 func (p *project) judgeModule(id int, tr *translator) []signal {
 	file := &p.files[p.modules.entries[id].file]
-	if p.fileNames[path.Base(file.Path)] || p.isTopic(tr.termsOfName(stem(file.Path))) {
+	if p.fileNames[path.Base(file.Path)] || p.topics.hasAll(tr.termsOfName(stem(file.Path))) {
 		return nil
 	}
 	var defined []term
@@ -43,25 +43,22 @@ func (p *project) judgeModule(id int, tr *translator) []signal {
 		return nil
 	}
 	return []signal{
-		{+3.16, "any module", 1},
-		{-1.71, "the most weight that one claim shares with its code", float64(p.modules.peaks[id])},
-		{-1.88, "the share of its definitions' words that the documents have", described},
-		{-1.56, "the documents have its name as code", oneIf(p.named[name] || p.inSamples[name])},
+		{+2.82, "any module", 1},
+		{-1.77, "the most weight that one claim shares with its code", float64(p.modules.peaks[id])},
+		{-2.24, "the share of its definitions' words that the documents have", described},
+		{-1.45, "the documents have its name as code", oneIf(p.named[name] || p.inSamples[name])},
+		{+1.71, "its path says that it is plumbing", min(1, countWords(file.Path, plumbingWords))},
 	}
 }
 
-// isTopic reports whether a heading or a map has a module's name. A sentence will do if hardly any other module has it.
-func (p *project) isTopic(name []term) bool {
-	return p.topics.hasAll(name) ||
-		p.texts.hasAll(name) && slices.ContainsFunc(name, func(t term) bool { return len(p.modules.postings[t]) <= 2 })
-}
+var plumbingWords = strings.Fields("util utils helper helpers common error errors types typing")
 
 // isAuxiliary reports whether a module is a sample, another's code or a part of the build.
 func isAuxiliary(file string) bool {
 	return strings.Contains(file, ".config.") || strings.HasSuffix(file, ".d.ts") || slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool {
 		switch strings.Trim(part, "_") {
-		case "example", "examples", "testdata", "fixtures", "test", "tests", "mocks", "benches", "benchmarks", "docs", "vendor",
-			"third_party", "build.rs", "setup.py":
+		case "example", "examples", "testdata", "fixtures", "test", "tests", "mocks", "benches", "benchmark", "benchmarks",
+			"scripts", "xtask", "docs", "vendor", "third_party", "build.rs", "setup.py":
 			return true
 		}
 		return false

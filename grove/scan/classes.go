@@ -48,28 +48,29 @@ func isLicence(text string) bool {
 }
 
 // place is what a sentence's file and headings say about it.
-type place struct{ history, limits, features, setup, aside bool }
+type place struct{ history, limits, features, setup, aside, auxiliary bool }
 
 func placeOf(file, headings string) place {
 	file = strings.ToLower(file)
-	name, folders := path.Base(file), newPhrase(strings.ReplaceAll(path.Dir(file), "_", " "))
+	name := path.Base(file)
 	h := newPhrase(headings + " " + strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "_", " "))
 	return place{
-		history:  isHistory(name) || h.find("changelog, release notes, release history, project history") != "",
+		history:  isHistory(name) || h.find("changelog, release notes, release history, project history, version history") != "",
 		limits:   h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
 		features: h.find("features") != "",
-		setup: folders.find(sampleFolders) != "" || h.find(`install, installation, installing, setup,
-			requirements, prerequisites, pre-requisites, dependencies, development, testing, example, examples, tutorial,
-			building, deploying, releasing, release-checklist`) != "",
+		setup: h.find(`install, installation, installing, setup, requirements, prerequisites, pre-requisites, dependencies,
+			development, testing, tutorial, building, deploying, releasing, release-checklist`) != "" && h.find("usage, options") == "",
+		auxiliary: newPhrase(strings.ReplaceAll(path.Dir(file), "_", " ")).find(auxiliaryFolders) != "",
 		aside: h.find(`license, licence, contributing, contribute, contributors, conduct, authors, maintainers, credits, acknowledgements,
 			acknowledgments, thanks, sponsors, citing, related, alternative, alternatives, comparison, competition, see also, contents,
-			roadmap, todo, motivation, why, how it works, how does it work, internals, origin, community, ecosystem,
+			roadmap, todo, motivation, rationale, why, how it works, how does it work, internals, origin, community, ecosystem,
 			other tools, other programs, third-party`) != "" ||
 			among(strings.ToLower(headings), "benchmark benchmarks performance"),
 	}
 }
 
-const sampleFolders = "example, examples, tutorial, deploying, testdata, fixtures, vendor, fuzz, benches, benchmarks, benchsuite"
+const auxiliaryFolders = `example, examples, tutorial, deploying, testdata, fixtures, vendor, third party, fuzz, benches,
+	benchmark, benchmarks, benchsuite, scripts`
 
 // The wordings that decide a class.
 const (
@@ -110,12 +111,14 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 		return ClassProse, "fragment with no verb"
 	case s.command || among(words[0], instructions) && !at.features || p.find("sudo") != "":
 		return ClassSetup, "instruction"
+	case at.auxiliary:
+		return ClassSetup, "in a folder of samples or tools"
 	case at.limits && p.find("you, there are") == "":
 		return ClassLimit, "under a heading about limits"
 	case p.find(limits) != "":
 		return ClassLimit, "phrased as a limit"
 	case promise != "" && p.find("you, we, i") == "":
-		return ClassBehaviour, ReasonPromise + promise
+		return ClassBehaviour, "promise word: " + promise
 	case at.setup:
 		return ClassSetup, "under a setup heading"
 	case isPositioning(words):
@@ -135,7 +138,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case p.find(pointers) != "":
 		return ClassProse, "commentary: " + p.find(pointers)
 	case p.find("only, no") != "":
-		return ClassBehaviour, ReasonPromise + p.find("only, no")
+		return ClassBehaviour, "promise word: " + p.find("only, no")
 	}
 	return ClassBehaviour, "statement"
 }

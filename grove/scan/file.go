@@ -31,7 +31,6 @@ const (
 // Some of the reasons for a class.
 const (
 	ReasonVerb    = "starts with a verb" // a behaviour like "Greets a user by name."
-	ReasonPromise = "promise word: "     // followed by that word
 	ReasonHistory = "change history"     // prose that may no longer be true
 )
 

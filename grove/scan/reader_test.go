@@ -121,6 +121,8 @@ func TestClasses(t *testing.T) {
 		"## Known issues\nLarge files load slowly.":              ClassLimit,
 		"Nested tables are not supported.":                       ClassLimit,
 		"## Install\nThe wheel bundles its libraries.":           ClassSetup,
+		"## Install\n### Usage\nThe list is sorted by size.":     ClassBehaviour,
+		"## Examples\nThe list is sorted by size.":               ClassBehaviour,
 		"Run the server with make.":                              ClassSetup,
 		"Make sure that the port is free.":                       ClassSetup,
 		"## Limits\nRun it in the smallest folder that you can.": ClassSetup,

@@ -51,7 +51,7 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 func (s *wordSet) add(text []byte) { s.split(text, false) }
 
 // split adds the words of text. With compounds it also adds each name of several words as one, so that --log-ip,
-// log_ip and logIP all give logip.
+// log_ip and logIP all give logip, and each short option as it is written, since -v is not -V.
 func (s *wordSet) split(text []byte, compounds bool) {
 	name, parts := 0, 0 // where the name in hand starts, and its words so far
 	for i := 0; i < len(text); {
@@ -84,15 +84,24 @@ func (s *wordSet) split(text []byte, compounds bool) {
 				i++
 			}
 		}
-		if i < len(text) && text[i] >= utf8.RuneSelf {
+		switch {
+		case i < len(text) && text[i] >= utf8.RuneSelf:
 			i, parts = s.addUnicode(text, start), 0
-		} else if i-start > 1 {
+		case i-start > 1:
 			s.insert(text[start:i])
+		case compounds && opensOption(text[:start]) && s.isNew(uint32(c)):
+			s.joined = append(s.joined, '-', c, ' ')
 		}
 	}
 	if parts > 1 && compounds {
 		s.insertCompound(text[name:])
 	}
+}
+
+// opensOption reports whether text ends in a dash that starts a string, or a word of a command.
+func opensOption(text []byte) bool {
+	end := len(text) - 1
+	return end > 0 && text[end] == '-' && strings.IndexByte("\"'` ", text[end-1]) >= 0
 }
 
 func (s *wordSet) insertCompound(name []byte) {
@@ -144,17 +153,25 @@ func (s *wordSet) insert(word []byte) {
 	for _, c := range word {
 		hash = (hash ^ uint32(foldCase(c))) * 16777619
 	}
-	if 2*s.count >= len(s.slots) {
-		s.grow()
-	}
-	if !s.claim(hash) {
+	if !s.isNew(hash) {
 		return
 	}
-	s.count++
 	for _, c := range word {
 		s.joined = append(s.joined, foldCase(c))
 	}
 	s.joined = append(s.joined, ' ')
+}
+
+// isNew counts a word in, unless it is there.
+func (s *wordSet) isNew(hash uint32) bool {
+	if 2*s.count >= len(s.slots) {
+		s.grow()
+	}
+	if !s.claim(hash) {
+		return false
+	}
+	s.count++
+	return true
 }
 
 func (s *wordSet) claim(hash uint32) (isNew bool) {
