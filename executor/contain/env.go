@@ -46,6 +46,18 @@ func (e Env) ForCommands() []string { return pairs(e.Commands) }
 // ForGrok returns the environment of Grok's own process, as NAME=value.
 func (e Env) ForGrok() []string { return append(pairs(e.Commands), pairs(e.Grok)...) }
 
+// Stripped is a command line that runs a program without Grok's own variables, but for those in keep.
+// Grok takes them from its shell commands only. The program may follow any NAME=value.
+func (e Env) Stripped(keep map[string]string, program ...string) []string {
+	args := []string{"env"}
+	for _, name := range slices.Sorted(maps.Keys(e.Grok)) {
+		if _, kept := keep[name]; !kept {
+			args = append(args, "-u", name)
+		}
+	}
+	return append(args, program...)
+}
+
 // MarshalJSON lists the names.
 func (e Env) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
@@ -115,6 +127,7 @@ func (p *Plan) redirectCaches(env map[string]string) {
 	// Without the network these stay the user's, read-only, so that what they have downloaded is there.
 	if p.Network {
 		folders["GOMODCACHE"], folders["CARGO_HOME"] = "go-mod", "cargo"
+		folders["GOPATH"] = "go" // a download writes the state of the checksum database there
 	}
 	for name, folder := range folders {
 		env[name] = filepath.Join(p.cache, folder)

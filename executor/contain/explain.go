@@ -53,13 +53,24 @@ func (p *Plan) explainFiles(line string) string {
 	return ""
 }
 
-// pathsIn returns each word of a line as a path.
-func (p *Plan) pathsIn(line string) []string {
-	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"`‘’“”:,;()", r) })
-	for i, word := range words {
-		words[i] = absolute(p.Cwd, word)
+// pathsIn returns each word of a line as a path. A path of the plan stays whole, whatever characters it has.
+func (p *Plan) pathsIn(line string) (paths []string) {
+	const separators = " \t\r\n'\"`‘’“”:,;()"
+	known := slices.Concat([]string{home()}, p.Secrets)
+	for _, m := range p.Mounts {
+		known = append(known, m.Path)
 	}
-	return words
+	for line = strings.TrimLeft(line, separators); line != ""; line = strings.TrimLeft(line, separators) {
+		end := 0
+		for _, path := range known {
+			if strings.HasPrefix(line, path) {
+				end = max(end, len(path))
+			}
+		}
+		end += strings.IndexAny(line[end:]+" ", separators)
+		paths, line = append(paths, absolute(p.Cwd, line[:end])), line[end:]
+	}
+	return paths
 }
 
 func looksOffline(output string) bool {
@@ -67,7 +78,7 @@ func looksOffline(output string) bool {
 		return true
 	}
 	// Python names the call in its traceback, not on the line with the error.
-	if strings.Contains(output, "[errno 1] operation not permitted") && containsAny(output, "socket", ".bind(", ".connect(", "urlopen") {
+	if strings.Contains(output, "[errno 1] operation not permitted") && containsAny(output, "socket", ".bind(", ".connect(", "urlopen", `"<string>"`) {
 		return true
 	}
 	for line := range strings.Lines(output) {

@@ -1,6 +1,7 @@
 package contain
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,11 +9,9 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const redacted = "(not shown)"
@@ -28,15 +27,19 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// ReadMCPConfig reads a file in the form of .mcp.json.
+// ReadMCPConfig reads a file in the form of .mcp.json, and fills in ${NAME} and ${NAME:-default}.
 func ReadMCPConfig(file string) ([]MCPServer, error) {
 	var config struct {
 		Servers map[string]MCPServer `json:"mcpServers"`
 	}
 	data, err := readText(file)
 	if err == nil {
-		err = json.Unmarshal(data, &config)
+		data, err = expandJSON(data)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("MCP config %s: %w", file, err)
+	}
+	err = json.Unmarshal(data, &config)
 	if err == nil && len(config.Servers) == 0 {
 		err = errors.New("it names no server")
 	}
@@ -52,13 +55,22 @@ func ReadMCPConfig(file string) ([]MCPServer, error) {
 	return servers, checkServers(servers)
 }
 
-func readText(file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
+var variableReference = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+
+func expandJSON(data []byte) (expanded []byte, err error) {
+	expanded = variableReference.ReplaceAllFunc(data, func(reference []byte) []byte {
+		parts := variableReference.FindSubmatch(reference)
+		value, set := os.LookupEnv(string(parts[1]))
+		if fallback, given := bytes.CutPrefix(parts[2], []byte(":-")); given && value == "" {
+			return fallback
+		}
+		if !set {
+			err = fmt.Errorf("the variable %s is not set", parts[1])
+		}
+		quoted, _ := json.Marshal(value)
+		return quoted[1 : len(quoted)-1]
+	})
+	return expanded, err
 }
 
 func checkServers(servers []MCPServer) error {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"agent-intercom/internal/host"
 )
 
@@ -116,108 +114,4 @@ func (p *Plan) Unwritable() []string {
 // privateDirs are our own folders. Prepare creates them, since only what exists can be hidden.
 func (p *Plan) privateDirs() []string {
 	return append([]string{host.StateDir(), sessionsDir(), cachesDir()}, p.Hide...)
-}
-
-// credentials are the usual places of logins and keys in a home, less those that the user has opened.
-func credentials() []string {
-	paths := slices.Concat(
-		under(home(), ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".oci", ".password-store",
-			".netrc", ".git-credentials", ".git-credential-cache", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto",
-			".vault-token", ".env", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials",
-			".terraform.d/credentials.tfrc.json", ".m2/settings-security.xml", ".gradle/gradle.properties",
-			".composer/auth.json", ".cache/huggingface/token", ".local/share/keyrings", ".local/share/opencode",
-			".grok", ".claude", ".claude.json", ".claude.json.backup", ".codex", ".cursor", ".gemini",
-			".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", ".mozilla",
-			"Library/Keychains", "Library/Cookies"),
-		[]string{host.ClaudeHome(), LoginPath()},
-	)
-	for _, dir := range []string{filepath.Join(home(), ".config"), xdg.ConfigHome} {
-		paths = append(paths, under(dir, "gh", "hub", "glab-cli", "gcloud", "git/credentials", "github-copilot", "op", "rclone",
-			"doctl", "sops", "containers/auth.json", "composer/auth.json", "google-chrome", "chromium", "Google/Chrome", "Firefox")...)
-	}
-	opened := userPaths("MCP_GROK_READABLE")
-	return slices.DeleteFunc(paths, func(path string) bool { return withinAny(resolve(path), opened) })
-}
-
-// bubblewrap is the start of the command line on Linux.
-func (p *Plan) bubblewrap() []string {
-	args := []string{"bwrap", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
-	var seal []string
-	for _, m := range p.Mounts {
-		if m.Path == home() {
-			args = append(args, p.rebuiltHome()...)
-			seal = append(seal, "--remount-ro", m.Path)
-			continue
-		}
-		switch info, err := os.Stat(m.Path); {
-		case m.Access == Write:
-			args = append(args, "--bind", m.Path, m.Path)
-		case m.Access == Read:
-			args = append(args, "--ro-bind", m.Path, m.Path)
-		case err != nil: // gone since the plan was made; a mount would create it
-		case info.IsDir():
-			args = append(args, "--tmpfs", m.Path)
-			seal = append(seal, "--remount-ro", m.Path)
-		default:
-			args = append(args, "--ro-bind", os.DevNull, m.Path) // mounted without devices, so opening it fails
-		}
-	}
-	return slices.Concat(args, seal, []string{"--chdir", p.Cwd, "--"})
-}
-
-// rebuiltHome mounts the home entry by entry. A mask on the real folder would fall off as soon as the file
-// is replaced, and Claude Code replaces ~/.claude.json all the time.
-func (p *Plan) rebuiltHome() []string {
-	entries := children(home())
-	if len(entries) > maxMasks {
-		return []string{"--ro-bind", home(), home()}
-	}
-	args := []string{"--tmpfs", home()}
-	for _, path := range entries {
-		if target, err := os.Readlink(path); err == nil {
-			args = append(args, "--symlink", target, path)
-		} else if exists(path) && !slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Path == path }) {
-			args = append(args, "--ro-bind-try", path, path)
-		}
-	}
-	return args
-}
-
-// profile says the mounts again in Grok's terms. Where there is no bubblewrap it must do the hiding too.
-func (p *Plan) profile(goos string) Profile {
-	profile := Profile{Extends: "workspace", RestrictNetwork: !p.Network}
-	if p.ReadOnly {
-		profile.Extends = "read-only"
-	}
-	for _, m := range p.Mounts {
-		switch {
-		case m.Access == Write && goos == "linux" && strings.ContainsAny(m.Path, "*?["):
-			// Grok skips such a path. A wider grant does no harm, since the mounts decide.
-			profile.ReadWrite = append(profile.ReadWrite, filepath.Dir(m.Path[:strings.IndexAny(m.Path, "*?[")]))
-		case m.Access == Write:
-			profile.ReadWrite = append(profile.ReadWrite, m.Path)
-		case m.Access == Hidden && goos != "linux":
-			profile.Deny = append(profile.Deny, p.denials(m.Path)...)
-		}
-	}
-	if goos == "linux" {
-		profile.ReadWrite = append(profile.ReadWrite, "/dev/shm") // bubblewrap's own, for semaphores
-	}
-	return profile
-}
-
-// denials covers a hidden path with deny entries, which allow no exception below them.
-func (p *Plan) denials(path string) []string {
-	if access(p.Mounts, path) != Hidden {
-		return nil
-	}
-	if !slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access != Hidden && within(m.Path, path) }) {
-		// Grok reads these characters as a glob and has no escape for them.
-		return []string{strings.NewReplacer("[", "?", "]", "?", "*", "?").Replace(path)}
-	}
-	var entries []string
-	for _, child := range children(path) {
-		entries = append(entries, p.denials(child)...)
-	}
-	return entries
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/adrg/xdg"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"agent-intercom/internal/host"
 )
@@ -114,4 +116,14 @@ func userList(variable string) []string {
 func sortedSet(items []string) []string {
 	slices.Sort(items)
 	return slices.Compact(items)
+}
+
+// readText reads a file that a person saved, perhaps with a byte-order mark or as UTF-16.
+func readText(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }

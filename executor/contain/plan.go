@@ -25,9 +25,6 @@ import (
 // Unsandboxed is what every result must say when its plan is not Sandboxed.
 const Unsandboxed = "MCP_GROK_SANDBOX=off: Grok ran without a sandbox, with all of your files and the network in reach."
 
-// profileName names our sandbox profile. The private home's definition beats a project's of the same name.
-const profileName = "agent-intercom"
-
 // Request is what a caller asks of one run.
 type Request struct {
 	SessionID string `json:"sessionId"` // a UUID; it names the private Grok home
@@ -68,14 +65,6 @@ type Plan struct {
 	settings settings
 	cache    string
 	repo     repository
-}
-
-// Profile is a profile in Grok's sandbox.toml.
-type Profile struct {
-	Extends         string   `json:"extends" toml:"extends"`
-	RestrictNetwork bool     `json:"restrictNetwork" toml:"restrict_network"`
-	ReadWrite       []string `json:"readWrite,omitempty" toml:"read_write"`
-	Deny            []string `json:"deny,omitempty" toml:"deny"`
 }
 
 // NewPlan returns the vetted plan for a request. It writes nothing.

@@ -164,6 +164,10 @@ func TestSecrets(t *testing.T) {
 		w.Write(name, "-----BEGIN PRIVATE KEY-----")
 	}
 	w.Write("ca.pem", "-----BEGIN CERTIFICATE-----")
+	w.Check(os.Symlink("tracked/.env", w.Path("shared.env")))
+	w.Check(os.Symlink("prod.env", w.Path("linked.env")))
+	secret = append(secret, "linked.env")
+	w.Run("git", "add", "linked.env")
 	w.Run("git", "add", "-N", "intended/.env")
 
 	found, err := Secrets(w.Path("sub"))
@@ -266,8 +270,40 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestVariablesInAnMCPConfig(t *testing.T) {
+	w := newWorld(t, `TOKEN=a"b`)
+	w.Write("servers.json", `{"mcpServers": {"a": {"command": "${SERVER:-serve}", "args": ["${TOKEN}", "$TOKEN"]}}}`)
+	servers, err := ReadMCPConfig(w.Path("servers.json"))
+	w.Check(err)
+	if diff := cmp.Diff([]MCPServer{{Name: "a", Command: "serve", Args: []string{`a"b`, "$TOKEN"}}}, servers); diff != "" {
+		t.Error(diff)
+	}
+	w.Write("servers.json", `{"mcpServers": {"a": {"command": "${SERVER}"}}}`)
+	if _, err := ReadMCPConfig(w.Path("servers.json")); err == nil || !strings.Contains(err.Error(), "SERVER is not set") {
+		t.Error(err)
+	}
+}
+
+func TestServerOfAModel(t *testing.T) {
+	w := newWorld(t, "PORT=3")
+	w.Write(rig.GrokConfig, `
+model.own.base_url = "http://localhost:1"
+model.provided.model_provider = "gateway"
+model_providers.gateway.base_url = "http://localhost:2"
+endpoints.models_base_url = "http://localhost:${PORT}"`)
+	p := plan(w, Request{})
+	for model, want := range map[string]string{"own": "http://localhost:1", "provided": "http://localhost:2", "other": "http://localhost:3"} {
+		if got := p.Server(model); got != want {
+			t.Errorf("%s is at %s", model, got)
+		}
+	}
+}
+
 func TestExplain(t *testing.T) {
-	w := newWorld(t)
+	w := rig.New(t).WithHome("Zoë's home")
+	w.Adopt()
+	w.Write("~/.aws/credentials", "x")
+	w.Write("my app/.env", "x")
 	w.Write("config/.env", "x")
 	p := plan(w, Request{})
 	for output, want := range map[string]string{
@@ -276,6 +312,9 @@ func TestExplain(t *testing.T) {
 		"go: mkdir " + w.Path("~/go/pkg/mod/cache") + ": read-only file system":                             "network: true",
 		"/usr/bin/touch: cannot touch '/opt/x': Read-only file system":                                      "/opt/x",
 		"Error: EACCES: permission denied, open '.env'":                                                     "config/.env",
+		"touch: cannot touch " + w.Path("~/notes") + ": Read-only file system":                              w.Path("~/notes"),
+		"cat: " + w.Path("~/.aws/credentials") + ": No such file or directory":                              "MCP_GROK_READABLE",
+		"open " + w.Path("my app/.env") + ": permission denied":                                             "my app/.env",
 		"--- FAIL: TestDenied: want permission denied, got nil":                                             "",
 		"dial tcp 127.0.0.1:5432: connect: connection refused":                                              "",
 		"sh: ./run.sh: Permission denied":                                                                   "",

@@ -3,6 +3,7 @@ package grok
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -30,6 +31,7 @@ const (
 	OutputLimit    Cause = "output_limit"
 	Refusal        Cause = "refusal"
 	NoCommand      Cause = "no_command"
+	NoMCPServer    Cause = "no_mcp_server"
 	WrongTools     Cause = "wrong_tools"
 	Crashed        Cause = "crashed"
 	Other          Cause = "other"
@@ -43,6 +45,14 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Detail + ". " + f.Remedy }
+
+// CauseOf is the cause of a Failure, and "" for any other error.
+func CauseOf(err error) Cause {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Cause
+	}
+	return ""
+}
 
 // maxDetail bounds the words of Grok or a server in a Failure.
 const maxDetail = 600
@@ -85,6 +95,8 @@ func (c Cause) describe() (what, remedy string) {
 		return "The model refused the task", "Reword it, or do this part yourself."
 	case NoCommand:
 		return "The verify command cannot run", "Correct verify_command: bash runs it in cwd, with the server's PATH."
+	case NoMCPServer:
+		return "An MCP server of this run did not start", "Check its command or url. A command runs in the sandbox: give a server that needs a socket by url."
 	case WrongTools:
 		return "Grok did not limit its tools as asked, so nothing was run", "Unset MCP_GROK_REVIEW_TOOLS if it is set, or use Grok Build 1.0.41."
 	case Crashed:

@@ -182,6 +182,9 @@ func TestNoWebToolsWithoutNetwork(t *testing.T) {
 
 func TestToolchains(t *testing.T) {
 	w := newWorld(t)
+	w.World = w.WithHome("Zoë's home")
+	w.Adopt()
+	w.Check(os.Symlink(os.DevNull, w.Path("~/.bash_history")))
 	w.Write("sub/go.mod", "module sample\n\ngo 1.22\n")
 	w.Write("sub/a_test.go", "package sample\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {}\n")
 	w.Write("sub/package.json", `{"scripts": {"test": "node --test"}}`)
@@ -200,8 +203,11 @@ func TestToolchains(t *testing.T) {
 		_, output := w.verify(s, "cat ~/project/.env; touch ~/project/beside")
 		wantAll(t, output, "Permission denied", "Read-only")
 	}
-	if code, output := w.verify(w.start(contain.Request{Cwd: "sub"}), "npm test && go test -vet=off ./..."); code != 0 {
-		t.Error(output)
+	user := w.In("sub").Unprivileged()
+	user.Patience *= 4 // Go builds its library from cold
+	wantAll(t, user.Run(w.self(), ownerRole, "npm test && go test -vet=off ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
+	if code, output := w.verify(w.start(contain.Request{Network: true}), `mkdir -p "$(go env GOMODCACHE)" "$(go env GOPATH)/pkg/sumdb"`); code != 0 {
+		t.Errorf("go get could not write: %s", output)
 	}
 	if w.Exists("~/.cache/go-build") || w.Exists("~/.npm") {
 		t.Error("a build wrote the user's caches")

@@ -84,6 +84,39 @@ func TestMCPOnly(t *testing.T) {
 	}
 }
 
+func TestServerThatDoesNotStart(t *testing.T) {
+	w := newWorld(t)
+	for words, broken := range map[string]contain.MCPServer{
+		"no-such-program": {Name: "broken", Command: "no-such-program"},
+		"its last words":  {Name: "broken", Command: "sh", Args: []string{"-c", "echo its last words >&2; sleep 0.2"}},
+		"url":             {Name: "broken", URL: w.Model.URL + "/nothing"},
+	} {
+		_, err := w.tryStart(contain.Request{MCPServers: []contain.MCPServer{w.httpServer(), broken}}, Options{})
+		wantCause(t, err, NoMCPServer, "broken", words)
+	}
+}
+
+func TestSlowServerIsAwaitedAndContained(t *testing.T) {
+	w := newWorld(t, "GROK_EXTRA_AUTH_KEY=dummy-key")
+	s := w.start(contain.Request{MCPServers: []contain.MCPServer{{
+		Name: "slow", Command: "sh", Env: map[string]string{"XAI_API_KEY": "its-own"},
+		Args: []string{"-c", `env > seen; touch ~/outside; sleep 2; exec "$0" "$1"`, w.self(), serverRole},
+	}}})
+	wantAll(t, w.use(s, model.MCP("slow", "hello", model.Args{})), "said-hello")
+	wantAll(t, w.Read("seen"), "XAI_API_KEY=its-own")
+	wantNone(t, w.Read("seen"), "dummy-key")
+	if w.Exists("~/outside") {
+		t.Error("the server wrote outside the project")
+	}
+}
+
+func TestClaudesRulesAllowNothing(t *testing.T) {
+	w := newWorld(t, "MCP_GROK_SANDBOX=off")
+	w.Write("source", "text\n")
+	w.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(ln *)"]}}`)
+	wantAll(t, w.use(w.start(contain.Request{Allow: []string{"Bash(cp *)"}}), model.Shell("ln source linked")), "do not allow")
+}
+
 func TestRules(t *testing.T) {
 	w := newWorld(t)
 	w.Write("source", "text\n")

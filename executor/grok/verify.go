@@ -4,21 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 
 	"agent-intercom/internal/excerpt"
 )
-
-// drainTimeout is how long output is awaited after a command's end, when a process that left its group still holds the pipe.
-const drainTimeout = time.Second
 
 // verifyMarker is the variable by which the processes of one verify run are found, also those that left its group.
 const verifyMarker = "AGENT_INTERCOM_VERIFY"
@@ -70,8 +62,8 @@ func firstProgram(command string) string {
 	return ""
 }
 
-// run has Grok start a program, after any NAME=value, so that it gets the limits of a worker's command. Grok would keep only the
-// end of the output and pass on its own environment, keys included; hence the pipe and the call of env.
+// run has Grok start a program, after any NAME=value, so that it gets the limits of a worker's command.
+// Grok would keep only the end of the output; hence the pipe.
 func (s *Session) run(ctx context.Context, output io.Writer, program ...string) (int, error) {
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
@@ -83,10 +75,7 @@ func (s *Session) run(ctx context.Context, output io.Writer, program ...string) 
 	defer pipe.close()
 
 	// Grok leaves the process group of a finished command alive, so the shell reports the status and kills it.
-	args := []string{"-c", `exec 2>/dev/null; ("$@") </dev/null >"$0" 2>&1; echo $?; kill -9 -$$`, pipe.path, "env"}
-	for _, name := range slices.Sorted(maps.Keys(s.plan.Env.Grok)) {
-		args = append(args, "-u", name)
-	}
+	args := []string{"-c", `exec 2>/dev/null; ("$@") </dev/null >"$0" 2>&1; echo $?; kill -9 -$$`, pipe.path}
 	// Cancelling this request would lose the id that is needed to kill the command.
 	creating, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), startTimeout, fail(Crashed, "it does not answer"))
 	defer cancel()
@@ -95,7 +84,7 @@ func (s *Session) run(ctx context.Context, output io.Writer, program ...string) 
 		Command string   `json:"command"`
 		Args    []string `json:"args"`
 		Cwd     string   `json:"cwd"`
-	}{s.ref, "/bin/sh", append(args, program...), s.plan.Cwd})
+	}{s.ref, "/bin/sh", append(args, s.plan.Env.Stripped(nil, program...)...), s.plan.Cwd})
 	if err != nil {
 		return -1, err
 	}
@@ -121,55 +110,4 @@ func (s *Session) release(terminal terminalRef) {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	_, _ = extension[ignored](ctx, s, "terminal/release", terminal)
-}
-
-// pipe is a named pipe whose contents go to a writer.
-type pipe struct {
-	path         string
-	held, reader *os.File // while the first is open, the second sees no end
-	copied       chan struct{}
-
-	mu     sync.Mutex
-	output io.Writer
-}
-
-func openPipe(path string, output io.Writer) (p *pipe, err error) {
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
-	}
-	p = &pipe{path: path, output: output, copied: make(chan struct{})}
-	// The worker can write this folder, and so could swap the pipe for a link to a file that it may not read.
-	if p.held, err = os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW, 0); err != nil {
-		return nil, err
-	}
-	if p.reader, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0); err != nil {
-		_ = p.held.Close()
-		return nil, err
-	}
-	go func() {
-		defer close(p.copied)
-		_, _ = io.Copy(p, p.reader)
-	}()
-	return p, nil
-}
-
-// Write never fails, so that a failing output does not block the command.
-func (p *pipe) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, _ = p.output.Write(data)
-	return len(data), nil
-}
-
-func (p *pipe) close() {
-	_ = p.held.Close()
-	select {
-	case <-p.copied:
-	case <-time.After(drainTimeout):
-	}
-	p.mu.Lock()
-	p.output = io.Discard // on macOS, closing does not interrupt a read
-	p.mu.Unlock()
-	_ = p.reader.Close()
-	_ = os.Remove(p.path)
 }
