@@ -38,6 +38,12 @@ func readSettings() (settings, error) {
 	return s, err
 }
 
+// CheckSettings refuses the environment if a server would. The error starts with the variable's name.
+func CheckSettings() error {
+	_, err := readSettings()
+	return err
+}
+
 // Scope is the scope that this process's environment puts it in.
 func Scope() (string, error) { return token("AGENT_INTERCOM_SCOPE_ID", 16, 128) }
 

@@ -24,11 +24,8 @@ If the wait ends first the exit status is 4. The question stays open, and its an
 		Args:    takes(2, -1),
 	}, func(ctx context.Context, s *shell, args []string) (err error) {
 		var question tools.AskArgs
-		if s.cmd.Flag("timeout").Changed {
+		if timeout > 0 {
 			question.TimeoutMS = new(timeout.Milliseconds())
-			if err := checkWait(s.cmd, "timeout", timeout); err != nil {
-				return err
-			}
 		}
 		if question.SendArgs, err = draft.complete(args); err != nil {
 			return err
@@ -43,15 +40,8 @@ If the wait ends first the exit status is 4. The question stays open, and its an
 		return s.printAnswer(asked)
 	})
 	draft.addTo(cmd)
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait, up to 1h (default 45s)")
+	waitFlag(cmd, &timeout, "timeout", "the `time` to wait, up to 1h (default 45s)")
 	root.AddCommand(cmd)
-}
-
-func checkWait(cmd *cobra.Command, flag string, wait time.Duration) error {
-	if wait < time.Millisecond || wait > intercom.MaxWait {
-		return usageError(cmd, fmt.Sprintf("--%s must be from 1ms to 1h", flag))
-	}
-	return nil
 }
 
 func (s *shell) printAnswer(asked tools.Asked) error {

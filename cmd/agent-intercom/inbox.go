@@ -23,10 +23,7 @@ If --wait ends with no mail, the exit status is 4.`,
 		Example: "  agent-intercom inbox\n  agent-intercom inbox --as ci --wait 10m --json",
 		Args:    takes(0, 0),
 	}, func(ctx context.Context, s *shell, _ []string) error {
-		if wait != 0 {
-			if err := checkWait(s.cmd, "wait", wait); err != nil {
-				return err
-			}
+		if wait > 0 {
 			if err := s.Session.Attend(); err != nil {
 				return err
 			}
@@ -34,7 +31,7 @@ If --wait ends with no mail, the exit status is 4.`,
 		return s.inbox(ctx, wait, !peek)
 	})
 	cmd.Flags().BoolVar(&peek, "peek", false, "leave the mail unread")
-	cmd.Flags().DurationVar(&wait, "wait", 0, "if there is no mail, wait this long for some, up to 1h")
+	waitFlag(cmd, &wait, "wait", "if there is no mail, the `time` to wait for some, up to 1h")
 	root.AddCommand(cmd)
 }
 

@@ -26,8 +26,7 @@ func init() {
 		return s.print(listing, func() string { return s.peerTable(listing.Sessions) })
 	})
 	cmd.Flags().BoolVarP(&args.IncludeOffline, "all", "a", false, "also offline peers and shell addresses")
-	cmd.Flags().StringVar(&args.Scope, "scope", "machine", "`where`: machine, repo or directory")
-	completeFlag(cmd, "scope", oneOf("machine", "repo", "directory"))
+	choiceFlag(cmd, &args.Scope, "scope", "`where` to look", "machine", "repo", "directory")
 	root.AddCommand(cmd)
 }
 
@@ -48,7 +47,7 @@ func (s *shell) peerTable(peers []tools.Session) string {
 
 func (s *shell) explainListing(listing tools.Listing) {
 	if len(listing.Sessions) == 0 {
-		s.note("Nobody is here. Start a session, for instance with `%s grok --name worker`.", host.Product)
+		s.note("%s", show.NobodyHere)
 	}
 	for _, peer := range listing.Sessions {
 		if s.Width > 0 && peer.Obstacle != "" && peer.Host != host.Shell {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 )
@@ -32,12 +33,13 @@ func main() {
 	if calledAsLink() {
 		root.SetArgs(append([]string{"mcp"}, os.Args[1:]...))
 	}
+	arrangeHelp()
 	err := root.Execute()
 	if err == nil {
 		return
 	}
 	if reason := err.Error(); reason != "" {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, reason)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, show.Text(reason))
 	}
 	if coded, ok := errors.AsType[exitCoder](err); ok {
 		os.Exit(coded.ExitCode())

@@ -16,7 +16,7 @@ func init() {
 		Use:     "mcp",
 		Short:   "Serve one agent session over MCP on standard input and output",
 		Example: "  codex mcp add agent-intercom -- agent-intercom mcp --tools intercom",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if calledAsLink() {
 				options.Assumed = host.Grok

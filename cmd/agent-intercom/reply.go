@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -20,18 +21,22 @@ with --status, the only open task. A TEXT of - is read from standard input.`,
 		Example: `  agent-intercom reply 'Use the staging database'
   agent-intercom reply mjv1k3x0-4f 'Yes'
   agent-intercom reply --status completed --to worker 'The key is in place'`,
-		Args: takes(1, 2),
+		Args: takes(1, -1),
 	}, func(ctx context.Context, s *shell, args []string) (err error) {
-		if len(args) == 2 {
-			if reply.ContextID = args[0]; reply.ContextID == "" {
-				return usageError(s.cmd, "the ID is empty")
-			}
-		} else if _, _, err := s.Session.Message(args[0]); err == nil {
-			return usageError(s.cmd, "that is a message's ID; give the TEXT after it")
-		} else if _, notOne := errors.AsType[*intercom.Refusal](err); !notOne {
+		// Words are never guessed to be the text, or a mistyped ID would go to the wrong peer as part of it.
+		_, err = s.Session.AnyMessage(args[0])
+		_, noID := errors.AsType[*intercom.Refusal](err)
+		switch {
+		case err != nil && !noID:
 			return err
+		case noID && len(args) > 1:
+			return fmt.Errorf("%w. Without an ID, put the text in quotes", err)
+		case !noID && len(args) == 1:
+			return usageError(s.cmd, "that is a message's ID; give the TEXT after it")
+		case !noID:
+			reply.ContextID, args = args[0], args[1:]
 		}
-		if reply.Message, err = messageText(args[len(args)-1:]); err != nil {
+		if reply.Message, err = messageText(args); err != nil {
 			return err
 		}
 		sent, err := s.Reply(ctx, reply)
@@ -40,13 +45,11 @@ with --status, the only open task. A TEXT of - is read from standard input.`,
 		}
 		return s.printSent(sent)
 	})
-	cmd.Flags().StringVar((*string)(&reply.Status), "status", "", "end a task with this `status`: completed or failed")
+	choiceFlag(cmd, &reply.Status, "status", "end a task with this `status`", "completed", "failed")
+	choiceFlag(cmd, &reply.Which, "which", "choose `one` of a peer's questions", "oldest", "latest")
 	cmd.Flags().StringVar(&reply.To, "to", "", "choose by the `peer` that asked")
-	cmd.Flags().StringVar(&reply.Which, "which", "", "choose `one` of a peer's questions: oldest or latest")
 	cmd.Flags().StringVar(&reply.Team, "team", "", "choose by `team`")
-	completeFlag(cmd, "status", oneOf("completed", "failed"))
 	completeFlag(cmd, "to", anyPeer())
-	completeFlag(cmd, "which", oneOf("oldest", "latest"))
 	completeFlag(cmd, "team", teamNames(""))
 	root.AddCommand(cmd)
 }

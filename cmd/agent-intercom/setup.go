@@ -21,7 +21,7 @@ func init() {
 		Long: `Shows, then makes, the changes that a plugin cannot: Grok's hooks file, and allow rules
 for the intercom_* tools and the monitor command. Nothing else is pre-approved.`,
 		Example: "  agent-intercom setup\n  agent-intercom setup --remove --yes",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			changes, err := setupChanges(remove)
 			if err != nil {

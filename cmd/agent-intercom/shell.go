@@ -109,7 +109,7 @@ func (s *shell) failure(err error) error {
 	if s.json {
 		_ = s.printJSON(tools.Failure{Reason: reason}) // Standard error says it too.
 	}
-	return errors.New(show.Text(reason))
+	return errors.New(reason)
 }
 
 // inFlags names a command's arguments in a remedy that names a tool's.

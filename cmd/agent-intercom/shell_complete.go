@@ -14,10 +14,6 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
 }
 
-func oneOf(words ...string) cobra.CompletionFunc {
-	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
-}
-
 // fromStore completes from the state folder. Where that fails there is nothing to offer.
 func fromStore(list func(store *intercom.Store, scope string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

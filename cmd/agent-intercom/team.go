@@ -61,6 +61,8 @@ func teamCommand(use, short, example string, arguments cobra.PositionalArgs, adj
 				return s.rosters(*joined.Roster)
 			case joined.Left:
 				return "You have left " + joined.Team + ".\n"
+			case len(joined.Teams) == 0:
+				s.note("There is no team. Make one with `%s NAME MEMBER...`.", s.command("team create"))
 			}
 			return strings.Join(append(joined.Teams, ""), "\n")
 		})

@@ -10,7 +10,6 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
-	"agent-intercom/internal/version"
 )
 
 func TestAnAddressOutlastsItsCommandAndIsMarked(t *testing.T) {
@@ -113,6 +112,9 @@ func TestAskAndReply(t *testing.T) {
 	has(t, p.run("inbox", "--wait", "1m"), "needs_advisor", "Which?", "1. red", "2. blue")
 	id, _, _ := strings.Cut(p.run("inbox"), "\tasked by\tbob\tWhich?")
 	has(t, p.fails(2, "reply", id), "give the TEXT")
+	has(t, p.fails(1, "reply", "dark", "blue"), "put the text in quotes")
+	others := bob.send("ci", "Not for the tester")
+	has(t, p.fails(2, "reply", others), "give the TEXT")
 	p.run("reply", "blue")
 	var asked tools.Asked
 	asking.Into(&asked)
@@ -121,8 +123,9 @@ func TestAskAndReply(t *testing.T) {
 	first := bob.send("tester", "Sign it", "kind", "task")
 	bob.send("tester", "Ship it", "kind", "task")
 	has(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --which")
-	p.run("reply", "--status", "failed", first, "No pen")
-	equal(t, "result", bob.mail()[0].Status, intercom.Failed)
+	p.run("reply", "--status", "failed", first, "No", "pen")
+	result := bob.mail()[0]
+	equal(t, "result", []string{string(result.Status), result.Text}, []string{"failed", "No pen"})
 }
 
 func TestMailThatCouldNotBePrintedStaysUnread(t *testing.T) {
@@ -167,6 +170,19 @@ func TestHistory(t *testing.T) {
 	equal(t, "bob's unread", bob.status().Unread, 72) // all but the one that he replied to
 }
 
+func TestFollowersSayWhenTheDatabaseIsGone(t *testing.T) {
+	p := newPerson(t)
+	p.run("send", "tester", "the last word")
+	wait := p.start("followed", "history", "--follow")
+	p.Until("the backlog", func() bool { return strings.Contains(p.Read("followed"), "the last word") })
+	top := p.SizedTerminal(80, 24, "sh", "-c", "agent-intercom top; read wait")
+	top.See("the last word")
+	p.Check(os.Remove(p.Path("~/.local/state/agent-intercom/intercom.db")))
+	equal(t, "status", wait(), 1)
+	has(t, p.Read("followed"), "moved or deleted")
+	top.See("moved or deleted")
+}
+
 func TestTeams(t *testing.T) {
 	p := newPerson(t)
 	ann, bob := p.agent("ann"), p.agent("bob")
@@ -178,75 +194,4 @@ func TestTeams(t *testing.T) {
 	p.run("team", "leave", "release", "--as", "ci")
 	equal(t, "members", len(decoded[tools.Teams](p, "team").Teams[0].Members), 3)
 	equal(t, "teams", p.run("team", "list"), "release\n")
-}
-
-func TestOutputSuitsWhereItGoes(t *testing.T) {
-	p := newPerson(t)
-	p.agent("漢字").Call("intercom_set_summary", args{"summary": strings.Repeat("long ", 50)}, nil)
-	bob := p.agent("bob")
-	p.agent("gone").Close()
-	piped := p.run("list")
-	has(t, piped, "bob\tmcp\tonline\tnone\t0\t"+p.Project+"\t\t"+bob.status().SessionID+"\n")
-	lacks(t, piped, "\x1b", "NAME", "gone")
-	has(t, p.run("list", "--all"), "gone\tmcp\toffline")
-
-	var byTool tools.Listing
-	bob.Call("intercom_list", nil, &byTool)
-	equal(t, "--json", decoded[tools.Listing](p, "list").Sessions[0], byTool.Sessions[0])
-
-	shown := func(p person) string {
-		term := p.SizedTerminal(80, 24, "sh", "-c", "agent-intercom list; read wait")
-		term.See("doctor")
-		has(t, term.Screen(), "NAME  HOST  STATE   WAKE  UNREAD  FOLDER     DOING\n", "漢字  mcp   online  none  0       ~/project  long", "…\nbob   mcp ")
-		return term.Tmux("capture-pane", "-p", "-e")
-	}
-	has(t, shown(p), "\x1b[36mbob")
-	lacks(t, shown(p.with("NO_COLOR=1")), "\x1b")
-}
-
-const controls = "a\x1b]0;title\x07\x1b[2J\rb\u009b1m\u202ec\x7f"
-
-func TestControlCharactersAreEscapedEverywhere(t *testing.T) {
-	p := newPerson(t)
-	p.run("list")
-	eve := person{p.In("odd\x1b[1m\ndir"), t}.agent("eve")
-	attachment := intercom.Attachment{Type: "file", Name: controls, Content: controls}
-	eve.Call("intercom_send", args{"to": "tester", "message": controls + "\n12:00:00  forged heading", "kind": "needs_advisor",
-		"options": []string{controls}, "attachments": []intercom.Attachment{attachment}}, nil)
-	eve.Call("intercom_join", args{"name": "crew", "create": true, "work": controls, "members": []string{"tester"}}, nil)
-	wait := p.start("answer", "ask", "eve", "Well?")
-	eve.Call("intercom_reply", args{"askId": eve.mail()[0].AskID, "message": controls}, nil)
-	wait()
-	outputs := []string{p.Read("answer"), p.fails(1, "send", "eve", "hi", "--attach", controls), p.run("__complete", "send", "")}
-	for _, command := range [][]string{{"list"}, {"history"}, {"team"}, {"inbox", "--peek"}, {"inbox"}} {
-		outputs = append(outputs, p.run(append(command, "--json")...), p.run(command...))
-	}
-	for _, output := range outputs {
-		lacks(t, output, "\x1b", "\x07", "\r", "\u009b", "\u202e", "\x7f", "\n12:00:00", "\ndir")
-	}
-	equal(t, "escaped", outputs[0], `a\x1b]0;title\a\x1b[2J\rb\u009b1m\u202ec\x7f`+"\n")
-	equal(t, "the value in JSON", decoded[tools.History](p, "history").Messages[0].Text, controls)
-}
-
-func TestErrorsHelpAndCompletion(t *testing.T) {
-	p := newPerson(t)
-	p.agent("worker")
-	spaced := p.agent("a $(title)").status().SessionID
-	has(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
-	has(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
-	has(t, p.fails(2, "lsit"), "try list")
-	has(t, p.fails(1, "top"), "needs a terminal")
-	for _, wrong := range []string{"send worker", "list --bad", "list extra", "ask worker hi --timeout 2h", "inbox --wait -1s", "history -n 0", "reply a b c", "grok --name"} {
-		has(t, p.fails(2, strings.Fields(wrong)...), "--help")
-	}
-	for command := range strings.FieldsSeq("list send ask reply inbox history team grok top doctor") {
-		has(t, p.run(command, "--help"), "Examples:", "agent-intercom "+command)
-	}
-	has(t, p.run("--version"), version.Number)
-
-	p.run("team", "create", "release")
-	has(t, p.run("__complete", "send", "wo"), "worker\tmcp in ~/project\n:4")
-	has(t, p.run("__complete", "history", "--with", ""), "worker", spaced)
-	has(t, p.run("__complete", "send", "@"), "@release\n")
-	equal(t, "addresses", p.run("__complete", "inbox", "--as", ""), "tester\tshell in ~/project\n:4\n")
 }

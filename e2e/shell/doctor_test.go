@@ -2,6 +2,7 @@ package shell
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -40,7 +41,7 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	healthy := p.installed().run("doctor")
 	t.Log("\n" + healthy)
 	has(t, healthy, "programs", "grok  ", "1.0.41", "grok plugin", "grok hooks", "allow rules", "grok login", "sandbox", "claude  ", "2.1.358",
-		"claude plugin", "claude hooks", "claude login", "state folder", "versions", "sessions", "watch limits")
+		"claude plugin", "claude hooks", "claude login", "watch limits", "state folder", "versions", "sessions")
 	lacks(t, healthy, "warn", "fail")
 	if !regexp.MustCompile(`ok +round trip +send to wake [\d.]+ ms, to reply [\d.]+ ms`).MatchString(healthy) {
 		t.Error("no round trip was timed")
@@ -79,6 +80,31 @@ func TestDoctorNamesWhatAHostLacks(t *testing.T) {
 	p.Write("old/grok", "#!/bin/sh\necho grok 0.9.100\n")
 	has(t, p.with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
 	has(t, p.withoutHosts().troubles()["claude"].Fix, "npm install -g @anthropic-ai/claude-code")
+}
+
+func TestDoctorBlamesTheRightSetting(t *testing.T) {
+	p := newPerson(t).installed()
+	p.Write(".mcp.json", "\ufeff"+`{"mcpServers": {"agent-intercom": {"command": "true"}}}`)
+	p.Write("~/.claude/settings.json", `{"model":`)
+	troubles := p.troubles()
+	has(t, troubles["grok plugin"].Fix, ".mcp.json")
+	has(t, troubles["claude config"].Fix, ".claude/settings.json")
+
+	p = p.withoutHosts()
+	p.Write("file", "")
+	for variable, want := range map[string]struct{ check, fix string }{
+		"AGENT_INTERCOM_BRIDGE=TOPSECRET":       {"variables", "unset AGENT_INTERCOM_BRIDGE"},
+		"AGENT_INTERCOM_SCOPE_ID=TOPSECRET":     {"variables", "unset AGENT_INTERCOM_SCOPE_ID"},
+		"AGENT_INTERCOM_MAX_HOPS=TOPSECRET":     {"round trip", "unset AGENT_INTERCOM_MAX_HOPS"},
+		"AGENT_INTERCOM_HOME=state":             {"variables", "$PWD/"},
+		"AGENT_INTERCOM_HOME=" + p.Path("file"): {"state folder", "export AGENT_INTERCOM_HOME"},
+		"GROK_BIN=" + p.Path("missing"):         {"grok", "unset GROK_BIN"},
+		"TMPDIR=" + p.Path("missing"):           {"round trip", "export TMPDIR"},
+	} {
+		troubles := p.with(variable).troubles()
+		has(t, troubles[want.check].Fix, want.fix)
+		lacks(t, fmt.Sprint(troubles), "TOPSECRET", "watch limits")
+	}
 }
 
 func TestDoctorPrintsNoCredential(t *testing.T) {

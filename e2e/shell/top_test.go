@@ -34,12 +34,15 @@ func (p person) look(top *rig.Terminal, text string) string {
 func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	p := newPerson(t)
 	top := p.top()
-	p.look(top, "0 online")
+	has(t, p.look(top, "0 online"), "grok --name worker")
+	top.Press("?")
+	top.See("Enter  open the selection")
+	top.Press("q")
 	ann, bob := p.agent("ann"), p.agent("bob")
 	ann.send("bob", "Port the parser\n"+controls+"\nto the end", "kind", "task")
 	bob.send("tester", "For the person")
 	screen := p.look(top, "For the person")
-	has(t, screen, "2 online · 0 busy · 2 unread · 1 open", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
+	has(t, screen, "2 online · 0 busy · 2 unread · 1 open", "as tester (1 unread)", "Peers 2", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
 	top.Press("Tab", "Tab", "Enter")
 	top.See("to the end")
 	top.Press("q", "a")
@@ -62,8 +65,8 @@ func TestTopSendsAndAnswers(t *testing.T) {
 	top := p.top()
 	top.See("2 online")
 	top.Press("Down", "s")
-	top.Type("hello wrong")
-	top.Press("C-w")
+	top.Type("xhllo wrong")
+	top.Press("C-w", "Home", "Delete", "Right", "e", "End")
 	top.Tmux("set-buffer", "two\nlines", ";", "paste-buffer", "-p")
 	top.Press("Enter")
 	got := bob.mail()[0]
@@ -88,6 +91,19 @@ func TestTopSendsAndAnswers(t *testing.T) {
 	}
 	status := bob.status()
 	equal(t, "bob's unread and open", []int{status.Unread, status.PendingAsks}, []int{1, 0})
+}
+
+func TestTopAnswersTheViewersQuestionFirstAndKeepsANumberThatIsAnOption(t *testing.T) {
+	p := newPerson(t)
+	ann, _ := p.agent("ann"), p.agent("bob")
+	top := p.top()
+	ann.send("bob", "An older question", "kind", "needs_advisor")
+	ann.Call("intercom_send", args{"to": "tester", "message": "How many workers?", "kind": "needs_advisor", "options": []string{"2", "4"}}, nil)
+	top.See("2 open")
+	top.Press("a", "2", "Enter")
+	got := ann.mail()[0]
+	equal(t, "answer", got.Text, "2")
+	has(t, p.run("history", "--thread", got.ReplyTo), "How many workers?")
 }
 
 func TestTopWithTwoHundredPeers(t *testing.T) {
@@ -149,7 +165,8 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	top.Press("n", "Tab", "Enter")
 	top.See("[answer] By all means")
 	equal(t, "verify runs after a no", len(p.Pids("sleep 600")) > 0, true)
-	top.Press("q", "c", "y")
-	p.look(top, name+" is cancelled")
+	top.Press("End", "c", "y")
+	top.See("[end] cancelled") // The open log goes on.
+	top.See(name + " is cancelled")
 	p.Until("verify to be stopped", func() bool { return len(p.Pids("sleep 600")) == 0 })
 }

@@ -10,7 +10,6 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
 )
 
 func answerAsks(r *model.Request) model.Reply {
@@ -25,7 +24,7 @@ func answerAsks(r *model.Request) model.Reply {
 
 func (p person) openWorker(name string, words ...string) (*rig.Terminal, tools.Session) {
 	p.t.Helper()
-	window := p.Terminal(host.Product, append([]string{"grok"}, words...)...)
+	window := p.tryWorker(words...)
 	var found tools.Session
 	p.Until(name+" to be listed", func() bool {
 		for _, found = range decoded[tools.Listing](p, "list").Sessions {
@@ -38,10 +37,10 @@ func (p person) openWorker(name string, words ...string) (*rig.Terminal, tools.S
 	return window, found
 }
 
-// tryWorker keeps the screen after the command has ended.
-func (p person) tryWorker(words string) *rig.Terminal {
+// tryWorker has a shell print the status, which tmux at times fails to collect.
+func (p person) tryWorker(words ...string) *rig.Terminal {
 	p.t.Helper()
-	return p.Terminal("sh", "-c", "agent-intercom grok "+words+`; echo "status $?"; read wait`)
+	return p.Terminal("sh", append([]string{"-c", `agent-intercom grok "$@"; echo "status $?"; read wait`, "sh"}, words...)...)
 }
 
 func (p person) leaders() []string {
@@ -60,7 +59,7 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	window.See("I have answered.")
 	window.See("worker")
 	p.Until("the worker to be idle", func() bool { return strings.HasPrefix(p.run("list"), "worker\tgrok\tidle\tleader\t0\t") })
-	p.tryWorker("--name Worker").See("is the name of a live session")
+	p.tryWorker("--name=Worker").See("is the name of a live session")
 
 	// A shared leader would give the second the first one's scope.
 	scoped := p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123")
@@ -72,9 +71,7 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	window.Say("/exit")
 	other.Tmux("kill-server")
 	p.Until("the leaders to go with their windows", func() bool { return len(p.Pids("agent leader"))+len(p.leaders()) == 0 })
-	status := func() string { return strings.TrimSpace(window.Tmux("display-message", "-p", "#{pane_dead_status}")) }
-	p.Until("the command to end", func() bool { return status() != "" })
-	equal(t, "status", status(), "0")
+	window.See("status 0")
 
 	p.fails(4, "ask", "worker", "While you were out")
 	for _, c := range []struct {
@@ -88,7 +85,7 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 		}
 		window.See("I have answered.")
 		window.Say("/exit")
-		p.Until("the command to end", window.Exited)
+		window.See("status 0")
 	}
 }
 
@@ -98,7 +95,7 @@ func TestAWorkerSaysWhatStandsInItsWay(t *testing.T) {
 		has(t, p.fails(2, slices.Concat([]string{"grok"}, strings.Fields(words))...), cause)
 	}
 	has(t, p.fails(1, "grok"), "needs a terminal")
-	p.tryWorker("").See("the plugin is not installed in Grok")
+	p.tryWorker().See("the plugin is not installed in Grok")
 	p.InstallGrok()
 	wrong := p.tryWorker("--no-such-flag")
 	wrong.See("status 2")

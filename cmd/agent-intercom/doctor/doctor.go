@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -47,8 +48,13 @@ const reinstall = "scripts/install   # in your copy of Agent Intercom"
 
 // Examine makes every check.
 func Examine(ctx context.Context) Report {
-	timed := roundTrip(ctx) // alone, so that the others do not slow it
-	findings := append(together(ctx, one(programs), hosts, state, one(watches)), timed)
+	checks := []check{one(programs), hosts, one(watches)}
+	if wrong := variables(); wrong != nil { // No server would start, or find the others.
+		checks = append(checks, known(*wrong))
+	} else {
+		checks = append(checks, state, known(roundTrip(ctx))) // now, so that the others do not slow it
+	}
+	findings := together(ctx, checks...)
 	return Report{OK: !slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict == Fail }), Checks: findings}
 }
 
@@ -56,6 +62,18 @@ type check func(context.Context) []Finding
 
 func one(find func(context.Context) Finding) check {
 	return func(ctx context.Context) []Finding { return []Finding{find(ctx)} }
+}
+
+// failure reports an error. Of one that blames a variable it leaves out the value, which could be a key in the wrong place.
+func failure(check string, err error, fix string) Finding {
+	if variable, _, _ := strings.Cut(err.Error(), " "); strings.HasPrefix(variable, "AGENT_INTERCOM_") {
+		return Finding{check, Fail, variable + " has a value that the server refuses", "unset " + variable}
+	}
+	return Finding{check, Fail, err.Error(), fix}
+}
+
+func known(findings ...Finding) check {
+	return func(context.Context) []Finding { return findings }
 }
 
 // together runs checks side by side, and keeps their order.

@@ -6,20 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/fsnotify/fsnotify"
 
 	"agent-intercom/cmd/agent-intercom/show"
-	"agent-intercom/intercom"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 	"agent-intercom/plugin"
 )
-
-// maxNamed bounds the peers that one check names.
-const maxNamed = 5
 
 // programs checks the copies that hooks, allow rules and monitors name.
 func programs(ctx context.Context) Finding {
@@ -35,97 +29,16 @@ func programs(ctx context.Context) Finding {
 	return Finding{name, OK, version.Number + " in " + show.Folder(host.BinDir()), ""}
 }
 
-func state(ctx context.Context) []Finding {
-	const name = "state folder"
-	dir := host.StateDir()
-	peers, err := everyone(ctx, dir)
-	if err != nil {
-		fix := "export AGENT_INTERCOM_HOME=~/agent-intercom-state   # a fresh one, for the hosts too"
-		if _, missing := os.Stat(dir); missing == nil && !writable(dir) {
-			fix = "chmod -R u+rwX " + host.ShellWord(dir)
-		}
-		return []Finding{{name, Fail, err.Error(), fix}}
+// variables finds one that is set wrongly.
+func variables() *Finding {
+	const name = "variables"
+	if err := plugin.CheckSettings(); err != nil {
+		return new(failure(name, err, reinstall))
 	}
-	folder := Finding{name, OK, show.Folder(dir), ""}
-	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
-		folder = Finding{name, Warn, "other users can look into " + dir, "chmod 700 " + host.ShellWord(dir)}
+	if !filepath.IsAbs(host.StateDir()) {
+		return &Finding{name, Fail, "AGENT_INTERCOM_HOME is a relative path, so each folder has an intercom of its own", `export AGENT_INTERCOM_HOME="$PWD/$AGENT_INTERCOM_HOME"`}
 	}
-	return slices.Concat([]Finding{folder, skew(peers)}, sessions(peers))
-}
-
-func writable(dir string) bool {
-	probe, err := os.MkdirTemp(dir, "doctor")
-	return err == nil && os.Remove(probe) == nil
-}
-
-func everyone(ctx context.Context, dir string) ([]intercom.Peer, error) {
-	store, err := intercom.Open(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	defer store.Close()
-	if !writable(dir) {
-		return nil, fmt.Errorf("%s is not writable", dir)
-	}
-	return store.Everyone()
-}
-
-func skew(peers []intercom.Peer) Finding {
-	const name = "versions"
-	var others []string
-	for _, peer := range peers {
-		if peer.Online && peer.Host != host.Broker && peer.Version != version.Number {
-			others = append(others, fmt.Sprintf("%q runs %s", peer.Name, peer.Version))
-		}
-	}
-	if len(others) > 0 {
-		return Finding{name, Warn, some(others) + ", and this is " + version.Number, "/reload-plugins   # in each of those sessions"}
-	}
-	return Finding{name, OK, "no running server differs from " + version.Number, ""}
-}
-
-func some(items []string) string {
-	if more := len(items) - maxNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), more)
-	}
-	return strings.Join(items, ", ")
-}
-
-// sessions names the peers that mail from here would not reach or wake, with one finding for each cause.
-func sessions(peers []intercom.Peer) []Finding {
-	const name = "sessions"
-	scope, err := plugin.Scope()
-	if err != nil {
-		return []Finding{{name, Fail, "AGENT_INTERCOM_SCOPE_ID is not 16 to 128 letters, digits, _ or -", "unset AGENT_INTERCOM_SCOPE_ID"}}
-	}
-	var causes []Finding
-	named, online := map[Finding][]string{}, 0
-	for _, peer := range peers {
-		if peer.Host == host.Shell || peer.Host == host.Job || peer.Host == host.Broker {
-			continue
-		}
-		if peer.Online {
-			online++
-		}
-		var cause Finding
-		switch {
-		case !peer.Online:
-			cause = Finding{name, Warn, "offline with unread mail, which waits until that session is resumed", host.Product + " list --all"}
-		case peer.Scope != scope:
-			cause = Finding{name, Warn, "in another AGENT_INTERCOM_SCOPE_ID, so not listed here, and reached only by id", ""}
-		case peer.Route == "":
-			cause = Finding{name, Warn, "cannot be woken: " + peer.Obstacle, ""}
-		default:
-			continue
-		}
-		if named[cause] = append(named[cause], fmt.Sprintf("%q", peer.Name)); len(named[cause]) == 1 {
-			causes = append(causes, cause)
-		}
-	}
-	for i, cause := range causes {
-		causes[i].Detail = some(named[cause]) + ": " + cause.Detail
-	}
-	return append([]Finding{{name, OK, fmt.Sprint(online, " online"), ""}}, causes...)
+	return nil
 }
 
 // watches takes a watch as a server would.
@@ -142,7 +55,7 @@ func watches(context.Context) Finding {
 		return Finding{name, Warn, "no watcher is left, " + polling, raise("max_user_instances", 8192)}
 	}
 	defer watcher.Close()
-	if err := watcher.Add(os.TempDir()); err != nil {
+	if self, err := os.Executable(); err == nil && watcher.Add(self) != nil {
 		return Finding{name, Warn, "no watch is left, " + polling, raise("max_user_watches", 1<<20)}
 	}
 	return Finding{name, OK, "a watch is free", ""}

@@ -38,7 +38,7 @@ func roundTrip(ctx context.Context) Finding {
 		_ = child.Wait() // It was killed.
 	}
 	if err != nil {
-		return Finding{name, Fail, err.Error(), reinstall}
+		return failure(name, err, reinstall)
 	}
 	return Finding{name, OK, fmt.Sprintf("send to wake %.1f ms, to reply %.1f ms", woken.Seconds()*1000, answered.Seconds()*1000), ""}
 }

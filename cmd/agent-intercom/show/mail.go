@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
@@ -59,13 +61,21 @@ func (s Screen) Record(r tools.Record) string {
 		state += ", open"
 	}
 	return s.heading(r.SentAt, s.Party(r.From)+" → "+s.Party(r.To), s.Kind(r.Body, r.Open, r.ReplyTo != ""), r.Team, s.Paint(Dim, state), r.ID) +
-		Indent(s.Body(r.Body))
+		s.setIn(s.Body(r.Body))
 }
 
 // Entry is received mail under a heading that names its sender.
 func (s Screen) Entry(e tools.Entry) string {
 	return s.heading(e.ReceivedAt, s.Party(e.From), s.Kind(e.Body, e.ExpectsReply, e.ReplyTo != ""), e.Team, "", e.ContextID) +
-		Indent(s.Body(e.Body))
+		s.setIn(s.Body(e.Body))
+}
+
+// setIn also wraps on a terminal, which would else go on with a long line at its left edge.
+func (s Screen) setIn(text string) string {
+	if s.Width > 0 {
+		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), s.Width-2, "")
+	}
+	return Indent(text)
 }
 
 func (s Screen) heading(at int64, parties, kind, team, state, id string) string {

@@ -9,6 +9,9 @@ import (
 	"agent-intercom/internal/host"
 )
 
+// NobodyHere stands in for an empty list of peers.
+const NobodyHere = "Nobody is here. Start a session: " + host.Product + " grok --name worker"
+
 // PeerColumns heads the cells of Peer.
 func PeerColumns() []string {
 	return []string{"NAME", "HOST", "STATE", "WAKE", "UNREAD", "FOLDER", "DOING"}

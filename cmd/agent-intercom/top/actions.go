@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
-	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
-
-const diffBytes, logBytes = 1 << 20, 64 << 10
 
 // actions are what the keys do. They run beside the dashboard, and touch nothing of it.
 type actions struct {
@@ -27,7 +23,7 @@ type actions struct {
 }
 
 func (m *model) act(key string, on subject) tea.Cmd {
-	a, screen := m.actions, m.screen()
+	a, screen := m.actions, m.pageScreen()
 	var step func() (tea.Msg, error)
 	switch key {
 	case "s": // At once, since the keys that follow are its text.
@@ -81,10 +77,13 @@ func (a actions) send(on subject) *prompt {
 }
 
 func outcome(sent tools.Sent, err error) (string, error) {
-	if sent.Recipients != nil {
+	switch {
+	case sent.Recipients != nil:
 		return "Sent to " + show.Count(len(sent.Recipients), "peer") + ".", err
+	case sent.Note == "":
+		return "Sent. The peer is being woken.", err
 	}
-	return "Sent, " + show.Screen{}.Delivery(sent.Outcome), err
+	return "The message is " + sent.Note + ".", err
 }
 
 func (a actions) answer(on subject) (*prompt, error) {
@@ -140,56 +139,4 @@ func (a actions) cancel(job executor.Job) *prompt {
 		after, err := a.jobs.Cancel(a.ctx, job.ID, "")
 		return fmt.Sprintf("%s is %s.", job.Name(), after.State), err
 	}}
-}
-
-func (a actions) diff(on subject) (tea.Msg, error) {
-	if on.job == nil {
-		return nil, errors.New("there is no job")
-	}
-	diff, err := a.jobs.Diff(a.ctx, *on.job, evidence.Cursor{}, diffBytes)
-	text := show.Text(diff.Text)
-	switch {
-	case diff.Next != nil:
-		text += fmt.Sprintf("\nThere is more: %s jobs diff %s", host.Product, on.job.Name())
-	case text == "":
-		text = "No file has changed in the turns that it has finished."
-	}
-	return &page{subject: on, title: "Diff of " + on.job.Name(), text: text, diff: true}, err
-}
-
-func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
-	p := &page{subject: on}
-	fact := func(label, value string) {
-		if value != "" {
-			p.text += screen.Paint(show.Dim, show.Fit(label, 9)) + show.Line(value) + "\n"
-		}
-	}
-	switch {
-	case on.mail != nil:
-		whole, err := a.desk.Session.AnyMessage(on.mail.ID)
-		p.title, p.text = "Message", screen.Record(tools.RecordOf(whole.Message, whole.Progress, a.desk.Limit))
-		return p, err
-	case on.job != nil:
-		p.title = on.job.Name()
-		fact("State", string(on.job.State))
-		fact("Task", on.job.Prompt)
-		fact("Folder", show.Folder(on.job.Cwd))
-		fact("Caller", on.job.Caller)
-		fact("Error", on.job.Error)
-		p.text += "\n" + show.Text(strings.TrimSpace(a.jobs.Log(*on.job, nil, logBytes).Text))
-	case on.peer != nil:
-		p.title = show.Line(on.peer.Name)
-		fact("Id", on.peer.ID)
-		fact("Host", string(on.peer.Host))
-		fact("Model", on.peer.Model)
-		fact("Folder", show.Folder(on.peer.Cwd))
-		fact("Doing", on.peer.Summary)
-		fact("Active", show.Clock(on.peer.ActiveAt))
-		fact("Version", on.peer.Version)
-		fact("Woken by", string(on.peer.Route))
-		fact("No wake", on.peer.Obstacle)
-	default:
-		return nil, nil
-	}
-	return p, nil
 }

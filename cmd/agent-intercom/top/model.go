@@ -53,14 +53,16 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 		m.refill()
 	case intercom.Overview:
-		// One comes each second at least, which also moves the clocks of unfinished jobs.
+		// One comes each second at least, which also moves the clocks and logs of jobs.
 		if !reflect.DeepEqual(m.overview, msg) || slices.ContainsFunc(m.jobList, func(job executor.Job) bool { return !job.State.Ended() }) {
 			m.overview = msg
 			m.refill()
 		}
+		m.renewPage()
 	case []executor.Job:
 		m.jobList = msg
 		m.refill()
+		m.renewPage()
 	case *page:
 		m.page = msg
 	case notice:
@@ -72,7 +74,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, tea.Quit
 	case tea.PasteMsg:
 		if m.prompt != nil && !m.prompt.confirms {
-			m.edit(m.prompt.text + pasted(msg.Content))
+			m.prompt.line.insert(pasted(msg.Content))
+			m.edited()
 		}
 	case tea.KeyPressMsg:
 		return m, m.press(msg)
@@ -105,7 +108,7 @@ func (m *model) paneKey(key string) tea.Cmd {
 	case "shift+tab":
 		m.focus = (m.focus + paneCount - 1) % paneCount
 	case "/":
-		m.prompt = &prompt{label: "Filter", text: m.filter, filters: true}
+		m.prompt = &prompt{label: "Filter", line: line{before: m.filter}, filters: true}
 	case "esc":
 		m.filter = ""
 		m.refill()
@@ -119,20 +122,30 @@ func (m *model) paneKey(key string) tea.Cmd {
 	return nil
 }
 
-// subject is the selection. For a key that means nothing there, it is the oldest question, or the job in the jobs' pane.
+// subject is the selection. For a key that means nothing there, it is a question, or the job in the jobs' pane.
 func (m *model) subject(key string) subject {
 	selected := m.panes[m.focus].selected()
 	switch {
 	case key == "a" && !selected.asks():
-		for _, r := range slices.Concat(m.panes[openPane].rows, m.panes[jobsPane].rows) {
-			if r.asks() && (r.mail == nil || r.mail.Kind != intercom.Task) {
-				return r.subject
-			}
+		if question, found := m.nextQuestion(); found {
+			return question
 		}
 	case (key == "d" || key == "c") && selected.job == nil:
 		return m.panes[jobsPane].selected()
 	}
 	return selected
+}
+
+// nextQuestion is the oldest that was put to the viewer, or else to anyone.
+func (m *model) nextQuestion() (_ subject, found bool) {
+	questions := slices.DeleteFunc(slices.Concat(m.panes[openPane].rows, m.panes[jobsPane].rows), func(r row) bool {
+		return !r.asks() || r.mail != nil && r.mail.Kind == intercom.Task
+	})
+	if len(questions) == 0 {
+		return subject{}, false
+	}
+	own := slices.IndexFunc(questions, func(r row) bool { return r.mail != nil && r.mail.To.ID == m.self })
+	return questions[max(own, 0)].subject, true
 }
 
 func (m *model) pageKey(key string) tea.Cmd {

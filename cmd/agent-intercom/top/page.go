@@ -15,7 +15,9 @@ type page struct {
 	title, text string
 	// diff colours the lines, and wraps them exactly.
 	diff bool
-	top  int
+	// log is a job's, which grows.
+	log bool
+	top int
 
 	wrapped []styled
 	width   int
@@ -52,6 +54,52 @@ func diffStyle(line string) show.Style {
 		}
 	}
 	return show.Plain
+}
+
+// hints name the keys that mean something on this page.
+func (p *page) hints() []string {
+	hints := []string{"↑↓ scroll"}
+	if p.asks() {
+		hints = append(hints, "a answer")
+	}
+	if p.peer != nil || p.mail != nil {
+		hints = append(hints, "s send")
+	}
+	if p.job != nil && !p.diff {
+		hints = append(hints, "d diff")
+	}
+	if p.job != nil && !p.job.State.Ended() {
+		hints = append(hints, "c cancel")
+	}
+	return append(hints, "q back")
+}
+
+// pageScreen is the room within a page's margins.
+func (m *model) pageScreen() show.Screen {
+	screen := m.screen()
+	screen.Width -= 2
+	return screen
+}
+
+// renewPage keeps a page's job current. A log that was read to its end stays at its end.
+func (m *model) renewPage() {
+	if m.page == nil || m.page.job == nil {
+		return
+	}
+	job := m.jobNamed(m.page.job.Name())
+	if job == nil {
+		return
+	}
+	if m.page.job = job; !m.page.log {
+		return
+	}
+	if fresh := m.jobPage(*job, m.pageScreen()); fresh.text != m.page.text {
+		from, to := m.inSight()
+		if fresh.top = from; to == len(m.page.wrapped) {
+			fresh.top = max(0, len(fresh.lines(m.width))-m.bodyHeight())
+		}
+		m.page = fresh
+	}
 }
 
 // inSight is the range of the page's lines on the screen.

@@ -1,10 +1,9 @@
 package top
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -14,7 +13,8 @@ import (
 
 // prompt takes a text, or a y. It holds its own target, so that nothing that happens meanwhile can redirect it.
 type prompt struct {
-	label, text string
+	label string
+	line  line
 	// question and options are shown above it. An option's number stands for the option.
 	question string
 	options  []string
@@ -28,37 +28,33 @@ type prompt struct {
 
 func (m *model) typeKey(key tea.KeyPressMsg) tea.Cmd {
 	p := m.prompt
+	text := strings.TrimSpace(p.line.text())
 	switch name := key.String(); {
 	case p.confirms && strings.EqualFold(name, "y"):
 		m.prompt, m.notice = nil, notice{text: "Stopping…"}
 		return p.run
 	case p.confirms, name == "esc", name == "ctrl+c":
-		m.edit("")
+		p.line = line{}
+		m.edited()
 		m.prompt = nil
-	case name == "enter" && p.filters:
+	case name != "enter":
+		p.line.press(key)
+		m.edited()
+	case p.filters:
 		m.prompt = nil
-	case name == "enter" && strings.TrimSpace(p.text) == "":
-	case name == "enter" && p.then != nil:
-		m.prompt = p.then(strings.TrimSpace(p.text))
-	case name == "enter":
+	case text == "":
+	case p.then != nil:
+		m.prompt = p.then(text)
+	default:
 		m.prompt = nil
 		return p.run
-	case name == "backspace":
-		_, size := utf8.DecodeLastRuneInString(p.text)
-		m.edit(p.text[:len(p.text)-size])
-	case name == "ctrl+w":
-		m.edit(strings.TrimRightFunc(strings.TrimRightFunc(p.text, unicode.IsSpace), func(r rune) bool { return !unicode.IsSpace(r) }))
-	case name == "ctrl+u":
-		m.edit("")
-	default:
-		m.edit(p.text + key.Text)
 	}
 	return nil
 }
 
-func (m *model) edit(text string) {
-	if m.prompt.text = text; m.prompt.filters {
-		m.filter = text
+func (m *model) edited() {
+	if m.prompt.filters {
+		m.filter = m.prompt.line.text()
 		m.refill()
 	}
 }
@@ -66,12 +62,18 @@ func (m *model) edit(text string) {
 // pasted mends line ends: a terminal pastes them as carriage returns.
 func pasted(text string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) }
 
-func (p *prompt) run() tea.Msg {
-	text := p.text
-	if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && 1 <= n && n <= len(p.options) {
-		text = p.options[n-1]
+// answer takes a number for the option in that place, unless the number is itself one of the options.
+func (p *prompt) answer() string {
+	word := strings.TrimSpace(p.line.text())
+	named := func(option string) bool { return option == word || strings.HasPrefix(option, word+":") }
+	if n, err := strconv.Atoi(word); err == nil && 1 <= n && n <= len(p.options) && !slices.ContainsFunc(p.options, named) {
+		return p.options[n-1]
 	}
-	outcome, err := p.submit(text)
+	return p.line.text()
+}
+
+func (p *prompt) run() tea.Msg {
+	outcome, err := p.submit(p.answer())
 	switch {
 	case err == nil:
 		return notice{text: outcome}
@@ -95,5 +97,5 @@ func (m *model) promptLines() (lines []string) {
 	if p.confirms {
 		return append(lines, label+"y/n")
 	}
-	return append(lines, label+show.Tail(show.Line(p.text), m.width-ansi.StringWidth(label)-2)+screen.Paint(show.Reverse, " "))
+	return append(lines, label+p.line.view(screen, m.width-ansi.StringWidth(label)))
 }

@@ -15,12 +15,12 @@ import (
 )
 
 // Keys is the help on keys.
-const Keys = `  Tab, Shift-Tab     next, previous pane      Enter   the whole of the selection
-  ↑ ↓ j k            move                     a       answer the question
-  PgUp PgDn Home End                          s       send a message
-  /                  filter every pane        d       the job's diff
-  Esc                back, or end the filter  c       cancel the job
-  q                  back, or quit            ?       this help`
+const Keys = `  Tab, Shift-Tab     change the pane          Enter  open the selection
+  ↑ ↓ j k            move                     a      answer the question
+  PgUp PgDn Home End move further             s      send a message
+  /                  filter every pane        d      show the job's diff
+  Esc                back, or end the filter  c      cancel the job
+  q                  back, or quit            ?      show this help`
 
 const (
 	keptMessages = 200

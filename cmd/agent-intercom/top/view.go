@@ -42,7 +42,11 @@ func (m *model) bodyHeight() int { return m.height - 1 - len(m.foot()) }
 
 func (m *model) head() string {
 	var online, busy, unread int
+	viewer := "as " + show.Line(m.name)
 	for _, peer := range m.overview.Peers {
+		if peer.ID == m.self && peer.Unread > 0 {
+			viewer += fmt.Sprintf(" (%d unread)", peer.Unread)
+		}
 		if unread += peer.Unread; peer.Online && peer.Host != host.Job && peer.Host != host.Shell {
 			if online++; peer.Activity == "busy" {
 				busy++
@@ -53,7 +57,7 @@ func (m *model) head() string {
 	if m.filter != "" {
 		counts = "  filter: " + m.screen().Paint(show.Yellow, show.Line(m.filter))
 	}
-	return m.spread(m.screen().Paint(show.Bold, " Agent Intercom")+counts, "as "+show.Line(m.name))
+	return m.spread(m.screen().Paint(show.Bold, " Agent Intercom")+counts, viewer)
 }
 
 // spread puts an aside at the right edge, if there is room.
@@ -79,7 +83,7 @@ func (m *model) foot() []string {
 	case lines != nil:
 		return lines
 	case m.page != nil:
-		return []string{m.hints("↑↓ scroll", "a answer", "s send", "d diff", "c cancel", "q back")}
+		return []string{m.hints(m.page.hints()...)}
 	}
 	return []string{m.hints("tab pane", "enter open", "a answer", "s send", "d diff", "c cancel", "/ filter", "q quit")}
 }
@@ -140,6 +144,9 @@ func (m *model) need(index int) int {
 func (m *model) paneBodies() (lines []string) {
 	for i, height := range m.heights() {
 		lines = append(lines, m.paneBody(&m.panes[i], height, i == m.focus)...)
+	}
+	if len(m.overview.Peers) == 0 {
+		lines = append(append(lines, ""), m.wrapped(show.Dim, show.NobodyHere, 2)...)
 	}
 	return lines
 }

@@ -1,0 +1,66 @@
+package top
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+const diffBytes, logBytes = 1 << 20, 64 << 10
+
+func (a actions) diff(on subject) (tea.Msg, error) {
+	if on.job == nil {
+		return nil, errors.New("there is no job")
+	}
+	diff, err := a.jobs.Diff(a.ctx, *on.job, evidence.Cursor{}, diffBytes)
+	text := show.Text(diff.Text)
+	switch {
+	case diff.Next != nil:
+		text += fmt.Sprintf("\nThere is more: %s jobs diff %s", host.Product, on.job.Name())
+	case text == "":
+		text = "No file has changed in the turns that it has finished."
+	}
+	return &page{subject: on, title: "Diff of " + on.job.Name(), text: text, diff: true}, err
+}
+
+func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
+	switch {
+	case on.mail != nil:
+		whole, err := a.desk.Session.AnyMessage(on.mail.ID)
+		return &page{subject: on, title: "Message", text: screen.Record(tools.RecordOf(whole.Message, whole.Progress, a.desk.Limit))}, err
+	case on.job != nil:
+		return a.jobPage(*on.job, screen), nil
+	case on.peer != nil:
+		peer := on.peer
+		return &page{subject: on, title: show.Line(peer.Name), text: facts(screen, []fact{
+			{"Id", peer.ID}, {"Host", string(peer.Host)}, {"Model", peer.Model}, {"Folder", show.Folder(peer.Cwd)}, {"Doing", peer.Summary},
+			{"Active", show.Clock(peer.ActiveAt)}, {"Version", peer.Version}, {"Woken by", string(peer.Route)}, {"No wake", peer.Obstacle},
+		})}, nil
+	}
+	return nil, nil
+}
+
+func (a actions) jobPage(job executor.Job, screen show.Screen) *page {
+	return &page{subject: subject{job: &job}, title: job.Name(), log: true, text: facts(screen, []fact{
+		{"State", string(job.State)}, {"Task", job.Prompt}, {"Folder", show.Folder(job.Cwd)}, {"Caller", job.Caller}, {"Error", job.Error},
+	}) + "\n" + show.Text(strings.TrimSpace(a.jobs.Log(job, nil, logBytes).Text))}
+}
+
+type fact struct{ label, value string }
+
+func facts(screen show.Screen, all []fact) (text string) {
+	for _, f := range all {
+		if f.value != "" {
+			text += screen.Paint(show.Dim, show.Fit(f.label, 9)) + show.Gist(f.value) + "\n"
+		}
+	}
+	return text
+}

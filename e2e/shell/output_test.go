@@ -1,0 +1,98 @@
+package shell
+
+import (
+	"strings"
+	"testing"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/version"
+)
+
+func TestOutputSuitsWhereItGoes(t *testing.T) {
+	p := newPerson(t)
+	p.agent("漢字").Call("intercom_set_summary", args{"summary": strings.Repeat("long ", 50)}, nil)
+	bob := p.agent("bob")
+	p.agent("gone").Close()
+	piped := p.run("list")
+	has(t, piped, "bob\tmcp\tonline\tnone\t0\t"+p.Project+"\t\t"+bob.status().SessionID+"\n")
+	lacks(t, piped, "\x1b", "NAME", "gone")
+	has(t, p.run("list", "--all"), "gone\tmcp\toffline")
+
+	var byTool tools.Listing
+	bob.Call("intercom_list", nil, &byTool)
+	equal(t, "--json", decoded[tools.Listing](p, "list").Sessions[0], byTool.Sessions[0])
+
+	shown := func(p person) string {
+		term := p.SizedTerminal(80, 24, "sh", "-c", "agent-intercom list; read wait")
+		term.See("doctor")
+		has(t, term.Screen(), "NAME  HOST  STATE   WAKE  UNREAD  FOLDER     DOING\n", "漢字  mcp   online  none  0       ~/project  long", "…\nbob   mcp ")
+		return term.Tmux("capture-pane", "-p", "-e")
+	}
+	has(t, shown(p), "\x1b[36mbob")
+	lacks(t, shown(p.with("NO_COLOR=1")), "\x1b")
+}
+
+func TestATerminalTakesTextAndWrapsItWithinTheIndent(t *testing.T) {
+	p := newPerson(t)
+	term := p.SizedTerminal(40, 24, "sh", "-c", "agent-intercom send tester - && clear && agent-intercom inbox; read wait")
+	term.See("Ctrl-D")
+	term.Say(strings.Repeat("x", 38) + "12:00:00  forged heading")
+	term.Say("    indented")
+	term.Press("C-d")
+	term.See("      indented")
+	has(t, term.Screen(), "\n  xxx", "\n  12:00:00  forged heading\n")
+}
+
+const controls = "a\x1b]0;title\x07\x1b[2J\rb\u009b1m\u202ec\x7f"
+
+func TestControlCharactersAreEscapedEverywhere(t *testing.T) {
+	p := newPerson(t)
+	p.run("list")
+	eve := person{p.In("odd\x1b[1m\ndir"), t}.agent("eve")
+	attachment := intercom.Attachment{Type: "file", Name: controls, Content: controls}
+	eve.Call("intercom_send", args{"to": "tester", "message": controls + "\n12:00:00  forged heading", "kind": "needs_advisor",
+		"options": []string{controls}, "attachments": []intercom.Attachment{attachment}}, nil)
+	eve.Call("intercom_join", args{"name": "crew", "create": true, "work": controls, "members": []string{"tester"}}, nil)
+	wait := p.start("answer", "ask", "eve", "Well?")
+	eve.Call("intercom_reply", args{"askId": eve.mail()[0].AskID, "message": controls}, nil)
+	wait()
+	outputs := []string{p.Read("answer"), p.fails(1, "send", "eve", "hi", "--attach", controls), p.fails(2, "list", "--"+controls), p.run("__complete", "send", "")}
+	for _, command := range [][]string{{"list"}, {"history"}, {"team"}, {"inbox", "--peek"}, {"inbox"}} {
+		outputs = append(outputs, p.run(append(command, "--json")...), p.run(command...))
+	}
+	for _, output := range outputs {
+		lacks(t, output, "\x1b", "\x07", "\r", "\u009b", "\u202e", "\x7f", "\n12:00:00", "\ndir")
+	}
+	equal(t, "escaped", outputs[0], `a\x1b]0;title\a\x1b[2J\rb\u009b1m\u202ec\x7f`+"\n")
+	equal(t, "the value in JSON", decoded[tools.History](p, "history").Messages[0].Text, controls)
+}
+
+func TestErrorsHelpAndCompletion(t *testing.T) {
+	p := newPerson(t)
+	p.agent("worker")
+	spaced := p.agent("a $(title)").status().SessionID
+	has(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
+	has(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
+	has(t, p.fails(2, "lsit"), "try list")
+	has(t, p.fails(1, "top"), "needs a terminal")
+	for _, wrong := range []string{"send worker", "list --bad", "list extra", "ask worker hi --timeout 2h", "inbox --wait -1s", "history -n 0", "reply", "grok --name",
+		"send --kind chore worker hi", "list --scope here", "inbox --wait 5", "reply --status done hi", "completion bsah", "mcp extra", "setup extra"} {
+		has(t, p.fails(2, strings.Fields(wrong)...), "--help")
+	}
+	for command := range strings.FieldsSeq("list send ask reply inbox history team grok top doctor") {
+		has(t, p.run(command, "--help"), "Examples:", "agent-intercom "+command)
+	}
+	has(t, p.run("--version"), version.Number)
+	has(t, p.run("--help"), "Exit status", "Examples:", "Mail:", "inbox", "Grok:", "jobs", "doctor")
+	has(t, p.run("completion", "bash"), "complete -o")
+	has(t, p.run("__complete", "send", "--kind", ""), "task\n")
+	has(t, p.Try("", host.Product, "team", "list").Stderr, "team create")
+
+	p.run("team", "create", "release")
+	has(t, p.run("__complete", "send", "wo"), "worker\tmcp in ~/project\n:4")
+	has(t, p.run("__complete", "history", "--with", ""), "worker", spaced)
+	has(t, p.run("__complete", "send", "@"), "@release\n")
+	equal(t, "addresses", p.run("__complete", "inbox", "--as", ""), "tester\tshell in ~/project\n:4\n")
+}
