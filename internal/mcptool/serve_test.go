@@ -24,6 +24,7 @@ type client struct {
 }
 
 func connect(t *testing.T, name string) *client {
+	t.Helper()
 	input, requests := pipe(t)
 	replies, output := pipe(t)
 	c := &client{t, requests, json.NewDecoder(replies), make(chan bool, 20)}
@@ -48,6 +49,7 @@ func connect(t *testing.T, name string) *client {
 }
 
 func pipe(t *testing.T) (from, to *os.File) {
+	t.Helper()
 	from, to, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
