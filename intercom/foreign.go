@@ -114,12 +114,13 @@ func (g *Gateway) Disconnect() {
 	g.session.store.root.Stir()
 }
 
-// meet stores what the broker says of a peer, and keeps it online. With otherScope, a known peer stays in its scope.
+// meet stores what the broker says of a peer, and keeps it online. With otherScope, a known peer stays in its
+// scope, unless that is ours and the roster lacks it.
 func (g *Gateway) meet(t *tx, who Foreigner, scope string) (Peer, error) {
 	peer, err := t.foreignPeer(who.ID)
 	if errors.Is(err, sql.ErrNoRows) {
 		peer, err = t.enrol(peer.ID)
-	} else if scope == otherScope {
+	} else if scope == otherScope && (peer.Scope != g.session.scope || g.Sees(who.ID)) {
 		scope = peer.Scope
 	}
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"agent-intercom/internal/host"
 )
 
 const (
@@ -27,10 +29,10 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	if address = strings.TrimSpace(address); address == "" {
 		return Peer{}, refuse("say who it is for: a peer's name or id, or @team")
 	}
-	if peer, err := t.peerByID(address); !errors.Is(err, sql.ErrNoRows) {
-		return peer, err
+	found, err := t.withID(scope, address)
+	if err == nil && len(found) == 0 {
+		found, err = t.named(scope, address)
 	}
-	found, err := t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND scope = ?2", fold(address), scope)
 	if err == nil && len(found) == 0 && utf8.RuneCountInString(address) >= minPrefix {
 		// What all the ids of one host start with names nobody.
 		found, err = t.peers("WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND instr(host || '-', ?1) != 1", address, scope)
@@ -53,6 +55,26 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	return Peer{}, refuse("%.80q matches %d peers; use an id: %s", address, len(found), candidates(found))
 }
 
+// withID finds the peer with this id. Anybody may choose an id at a broker, so a foreign peer's ranks no higher than
+// a name of ours; with aliasSuffix it means that peer alone.
+func (t *tx) withID(scope, id string) ([]Peer, error) {
+	peer, err := t.peerByID(id)
+	switch bare, isAlias := strings.CutSuffix(id, aliasSuffix); {
+	case errors.Is(err, sql.ErrNoRows) && isAlias:
+		return t.peers("WHERE id = ? AND host = ?", bare, host.Broker)
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, nil
+	case err != nil || peer.Host != host.Broker:
+		return []Peer{peer}, err
+	}
+	namesakes, err := t.named(scope, id)
+	return append(slices.DeleteFunc(namesakes, func(p Peer) bool { return p.Host == host.Broker }), peer), err
+}
+
+func (t *tx) named(scope, name string) ([]Peer, error) {
+	return t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND scope = ?2", fold(name), scope)
+}
+
 func (t *tx) unknown(scope, address string) error {
 	known, err := t.peers("WHERE scope = ? ORDER BY joined DESC, active_at DESC LIMIT 1000", scope)
 	if err != nil {
@@ -70,11 +92,14 @@ func (t *tx) unknown(scope, address string) error {
 func candidates(peers []Peer) string {
 	var names []string
 	for _, peer := range peers[:min(len(peers), maxSuggestions)] {
-		state := ""
-		if !peer.alive() {
-			state = ", offline"
+		id := peer.ID
+		if peer.Host == host.Broker {
+			id = strings.TrimSuffix(id, aliasSuffix) + aliasSuffix
 		}
-		names = append(names, fmt.Sprintf("%q (id %s%s)", peer.Name, peer.ID, state))
+		if !peer.alive() {
+			id += ", offline"
+		}
+		names = append(names, fmt.Sprintf("%q (id %s)", peer.Name, id))
 	}
 	return strings.Join(names, ", ")
 }

@@ -151,3 +151,28 @@ func TestASessionThatSwitchesToThisPluginKeepsItsMail(t *testing.T) {
 	equal(t, "our list", ours.listed(), []string{"pi-1/local"})
 	ours.reaches(before.MessageID, intercom.Delivered)
 }
+
+func TestABrokersPeerCannotDrawOffMailByTakingOurNameAsItsID(t *testing.T) {
+	w, broker, _, ours := network(t, options{})
+	bob, theirs := serve(t, w, "bob"), broker.Join("name-of-bob", "", "")
+	ours.sees("name-of-bob", true)
+	ours.refused("send", args{"to": "name-of-bob", "message": "which?"}, "name-of-bob@broker")
+	ours.send("name-of-bob@broker", "for theirs")
+	equal(t, "their mail", texts(theirs.Mail(1)), []string{"for theirs"})
+
+	theirs.Leave()
+	ours.sees("name-of-bob", false)
+	ours.send("name-of-bob", "for ours")
+	equal(t, "our unread mail", len(bob.read()), 1)
+}
+
+func TestAPeerThatMovedToAnotherScopeCanBeAnswered(t *testing.T) {
+	_, broker, theirs, ours := network(t, options{})
+	theirs.Leave()
+	ours.sees("pi-1", false)
+	theirs = broker.Join("pi-1", "Pi", "a-scope-of-sixteen")
+	theirs.Send("ours", brokertest.Text("m1", "from afar"))
+	equal(t, "our list", ours.listed(), nil)
+	call[tools.Sent](ours, "reply", args{"contextId": ours.read()[0].ContextID, "message": "heard"})
+	equal(t, "their mail", texts(theirs.Mail(1)), []string{"heard"})
+}

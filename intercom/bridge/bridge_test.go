@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -143,6 +144,32 @@ func TestATeamFileThatIsAPipeHoldsNothingUp(t *testing.T) {
 	}
 	if teams := (&Bridge{socket: filepath.Join(dir, "broker.sock")}).Teams(); teams != nil {
 		t.Errorf("got %v", teams)
+	}
+}
+
+func TestAFrameCostsMemoryInProportionToItsSize(t *testing.T) {
+	many := "[" + strings.Repeat("{},", maxFrame/2) + "{}]"
+	for _, text := range []string{`{"type":"sessions","sessions":` + many + `}`, `{"type":"message","message":{"content":{"attachments":` + many + `}}}`} {
+		data := must(frame.Encode(json.RawMessage(text)))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		must(readEvent(bytes.NewReader(data)))
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; used > 10*uint64(len(data)) {
+			t.Errorf("%.20s: %d bytes took %d", text, len(data), used)
+		}
+	}
+}
+
+func TestTheRosterIsBounded(t *testing.T) {
+	l, _ := recordedLink(t, join(t, openStore(t), "ours", host.Other))
+	must(l.handle(event{Type: "sessions"}))
+	long := strings.Repeat("x", 10_000)
+	for i := range 2 * maxSessions {
+		must(l.handle(event{Type: "session_joined", Session: session{ID: fmt.Sprint(i), Name: long, Cwd: long, Model: long, Status: long, Instance: long}}))
+	}
+	if size := len(must(json.Marshal(l.roster))); len(l.roster) != maxSessions || size > maxSessions*6000 {
+		t.Errorf("it holds %d peers in %d bytes", len(l.roster), size)
 	}
 }
 

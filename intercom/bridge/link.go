@@ -115,9 +115,9 @@ func (l *link) serve(ctx context.Context) error {
 
 // describe is the session as the broker should know it.
 func describe(self intercom.Peer) session {
-	return session{ID: self.ID, Name: clip(self.Name, nameLength), Status: clip(cmp.Or(self.Summary, self.Activity, "idle"), statusLength),
-		Cwd: clip(cmp.Or(self.Cwd, "/"), cwdLength), Model: clip(cmp.Or(self.Model, string(self.Host)), statusLength),
-		PID: float64(self.PID), StartedAt: float64(self.StartedAt), LastActivity: float64(self.ActiveAt)}
+	return session{ID: self.ID, Name: self.Name, Status: cmp.Or(self.Summary, self.Activity, "idle"),
+		Cwd: cmp.Or(self.Cwd, "/"), Model: cmp.Or(self.Model, string(self.Host)),
+		PID: float64(self.PID), StartedAt: float64(self.StartedAt), LastActivity: float64(self.ActiveAt)}.clipped()
 }
 
 func (l *link) register() error {
@@ -195,6 +195,7 @@ func (l *link) handle(e event) (look bool, err error) {
 }
 
 func (l *link) note(s session) {
+	s = s.clipped()
 	before, known := l.roster[s.ID]
 	if l.roster != nil && isID(s.ID) && before != s && (known || len(l.roster) < maxSessions) {
 		l.roster[s.ID] = s

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"unicode/utf16"
 
 	"agent-intercom/intercom"
@@ -47,16 +48,16 @@ type request struct {
 
 // event is a frame from the broker.
 type event struct {
-	Type       string    `json:"type"`
-	Sessions   []session `json:"sessions"`
-	Session    session   `json:"session"`
-	SessionID  string    `json:"sessionId"`
-	From       session   `json:"from"`
-	Message    message   `json:"message"`
-	MessageID  string    `json:"messageId"`
-	DeliveryID string    `json:"deliveryId"`
-	Accepted   bool      `json:"accepted"`
-	Code       string    `json:"code"`
+	Type       string        `json:"type"`
+	Sessions   list[session] `json:"sessions"`
+	Session    session       `json:"session"`
+	SessionID  string        `json:"sessionId"`
+	From       session       `json:"from"`
+	Message    message       `json:"message"`
+	MessageID  string        `json:"messageId"`
+	DeliveryID string        `json:"deliveryId"`
+	Accepted   bool          `json:"accepted"`
+	Code       string        `json:"code"`
 
 	// misshapen means that a field had the wrong type, and was left out.
 	misshapen bool
@@ -75,6 +76,13 @@ type session struct {
 	Instance     string  `json:"runtimeInstanceId,omitempty"`
 }
 
+// clipped is the session's record within the protocol's lengths.
+func (s session) clipped() session {
+	s.Name, s.Cwd, s.Instance = clip(s.Name, nameLength), clip(s.Cwd, cwdLength), ""
+	s.Model, s.Status = clip(s.Model, statusLength), clip(s.Status, statusLength)
+	return s
+}
+
 func (s session) foreigner() intercom.Foreigner {
 	return intercom.Foreigner{ID: s.ID, Name: s.Name, Cwd: s.Cwd, Model: s.Model, Status: s.Status,
 		PID: int(s.PID), StartedAt: int64(s.StartedAt), ActiveAt: int64(s.LastActivity)}
@@ -89,9 +97,24 @@ type message struct {
 }
 
 type content struct {
-	Text        string                `json:"text"`
-	Attachments []intercom.Attachment `json:"attachments,omitempty"`
-	Team        string                `json:"team,omitempty"`
+	Text        string                    `json:"text"`
+	Attachments list[intercom.Attachment] `json:"attachments,omitempty"`
+	Team        string                    `json:"team,omitempty"`
+}
+
+// list keeps the first maxSessions items of an array, which no true one passes. An item of three bytes would take a hundred.
+type list[T any] []T
+
+func (l *list[T]) UnmarshalJSON(data []byte) error {
+	*l = nil
+	var items [maxSessions]*T
+	err := json.Unmarshal(data, &items)
+	for _, item := range items {
+		if item != nil {
+			*l = append(*l, *item)
+		}
+	}
+	return err
 }
 
 // readEvent allows for a frame past the limit, since the broker does not measure what it forwards.
@@ -107,7 +130,7 @@ func readEvent(r io.Reader) (e event, err error) {
 func clip(text string, length int) string {
 	for i, r := range text {
 		if length -= utf16.RuneLen(r); length < 0 {
-			return text[:i]
+			return strings.Clone(text[:i]) // So that the rest can be freed.
 		}
 	}
 	return text
