@@ -124,3 +124,22 @@ func TestNoBrokerDisturbsOurOwnMail(t *testing.T) {
 		})
 	}
 }
+
+func TestAFullBroker(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	broker := startBroker(t, w, options{})
+	var peers []*brokertest.Peer
+	for i := range 128 {
+		peers = append(peers, broker.Join(fmt.Sprint("pi-", i), "", ""))
+	}
+	ours := serve(t, w, "ours")
+	ours.brokerIs("not connected: the broker refused with TOO_MANY_SESSIONS")
+	peers[127].Leave()
+	ours.brokerIs("connected")
+	equal(t, "the peers online", call[tools.Status](ours, "status", args{}).ActiveSessions, 128)
+	for i, peer := range peers[:65] {
+		asked(w, ours.Start("intercom_ask", args{"to": fmt.Sprint("pi-", i), "message": "there?", "timeout_ms": 1}))
+		equal(t, "it is within the limit on open asks", peer.Mail(1)[0].ExpectsReply, i < 64)
+	}
+}

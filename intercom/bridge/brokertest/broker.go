@@ -3,7 +3,7 @@
 package brokertest
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -150,15 +150,17 @@ func (b *Broker) accept() {
 }
 
 func (b *Broker) serve(c *Conn) {
+	_ = c.SetReadDeadline(time.Now().Add(time.Second)) // To register in. On a busy machine, missing it is no fault.
 	for err := error(nil); err == nil; {
 		var raw json.RawMessage
 		err = frame.Read(c, maxFrame, &raw)
+		_ = c.SetReadDeadline(time.Time{})
 		b.mu.Lock()
 		if err == nil {
 			err = b.handle(c, raw)
 		}
 		if err != nil {
-			if !slices.ContainsFunc([]error{io.EOF, net.ErrClosed, syscall.ECONNRESET, errRefused}, func(end error) bool { return errors.Is(err, end) }) {
+			if !slices.ContainsFunc([]error{io.EOF, net.ErrClosed, syscall.ECONNRESET, os.ErrDeadlineExceeded, errRefused}, func(end error) bool { return errors.Is(err, end) }) {
 				b.faults = append(b.faults, fmt.Sprintf("%s: %v in %.300s", c.Session.ID, err, raw))
 			}
 			b.drop(c)
@@ -174,10 +176,8 @@ func (b *Broker) handle(c *Conn, raw []byte) error {
 	if c.refilled = time.Now(); c.tokens < 0 {
 		return errors.New("RATE_LIMITED")
 	}
-	var f Frame
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.DisallowUnknownFields()
-	if err := errors.Join(decoder.Decode(&f), checkShape(f.Type, raw)); err != nil {
+	f, err := decode(raw)
+	if err != nil {
 		return err
 	}
 	if (c.Session.ID == "") != (f.Type == "register") {
@@ -196,7 +196,7 @@ func (b *Broker) handle(c *Conn, raw []byte) error {
 		}
 		c.Send(answer)
 	case "presence":
-		c.Session.Name, c.Session.Status = f.Name, f.Status
+		c.Session.Name, c.Session.Status = cmp.Or(f.Name, c.Session.Name), cmp.Or(f.Status, c.Session.Status)
 		b.announce(c, Frame{Type: "presence_update", Session: &c.Session})
 		return c.Session.check()
 	case "send":
@@ -205,7 +205,7 @@ func (b *Broker) handle(c *Conn, raw []byte) error {
 		return b.acknowledge(c, f)
 	case "defer_ask":
 		if open := b.asks[[2]string{c.Session.ID, f.MessageID}]; open != nil {
-			open.deferred = true
+			b.deferAsk(f.MessageID, open)
 		}
 		c.Send(Frame{Type: "ask_control_result", RequestID: f.RequestID, MessageID: f.MessageID})
 	}
@@ -214,8 +214,7 @@ func (b *Broker) handle(c *Conn, raw []byte) error {
 
 func (b *Broker) register(c *Conn, f Frame) error {
 	session := *f.Session
-	if f.Protocol != "pi-intercom" || f.Version != 4 || session.ID != "" || session.Origin != "" ||
-		!regexp.MustCompile(`^([A-Za-z0-9_-]{16,128})?$`).MatchString(f.ScopeID) {
+	if f.Protocol != "pi-intercom" || f.Version != 4 || !regexp.MustCompile(`^([A-Za-z0-9_-]{16,128})?$`).MatchString(f.ScopeID) {
 		return errors.New("bad registration")
 	}
 	if err := session.check(); err != nil {
@@ -228,7 +227,12 @@ func (b *Broker) register(c *Conn, f Frame) error {
 		}
 		b.drop(holder)
 	}
-	session.ID, session.Origin, session.instance, session.Instance = f.SessionID, "local", session.Instance, ""
+	if len(b.matching(func(*Conn) bool { return true })) >= 128 {
+		c.Send(Frame{Type: "error", Code: "TOO_MANY_SESSIONS"})
+		return errRefused
+	}
+	session.ID, session.Origin, session.TrustedLocal = f.SessionID, "local", true
+	session.instance, session.Instance = session.Instance, ""
 	c.Session, c.Scope = session, f.ScopeID
 	c.Send(Frame{Type: "registered", SessionID: session.ID, Protocol: f.Protocol, Version: f.Version})
 	b.announce(c, Frame{Type: "session_joined", Session: &session})
@@ -247,6 +251,11 @@ func (b *Broker) drop(c *Conn) {
 	for _, d := range b.deliveries {
 		if d.to == c {
 			b.finish(d, "RECIPIENT_DISCONNECTED")
+		}
+	}
+	for key, open := range b.asks {
+		if key[0] == c.Session.ID || open.to == c.Session.ID {
+			b.deferAsk(key[1], open)
 		}
 	}
 	b.announce(c, Frame{Type: "session_left", SessionID: c.Session.ID})

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const maxFrame = 1 << 20
@@ -47,6 +47,7 @@ type Session struct {
 	LastActivity int64  `json:"lastActivity"`
 	Instance     string `json:"runtimeInstanceId,omitempty"`
 	Origin       string `json:"origin,omitempty"`
+	TrustedLocal bool   `json:"trustedLocal,omitempty"`
 
 	instance string // as registered, and never shown
 }
@@ -75,47 +76,65 @@ type Attachment struct {
 	Language string `json:"language,omitempty"`
 }
 
-// checkShape wants each key that the type requires, no other but its optional ones, and no null or empty value.
-func checkShape(kind string, raw []byte) error {
-	shape, known := map[string]string{
-		"register":         "type protocol version session session.cwd session.model session.pid session.startedAt session.lastActivity | sessionId scopeId",
+// A shape lists the keys that an object must have and, after the bar, those that it may have.
+var (
+	frameShapes = map[string]string{
+		"register":         "type protocol version session | sessionId scopeId",
 		"list":             "type requestId |",
 		"presence":         "type | name status",
-		"send":             "type to message message.id message.timestamp message.content message.content.text |",
+		"send":             "type to message |",
 		"message_received": "type deliveryId |",
 		"message_rejected": "type deliveryId code reason |",
 		"defer_ask":        "type requestId messageId |",
-	}[kind]
-	if !known {
-		return errors.New("unknown type")
 	}
-	values := map[string]string{}
-	flatten("", raw, values)
-	required, optional, _ := strings.Cut(shape, "|")
-	for key := range strings.FieldsSeq(required) {
-		if values[key] == "" {
-			return fmt.Errorf("%s is missing", key)
+	partShapes = map[string]string{
+		"session":     "cwd model pid startedAt lastActivity | name status runtimeInstanceId",
+		"message":     "id timestamp content | replyTo expectsReply",
+		"content":     "text | attachments team",
+		"attachments": "type name content | language",
+	}
+)
+
+// checkShape holds each object in value to its shape, letter case included, and wants no null or empty value.
+func checkShape(name, shape string, value any) (err error) {
+	switch value := value.(type) {
+	case nil:
+		return fmt.Errorf("%s is null", name)
+	case string:
+		if value == "" && name != "text" && name != "content" {
+			return fmt.Errorf("%s is empty", name)
+		}
+	case []any:
+		for _, item := range value {
+			err = errors.Join(err, checkShape(name, shape, item))
+		}
+	case map[string]any:
+		required, optional, _ := strings.Cut(shape, "|")
+		for key := range strings.FieldsSeq(required) {
+			if _, present := value[key]; !present {
+				return fmt.Errorf("%s lacks %s", name, key)
+			}
+		}
+		for key, part := range value {
+			if !slices.Contains(strings.Fields(required+optional), key) {
+				return fmt.Errorf("%s does not belong in %s", key, name)
+			}
+			err = errors.Join(err, checkShape(key, partShapes[key], part))
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if values[key] == "null" || values[key] == `""` && key != "message.content.text" {
-			return fmt.Errorf("%s is null or empty", key)
-		}
-		if !strings.Contains(key, ".") && !slices.Contains(strings.Fields(required+optional), key) {
-			return fmt.Errorf("%s does not belong", key)
-		}
-	}
-	return nil
+	return err
 }
 
-func flatten(prefix string, raw []byte, values map[string]string) {
-	var object map[string]json.RawMessage
-	if json.Unmarshal(raw, &object) == nil {
-		for key, value := range object {
-			values[prefix+key] = string(value)
-			flatten(prefix+key+".", value, values)
-		}
+// decode refuses whatever one of the brokers would.
+func decode(raw []byte) (f Frame, err error) {
+	var tree any
+	if err := errors.Join(json.Unmarshal(raw, &f), json.Unmarshal(raw, &tree)); err != nil {
+		return f, err
 	}
+	if !utf8.Valid(raw) || units(f.To) > 512 {
+		return f, errors.New("it is not UTF-8, or its address is too long")
+	}
+	return f, checkShape("the frame", frameShapes[f.Type], tree)
 }
 
 func units(text string) int { return len(utf16.Encode([]rune(text))) }

@@ -34,6 +34,13 @@ func (b *Broker) ExpireAsks() {
 	clear(b.asks)
 }
 
+func (b *Broker) deferAsk(id string, open *ask) {
+	if c := b.byID(open.to); c != nil && !open.deferred {
+		c.Send(Frame{Type: "ask_deferred", MessageID: id})
+	}
+	open.deferred = true
+}
+
 func (b *Broker) send(from *Conn, f Frame) error {
 	m := *f.Message
 	if err := m.check(); err != nil {
@@ -107,9 +114,15 @@ func (b *Broker) objection(from, to *Conn, m Message) string {
 	case m.ReplyTo != "" && (question == nil || question.to != from.Session.ID):
 		return "INVALID_REPLY_TARGET"
 	}
+	asked := 0
 	for key, open := range b.asks {
+		if key[0] == from.Session.ID {
+			asked++
+		}
 		switch {
 		case !m.ExpectsReply:
+		case asked >= 64:
+			return "TOO_MANY_PENDING_ASKS"
 		case key[0] == from.Session.ID && open.to == to.Session.ID:
 			return "ASK_ALREADY_PENDING"
 		case key[0] == to.Session.ID && open.to == from.Session.ID && !open.deferred:
