@@ -19,7 +19,8 @@ func init() {
 		Use:   "ask TO TEXT...",
 		Short: "Ask a peer, and print its answer",
 		Long: `Ask a peer, and print its answer. A TEXT of - is read from standard input.
-If the wait ends first the exit status is 4. The question stays open, and its answer comes to your inbox.`,
+If the wait ends first the exit status is 4. The question stays open, and its
+answer comes to your inbox.`,
 		Example: "  agent-intercom ask worker 'Which test is failing?'\n  agent-intercom ask --timeout 10m reviewer - <question.md",
 		Args:    takes(2, -1),
 	}, func(ctx context.Context, s *shell, args []string) (err error) {

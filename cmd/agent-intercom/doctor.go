@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/doctor"
@@ -19,9 +18,10 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find out why mail does not arrive or a job does not start",
-		Long: `Check the hosts, the plugin, the state folder and the running sessions, and time a real send, wake
-and reply in a scratch state folder. Each failure comes with its remedy, and makes the exit status 1.
-It calls no model and prints no credential.`,
+		Long: `Check the hosts, the plugin, the state folder and the running sessions, and time
+a real send, wake and reply in a scratch state folder. Each failure comes with
+its remedy, and makes the exit status 1. It calls no model and prints no
+credential.`,
 		Example: "  agent-intercom doctor\n  agent-intercom doctor --json",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -39,17 +39,14 @@ It calls no model and prints no credential.`,
 }
 
 func (s *shell) findings(findings []doctor.Finding) string {
-	const margin = 22
 	styles := map[doctor.Verdict]show.Style{doctor.OK: show.Green, doctor.Warn: show.Yellow, doctor.Fail: show.Red}
-	below := "\n" + strings.Repeat(" ", margin)
 	var text strings.Builder
 	for _, f := range findings {
-		detail := strings.ReplaceAll(ansi.Wrap(show.Line(f.Detail), s.Width-margin, ""), "\n", below)
-		fmt.Fprintf(&text, "%s%-16s%s", s.Paint(styles[f.Verdict], show.Fit(string(f.Verdict), 6)), f.Check, detail)
+		label := s.Paint(styles[f.Verdict], show.Fit(string(f.Verdict), 6)) + show.Fit(f.Check, 16)
+		fmt.Fprintln(&text, s.Beside(label, show.Line(f.Detail)))
 		if f.Fix != "" { // Not wrapped, so that it can be copied.
-			text.WriteString(below + s.Paint(show.Bold, "fix: "+show.Line(f.Fix)))
+			fmt.Fprintf(&text, "%22s%s\n", "", s.Paint(show.Bold, "fix: "+show.Line(f.Fix)))
 		}
-		text.WriteString("\n")
 	}
 	return text.String()
 }

@@ -25,8 +25,8 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "grok [--name NAME] [Grok's arguments]",
 		Short: "Open a named Grok that mail can wake at once",
-		Long: `Open Grok Build straight into a session, under a leader that ends with the window.
-Mail wakes it before anyone has typed there. The exit status is Grok's.`,
+		Long: `Open Grok Build straight into a session, under a leader that ends with the
+window. Mail wakes it before anyone has typed there. The exit status is Grok's.`,
 		Example: `  agent-intercom grok --name worker
   agent-intercom grok --name reviewer --cwd ~/api
   agent-intercom grok --resume worker`,

@@ -10,7 +10,8 @@ import (
 func arrangeHelp() {
 	root.Long = root.Short + `.
 
-Exit status: 0 done, 1 refused or failed, 2 wrong usage, 4 no answer yet. A job's are in run --help.`
+Exit status: 0 done, 1 refused or failed, 2 wrong usage, 4 no answer yet.
+Those of a job are in run --help.`
 	root.Example = `  agent-intercom grok --name worker
   agent-intercom ask worker 'What does this project do?'
   agent-intercom top`

@@ -18,8 +18,9 @@ func init() {
 	cmd := shellCommand(&cobra.Command{
 		Use:   "history [WORD...]",
 		Short: "Show, search or follow what everyone is saying",
-		Long: `Show the latest mail between all peers or, with --as, that address's own. Each message is
-queued, notified or read. With WORDs, only the messages that hold them all. It marks nothing as read.`,
+		Long: `Show the latest mail between all peers or, with --as, that address's own. With
+WORDs, only the messages that hold them all. Each is queued, notified or read,
+and stays so: this marks nothing.`,
 		Example: `  agent-intercom history --follow
   agent-intercom history --with worker flaky test
   agent-intercom history --thread mjv1k3x0-4f`,
@@ -40,7 +41,7 @@ queued, notified or read. With WORDs, only the messages that hold them all. It m
 	cmd.Flags().StringVar(&filter.Search, "search", "", "more `words` that must occur")
 	cmd.Flags().StringVar(&filter.Before, "before", "", "only mail before the message with this `id`")
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many of the latest messages")
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with each new message; with --json, one on each line")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new mail; with --json, a message a line")
 	completeFlag(cmd, "with", anyPeer())
 	root.AddCommand(cmd)
 }

@@ -31,7 +31,7 @@ If --wait ends with no mail, the exit status is 4.`,
 		return s.inbox(ctx, wait, !peek)
 	})
 	cmd.Flags().BoolVar(&peek, "peek", false, "leave the mail unread")
-	waitFlag(cmd, &wait, "wait", "if there is no mail, the `time` to wait for some, up to 1h")
+	waitFlag(cmd, &wait, "wait", "the `time` to wait if there is no mail, up to 1h")
 	root.AddCommand(cmd)
 }
 

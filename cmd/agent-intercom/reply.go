@@ -16,8 +16,9 @@ func init() {
 	cmd := shellCommand(&cobra.Command{
 		Use:   "reply [ID] TEXT",
 		Short: "Answer a question or a message, or end a task",
-		Long: `Answer the message with this ID, as inbox shows it. Without one: the only open question or,
-with --status, the only open task. A TEXT of - is read from standard input.`,
+		Long: `Answer the message with this ID, as inbox shows it. Without one, put the TEXT in
+quotes: it answers the only open question or, with --status, the only open task.
+A TEXT of - is read from standard input.`,
 		Example: `  agent-intercom reply 'Use the staging database'
   agent-intercom reply mjv1k3x0-4f 'Yes'
   agent-intercom reply --status completed --to worker 'The key is in place'`,
@@ -45,7 +46,7 @@ with --status, the only open task. A TEXT of - is read from standard input.`,
 		}
 		return s.printSent(sent)
 	})
-	choiceFlag(cmd, &reply.Status, "status", "end a task with this `status`", "completed", "failed")
+	choiceFlag(cmd, &reply.Status, "status", "end a task, with the `status`", "completed", "failed")
 	choiceFlag(cmd, &reply.Which, "which", "choose `one` of a peer's questions", "oldest", "latest")
 	cmd.Flags().StringVar(&reply.To, "to", "", "choose by the `peer` that asked")
 	cmd.Flags().StringVar(&reply.Team, "team", "", "choose by `team`")

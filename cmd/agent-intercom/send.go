@@ -14,8 +14,9 @@ func init() {
 	cmd := shellCommand(&cobra.Command{
 		Use:   "send TO TEXT...",
 		Short: "Send a message or a task",
-		Long: `Send a message to a peer's name or id, or to @team. A TEXT of - is read from standard input.
-It is on disk when the command ends, and an offline peer gets it when it returns.`,
+		Long: `Send a message to a peer's name or id, or to @team. A TEXT of - is read from
+standard input. The message is on disk when the command ends, and an offline
+peer gets it when it returns.`,
 		Example: `  agent-intercom send worker 'Please rebase first'
   agent-intercom send --kind task worker 'Make the tests pass'
   git diff | agent-intercom send --as ci @reviewers -`,

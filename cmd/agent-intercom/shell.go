@@ -43,7 +43,7 @@ func shellCommand(cmd *cobra.Command, run shellFunc) *cobra.Command {
 // addressedCommand makes cmd run at a shell address.
 func addressedCommand(cmd *cobra.Command, s *shell, run shellFunc) *cobra.Command {
 	s.cmd = cmd
-	cmd.Flags().StringVar(&s.as, "as", "", "your lasting address, made on first use (default: your login `name`)")
+	cmd.Flags().StringVar(&s.as, "as", "", "your lasting address (default: your login `name`)")
 	completeFlag(cmd, "as", peerNames(func(p intercom.Peer) bool { return p.Host == host.Shell }))
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions

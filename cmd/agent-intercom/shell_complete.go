@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
+	"agent-intercom/internal/host"
 )
 
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
@@ -48,7 +49,10 @@ func completable(peer intercom.Peer) string {
 	return ""
 }
 
-func anyPeer() cobra.CompletionFunc { return peerNames(func(intercom.Peer) bool { return true }) }
+// anyPeer leaves out the jobs that have stopped, which read no mail and grow in number.
+func anyPeer() cobra.CompletionFunc {
+	return peerNames(func(p intercom.Peer) bool { return p.Online || p.Host != host.Job })
+}
 
 func teamNames(prefix string) cobra.CompletionFunc {
 	return fromStore(func(store *intercom.Store, _ string) []string {

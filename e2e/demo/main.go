@@ -19,7 +19,7 @@ const readingPause = 900 * time.Millisecond
 
 const preface = `
 Claude Code, Grok Build, the sandbox, the mail and the test are real.
-THE MODEL'S WORDS ARE SCRIPTED: a local server answers both hosts, so no account is used.
+THE MODEL'S WORDS ARE SCRIPTED by a local server, so no account is used.
 
 `
 
@@ -65,7 +65,7 @@ func (d demo) prepare() *rig.Session {
 }
 
 func (d demo) tell(who, what string) {
-	fmt.Printf("%s %s\n", d.Paint(show.Bold, show.Fit(who, 8)), strings.TrimSpace(what))
+	fmt.Println(d.Beside(d.Paint(show.Bold, show.Fit(who, 9)), strings.TrimSpace(what)))
 }
 
 func (d demo) narrate(claude *rig.Session) {
@@ -79,7 +79,7 @@ func (d demo) narrate(claude *rig.Session) {
 	}
 	claude.See(closing)
 	d.tell("Evidence", fmt.Sprintf("%s after %s; %s %s: %s", got.Status, show.Count(len(got.Attempts), "attempt"), got.Verify.Command, got.Verify.Outcome(), got.Verify.Output))
-	fmt.Printf("\n%s\n", show.Indent(show.Text(got.Git.Diff)))
+	fmt.Printf("\n%s\n", d.Indent(show.Text(got.Git.Diff)))
 	d.tell("Claude", "tells you: "+closing)
 	d.tell("Project", testFile+" now says "+d.Run(testFile))
 	fmt.Print("\nTo use it with your own sessions, run scripts/install.\n")

@@ -3,6 +3,8 @@ package shell
 import (
 	"os"
 	"testing"
+
+	"agent-intercom/e2e/rig"
 )
 
 func TestDoctorSeesAWatchLimit(t *testing.T) {
@@ -20,4 +22,12 @@ func TestDoctorSeesAnUnwritableStateFolder(t *testing.T) {
 	p.Check(os.Chmod(p.Path("~/.local/state/agent-intercom"), 0o500))
 	p = person{p.Unprivileged(), t}
 	p.Run("sh", "-c", p.troubles()["state folder"].Fix+" && agent-intercom list")
+}
+
+func TestTheDemoSaysAtOnceThatItNeedsNamespaces(t *testing.T) {
+	p := newPerson(t)
+	out := p.Try("", "unshare", "--map-root-user", "sh", "-c", `echo 0 >/proc/sys/user/max_net_namespaces && "$0"/scripts/demo`, rig.Repo())
+	equal(t, "status", out.Status, 1)
+	has(t, out.Stderr, "user namespaces", "sysctl")
+	lacks(t, out.Stdout, "Fetching")
 }

@@ -3,6 +3,7 @@ package shell
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
@@ -82,7 +83,13 @@ func TestErrorsHelpAndCompletion(t *testing.T) {
 		has(t, p.fails(2, strings.Fields(wrong)...), "--help")
 	}
 	for command := range strings.FieldsSeq("list send ask reply inbox history team grok top doctor") {
-		has(t, p.run(command, "--help"), "Examples:", "agent-intercom "+command)
+		help := p.run(command, "--help")
+		has(t, help, "Examples:", "agent-intercom "+command)
+		for line := range strings.SplitSeq(help, "\n") {
+			if utf8.RuneCountInString(line) > 80 {
+				t.Errorf("%s --help is too wide: %s", command, line)
+			}
+		}
 	}
 	has(t, p.run("--version"), version.Number)
 	has(t, p.run("--help"), "Exit status", "Examples:", "Mail:", "inbox", "Grok:", "jobs", "doctor")

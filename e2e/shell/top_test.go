@@ -169,4 +169,5 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	top.See("[end] cancelled") // The open log goes on.
 	top.See(name + " is cancelled")
 	p.Until("verify to be stopped", func() bool { return len(p.Pids("sleep 600")) == 0 })
+	p.Until("completion to forget the job", func() bool { return !strings.Contains(p.run("__complete", "send", "job"), name) })
 }

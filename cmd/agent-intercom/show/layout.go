@@ -105,6 +105,21 @@ func Align(rows [][]string, width int) []string {
 	return lines
 }
 
+// Beside puts text after a label, and its further lines under its first. On a terminal it wraps,
+// since that would go on with a long line at its left edge.
+func (s Screen) Beside(label, text string) string {
+	margin := ansi.StringWidth(label)
+	if s.Width > margin {
+		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), s.Width-margin, "")
+	}
+	return label + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", margin))
+}
+
+// Indent sets every line in, so that no text can pose as a heading.
+func (s Screen) Indent(text string) string {
+	return s.Beside("  ", strings.TrimRight(text, "\n")) + "\n"
+}
+
 // Fit cuts or pads text to width cells.
 func Fit(text string, width int) string {
 	text = ansi.Truncate(text, width, "…")

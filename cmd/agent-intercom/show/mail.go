@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
@@ -61,21 +59,13 @@ func (s Screen) Record(r tools.Record) string {
 		state += ", open"
 	}
 	return s.heading(r.SentAt, s.Party(r.From)+" → "+s.Party(r.To), s.Kind(r.Body, r.Open, r.ReplyTo != ""), r.Team, s.Paint(Dim, state), r.ID) +
-		s.setIn(s.Body(r.Body))
+		s.Indent(s.Body(r.Body))
 }
 
 // Entry is received mail under a heading that names its sender.
 func (s Screen) Entry(e tools.Entry) string {
 	return s.heading(e.ReceivedAt, s.Party(e.From), s.Kind(e.Body, e.ExpectsReply, e.ReplyTo != ""), e.Team, "", e.ContextID) +
-		s.setIn(s.Body(e.Body))
-}
-
-// setIn also wraps on a terminal, which would else go on with a long line at its left edge.
-func (s Screen) setIn(text string) string {
-	if s.Width > 0 {
-		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), s.Width-2, "")
-	}
-	return Indent(text)
+		s.Indent(s.Body(e.Body))
 }
 
 func (s Screen) heading(at int64, parties, kind, team, state, id string) string {
@@ -101,7 +91,7 @@ func (s Screen) Body(b tools.Body) string {
 		text.WriteString(s.Option(i, option) + "\n")
 	}
 	for _, a := range b.Attachments {
-		text.WriteString(s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Indent(Text(a.Content)))
+		text.WriteString(s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Screen{}.Indent(Text(a.Content)))
 	}
 	return text.String()
 }
