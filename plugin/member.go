@@ -87,10 +87,7 @@ func (m *member) keepFollowing() {
 	for m.life.Err() == nil {
 		<-tick.C
 		m.mu.Lock()
-		if _, waiting := errors.AsType[*intercom.InUseError](m.failure); waiting || m.session != nil {
-			m.follow()
-		}
-		if m.bridge != nil {
+		if m.follow(); m.bridge != nil {
 			m.bridge.Look()
 		}
 		m.mu.Unlock()

@@ -114,6 +114,7 @@ func TestDamagedDatabaseIsLeftAloneAndItsRemedyWorks(t *testing.T) {
 		t.Error("the file was changed")
 	}
 	w.Check(os.Rename(database, database+".damaged"))
+	join(w, "bob").sees(alice.id, online) // though she has made no call since
 	alice.send("alice", "afresh")
 }
 
