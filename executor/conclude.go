@@ -25,8 +25,13 @@ func (t *task) snapshot(ctx context.Context, e *evidence.Task) error {
 	if err != nil {
 		return err
 	}
-	step, err := e.Record(ctx, t.Author)
-	t.note(step)
+	step, err := e.RecordUntil(ctx, t.Author, t.diedBy)
+	if t.note(step); err != nil || t.diedBy.IsZero() {
+		return err
+	}
+	if step, err = e.Record(ctx, evidence.Outside); len(step.Changed) > 0 {
+		t.warn("Changed after the job died, and not counted as its work: " + some(step.Changed) + ".")
+	}
 	return err
 }
 
@@ -81,6 +86,9 @@ func endEvent(job Job) Event {
 	return Event{Type: EndEvent, Text: string(job.State) + "\n" + job.Error, Failed: job.State == Failed}
 }
 
+// missedBeats is how long a job may have lived after its last heartbeat.
+const missedBeats = 3 * inbox.Backstop
+
 // settle writes up a job whose process has died, with the evidence of what it had done.
 func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	settling, err := lock(ctx, s.path(id, settleLock), exclusive)
@@ -105,9 +113,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	}
 	defer journal.close()
 	lastSign := s.lastSignOfLife(job)
-	if late := time.Since(lastSign); late > time.Minute && t.Author == evidence.Worker {
-		t.warn("The job's death was noticed late, so edits by others since " + lastSign.Format(time.RFC3339) + " may be counted as its work.")
-	}
+	t.diedBy = lastSign.Add(missedBeats)
 	if !t.Begun && job.Fate == Unapplied {
 		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // Half a copy, with no work in it.
 	}
@@ -130,7 +136,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 }
 
 func (s *Store) lastSignOfLife(job Job) time.Time {
-	if info, err := os.Stat(job.LogPath); err == nil && info.ModTime().After(job.StartedAt) {
+	if info, err := os.Stat(s.path(job.ID, aliveLock)); err == nil && info.ModTime().After(job.StartedAt) {
 		return info.ModTime()
 	}
 	return job.StartedAt

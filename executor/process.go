@@ -106,11 +106,12 @@ func (p *process) live(ctx context.Context) error {
 	return nil
 }
 
-// obey stops the work on a signal or an order to cancel.
+// obey stops the work on a signal or an order to cancel. Each look is also a heartbeat.
 func (p *process) obey(ctx context.Context, id string) {
 	ctx, _ = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // Kept, so that a second signal cannot cut the ending short.
 	_ = p.store.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
 		next.On(p.store.path(id, ordersDir))
+		_ = os.Chtimes(p.store.path(id, aliveLock), time.Time{}, time.Now()) // Without it, less is counted as a dead job's work.
 		return exists(p.store.path(id, ordersDir, cancelFile)), nil
 	})
 	p.stop(errCancelled)

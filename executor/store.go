@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/adrg/xdg"
 	"github.com/google/uuid"
@@ -38,7 +39,7 @@ const (
 	eventsFile  = "events.jsonl"
 	askFile     = "ask"
 	crashFile   = "stderr"
-	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none
+	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none; its time is the last heartbeat
 	settleLock  = "settle.lock"  // held while a dead job is written up
 	waitersLock = "waiters.lock" // shared by the calls that will hand the job's news to its caller
 	seenFile    = "seen"         // the last news that one of them did hand over
@@ -90,6 +91,8 @@ type task struct {
 	Disturbed []string
 	// EverApplied means that some of the worktree's changes are in the user's tree.
 	EverApplied bool
+
+	diedBy time.Time // set while a dead job is written up
 }
 
 // expectVerify makes the result show a verify command that has not run yet.

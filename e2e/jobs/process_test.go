@@ -184,16 +184,29 @@ func TestAJobKilledAtAnyMomentCanBeContinued(t *testing.T) {
 	}
 }
 
-func TestAJobThatDiedUnseenReadsAsFailed(t *testing.T) {
+func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
 	d := newDesk(t)
-	d.script(endless)
+	d.script(model.Shell("echo {} > .mcp.json; git commit -qm 'By the job' --allow-empty"), endless)
 	d.Run("agent-intercom", "run", "--background", "Work.")
 	d.reachEndless()
 	job := d.onlyJob()
 	d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
 	d.quiet()
+	time.Sleep(3500 * time.Millisecond) // past the doubt about when it died
+	d.Write("notes.txt", "the user, later\n")
+	d.Write(".claude/settings.json", "{}")
+	d.Run("git", "commit", "-qm", "By the user", "notes.txt")
+
+	r := d.status(args{"job_id": job.ID}).Result
+	ended(t, r, executor.Failed, executor.CauseKilled)
 	has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
-	equal(t, "put back", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+	has(t, strings.Join(r.Warnings, " "), "notes.txt")
+	equal(t, "put back", r.Git.PutBack, []string{".mcp.json"})
+	if commits := r.Git.Commits; len(commits) != 1 || commits[0].Subject != "By the job" {
+		t.Errorf("the job's commits are %v", commits)
+	}
+	equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+	equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
 }
 
 func TestOneWriterPerWorkingTree(t *testing.T) {

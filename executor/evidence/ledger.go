@@ -156,7 +156,11 @@ func (w *work) bookOurs(ctx context.Context, by Author, name string, from, to en
 
 // bookHistory notes what the task did to commits and to the index.
 func (w *work) bookHistory(ctx context.Context, tips map[string]string, staged uint32) {
-	w.Commits = append(w.Commits, w.Tree.commits(ctx, w.Tips, tips)...)
+	commits := w.Tree.commits(ctx, w.Tips, tips, w.until)
+	w.Commits = append(w.Commits, commits...)
+	if len(commits) == 0 && w.tooLate(w.Tree.GitDir) {
+		return // It may have been someone else who moved HEAD or staged files.
+	}
 	if w.FirstHead == "" && tips["HEAD"] != w.Tips["HEAD"] {
 		w.FirstHead = w.Tips["HEAD"]
 	}

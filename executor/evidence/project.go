@@ -133,7 +133,8 @@ func (p Project) tips(ctx context.Context) map[string]string {
 }
 
 // commits lists the commits that were added between two sets of tips, oldest first.
-func (p Project) commits(ctx context.Context, before, after map[string]string) []Commit {
+// Those made after until are left out, unless that is zero.
+func (p Project) commits(ctx context.Context, before, after map[string]string, until time.Time) []Commit {
 	if len(after) == 0 || maps.Equal(before, after) {
 		return nil
 	}
@@ -150,8 +151,12 @@ func (p Project) commits(ctx context.Context, before, after map[string]string) [
 	for _, commit := range before {
 		revisions = append(revisions, "^"+commit)
 	}
-	out, _ := p.git().feed(ctx, strings.Join(revisions, "\n")+"\n", "rev-list", "--ignore-missing", "--stdin",
-		"--reverse", "--topo-order", "--max-count=200", "--encoding=UTF-8", "--format=%H %<(200,trunc)%s", "--not", "--remotes")
+	args := []string{"rev-list", "--ignore-missing", "--stdin", "--reverse", "--topo-order", "--max-count=200",
+		"--encoding=UTF-8", "--format=%H %<(200,trunc)%s", "--not", "--remotes"}
+	if !until.IsZero() {
+		args = append(args, fmt.Sprint("--min-age=", until.Unix()))
+	}
+	out, _ := p.git().feed(ctx, strings.Join(revisions, "\n")+"\n", args...)
 	var commits []Commit
 	for line := range strings.Lines(out) {
 		if hash, subject, _ := strings.Cut(line, " "); hash != "commit" {

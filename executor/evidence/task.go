@@ -58,6 +58,7 @@ type work struct {
 
 	dir   string
 	store objects
+	until time.Time // as in RecordUntil
 	dirty bool
 }
 
@@ -118,7 +119,7 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	now, staged, err := w.scanner().tree(ctx)
+	now, staged, err := w.scanTree(ctx)
 	// Restoring a folder's permissions can bring more to light, hence a second pass.
 	for pass := 0; pass < 2 && by != Outside && err == nil; pass++ {
 		names, wrote, failure := w.putBack(ctx, w.Tree.Root, now)
@@ -128,7 +129,7 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 			break
 		}
 		putBack = append(putBack, names...)
-		now, staged, err = w.scanner().tree(ctx)
+		now, staged, err = w.scanTree(ctx)
 	}
 	if err != nil {
 		return Step{}, err
