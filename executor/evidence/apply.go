@@ -81,19 +81,6 @@ func (w *work) catchUp(ctx context.Context) error {
 	return err
 }
 
-func (w *work) worktreeIsGone() bool {
-	return w.isolated() && !exists(w.Tree.Root)
-}
-
-// removeWorktree ends the task first, lest half a worktree pass for one with deletions to apply.
-func (w *work) removeWorktree() error {
-	w.Undone = true
-	if err := w.save(); err != nil {
-		return err
-	}
-	return removeTree(w.Tree.Root)
-}
-
 // applicable is the unapplied work. The worker's files come as verify left them, since that is what passed.
 func (w *work) applicable() ledger {
 	changes := ledger{}

@@ -131,3 +131,15 @@ func TestDeletedWorktreeDeletesNothing(t *testing.T) {
 	f.contains(fmt.Sprint(err), "has been deleted")
 	f.equal(f.apply().Files, list("b"))
 }
+
+func TestAWorktreeHasTheInstalledPackages(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `printf 'node_modules/\nbuild/\n' >.gitignore; mkdir -p lib build node_modules/tool; echo mine >lib/index.js; touch build/out
+		printf '#!/bin/sh\ncat node_modules/lib/index.js' >node_modules/tool/run; chmod +x node_modules/tool/run; ln -s ../lib node_modules/lib`)
+	packages := f.contents(f.dir+"/node_modules", "")
+	f.isolate(evidence.Options{Protect: list("node_modules/tool/run")})
+	f.equal(f.worker(`echo task >lib/index.js; touch node_modules/tool/cache`).Changed, list("lib/index.js"))
+	f.equal(f.sh(f.task.Cwd(), `node_modules/tool/run; ls`), "task\nlib\nnode_modules\n")
+	f.equal(f.apply().Files, list("lib/index.js"))
+	f.equal(f.contents(f.dir+"/node_modules", ""), packages)
+}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 )
@@ -24,8 +26,12 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 			err = errors.Join(err, removeTree(dir))
 		}
 	}()
+	copied, err := w.copyPackages(dir)
+	if err != nil {
+		return err
+	}
 	maps.DeleteFunc(w.last, func(name string, e entry) bool {
-		return e.is(ignored|gitData) || w.Secret.covers(name) || !e.restorable() && e.Size <= maxSavedSize
+		return e.is(ignored|gitData) || copied.covers(name) || w.Secret.covers(name) || !e.restorable() && e.Size <= maxSavedSize
 	})
 	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, w.last); err != nil {
 		return err
@@ -43,6 +49,21 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 	now, staged, err := s.tree(ctx)
 	w.last, w.Staged = now.settle(), staged
 	return err
+}
+
+// copyPackages copies the ignored node_modules, without which no test runs. A link to the user's would not do:
+// the links of a workspace in it would lead verify back to the user's sources.
+func (w *work) copyPackages(dir string) (pathSet, error) {
+	copied := pathSet{}
+	for name, e := range w.last {
+		if e.is(ignored) && e.Mode.IsDir() && path.Base(name) == "node_modules" && !w.Secret.covers(name) {
+			if err := os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(w.Checkout.Root, name))); err != nil {
+				return nil, fmt.Errorf("copying %s: %w", quote(name), err)
+			}
+			copied[name] = true
+		}
+	}
+	return copied, nil
 }
 
 // borrow creates a repository with the project's branches, HEAD and index. It reads the project's
@@ -96,4 +117,17 @@ func copyIfPresent(fromDir, toDir, name string) error {
 	}
 	data, err := os.ReadFile(from)
 	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+func (w *work) worktreeIsGone() bool {
+	return w.isolated() && !exists(w.Tree.Root)
+}
+
+// removeWorktree ends the task first, lest half a worktree pass for one with deletions to apply.
+func (w *work) removeWorktree() error {
+	w.Undone = true
+	if err := w.save(); err != nil {
+		return err
+	}
+	return removeTree(w.Tree.Root)
 }

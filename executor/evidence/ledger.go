@@ -1,6 +1,9 @@
 package evidence
 
-import "context"
+import (
+	"context"
+	"path/filepath"
+)
 
 // span is the net change of one path.
 type span struct {
@@ -133,6 +136,9 @@ func leftWithItsFolder(name string, readOnly pathSet, now revision) bool {
 }
 
 func (w *work) bookOurs(ctx context.Context, by Author, name string, from, to entry) error {
+	if to.isFile() && bornBefore(filepath.Join(w.Tree.Root, name), w.Began) {
+		to.Flags |= older
+	}
 	if err := w.byJob.book(ctx, w.store, name, from, to); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"iter"
 	"maps"
@@ -19,16 +20,6 @@ import (
 // pathSet is a set of paths below a root.
 type pathSet map[string]bool
 
-// addWithParents adds a path and the folders that lead to it.
-func (s pathSet) addWithParents(name string) {
-	for p := range lineage(name) {
-		if s[p] {
-			return
-		}
-		s[p] = true
-	}
-}
-
 // covers reports whether the set has name or a folder above it.
 func (s pathSet) covers(name string) bool {
 	for p := range lineage(name) {
@@ -37,6 +28,25 @@ func (s pathSet) covers(name string) bool {
 		}
 	}
 	return s["."]
+}
+
+// marks is a set of paths that keeps only their hashes, for when it may hold all of a project's.
+type marks map[uint64]struct{}
+
+var markSeed = maphash.MakeSeed()
+
+func (m marks) add(name string) { m[maphash.String(markSeed, name)] = struct{}{} }
+
+func (m marks) has(name string) bool {
+	_, marked := m[maphash.String(markSeed, name)]
+	return marked
+}
+
+// addWithParents adds a path and the folders that lead to it.
+func (m marks) addWithParents(name string) {
+	for p := range lineage(name) {
+		m.add(p)
+	}
 }
 
 // lineage yields a relative path and then each folder above it, short of the root.

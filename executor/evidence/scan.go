@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ type scanner struct {
 	// justWritten means that the tree was made from base, so its stamps need not match.
 	justWritten bool
 	// wanted paths count even if they are ignored.
-	wanted pathSet
+	wanted marks
 
 	// The fields below are for workZone.
 	rules   *ignoreRules
@@ -51,7 +50,7 @@ type scanner struct {
 
 	updates snapshot
 	// seen holds the paths of base that are still there.
-	seen    []string
+	seen    marks
 	files   int
 	now     time.Time
 	unsaved []string
@@ -76,7 +75,7 @@ func (s *scanner) tree(ctx context.Context) (revision, uint32, error) {
 }
 
 func (s *scanner) scan(ctx context.Context, z zone) (revision, error) {
-	s.updates, s.seen, s.now = snapshot{}, make([]string, 0, len(s.base)), time.Now()
+	s.updates, s.seen, s.now = snapshot{}, make(marks, len(s.base)), time.Now()
 	root, err := openRoot(s.root)
 	if err == nil {
 		defer root.Close()
@@ -85,9 +84,8 @@ func (s *scanner) scan(ctx context.Context, z zone) (revision, error) {
 		err = nil // then everything is gone
 	}
 	if err == nil && len(s.seen) < len(s.base) {
-		slices.Sort(s.seen)
 		for name := range s.base {
-			if _, there := slices.BinarySearch(s.seen, name); !there {
+			if !s.seen.has(name) {
 				s.updates[name] = entry{}
 			}
 		}
@@ -175,7 +173,7 @@ func (s *scanner) enter(ctx context.Context, parent int, name, base string, z zo
 // classify flags an entry, clears present if it is not to be recorded, and gives the zone inside it.
 func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *entry) (zone, error) {
 	switch {
-	case z == chosenZone && s.wanted[name]:
+	case z == chosenZone && s.wanted.has(name):
 		return chosenZone, nil
 	case z == chosenZone:
 		e.Flags |= ignored
@@ -190,7 +188,7 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 		return s.insideIgnored(name, base, *e), nil
 	case z != workZone || base == ".git" || isHostSettings(base) || s.guards[name]:
 		return classifyGuarded(z, name, base, e), nil
-	case s.wanted[name]:
+	case s.wanted.has(name):
 		return workZone, nil
 	}
 	if was := s.last[name]; was.covered() && was.Mode.IsDir() == e.Mode.IsDir() {
@@ -242,7 +240,7 @@ func (s *scanner) wantTracked(ctx context.Context, dir string) {
 		digest.Write([]byte(record))
 		_, name, _ := strings.Cut(record, "\t")
 		if name = child(dir, name); !s.last[name].covered() {
-			s.wanted.addWithParents(strings.Clone(name))
+			s.wanted.addWithParents(name)
 		}
 	}, "ls-files", "--stage", "-z")
 	s.staged ^= digest.Sum32()
@@ -252,7 +250,7 @@ func (s *scanner) keep(name string, e entry) {
 	s.files++
 	known := s.base[name]
 	if known.exists() {
-		s.seen = append(s.seen, name)
+		s.seen.add(name)
 	}
 	if !e.is(ignored) && e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
 		s.bytes += e.Size
@@ -265,57 +263,4 @@ func (s *scanner) keep(name string, e entry) {
 	if e != known {
 		s.updates[name] = e
 	}
-}
-
-// save stores the contents that the base did not know. A file that cannot be read keeps its stamp only.
-func (s *scanner) save(ctx context.Context, root *os.Root) error {
-	// Large files are mostly compressed already, and zlib takes ten times as long to find that out.
-	byCompression := map[int][]string{}
-	for _, name := range s.unsaved {
-		level := zlib.BestSpeed
-		if s.updates[name].Size > 256<<10 {
-			level = zlib.NoCompression
-		}
-		byCompression[level] = append(byCompression[level], name)
-	}
-	for level, names := range byCompression {
-		if err := s.saveAll(ctx, root, names, level); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *scanner) saveAll(ctx context.Context, root *os.Root, names []string, compression int) error {
-	im, err := s.store.importer(ctx, compression)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if ctx.Err() != nil {
-			break
-		}
-		e := s.updates[name]
-		if e.Mode.IsRegular() {
-			e.Blob, e.Size = saveFile(im, root, name, e)
-		} else if target, err := root.Readlink(name); err == nil {
-			e.Blob = im.add(strings.NewReader(target), int64(len(target)))
-		}
-		s.updates[name] = e
-	}
-	return errors.Join(im.wait(), ctx.Err())
-}
-
-func saveFile(im importer, root *os.Root, name string, listed entry) (blob string, size int64) {
-	f, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return "", listed.Size
-	}
-	defer f.Close()
-	// Another inode means that the name now leads elsewhere, perhaps to a secret.
-	var stat unix.Stat_t
-	if unix.Fstat(int(f.Fd()), &stat) != nil || stat.Ino != listed.Inode {
-		return "", listed.Size
-	}
-	return im.add(f, stat.Size), stat.Size
 }

@@ -40,6 +40,7 @@ const (
 	repository       // a git directory
 	racy             // so fresh that another write might leave the same stamp
 	unlisted         // a folder that could not be read
+	older            // in a ledger: the file is older than the task, whatever its name was
 )
 
 func (e entry) is(f flags) bool { return e.Flags&f != 0 }

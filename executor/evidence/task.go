@@ -155,7 +155,7 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 func (w *work) scanner() *scanner {
 	s := &scanner{
 		root: w.Tree.Root, store: w.store, base: w.last, last: w.last,
-		wanted: pathSet{}, protect: w.Protect, guards: w.Guards,
+		wanted: marks{}, protect: w.Protect, guards: w.Guards,
 		rules: newIgnoreRules(w.store, filepath.Join(w.dir, "rules"), w.IgnoreCase),
 	}
 	for _, set := range []pathSet{w.Secret, w.Guards, {w.Sub: true}} {

@@ -3,7 +3,6 @@ package evidence
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 )
 
 // Undo puts back what the worker and verify changed, byte for byte. If a file has been edited
@@ -54,7 +53,7 @@ func (w *work) revert(ctx context.Context, done ledger) (Outcome, error) {
 		switch s := done[name]; {
 		case !s.Before.restorable():
 			unsaved = append(unsaved, name)
-		case !s.Before.exists() && s.After.isFile() && !saved[s.After.Inode] && bornBefore(filepath.Join(w.Checkout.Root, name), w.Began):
+		case !s.Before.exists() && s.After.is(older) && !saved[s.After.Inode]:
 			moved = append(moved, name) // it came from an ignored place, so this is the only copy
 		default:
 			back[name] = span{Before: s.After, After: s.Before, Mixed: s.Mixed}

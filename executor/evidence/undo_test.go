@@ -53,6 +53,7 @@ func TestUndoKeepsTheOnlyCopyOfAnIgnoredFile(t *testing.T) {
 	f := repo(t, `echo /data >.gitignore; mkdir -p data/raw; echo 1 >data/raw/moved; echo 2 >data/raw/forced; echo 3 >data/raw/copied`)
 	f.begin(evidence.Options{})
 	f.worker(`mv data/raw/moved .; git add -f data/raw/forced; cp data/raw/copied .`)
+	f.user(`cp -p moved "$BASE"; mv "$BASE/moved" .`) // as when a backup is restored
 	outcome := f.undo()
 	f.equal(outcome.Files, list("copied"))
 	f.contains(outcome.Notes[0], "no other copy was saved: data/raw/forced, moved.")

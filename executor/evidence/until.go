@@ -26,13 +26,13 @@ func (w *work) scanTree(ctx context.Context) (revision, uint32, error) {
 	if err != nil || w.until.IsZero() {
 		return now, staged, err
 	}
-	inTime := pathSet{}
+	inTime := marks{}
 	for name := range now.updates {
 		if !w.tooLate(filepath.Join(w.Tree.Root, name)) {
 			inTime.addWithParents(name)
 		}
 	}
-	maps.DeleteFunc(now.updates, func(name string, _ entry) bool { return !inTime[name] })
+	maps.DeleteFunc(now.updates, func(name string, _ entry) bool { return !inTime.has(name) })
 	return now, staged, nil
 }
 

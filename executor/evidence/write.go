@@ -51,7 +51,7 @@ func (w *work) write(ctx context.Context, root string, now, plan snapshot) error
 
 // look takes a snapshot of some paths and of the folders that lead to them.
 func (w *work) look(ctx context.Context, root string, names []string) (snapshot, error) {
-	s := scanner{root: root, store: w.store, wanted: pathSet{}, base: snapshot{}}
+	s := scanner{root: root, store: w.store, wanted: marks{}, base: snapshot{}}
 	for _, name := range names {
 		if e, known := w.last[name]; known {
 			s.base[name] = e
