@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"agent-intercom/intercom"
+	"agent-intercom/internal/excerpt"
 )
 
 // envelope is room for what surrounds the lists and bodies of a result.
@@ -71,12 +72,12 @@ func newPage[T any](room int) *page[T] { return &page[T]{items: []T{}, room: roo
 // add takes build(limit), or else says that the page is full.
 func (p *page[T]) add(limit int, build func(limit int) T) bool {
 	item := build(limit)
-	if size(item) > p.room {
+	if excerpt.Size(item) > p.room {
 		if len(p.items) > 0 {
 			return false
 		}
-		item = fit(p.room, limit, build)
+		item = excerpt.Fit(p.room, limit, build)
 	}
-	p.items, p.room = append(p.items, item), p.room-size(item)-1
+	p.items, p.room = append(p.items, item), p.room-excerpt.Size(item)-1
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agent-intercom/intercom"
+	"agent-intercom/internal/excerpt"
 )
 
 const (
@@ -94,7 +95,7 @@ func (d Desk) Pending(ctx context.Context, args PendingArgs) (Pending, error) {
 	}
 	// The mail may be marked by now, so it must reach the caller whatever else fails.
 	open, err := d.Session.Outstanding(maxListed)
-	result := Pending{Unread: unread.items, More: more, Open: fit(d.Limit/4+max(0, unread.room), maxListed, func(n int) Open {
+	result := Pending{Unread: unread.items, More: more, Open: excerpt.Fit(d.Limit/4+max(0, unread.room), maxListed, func(n int) Open {
 		listed := open.Asks[:min(n, len(open.Asks))]
 		return Open{Asks: asks(listed), MoreAsks: open.AskCount - len(listed), Tasks: tasks(open, n)}
 	})}

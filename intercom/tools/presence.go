@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
 
@@ -57,7 +58,7 @@ func (d Desk) Status(context.Context, struct{}) (Status, error) {
 			status.Setup = "For unattended wake, the user runs this once and restarts Grok: " + host.SetupCommand()
 		}
 	}
-	return fit(d.Limit, maxListed, func(n int) Status {
+	return excerpt.Fit(d.Limit, maxListed, func(n int) Status {
 		status.Tasks = tasks(open, n)
 		return status
 	}), cmp.Or(listErr, openErr)

@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
 
@@ -110,7 +111,7 @@ func (d Desk) Send(_ context.Context, args SendArgs) (Sent, error) {
 		return result, nil
 	}
 	recipients := each(receipts, func(r intercom.Receipt) Recipient { return Recipient{r.To.ID, r.To.Name, r.ID, outcome(r)} })
-	return fit(d.Limit, len(recipients), func(n int) Sent {
+	return excerpt.Fit(d.Limit, len(recipients), func(n int) Sent {
 		result.Outcome, result.Recipients, result.Unlisted = Outcome{}, recipients[:n], len(recipients)-n
 		return result
 	}), nil
@@ -189,7 +190,7 @@ func (d Desk) Ask(ctx context.Context, args AskArgs) (Asked, error) {
 		fallthrough
 	case intercom.Answered:
 		result.OK = true
-		result.Reply = new(fit(d.Limit-envelope, d.Limit, func(n int) Reply { return Reply{m.ID, party(m.From), m.SentAt, m.ReplyTo, body(m, n)} }))
+		result.Reply = new(excerpt.Fit(d.Limit-envelope, d.Limit, func(n int) Reply { return Reply{m.ID, party(m.From), m.SentAt, m.ReplyTo, body(m, n)} }))
 		if result.Reply.Content.isCut() {
 			result.Note = strings.TrimPrefix(result.Note+". "+cutNote, ". ")
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"agent-intercom/intercom"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
 
@@ -87,7 +88,7 @@ func (d Desk) Team(_ context.Context, args TeamArgs) (Teams, error) {
 		}
 	}
 	result.Teams = rosters.items
-	result.More = fit(d.Limit/8-envelope, len(result.More), func(n int) []string { return result.More[:n] })
+	result.More = excerpt.Fit(d.Limit/8-envelope, len(result.More), func(n int) []string { return result.More[:n] })
 	return result, nil
 }
 
@@ -132,7 +133,7 @@ func (d Desk) crew(self intercom.Peer, offset int) (Crew, error) {
 		crew.Manager = Manager{target, slices.ContainsFunc(peers, func(p intercom.Peer) bool { return p.ID == manager.ID })}
 	}
 	peers = slices.DeleteFunc(peers, func(p intercom.Peer) bool { return p.ID == self.ID || p.ID == crew.TeamID })
-	return fit(d.Limit-envelope, len(peers), func(n int) Crew {
+	return excerpt.Fit(d.Limit-envelope, len(peers), func(n int) Crew {
 		crew.Coworkers, crew.NextOffset = members(peers, crew.TeamID, offset, n)
 		return crew
 	}), err
@@ -168,13 +169,13 @@ func (d Desk) Join(_ context.Context, args JoinArgs) (Joined, error) {
 		return Joined{OK: true, Team: args.Name, Left: true}, d.Session.LeaveTeam(args.Name)
 	case args.Name == "" && !joins:
 		names, err := d.Session.Store().TeamNames()
-		return fit(d.Limit, len(names), func(n int) Joined { return Joined{OK: true, Teams: names[:n], More: len(names) - n} }), err
+		return excerpt.Fit(d.Limit, len(names), func(n int) Joined { return Joined{OK: true, Teams: names[:n], More: len(names) - n} }), err
 	}
 	self, err := d.Session.Self()
 	if err != nil {
 		return Joined{}, err
 	}
 	team, err := d.Session.JoinTeam(intercom.Joining{Name: args.Name, Create: args.Create, Work: args.Work, Members: args.Members})
-	listed := fit(d.Limit-envelope, len(team.Members), func(n int) Roster { return roster(team, self, 0, n) })
+	listed := excerpt.Fit(d.Limit-envelope, len(team.Members), func(n int) Roster { return roster(team, self, 0, n) })
 	return Joined{OK: true, Team: team.Name, Role: role(listed.Self.IsManager), Roster: &listed}, err
 }

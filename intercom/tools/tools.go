@@ -3,7 +3,6 @@ package tools
 
 import (
 	"context"
-	"sort"
 	"unicode/utf8"
 
 	"agent-intercom/intercom"
@@ -56,17 +55,6 @@ func add[In, Out any](set *mcptool.Set, caller Caller, spec mcptool.Spec, run fu
 		return run(Desk{Session: session, Limit: mcptool.Limit(ctx)}, ctx, in)
 	})
 }
-
-// fit returns build(n) for the largest n up to most whose JSON has at most budget bytes.
-func fit[T any](budget, most int, build func(n int) T) T {
-	if whole := build(most); size(whole) <= budget {
-		return whole
-	}
-	tooBig := sort.Search(most, func(n int) bool { return size(build(n)) > budget })
-	return build(max(0, tooBig-1))
-}
-
-func size(value any) int { return len(mcptool.Marshal(value)) }
 
 // cut returns at most limit bytes of text, and where the rest starts if there is any.
 func cut(text string, limit int) (start string, next *int) {
