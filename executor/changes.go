@@ -2,16 +2,9 @@ package executor
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strings"
-	"time"
-	"unicode/utf8"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/internal/excerpt"
 )
 
 // Diff gives up to maxBytes of what a job has changed, from a cursor on. Of a live job it shows the finished turns.
@@ -76,46 +69,4 @@ func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*eviden
 		return nil
 	})
 	return outcome, err
-}
-
-// abandon ends a job that is parked.
-func (j *Job) abandon() {
-	if j.State == Parked {
-		j.State, j.FinishedAt = Cancelled, time.Now()
-	}
-}
-
-// LogPage is a part of a job's log.
-type LogPage struct {
-	OK     bool   `json:"ok"`
-	Text   string `json:"text"`
-	Cursor int64  `json:"cursor"` // where the next page starts
-	More   bool   `json:"more,omitempty"`
-}
-
-// Log gives up to maxBytes of a job's log: from a cursor on or, without one, its end.
-func (s *Store) Log(job Job, cursor *int64, maxBytes int) LogPage {
-	file, err := os.Open(job.LogPath)
-	if err != nil {
-		return LogPage{Text: err.Error()}
-	}
-	defer file.Close()
-	size, _ := file.Seek(0, io.SeekEnd) // If this fails, so does the reading.
-	from := max(0, size-int64(maxBytes))
-	if cursor != nil {
-		from = min(max(0, *cursor), size)
-	}
-	data := make([]byte, min(size-from, int64(maxBytes)+1))
-	if _, err := file.ReadAt(data, from); err != nil && !errors.Is(err, io.EOF) {
-		return LogPage{Text: err.Error()}
-	}
-	end := min(len(data), maxBytes)
-	for end > 0 && end < len(data) && !utf8.RuneStart(data[end]) {
-		end--
-	}
-	text := string(data[:end])
-	if _, lines, found := strings.Cut(text, "\n"); cursor == nil && from > 0 && found && lines != "" {
-		text = lines
-	}
-	return LogPage{OK: true, Text: excerpt.Clean(text), Cursor: from + int64(end), More: from+int64(end) < size}
 }

@@ -1,16 +1,8 @@
 package executor
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strings"
-	"sync"
-	"time"
 
 	"agent-intercom/executor/grok"
 	"agent-intercom/internal/excerpt"
@@ -112,84 +104,4 @@ func (n *Narrator) Tell(e Event) {
 		line.WriteString(indented)
 	}
 	_, _ = io.WriteString(n.To, line.String()) // A job does not stop for its log.
-}
-
-// journal keeps a job's events twice: for programs, and as the log that people read.
-type journal struct {
-	mu          sync.Mutex
-	events, log *os.File
-	narrator    Narrator
-}
-
-func (s *Store) openJournal(job Job) (*journal, error) {
-	events, err := appendTo(s.path(job.ID, eventsFile))
-	if err != nil {
-		return nil, err
-	}
-	log, err := appendTo(job.LogPath)
-	if err != nil {
-		events.Close()
-		return nil, err
-	}
-	return &journal{events: events, log: log, narrator: Narrator{To: log}}, nil
-}
-
-func (j *journal) add(e Event) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	e.At = time.Now().UnixMilli()
-	j.narrator.Tell(e)
-	_ = json.NewEncoder(j.events).Encode(e) // A job does not stop for its log.
-}
-
-func (j *journal) size() int64 {
-	size, _ := j.events.Seek(0, io.SeekEnd) // At worst a follower starts from the beginning.
-	return size
-}
-
-func (j *journal) close() { closeAll([]*os.File{j.events, j.log}) }
-
-// follower reads a job's events as they are added.
-type follower struct {
-	path   string
-	offset int64
-	give   func(Event)
-}
-
-func (s *Store) follow(job Job, w Waiter) *follower {
-	f := &follower{path: s.path(job.ID, eventsFile), give: w.OnEvent}
-	if t, err := s.loadTask(job.ID); err == nil && !w.Replay {
-		f.offset = t.EventsAsked
-	}
-	return f
-}
-
-func (f *follower) drain() error {
-	if f.give == nil {
-		return nil
-	}
-	file, err := os.Open(f.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if _, err := file.Seek(f.offset, io.SeekStart); err != nil {
-		return err
-	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) { // The rest of a line that is being written comes next time.
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("reading the job's events: %w", err)
-		}
-		f.offset += int64(len(line))
-		if e := (Event{}); json.Unmarshal(line, &e) == nil { // A kill can leave half a line.
-			f.give(e)
-		}
-	}
 }

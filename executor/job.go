@@ -151,3 +151,10 @@ func (v *Verify) Outcome() string {
 		return "did not run to its end"
 	}
 }
+
+// abandon ends a job that is parked.
+func (j *Job) abandon() {
+	if j.State == Parked {
+		j.State, j.FinishedAt = Cancelled, time.Now()
+	}
+}

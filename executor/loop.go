@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"agent-intercom/executor/evidence"
@@ -45,7 +43,7 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 	for {
 		stopped := p.attempt(ctx, prompt)
 		// The work may be done in spite of the turn limit, and verify can tell.
-		if stopped != nil && causeOf(stopped) != grok.TurnLimit {
+		if stopped != nil && grok.CauseOf(stopped) != grok.TurnLimit {
 			return stopped
 		}
 		failed, err := p.verify(ctx)
@@ -74,15 +72,6 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		}
 		p.task.Attempts = append(p.task.Attempts, next)
 	}
-}
-
-func (t *task) fixes() (n int) {
-	for _, attempt := range t.Attempts {
-		if attempt.Type == fixAttempt {
-			n++
-		}
-	}
-	return n
 }
 
 // attempt runs turns until Grok ends one with no question to ask and no correction to take.
@@ -173,59 +162,4 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 		return true, &grok.Failure{Cause: grok.NoCommand, Detail: "Verify needs a command that does not exist", Remedy: "See verify.output: install it, or correct verify_command in continue_task."}
 	}
 	return true, nil
-}
-
-// note keeps what a snapshot shows that the advisor must know.
-func (t *task) note(step evidence.Step) {
-	switch {
-	case len(t.Attempts) == 0 || len(step.Changed) == 0:
-	case t.Request.ReadOnly:
-		t.Disturbed = union(t.Disturbed, step.Changed)
-	case t.Author == evidence.Worker || t.Author == evidence.Verify:
-		t.Protected = union(t.Protected, step.Protected)
-		if t.Author == evidence.Worker && t.fixes() > 0 {
-			t.TestsFixed = union(t.TestsFixed, step.TestsChanged)
-		}
-	default: // These are named all the same, since a command that Grok left running could be the author.
-		t.warn("Changed while the job waited for an answer, and not counted as its work: " + some(step.Changed) + ".")
-	}
-}
-
-// objection is why the changes so far fail the task, whatever verify says.
-func (t *task) objection() error {
-	switch {
-	case len(t.Disturbed) > 0:
-		return &grok.Failure{
-			Cause: CauseNotReadOnly, Detail: "Files changed during this read-only run: " + some(t.Disturbed),
-			Remedy: "If you or another job changed them, the summary stands but may be out of date.",
-		}
-	case len(t.Protected) > 0:
-		return &grok.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + some(t.Protected), Remedy: "Take the changes back with undo_task."}
-	case len(t.TestsFixed) > 0:
-		return &grok.Failure{
-			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + some(t.TestsFixed),
-			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
-		}
-	}
-	return nil
-}
-
-func causeOf(err error) grok.Cause {
-	if failure, ok := errors.AsType[*grok.Failure](err); ok {
-		return failure.Cause
-	}
-	return ""
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// some names the first few paths.
-func some(paths []string) string {
-	const few = 10
-	if len(paths) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths[:few], ", "), len(paths)-few)
-	}
-	return strings.Join(paths, ", ")
 }

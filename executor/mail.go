@@ -170,12 +170,12 @@ func digest(job Job, t task, report *evidence.Report) string {
 		if len(report.TestsChanged) > 0 {
 			lines = append(lines, "Existing tests changed: "+some(report.TestsChanged))
 		}
-	}
-	if report != nil && len(report.PutBack) > 0 {
-		lines = append(lines, "Changed by the job, and put back: "+some(report.PutBack))
-	}
-	if job.Fate == Unapplied {
-		lines = append(lines, "The changes are in a private copy: use apply_task or undo_task.")
+		if len(report.PutBack) > 0 {
+			lines = append(lines, "Changed by the job, and put back: "+some(report.PutBack))
+		}
+		if job.Fate == Unapplied && len(report.Changes) > 0 {
+			lines = append(lines, "The changes are in a private copy: use apply_task or undo_task.")
+		}
 	}
 	if t.Verify != nil {
 		lines = append(lines, "Verify "+t.Verify.Outcome())

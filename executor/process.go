@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"sync"
@@ -57,7 +58,9 @@ func RunProcess(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(25) // A job lives long and mostly waits, so memory counts for more than collections do.
+	// A job lives long and mostly waits, so memory counts for more than speed. On one processor, garbage cannot outrun the collector.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(20)
 	inherited := make([]*os.File, 1+max(count, 0))
 	for i := range inherited {
 		syscall.CloseOnExec(3 + i) // Else Grok would hold them past this process's death.
@@ -124,6 +127,14 @@ func (p *process) run(ctx context.Context) error {
 	if err := p.join(ctx); err != nil {
 		return err
 	}
+	if p.job.Worktree != "" { // Before the queue, so that the copy is of the project as the caller saw it.
+		if err := p.makePlan(); err != nil {
+			return err
+		}
+		if err := p.beginEvidence(ctx); err != nil {
+			return err
+		}
+	}
 	slot, err := p.store.takeSlot(ctx, p.job.ID, func() {
 		p.enter(Queued, fmt.Sprintf("waiting for one of %d running jobs to end", maxRunning()))
 	})
@@ -131,7 +142,6 @@ func (p *process) run(ctx context.Context) error {
 		return err
 	}
 	p.locks = append(p.locks, slot)
-	p.enter(Running, "starting")
 	if err := p.prepare(ctx); err != nil {
 		return err
 	}
@@ -142,26 +152,32 @@ func (p *process) run(ctx context.Context) error {
 	return p.loop(ctx, prompt)
 }
 
-// prepare takes the first snapshot and starts Grok.
-func (p *process) prepare(ctx context.Context) (err error) {
-	r := p.task.Request
-	if p.plan, err = p.store.plan(r, r.Cwd); err != nil {
+// makePlan contains the worker in its private copy once that is there, and else in the project.
+func (p *process) makePlan() (err error) {
+	cwd := p.job.Cwd
+	if p.evidence != nil {
+		cwd = p.evidence.Cwd()
+	}
+	p.plan, err = p.store.plan(p.task.Request, cwd)
+	return err
+}
+
+// prepare starts Grok, and takes the first snapshot if there is none.
+func (p *process) prepare(ctx context.Context) error {
+	if err := p.makePlan(); err != nil {
 		return err
 	}
 	if !p.plan.Sandboxed {
 		p.task.warn(contain.Unsandboxed)
 	}
-	resume := p.task.Resume
+	p.enter(Running, "starting Grok")
+	r, resume := p.task.Request, p.task.Resume
 	var snapshot errgroup.Group
-	snapshot.Go(func() error { return p.beginEvidence(ctx) })
-	// Grok writes nothing before its prompt, so it may start meanwhile. A run's own MCP server might write.
-	if p.job.Worktree != "" || len(r.MCPServers) > 0 {
-		if err := snapshot.Wait(); err != nil {
-			return err
-		}
+	if p.evidence == nil {
+		snapshot.Go(func() error { return p.beginEvidence(ctx) })
 	}
-	if p.job.Worktree != "" {
-		if p.plan, err = p.store.plan(r, p.evidence.Cwd()); err != nil {
+	if len(r.MCPServers) > 0 { // Grok writes nothing before its prompt, but a run's own server might.
+		if err := snapshot.Wait(); err != nil {
 			return err
 		}
 	}

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -175,25 +173,3 @@ func (r *Request) fixAttempts() int { return *cmp.Or(r.FixAttempts, new(2)) }
 func (r *Request) timeout() time.Duration { return seconds(cmp.Or(r.TimeoutSec, DefaultTimeoutSec())) }
 
 func (r *Request) verifyTimeout() time.Duration { return seconds(cmp.Or(r.VerifyTimeoutSec, 300)) }
-
-// DefaultTimeoutSec is how long a run of Grok may take unless the request says otherwise.
-func DefaultTimeoutSec() int { return setting("MCP_GROK_TIMEOUT_SEC", 600) }
-
-func maxOutput() int { return setting("MCP_GROK_MAX_OUTPUT_CHARS", 80_000) }
-
-func maxRunning() int { return setting("MCP_GROK_MAX_JOBS", 4) }
-
-// parkAfter stays below the half hour after which Grok 1.0.41 gives up on a question and guesses.
-func parkAfter() time.Duration {
-	return seconds(min(setting("MCP_GROK_ADVISOR_TIMEOUT_SEC", 900), 1700))
-}
-
-// setting reads a number above 0. Anything else means the default, as it does for mcp-grok-executor.
-func setting(name string, fallback int) int {
-	if n, err := strconv.ParseInt(os.Getenv(name), 10, 32); err == nil && n > 0 {
-		return int(n)
-	}
-	return fallback
-}
-
-func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

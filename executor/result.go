@@ -2,10 +2,8 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"sort"
 
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
@@ -60,6 +58,8 @@ type Git struct {
 	StatusAfter  string   `json:"statusAfter"`
 	NoChanges    bool     `json:"noChanges"`
 	Diff         string   `json:"diff"`
+	// Unlisted counts the changed files for which the lists had no room.
+	Unlisted int `json:"unlisted,omitempty"`
 	// Omitted says what was left out to fit, and how to get it.
 	Omitted string `json:"omitted,omitempty"`
 }
@@ -83,10 +83,10 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 	// Every text gets the same share, and what that leaves goes to the diff.
 	within := func(share int) Result { return whole.within(share, report) }
 	if !hasDiff {
-		return Fit(min(limit, maxOutput()), limit, within), nil
+		return excerpt.Fit(limit, min(limit, maxOutput()), within), nil
 	}
-	result := Fit(min(limit, maxOutput()), limit*3/5, within)
-	for room := min(limit-Size(result), maxOutput()); ; {
+	result := excerpt.Fit(limit*3/5, min(limit, maxOutput()), within)
+	for room := min(limit-excerpt.Size(result), maxOutput()); ; {
 		page, err := e.Overview(ctx, max(room, 0))
 		if err != nil {
 			return Result{}, err
@@ -95,11 +95,11 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 		if next := page.Next; next != nil {
 			result.Git.Omitted = fmt.Sprintf("Not all of the %d files are shown whole. For the rest call task_status with diff_file: %d, diff_offset: %d.", len(report.Changes), next.File, next.Offset)
 		}
-		over := Size(result) - limit
+		over := excerpt.Size(result) - limit
 		if over <= 0 || room <= 0 {
 			return result, nil
 		}
-		room -= max(over*len(page.Text)/Size(page.Text), room/50, 1) // JSON's escapes make text longer.
+		room -= max(over*len(page.Text)/excerpt.Size(page.Text), room/50, 1) // JSON's escapes make text longer.
 	}
 }
 
@@ -172,7 +172,7 @@ func gitWithin(report evidence.Report, share int) *Git {
 	report.Changes = start(report.Changes, share)
 	report.VerifyWrote, report.Commits = start(report.VerifyWrote, share/2), start(report.Commits, share/2)
 	report.TestsChanged, report.Protected, report.PutBack = start(report.TestsChanged, share), start(report.Protected, share), start(report.PutBack, share)
-	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: all == 0}
+	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: all == 0, Unlisted: all - len(report.Changes)}
 	if shown := len(report.Changes); shown < all {
 		git.Omitted = fmt.Sprintf("Only %d of the %d files are listed. For the rest call task_status with diff_file: %d.", shown, all, shown)
 	}
@@ -182,33 +182,9 @@ func gitWithin(report evidence.Report, share int) *Git {
 // start is as many items as fit in about limit bytes, and at least one.
 func start[T any](items []T, limit int) []T {
 	for i, item := range items {
-		if limit -= Size(item); limit < 0 && i > 0 {
+		if limit -= excerpt.Size(item) + len(","); limit < 0 && i > 0 {
 			return items[:i]
 		}
 	}
 	return items
-}
-
-// Fit returns build(n) for the largest n up to most at which its JSON has no more than limit bytes.
-func Fit[T any](most, limit int, build func(n int) T) T {
-	if whole := build(most); Size(whole) <= limit {
-		return whole
-	}
-	return build(max(0, sort.Search(most, func(n int) bool { return Size(build(n)) > limit })-1))
-}
-
-// Size is the length of a value's JSON, as a tool's result is written.
-func Size(value any) int {
-	var size byteCount
-	encoder := json.NewEncoder(&size)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Results hold only what JSON can.
-	return int(size)
-}
-
-type byteCount int
-
-func (c *byteCount) Write(p []byte) (int, error) {
-	*c += byteCount(len(p))
-	return len(p), nil
 }

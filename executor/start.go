@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,13 +18,15 @@ import (
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/grok"
-	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
 
 // ProcessCommand is the subcommand of this program that must call RunProcess with its arguments.
 const ProcessCommand = "job-process"
+
+// firstStep lasts until a job is on the intercom and, if isolated, has its copy of the project.
+const firstStep = "starting"
 
 // Start starts a job and returns at once. The job outlives this process.
 func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
@@ -130,64 +131,6 @@ func otherProject(job Job) error {
 	return fmt.Errorf("session %s belongs to %s; pass that as cwd, or leave out session_id", job.SessionID, job.Cwd)
 }
 
-// claim takes the job's session and, if asked, the user's tree.
-func (s *Store) claim(ctx context.Context, job Job, withTree bool) ([]*os.File, error) {
-	session, err := s.lockSession(ctx, job)
-	if err != nil || !withTree {
-		return []*os.File{session}, err
-	}
-	tree, err := s.claimTree(ctx, job.Cwd)
-	if err != nil {
-		unlock(session)
-		return nil, err
-	}
-	return append(tree, session), nil
-}
-
-func (s *Store) sessionLock(sessionID string) string {
-	return filepath.Join(s.locks, "session-"+sessionID)
-}
-
-func (s *Store) lockSession(ctx context.Context, job Job) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Join(s.locks, queueDir), 0o700); err != nil {
-		return nil, unwritable(err)
-	}
-	file, err := tryLock(s.sessionLock(job.SessionID), exclusive)
-	if errors.Is(err, inbox.ErrHeld) {
-		holder := s.holder(ctx, func(j Job) bool { return j.SessionID == job.SessionID })
-		return nil, fmt.Errorf("session %s is in use by %s; wait for it with task_status, or cancel it", job.SessionID, holder)
-	}
-	return file, unwritable(err)
-}
-
-func (s *Store) claimTree(ctx context.Context, cwd string) ([]*os.File, error) {
-	project, err := evidence.Locate(ctx, cwd)
-	if err != nil {
-		return nil, err
-	}
-	locks, err := s.lockTree(project.Root)
-	if errors.Is(err, inbox.ErrHeld) {
-		holder := s.holder(ctx, func(j Job) bool {
-			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
-			return j.writesProject() && other.Root != "" && (within(other.Root, project.Root) || within(project.Root, other.Root))
-		})
-		return nil, fmt.Errorf("%s is locked: %s is writing there; wait for it, cancel it, or start new work with isolate: true", project.Root, holder)
-	}
-	return locks, err
-}
-
-func (s *Store) holder(ctx context.Context, holds func(Job) bool) string {
-	jobs, _ := s.List(ctx) // The name is a courtesy.
-	if job, ok := lastOf(jobs, func(j Job) bool { return j.State.Live() && holds(j) }); ok {
-		return fmt.Sprintf("%s (%s)", job.Name(), job.State)
-	}
-	return "another job"
-}
-
-func within(path, dir string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
 func unwritable(err error) error {
 	if err == nil {
 		return nil
@@ -209,7 +152,7 @@ func (s *Store) launch(job Job, t task, locks []*os.File) (Job, error) {
 }
 
 func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, error) {
-	job.State, job.Step, job.Caller, job.Advisor = Running, "starting", t.Request.Caller, t.Request.Advisor
+	job.State, job.Step, job.Caller, job.Advisor = Running, firstStep, t.Request.Caller, t.Request.Advisor
 	t.expectVerify()
 	crashes, err := appendTo(s.path(job.ID, crashFile))
 	if err != nil {
@@ -245,33 +188,4 @@ func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, e
 
 func appendTo(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
-// closeAll gives up this process's share in locks, and leaves a child's.
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
-}
-
-// Plan is how the request would be contained. It starts and changes nothing.
-func (s *Store) Plan(r Request) (*contain.Plan, error) {
-	if err := r.check(); err != nil {
-		return nil, err
-	}
-	r.SessionID = cmp.Or(r.SessionID, uuid.NewString())
-	return s.plan(r, r.Cwd)
-}
-
-// plan contains a worker in cwd: the request's own, or its counterpart in a private worktree.
-func (s *Store) plan(r Request, cwd string) (*contain.Plan, error) {
-	request := contain.Request{
-		SessionID: r.SessionID, Cwd: cwd, ReadOnly: r.ReadOnly, Network: r.network(),
-		Model: cmp.Or(r.Model, os.Getenv("MCP_GROK_MODEL")), MaxTurns: r.MaxTurns, Hide: []string{s.jobs},
-		MCPServers: r.MCPServers, Allow: r.Allow, Deny: r.Deny, MCPOnly: r.MCPOnly,
-	}
-	if cwd != r.Cwd {
-		request.Origin = r.Cwd
-	}
-	return contain.NewPlan(request)
 }

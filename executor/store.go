@@ -12,7 +12,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/adrg/xdg"
 	"github.com/google/uuid"
@@ -50,7 +49,7 @@ const (
 
 // Open touches nothing on disk, so it works where the state folder cannot be written.
 func Open() *Store {
-	records, _ := filepath.Abs(cmp.Or(os.Getenv("MCP_GROK_CACHE_DIR"), host.StateDir())) // A failure shows at the first use.
+	records, _ := filepath.Abs(cmp.Or(variable("MCP_GROK_CACHE_DIR"), host.StateDir())) // A failure shows at the first use.
 	return &Store{
 		jobs:      filepath.Join(records, "jobs"),
 		locks:     filepath.Join(host.StateDir(), "job-locks"),
@@ -62,50 +61,11 @@ func Open() *Store {
 // Close ends the store's watching.
 func (s *Store) Close() { s.watcher.Close() }
 
-// Dir is the folder of the job records and logs.
-func (s *Store) Dir() string { return s.jobs }
+// Dir is the folder whose jobs/ holds the records and logs.
+func (s *Store) Dir() string { return filepath.Dir(s.jobs) }
 
 func (s *Store) path(id string, name ...string) string {
 	return filepath.Join(append([]string{s.jobs, id}, name...)...)
-}
-
-// task is what a job has done so far: enough to report on it, and to take it up in another process.
-type task struct {
-	Request  Request
-	Resume   bool   // Grok must have the session already
-	Evidence string // the id of its snapshots, which jobs that share a worktree share too
-	Begun    bool   // the first snapshot exists
-	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
-	ReadsIn string
-	// Author is whose work the next snapshot will hold.
-	Author   evidence.Author
-	Attempts []Attempt
-	Verify   *Verify
-	Question Question
-	// EventsAsked is the size of the events file when the question was asked.
-	EventsAsked int64
-	Warnings    []string
-	// Protected files that were changed, and tests that were changed in a fix round.
-	Protected, TestsFixed []string
-	// Disturbed are the files that changed during a read-only run.
-	Disturbed []string
-	// EverApplied means that some of the worktree's changes are in the user's tree.
-	EverApplied bool
-
-	diedBy time.Time // set while a dead job is written up
-}
-
-// expectVerify makes the result show a verify command that has not run yet.
-func (t *task) expectVerify() {
-	if command := t.Request.VerifyCommand; command != "" && (t.Verify == nil || t.Verify.Command != command) {
-		t.Verify = &Verify{Command: command}
-	}
-}
-
-func (t *task) warn(warning string) {
-	if !slices.Contains(t.Warnings, warning) {
-		t.Warnings = append(t.Warnings, warning)
-	}
 }
 
 func (s *Store) loadTask(id string) (t task, err error) { return t, readJSON(s.path(id, taskFile), &t) }
@@ -151,7 +111,7 @@ func (s *Store) Job(ctx context.Context, name string) (Job, error) {
 			return job, err
 		}
 	}
-	return Job{}, fmt.Errorf("there is no job %.60q; task_status and `%s jobs` list them", name, host.Product)
+	return Job{}, fmt.Errorf("there is no job %.60q; task_status lists them", name)
 }
 
 // current is the record, corrected by what the job has not yet noticed or can no longer say.
@@ -244,4 +204,33 @@ func (s *Store) publish(id, path string, value any, place func(from, to string) 
 		return err
 	}
 	return place(draft.Name(), path)
+}
+
+// takeOver locks a job that has no process, waiting a little for one that is about to exit.
+func (s *Store) takeOver(ctx context.Context, id string) (job Job, t task, alive *os.File, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, inbox.ErrHeld)
+	defer cancel()
+	if alive, err = lock(ctx, s.path(id, aliveLock), exclusive); err != nil {
+		return job, t, nil, fmt.Errorf("job %s is busy: %w", id, err)
+	}
+	if job, err = s.loadJob(id); err == nil {
+		t, err = s.loadTask(id)
+	}
+	if err != nil {
+		unlock(alive)
+	}
+	return job, t, alive, err
+}
+
+// amend changes a job that has no process.
+func (s *Store) amend(ctx context.Context, id string, change func(*Job, *task) error) error {
+	job, t, alive, err := s.takeOver(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock(alive)
+	if err := change(&job, &t); err != nil {
+		return err
+	}
+	return s.save(job, t)
 }

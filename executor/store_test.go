@@ -17,6 +17,7 @@ import (
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/excerpt"
 )
 
 func must(t *testing.T, err error) {
@@ -110,7 +111,7 @@ func TestAResultFitsAnyLimit(t *testing.T) {
 		for _, limit := range []int{10_000, 20_000, 45_000} {
 			r, err := s.Result(t.Context(), job, limit)
 			must(t, err)
-			if size := Size(r); size > limit || r.Git.Diff == "" || len(r.Git.Changes) < len(files) && r.Git.Omitted == "" {
+			if size := excerpt.Size(r); size > limit || r.Git.Diff == "" || len(r.Git.Changes) < len(files) && r.Git.Omitted == "" {
 				t.Errorf("limit %d: %d bytes, %d of them diff; omitted: %q", limit, size, len(r.Git.Diff), r.Git.Omitted)
 			}
 		}
@@ -147,6 +148,21 @@ func TestWatchReportsAChange(t *testing.T) {
 	})
 	if !slices.Equal(tokens, []int{0, 7}) {
 		t.Errorf("saw %v", tokens)
+	}
+}
+
+func TestALongTextIsJournalledInWholeCharacters(t *testing.T) {
+	s := newStore(t)
+	job := pastJob(t, s, 0, false, task{}, nil)
+	journal, err := s.openJournal(job)
+	must(t, err)
+	defer journal.close()
+	text := strings.Repeat("規", maxPiece)
+	journal.add(Event{Type: TextEvent, Text: text})
+	var pieces []string
+	must(t, s.follow(job, Waiter{OnEvent: func(e Event) { pieces = append(pieces, e.Text) }}).drain())
+	if len(pieces) != 4 || strings.Join(pieces, "") != text {
+		t.Errorf("%d pieces do not make the text", len(pieces))
 	}
 }
 

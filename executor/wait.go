@@ -22,6 +22,17 @@ type Waiter struct {
 	AskUser func(context.Context, Job, Question) (answer string)
 
 	pastQuestions bool
+	onlyStart     bool
+}
+
+// Started waits until a job can be left in the background: it takes mail, and an isolated one no longer
+// reads the project. If it has failed by then, peer is given that and gets no mail.
+func (s *Store) Started(ctx context.Context, job Job, peer string) (Job, error) {
+	now, err := s.Wait(ctx, job.ID, Waiter{Peer: peer, onlyStart: true})
+	if now.State == Failed || now.State == Queued {
+		return now, err
+	}
+	return job, err
 }
 
 // Wait returns the job once it has ended, has parked, or has a question for the waiter.
@@ -48,7 +59,7 @@ func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
 				return false, err
 			}
 			job = now
-			return !job.State.Live() || job.State == Waiting && w.takesQuestion(job), events.drain()
+			return w.isDone(job), events.drain()
 		})
 		if err != nil {
 			return job, err
@@ -57,14 +68,21 @@ func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
 			break
 		}
 	}
-	if attends && !w.Unheard && ctx.Err() == nil {
+	if unheard := w.Unheard || w.onlyStart && job.State != Failed; attends && !unheard && ctx.Err() == nil {
 		_ = os.WriteFile(s.path(id, seenFile), []byte(news(job)), 0o600) // At worst the caller hears it twice.
 	}
 	return job, ctx.Err()
 }
 
-func (w Waiter) takesQuestion(job Job) bool {
-	return !w.pastQuestions && (job.Advisor == "" || job.Advisor == User || job.Advisor == w.Peer)
+func (w Waiter) isDone(job Job) bool {
+	switch {
+	case w.onlyStart:
+		return job.Step != firstStep
+	case job.State == Waiting:
+		return !w.pastQuestions && (job.Advisor == "" || job.Advisor == User || job.Advisor == w.Peer)
+	default:
+		return !job.State.Live()
+	}
 }
 
 // askUser reports whether the question has been settled, by the user or otherwise.

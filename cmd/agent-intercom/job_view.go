@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -68,11 +67,11 @@ func (v jobView) outcome(ctx context.Context, store *executor.Store, job executo
 	}
 	switch {
 	case job.State.Asking():
-		return statusError{exitNeedsAdvisor, fmt.Sprintf("%s needs an answer: %s run --cwd %s --resume %s ANSWER", job.Name(), host.Product, host.ShellWord(job.Cwd), job.SessionID)}
+		return statusError{exitNeedsAdvisor, fmt.Sprintf("%s needs an answer: %s run --resume %[1]s ANSWER", job.Name(), host.Product)}
 	case job.State == executor.Cancelled:
 		return statusError{exitCancelled, job.Name() + " was cancelled"}
 	case job.State == executor.Failed:
-		return errors.New(job.Name() + " failed")
+		return statusError{1, job.Name() + " failed"}
 	}
 	return nil
 }
@@ -95,6 +94,9 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 		}
 	}
 	fmt.Fprintf(&text, "%s %s after %v, %d tokens\n", job.Name(), job.State, job.Duration().Round(100*time.Millisecond), r.TotalTokens)
+	if job.State == executor.Running || job.State == executor.Queued {
+		r.Summary = "Follow it with: " + host.Product + " jobs follow " + job.Name()
+	}
 	section("", r.Summary)
 	section("Question: ", r.String())
 	if r.Verify != nil && r.Verify.Ran {
@@ -104,6 +106,9 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 		}
 	}
 	if r.Git != nil && !r.Git.NoChanges {
+		if r.Git.Unlisted > 0 {
+			r.Git.StatusAfter += fmt.Sprintf("and %d more", r.Git.Unlisted)
+		}
 		section("Changed:\n", r.Git.StatusAfter)
 		section("Existing tests changed: ", strings.Join(r.Git.TestsChanged, ", "))
 		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
@@ -112,10 +117,16 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 		}
 	}
 	if r.Git != nil {
+		var commits strings.Builder
+		for _, commit := range r.Git.Commits {
+			fmt.Fprintf(&commits, "%.12s %s\n", commit.Hash, commit.Subject)
+		}
+		section("Committed:\n", commits.String())
+		section("Written by verify: ", excerpt.Line(strings.Join(r.Git.VerifyWrote, ", "), 300))
 		section("Changed by the job, and put back: ", strings.Join(r.Git.PutBack, ", "))
 	}
-	section("Warning: ", strings.Join(r.Warnings, "\nWarning: "))
-	section("Error: ", r.Error)
+	section("Warning: ", inJobFlags(strings.Join(r.Warnings, "\nWarning: ")))
+	section("Error: ", inJobFlags(r.Error))
 	_, err = fmt.Print(show.Text(text.String()))
 	return err
 }

@@ -33,10 +33,10 @@ func init() {
 		jobs.AddCommand(&cobra.Command{Use: name + " JOB", Short: short, Args: takes(1, 1), RunE: func(cmd *cobra.Command, args []string) error {
 			store := executor.Open()
 			job, err := store.Job(cmd.Context(), args[0])
-			if err != nil {
-				return err
+			if err == nil {
+				err = run(*view, cmd.Context(), store, job)
 			}
-			return run(*view, cmd.Context(), store, job)
+			return view.failure(err)
 		}})
 	}
 	add("show", "Show a job's result", jobView.result)
@@ -126,10 +126,13 @@ func (v jobView) undo(ctx context.Context, store *executor.Store, job executor.J
 
 func (v jobView) decided(done string, outcome evidence.Outcome, err error) error {
 	if err != nil {
-		return errors.New(show.Text(err.Error())) // It may name files that the worker named.
+		return err
 	}
 	if v.json {
 		return v.printJSON(outcome)
+	}
+	if len(outcome.Files)+len(outcome.Notes) == 0 {
+		fmt.Println("Nothing was " + done + ".")
 	}
 	for _, file := range outcome.Files {
 		fmt.Println(done, show.Line(file))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -21,6 +22,7 @@ import (
 type runOptions struct {
 	request            executor.Request
 	resume, mcpConfig  string
+	as                 string
 	fixAttempts        int
 	network            bool
 	background, dryRun bool
@@ -38,7 +40,7 @@ Without PROMPT, or with -, it is read from standard input. Ctrl-C cancels the jo
 Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 130 cancelled.`,
 		Example: `  agent-intercom run --verify 'go test ./...' 'Fix the failing test'
   agent-intercom run --review 'Is anything wrong with these changes?'`,
-		RunE: o.run,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.view.failure(o.run(cmd, args)) },
 	}
 	r, flags := &o.request, cmd.Flags()
 	flags.SortFlags = false
@@ -51,11 +53,12 @@ Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 1
 	flags.BoolVar(&r.Isolate, "isolate", false, "work in a private copy; see jobs apply")
 	flags.BoolVar(&o.network, "network", false, "open the network, loopback and Unix sockets to commands")
 	flags.StringVar(&r.SessionID, "session-id", "", "the session's `UUID`: resumed if known, else created")
-	flags.StringVar(&o.resume, "resume", "", "answer or follow up in the session with this `UUID`")
+	flags.StringVar(&o.resume, "resume", "", "answer or follow up on this `job`, or in the session with this UUID")
 	flags.StringVarP(&r.Model, "model", "m", "", "Grok's `model`")
 	flags.IntVar(&r.MaxTurns, "max-turns", 0, "model turns for each run of Grok")
 	flags.IntVar(&r.TimeoutSec, "timeout", 0, "`seconds` for each run of Grok (default 600)")
 	flags.StringVar(&r.Advisor, "advisor", "", "the `peer` that gets Grok's questions")
+	flags.StringVar(&o.as, "as", "", "the address that may correct the job, and gets its mail (default: your login `name`)")
 	flags.StringVar(&o.mcpConfig, "mcp-config", "", "a `file` of MCP servers for this run alone")
 	flags.StringArrayVar(&r.Allow, "allow", nil, "a tool `rule` to allow, such as 'MCPTool(docs__*)'; repeatable")
 	flags.StringArrayVar(&r.Deny, "deny", nil, "a tool `rule` to deny, such as 'Bash(*)'; repeatable")
@@ -66,6 +69,7 @@ Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 1
 	cmd.MarkFlagsMutuallyExclusive("session-id", "resume")
 	cmd.MarkFlagsMutuallyExclusive("isolate", "resume")
 	cmd.MarkFlagsMutuallyExclusive("isolate", "dry-run") // That plan is made from the worktree.
+	cmd.MarkFlagsMutuallyExclusive("resume", "dry-run")
 	root.AddCommand(cmd)
 }
 
@@ -85,28 +89,57 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	var job executor.Job
-	if o.resume != "" {
-		job, err = store.Continue(ctx, "", r)
-	} else {
-		job, err = store.Start(ctx, r)
+	if r.Caller, err = o.caller(cmd); err != nil && cmd.Flag("as").Changed { // Otherwise the job can do without mail.
+		return err
 	}
+	job, err := o.start(cmd, store, r)
 	if err != nil {
 		return err
 	}
-	if !o.background {
+	id, lasting := job.ID, context.WithoutCancel(ctx)
+	if o.background {
+		job, err = store.Started(ctx, job, r.Caller)
+	} else {
 		o.view.started(job)
-		job, err = store.Wait(ctx, job.ID, executor.Waiter{OnEvent: o.view.events()})
+		job, err = store.Wait(ctx, id, executor.Waiter{Peer: r.Caller, OnEvent: o.view.events()})
 	}
-	lasting := context.WithoutCancel(ctx)
 	if ctx.Err() != nil {
 		stop() // A second Ctrl-C need not wait.
-		job, err = store.Cancel(lasting, job.ID, "")
+		job, err = store.Cancel(lasting, id, r.Caller)
 	}
 	if err != nil {
 		return err
 	}
 	return o.view.outcome(lasting, store, job)
+}
+
+// caller is the shell's id on the intercom.
+func (o *runOptions) caller(cmd *cobra.Command) (string, error) {
+	s := shell{cmd: cmd, as: o.as}
+	if err := s.open(cmd.Context()); err != nil {
+		return "", err
+	}
+	defer s.Session.Store().Close()
+	defer s.Session.Close()
+	self, err := s.Session.Self()
+	return self.ID, err
+}
+
+func (o *runOptions) start(cmd *cobra.Command, store *executor.Store, r executor.Request) (executor.Job, error) {
+	ctx := cmd.Context()
+	if o.resume == "" {
+		return store.Start(ctx, r)
+	}
+	job, err := store.Job(ctx, o.resume)
+	switch {
+	case err != nil && uuid.Validate(o.resume) == nil:
+		r.SessionID = o.resume
+	case err != nil:
+		return job, err
+	case !cmd.Flag("cwd").Changed:
+		r.Cwd = job.Cwd
+	}
+	return store.Continue(ctx, job.ID, r)
 }
 
 func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Request, err error) {
@@ -119,13 +152,10 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 		r.Mode = executor.Review
 	}
 	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
-	for _, name := range []string{"resume", "verify", "mcp-config", "cwd"} {
+	for _, name := range []string{"resume", "session-id", "verify", "mcp-config", "cwd"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return r, usageError(cmd, fmt.Sprintf("--%s is empty; give it a value or leave it out", name))
 		}
-	}
-	if o.resume != "" {
-		r.SessionID = o.resume
 	}
 	if cmd.Flag("max-fix-attempts").Changed {
 		r.FixAttempts = &o.fixAttempts

@@ -68,3 +68,15 @@ func TestUndoBringsBackTheUsersWork(t *testing.T) {
 	equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
 	equal(t, "the record", d.onlyJob().Fate, executor.Undone)
 }
+
+func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
+	d := newDesk(t, "MCP_GROK_ADVISOR_TIMEOUT_SEC=1")
+	d.script(model.Shell("touch first"), ask("Go on?", "yes", "no"), model.Shell("touch second"))
+	id := d.run("run_task", args{"isolate": true, "background": true, "verify_command": check, "max_fix_attempts": 0}).JobID
+	d.reach(id, executor.Parked)
+	equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
+	r := d.run("continue_task", args{"job_id": id})
+	equal(t, "changes", r.Fate, executor.Unapplied)
+	has(t, strings.Join(r.Warnings, " "), "Verify ran in a private copy")
+	equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
+}

@@ -139,6 +139,7 @@ func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
 	has(t, r.Verify.Output, "start\n", "error: the cause", "finish\n")
 	has(t, r.Git.Diff, "+last", "big.txt")
 	has(t, r.Git.Omitted, "402 files", "diff_file")
+	equal(t, "files, listed or counted", len(r.Git.ChangedFiles)+r.Git.Unlisted, 402)
 	equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 60000)
 	equal(t, "the result in task_status", d.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
 
@@ -152,7 +153,7 @@ func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
 	equal(t, "the pages together", diff.String(), d.Run("agent-intercom", "jobs", "diff", r.JobID))
 	has(t, diff.String(), "+\"line\"\t60000\n", "many/file-400")
 	for page := (executor.LogPage{More: true}); page.More; {
-		page = d.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).Log
+		page = d.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).LogPage
 		log.WriteString(page.Text)
 	}
 	equal(t, "the log's pages together", log.String(), d.Read(r.LogPath))

@@ -93,8 +93,8 @@ type status struct {
 	Jobs   []executor.Job
 	Job    executor.Job
 	Result executor.Result
-	Log    executor.LogPage
-	Diff   struct {
+	executor.LogPage
+	Diff struct {
 		Text string
 		Next args
 	}

@@ -23,7 +23,7 @@ func TestRunFromAShell(t *testing.T) {
 	w.Model.Script(model.Steps(ask("Which?", "this", "that"), model.Shell(theAnswer), model.Say("\x1b]0;title\x07Done.")))
 	asked := w.Try("From standard input.", host.Product, "run", "--verify", check, "--session-id", session)
 	equal(t, "status of a question", asked.Status, 3)
-	has(t, asked.Stdout+asked.Stderr, "Question: Which?", "--resume "+session)
+	has(t, asked.Stdout+asked.Stderr, "Question: Which?", "run --resume job-")
 	w.Await(model.Saw("From standard input."))
 
 	answered := w.Try("", host.Product, "run", "--resume", session, "--", "- this")
@@ -55,6 +55,32 @@ func TestRunFromAShell(t *testing.T) {
 	equal(t, "status of an empty --verify", w.Try("", host.Product, "run", "--verify", "", "Work.").Status, 2)
 	w.Run(host.Product, "run", "--review", "Look.")
 	has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
+}
+
+func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
+	d := newDesk(t)
+	held, reached, release := d.hold()
+	d.script(held, ask("Which?", "this", "that"), model.Shell(theAnswer+"; git commit -qam 'Find the answer'"))
+	started := d.Run(host.Product, "run", "--background", "--verify", "touch report.txt", "Work.")
+	name := strings.Fields(started)[0]
+	has(t, started, "jobs follow "+name)
+	d.Run(host.Product, "send", name, "Use tabs.")
+	reached()
+
+	refused := d.World.Try("", host.Product, "run", "--json", "More.")
+	has(t, refused.Stdout, `{"type":"result","ok":false,"error":`, "is locked", "with --isolate")
+	release()
+	d.Await(model.Saw("Use tabs."))
+	d.Until("the question to be mailed", func() bool { return strings.Contains(d.Run(host.Product, "inbox"), "Which?") })
+	has(t, d.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
+	d.quiet()
+	lacks(t, d.Run(host.Product, "inbox"), "completed")
+
+	d.Write("answer.txt", "edited since\n")
+	has(t, d.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
+	has(t, d.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
+	d.script(model.Shell("touch run_task.go"))
+	has(t, d.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
 
 func TestCtrlCCancelsRun(t *testing.T) {

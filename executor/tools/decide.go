@@ -52,7 +52,7 @@ func (t *tools) decide(ctx context.Context, args jobArgs, done string, act func(
 		return decision{}, err
 	}
 	outcome, err := act(ctx, job)
-	return executor.Fit(1000, mcptool.Limit(ctx), func(n int) decision {
+	return excerpt.Fit(mcptool.Limit(ctx), 1000, func(n int) decision {
 		first := func(paths []string) []string { return paths[:min(n, len(paths))] }
 		d := decision{OK: err == nil, JobID: job.ID, SessionID: job.SessionID}
 		if err == nil {

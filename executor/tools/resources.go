@@ -6,6 +6,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"agent-intercom/executor"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -13,6 +14,17 @@ const (
 	jobsURI  = "grok://jobs/"
 	jsonType = "application/json"
 )
+
+type jobResource struct {
+	Job    *executor.Job    `json:"job"`
+	Result *executor.Result `json:"result,omitempty"`
+	Log    resourceLog      `json:"log"`
+}
+
+type resourceLog struct {
+	OK   bool   `json:"ok"`
+	Text string `json:"text"`
+}
 
 func (t *tools) offerResources(server *mcptool.Server) {
 	server.AddResource(mcp.NewResource(jobsURI+"recent", "recent-jobs", mcp.WithMIMEType(jsonType)), t.readRecent)
@@ -33,7 +45,7 @@ func (t *tools) readJob(ctx context.Context, request mcp.ReadResourceRequest) ([
 	if err != nil {
 		return contents(request, failure{Error: err.Error()}), nil //nolint:nilerr // This is how mcp-grok-executor reports it.
 	}
-	return contents(request, s), nil
+	return contents(request, jobResource{s.Job, s.Result, resourceLog{true, s.Text}}), nil
 }
 
 func contents(request mcp.ReadResourceRequest, value any) []mcp.ResourceContents {

@@ -96,22 +96,23 @@ func (t *tools) continueTask(ctx context.Context, args continueArgs) (executor.R
 	return t.attend(ctx, job, r.Caller, args.Background)
 }
 
-// attend waits for a job that this call has set going, unless it is to run in the background.
-func (t *tools) attend(ctx context.Context, job executor.Job, caller string, background bool) (executor.Result, error) {
-	waiter := executor.Waiter{Peer: caller, AskUser: elicitor(ctx)}
-	lasting := context.WithoutCancel(ctx)
+// attend waits for a job that this call has set going: for its outcome or, in the background, for its start.
+func (t *tools) attend(ctx context.Context, job executor.Job, caller string, background bool) (_ executor.Result, err error) {
+	id, lasting := job.ID, context.WithoutCancel(ctx)
+	waiter := executor.Waiter{Peer: caller, AskUser: elicitor(ctx), Unheard: background}
 	if background {
-		if waiter.Unheard = true; job.Advisor == executor.User && waiter.AskUser != nil {
-			go func() { _, _ = t.store.Wait(lasting, job.ID, waiter) }() // However it ends, the job mails its caller.
+		if job.Advisor == executor.User && waiter.AskUser != nil {
+			go func() { _, _ = t.store.Wait(lasting, id, waiter) }() // However it ends, the job mails its caller.
 		}
-		return t.store.Result(ctx, job, mcptool.Limit(ctx))
+		job, err = t.store.Started(ctx, job, caller)
+	} else {
+		progress := newProgress(ctx)
+		defer progress.stop()
+		waiter.OnEvent = progress.tell
+		job, err = t.store.Wait(ctx, id, waiter)
 	}
-	progress := newProgress(ctx)
-	defer progress.stop()
-	waiter.OnEvent = progress.tell
-	job, err := t.store.Wait(ctx, job.ID, waiter)
 	if ctx.Err() != nil && !mcptool.Closed(ctx) {
-		job, err = t.store.Cancel(lasting, job.ID, caller)
+		job, err = t.store.Cancel(lasting, id, caller)
 	}
 	if err != nil {
 		return executor.Result{}, err

@@ -9,6 +9,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -22,20 +23,20 @@ type statusArgs struct {
 	JobID      string `json:"job_id,omitempty"`
 	WaitSec    int    `json:"wait_sec,omitempty" min:"0" max:"3600" jsonschema:"wait for its end or question"`
 	IncludeLog *bool  `json:"include_log,omitempty"`
-	LogCursor  *int64 `json:"log_cursor,omitempty" jsonschema:"from log.cursor, or 0; default: the log's end"`
+	LogCursor  *int64 `json:"log_cursor,omitempty" jsonschema:"logCursor, or 0; default: the log's end"`
 	DiffFile   *int   `json:"diff_file,omitempty" jsonschema:"page the diff from this index in git.changes"`
 	DiffOffset int64  `json:"diff_offset,omitempty"`
 }
 
 type status struct {
-	OK        bool              `json:"ok"`
-	JobID     string            `json:"jobId,omitempty"`
-	SessionID string            `json:"sessionId,omitempty"`
-	Jobs      []executor.Job    `json:"jobs,omitzero"`
-	Job       *executor.Job     `json:"job,omitempty"`
-	Result    *executor.Result  `json:"result,omitempty"`
-	Log       *executor.LogPage `json:"log,omitempty"`
-	Diff      *diffPage         `json:"diff,omitempty"`
+	OK        bool             `json:"ok"`
+	JobID     string           `json:"jobId,omitempty"`
+	SessionID string           `json:"sessionId,omitempty"`
+	Jobs      []executor.Job   `json:"jobs,omitzero"`
+	Job       *executor.Job    `json:"job,omitempty"`
+	Result    *executor.Result `json:"result,omitempty"`
+	Diff      *diffPage        `json:"diff,omitempty"`
+	*executor.LogPage
 }
 
 type diffPage struct {
@@ -54,6 +55,8 @@ func (t *tools) taskStatus(ctx context.Context, args statusArgs) (status, error)
 		return status{}, fmt.Errorf("wait_sec must be from 0 to %d", maxWaitSec)
 	case args.JobID == "" && (args.WaitSec > 0 || args.LogCursor != nil || args.DiffFile != nil):
 		return status{}, errors.New("say which job with job_id")
+	case args.DiffOffset != 0 && args.DiffFile == nil:
+		return status{}, errors.New("diff_offset counts bytes into one file; say which with diff_file")
 	case args.JobID == "":
 		jobs, err := t.recent(ctx)
 		return status{OK: true, Jobs: jobs}, err
@@ -90,7 +93,7 @@ func (t *tools) recent(ctx context.Context) ([]executor.Job, error) {
 	newest := min(len(jobs), recentJobs)
 	older := slices.DeleteFunc(jobs[newest:], func(j executor.Job) bool { return j.State.Ended() && j.Fate != executor.Unapplied })
 	jobs = jobs[:newest+len(older)]
-	return executor.Fit(len(jobs), mcptool.Limit(ctx)-100, func(n int) []executor.Job { return jobs[:n] }), err
+	return excerpt.Fit(mcptool.Limit(ctx)-100, len(jobs), func(n int) []executor.Job { return jobs[:n] }), err
 }
 
 // describe gives a job's record, result and log. With a cursor the log comes first, and the result once that is read.
@@ -102,12 +105,12 @@ func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs)
 		if args.LogCursor != nil {
 			most = limit
 		}
-		s = executor.Fit(most, limit, func(n int) status {
-			s.Log = new(t.store.Log(job, args.LogCursor, n))
+		s = excerpt.Fit(limit, most, func(n int) status {
+			s.LogPage = new(t.store.Log(job, args.LogCursor, n))
 			return s
 		})
 	}
-	room := limit - executor.Size(s) - len(`,"result":`)
+	room := limit - excerpt.Size(s) - len(`,"result":`)
 	if job.State == executor.Running || job.State == executor.Queued || args.LogCursor != nil && room < limit/2 {
 		return s, nil
 	}
@@ -121,7 +124,7 @@ func (t *tools) diff(ctx context.Context, job executor.Job, from evidence.Cursor
 	for room := limit - 300; ; room = room * 4 / 5 { // JSON's escapes make text longer.
 		page, err := t.store.Diff(ctx, job, from, room)
 		s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Diff: &diffPage{Text: page.Text, Next: (*diffCursor)(page.Next)}}
-		if err != nil || executor.Size(s) <= limit {
+		if err != nil || excerpt.Size(s) <= limit {
 			return s, err
 		}
 	}

@@ -8,13 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"time"
-
-	"agent-intercom/intercom/inbox"
 )
-
-// patience bounds the wait for a job that has been told to stop.
-const patience = time.Minute
 
 var errProtectIsFixed = errors.New("protect is fixed when a task takes its first snapshot; leave it out, or start a new session")
 
@@ -175,64 +169,8 @@ func (s *Store) resume(ctx context.Context, id string, r Request) (Job, error) {
 	}
 	defer closeAll(locks)
 	t.Request, t.Resume = r, true
+	if job.Fate == Applied { // while it was parked
+		job.Fate = Unapplied
+	}
 	return s.spawn(job, t, alive, locks)
-}
-
-// Cancel stops a job and all that it started, and returns its last record. What it changed stays.
-// The peer by, if it is the job's caller, is not told again by mail.
-func (s *Store) Cancel(ctx context.Context, name, by string) (Job, error) {
-	job, err := s.Job(ctx, name)
-	if err == nil && job.State.Live() {
-		if err = os.WriteFile(s.path(job.ID, ordersDir, cancelFile), nil, 0o600); err == nil {
-			job, err = s.stopped(ctx, job, by)
-		}
-	}
-	if err != nil || job.State != Parked {
-		return job, err
-	}
-	err = s.amend(ctx, job.ID, func(parked *Job, _ *task) error {
-		parked.abandon()
-		job = *parked
-		return nil
-	})
-	return job, err
-}
-
-func (s *Store) stopped(ctx context.Context, job Job, by string) (Job, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	after, err := s.Wait(ctx, job.ID, Waiter{Peer: by, pastQuestions: true})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%s has been told to stop, but its process %d has not after %v; kill it, and the job will read as failed", job.Name(), job.PID, patience)
-	}
-	return after, err
-}
-
-// takeOver locks a job that has no process, waiting a little for one that is about to exit.
-func (s *Store) takeOver(ctx context.Context, id string) (job Job, t task, alive *os.File, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, inbox.ErrHeld)
-	defer cancel()
-	if alive, err = lock(ctx, s.path(id, aliveLock), exclusive); err != nil {
-		return job, t, nil, fmt.Errorf("job %s is busy: %w", id, err)
-	}
-	if job, err = s.loadJob(id); err == nil {
-		t, err = s.loadTask(id)
-	}
-	if err != nil {
-		unlock(alive)
-	}
-	return job, t, alive, err
-}
-
-// amend changes a job that has no process.
-func (s *Store) amend(ctx context.Context, id string, change func(*Job, *task) error) error {
-	job, t, alive, err := s.takeOver(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer unlock(alive)
-	if err := change(&job, &t); err != nil {
-		return err
-	}
-	return s.save(job, t)
 }

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor/evidence"
+)
+
+// failure puts an error in the shell's words and, with --json, also prints it as the last line.
+func (v jobView) failure(err error) error {
+	if _, told := errors.AsType[statusError](err); err == nil || told {
+		return err
+	}
+	line := struct {
+		Type      string   `json:"type"`
+		OK        bool     `json:"ok"`
+		Error     string   `json:"error"`
+		Conflicts []string `json:"conflicts,omitempty"`
+	}{Type: "result", Error: inJobFlags(err.Error())}
+	if conflict, ok := errors.AsType[*evidence.ConflictError](err); ok {
+		line.Conflicts = conflict.Paths
+	}
+	if v.json {
+		_ = v.printJSON(line) // Standard error says it too.
+	}
+	return errors.New(show.Text(line.Error)) // It may name files that the worker named.
+}
+
+var (
+	// remedyWords takes a whole file name for one word, so that run_task.go stays as it is.
+	remedyWords = regexp.MustCompile(`[\w./-]*\w(: true| lists)?`)
+	jobFlags    = map[string]string{
+		"run_task": "`run`", "continue_task": "`run --resume`", "task_status": "`jobs follow`", "task_status lists": "`jobs` lists",
+		"undo_task": "`jobs undo`", "isolate: true": "--isolate", "network: true": "--network", "session_id": "--session-id",
+		"max_turns": "--max-turns", "timeout_sec": "--timeout", "verify_command": "--verify", "verify_timeout_sec": "--verify-timeout",
+		"max_fix_attempts": "--max-fix-attempts", "verify.output": "its output",
+	}
+)
+
+// inJobFlags names commands and flags in a remedy that names the executor's tools and their arguments.
+func inJobFlags(remedy string) string {
+	return remedyWords.ReplaceAllStringFunc(remedy, func(word string) string { return cmp.Or(jobFlags[word], word) })
+}

@@ -1,0 +1,154 @@
+package jobs
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/executor"
+)
+
+func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
+	edit := model.Shell("echo 1 > answer.txt")
+	const slowOnce = "[ -e $TMPDIR/verified ] || { touch $TMPDIR/verified; sleep 7003; }; " + check
+	for phase, c := range map[string]struct {
+		replies []model.Reply
+		verify  string
+		reached func(desk, executor.Job) bool
+		changed []string
+	}{
+		"starting": {[]model.Reply{{Text: "Slow.", Delay: time.Hour}}, check, func(_ desk, j executor.Job) bool { return j.PID != 0 }, nil},
+		"in a command": {[]model.Reply{endless}, check,
+			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt"}},
+		"verifying": {[]model.Reply{edit}, slowOnce,
+			func(d desk, _ executor.Job) bool { return d.Exists(d.Getenv("TMPDIR") + "/verified") }, []string{"answer.txt"}},
+		"fixing": {[]model.Reply{model.Shell("touch first"), done, endless}, check,
+			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt", "first"}},
+		"asking": {[]model.Reply{edit, ask("Which?", "this", "that")}, check,
+			func(_ desk, j executor.Job) bool { return j.State == executor.Waiting }, []string{"answer.txt"}},
+	} {
+		t.Run(phase, func(t *testing.T) {
+			d := newDesk(t, "MCP_GROK_MAX_JOBS=1")
+			d.script(c.replies...)
+			d.run("run_task", args{"verify_command": c.verify, "background": true})
+			var job executor.Job
+			d.Until(phase, func() bool {
+				job = d.onlyJob()
+				return c.reached(d, job)
+			})
+			d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+
+			r := d.reach(job.ID, executor.Failed).Result
+			ended(t, r, executor.Failed, executor.CauseKilled)
+			if c.changed != nil {
+				equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+			}
+			d.Until("the result to be mailed", func() bool {
+				mail := d.mail(1000)
+				return len(mail) == 1 && strings.Contains(mail[0].Text, "process died")
+			})
+			d.script(model.Shell(theAnswer))
+			r = d.run("continue_task", args{"prompt": "Go on."})
+			ended(t, r, executor.Completed, "")
+			equal(t, "session", r.SessionID, job.SessionID)
+			has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
+		})
+	}
+}
+
+// A git that waits for the job's death, once, holds the job in phases that are over too soon to aim at.
+func TestAJobKilledDuringItsSnapshotsCanBeContinued(t *testing.T) {
+	for phase, c := range map[string]struct {
+		command string
+		isolate bool
+		changed []string
+	}{
+		"the first snapshot": {command: "fast-import"},
+		"copying":            {command: "init", isolate: true},
+		"the report":         {command: "diff-tree", changed: []string{"answer.txt"}},
+	} {
+		t.Run(phase, func(t *testing.T) {
+			w := newProject(t)
+			held, git := w.Path("~/held"), strings.TrimSpace(w.Run("sh", "-c", "command -v git"))
+			w.Write("~/bin/git", fmt.Sprintf(`#!/bin/sh
+case " $* " in *" %s "*) mkdir %s && { while kill -0 $PPID; do sleep 0.05; done; exit 1; } ;; esac
+exec %s "$@"`, c.command, held, git))
+			d := seat(t, w.With("PATH="+w.Path("~/bin")+":"+w.Getenv("PATH"), "MCP_GROK_MAX_JOBS=1"), "advisor")
+			d.script(model.Shell(theAnswer))
+			call := d.begin("run_task", args{"verify_command": check, "isolate": c.isolate})
+			d.Until(phase, func() bool { return d.Exists(held) })
+			d.Check(syscall.Kill(d.onlyJob().PID, syscall.SIGKILL))
+			r := d.result(call)
+			ended(t, r, executor.Failed, executor.CauseKilled)
+			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+			if c.changed != nil {
+				equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+			}
+			ended(t, d.run("continue_task", nil), executor.Completed, "")
+		})
+	}
+}
+
+// The moments between the phases above are too short to aim at.
+func TestAJobKilledAtAnyMomentCanBeContinued(t *testing.T) {
+	d := newDesk(t)
+	d.Model.Script(func(r *model.Request) model.Reply {
+		if r.Has("The check failed") {
+			return model.Shell(theAnswer)
+		}
+		return done
+	})
+	whole := time.Duration(d.run("run_task", args{"verify_command": check}).DurationMs) * time.Millisecond
+	random := rand.New(rand.NewPCG(5, 6))
+	for i := range 6 {
+		d.quiet()
+		d.Write("answer.txt", "0\n")
+		id := d.run("run_task", args{"verify_command": check, "background": true, "isolate": i%2 == 1}).JobID
+		time.Sleep(time.Duration(random.Int64N(int64(whole))))
+		for _, pid := range d.Pids(executor.ProcessCommand + " " + id) {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
+		}
+		d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+		d.wait(id)
+		r := d.run("continue_task", args{"job_id": id})
+		ended(t, r, executor.Completed, "")
+		if r.Worktree != "" {
+			equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
+			id = r.JobID
+		} else {
+			d.decide("undo_task", r.JobID)
+		}
+		d.decide("undo_task", id)
+		equal(t, "the file after undoing both", d.Read("answer.txt"), "0\n")
+	}
+}
+
+func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell("echo {} > .mcp.json; git commit -qm 'By the job' --allow-empty"), endless)
+	d.Run("agent-intercom", "run", "--background", "Work.")
+	d.reachEndless()
+	job := d.onlyJob()
+	d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+	d.quiet()
+	time.Sleep(3500 * time.Millisecond) // past the doubt about when it died
+	d.Write("notes.txt", "the user, later\n")
+	d.Write(".claude/settings.json", "{}")
+	d.Run("git", "commit", "-qm", "By the user", "notes.txt")
+
+	r := d.status(args{"job_id": job.ID}).Result
+	ended(t, r, executor.Failed, executor.CauseKilled)
+	has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
+	has(t, strings.Join(r.Warnings, " "), "notes.txt")
+	equal(t, "put back", r.Git.PutBack, []string{".mcp.json"})
+	if commits := r.Git.Commits; len(commits) != 1 || commits[0].Subject != "By the job" {
+		t.Errorf("the job's commits are %v", commits)
+	}
+	equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+	equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
+}

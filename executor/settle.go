@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"agent-intercom/executor/grok"
+	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/excerpt"
+)
+
+// missedBeats is how long a job may have lived after its last heartbeat.
+const missedBeats = 3 * inbox.Backstop
+
+// settle writes up a job whose process has died, with the evidence of what it had done.
+func (s *Store) settle(ctx context.Context, id string) (Job, error) {
+	settling, err := lock(ctx, s.path(id, settleLock), exclusive)
+	if err != nil {
+		return Job{}, err
+	}
+	defer unlock(settling)
+	// In this order: a job writes its last record before it lets go.
+	alive := inbox.Lock(s.path(id, aliveLock)).Held()
+	job, err := s.loadJob(id)
+	if err != nil || alive || !job.State.Live() {
+		return job, err
+	}
+	t, err := s.loadTask(id)
+	if err != nil {
+		return job, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	journal, err := s.openJournal(job)
+	if err != nil {
+		return job, err
+	}
+	defer journal.close()
+	lastSign := s.lastSignOfLife(job)
+	t.diedBy = lastSign.Add(missedBeats)
+	if !t.Begun && job.Fate == Unapplied {
+		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // Half a copy, with no work in it.
+	}
+	s.conclude(ctx, &job, &t, &grok.Failure{
+		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays. Go on with continue_task, or take it back with undo_task.",
+	})
+	job.FinishedAt = lastSign
+	journal.add(endEvent(job))
+	if err := s.save(job, t); err != nil {
+		return job, err
+	}
+	if mail, err := s.openMailbox(ctx, job, t.Request, journal); err == nil {
+		defer mail.close()
+		mail.withdraw()
+		if !s.attended(id) {
+			mail.announce(s, job)
+		}
+	}
+	return job, nil
+}
+
+func (s *Store) lastSignOfLife(job Job) time.Time {
+	if info, err := os.Stat(s.path(job.ID, aliveLock)); err == nil && info.ModTime().After(job.StartedAt) {
+		return info.ModTime()
+	}
+	return job.StartedAt
+}
+
+func (s *Store) lastWords(id string) string {
+	words, _ := os.ReadFile(s.path(id, crashFile)) // Most deaths are silent.
+	return excerpt.Line(string(words), 300)
+}

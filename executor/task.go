@@ -1,0 +1,129 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agent-intercom/executor/contain"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/grok"
+)
+
+// task is what a job has done so far: enough to report on it, and to take it up in another process.
+type task struct {
+	Request  Request
+	Resume   bool   // Grok must have the session already
+	Evidence string // the id of its snapshots, which jobs that share a worktree share too
+	Begun    bool   // the first snapshot exists
+	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
+	ReadsIn string
+	// Author is whose work the next snapshot will hold.
+	Author   evidence.Author
+	Attempts []Attempt
+	Verify   *Verify
+	Question Question
+	// EventsAsked is the size of the events file when the question was asked.
+	EventsAsked int64
+	Warnings    []string
+	// Protected files that were changed, and tests that were changed in a fix round.
+	Protected, TestsFixed []string
+	// Disturbed are the files that changed during a read-only run.
+	Disturbed []string
+	// EverApplied means that some of the worktree's changes are in the user's tree.
+	EverApplied bool
+
+	diedBy time.Time // set while a dead job is written up
+}
+
+// expectVerify makes the result show a verify command that has not run yet.
+func (t *task) expectVerify() {
+	if command := t.Request.VerifyCommand; command != "" && (t.Verify == nil || t.Verify.Command != command) {
+		t.Verify = &Verify{Command: command}
+	}
+}
+
+func (t *task) warn(warning string) {
+	if !slices.Contains(t.Warnings, warning) {
+		t.Warnings = append(t.Warnings, warning)
+	}
+}
+
+func (t *task) fixes() (n int) {
+	for _, attempt := range t.Attempts {
+		if attempt.Type == fixAttempt {
+			n++
+		}
+	}
+	return n
+}
+
+// snapshot books what has changed since the last one to the task's present author.
+func (t *task) snapshot(ctx context.Context, e *evidence.Task) error {
+	// A secret may have appeared, or moved with its folder.
+	secrets, err := contain.Secrets(e.Cwd())
+	if err == nil && len(secrets) > 0 {
+		err = e.Hide(ctx, secrets...)
+	}
+	if err != nil {
+		return err
+	}
+	step, err := e.RecordUntil(ctx, t.Author, t.diedBy)
+	if t.note(step); err != nil || t.diedBy.IsZero() {
+		return err
+	}
+	if step, err = e.Record(ctx, evidence.Outside); len(step.Changed) > 0 {
+		t.warn("Changed after the job died, and not counted as its work: " + some(step.Changed) + ".")
+	}
+	return err
+}
+
+// note keeps what a snapshot shows that the advisor must know.
+func (t *task) note(step evidence.Step) {
+	switch {
+	case len(t.Attempts) == 0 || len(step.Changed) == 0:
+	case t.Request.ReadOnly:
+		t.Disturbed = union(t.Disturbed, step.Changed)
+	case t.Author == evidence.Worker || t.Author == evidence.Verify:
+		t.Protected = union(t.Protected, step.Protected)
+		if t.Author == evidence.Worker && t.fixes() > 0 {
+			t.TestsFixed = union(t.TestsFixed, step.TestsChanged)
+		}
+	default: // These are named all the same, since a command that Grok left running could be the author.
+		t.warn("Changed while the job waited for an answer, and not counted as its work: " + some(step.Changed) + ".")
+	}
+}
+
+// objection is why the changes so far fail the task, whatever verify says.
+func (t *task) objection() error {
+	switch {
+	case len(t.Disturbed) > 0:
+		return &grok.Failure{
+			Cause: CauseNotReadOnly, Detail: "Files changed during this read-only run: " + some(t.Disturbed),
+			Remedy: "If you or another job changed them, the summary stands but may be out of date.",
+		}
+	case len(t.Protected) > 0:
+		return &grok.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + some(t.Protected), Remedy: "Take the changes back with undo_task."}
+	case len(t.TestsFixed) > 0:
+		return &grok.Failure{
+			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + some(t.TestsFixed),
+			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
+		}
+	}
+	return nil
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// some names the first few paths.
+func some(paths []string) string {
+	const few = 10
+	if len(paths) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:few], ", "), len(paths)-few)
+	}
+	return strings.Join(paths, ", ")
+}
