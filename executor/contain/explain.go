@@ -44,6 +44,8 @@ func (p *Plan) explainFiles(line string) string {
 			return fmt.Sprintf("The sandbox hides credentials, such as %s. To open it, name it (or the hidden folder that holds it) in MCP_GROK_READABLE.", path)
 		case (unwritable || denied) && withinAny(path, p.Guarded) && reach != Write:
 			return fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path)
+		case unwritable && slices.Contains(p.pinned(), path):
+			return fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path)
 		case unwritable && p.ReadOnly && within(path, p.Cwd):
 			return "This run is read-only. To change files, start one that may write."
 		case unwritable && reach != Write:

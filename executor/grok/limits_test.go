@@ -68,6 +68,22 @@ func TestWrites(t *testing.T) {
 	}
 }
 
+func TestFoldersAboveUnwritablePathsStay(t *testing.T) {
+	w := newWorld(t)
+	w.Write("apps/web/.claude/settings.json", "mine\n")
+	w.Write("apps/web/file", "")
+	w.Write("plain/file", "")
+	w.gitInit()
+	w.In("nested").Run("git", "init", "-q")
+	const moves = "for dir in apps/web apps nested/.git nested; do mv $dir moved; done; git mv apps/web/file out && git mv plain apps/in && echo renamed-$?"
+	output := w.Unprivileged().Run(w.self(), ownerRole, moves)
+	wantAll(t, output, "renamed-0")
+	wantAll(t, w.plan(contain.Request{}).Explain(output), "apps/web in place")
+	if w.Exists("moved") {
+		t.Error("a folder was moved aside")
+	}
+}
+
 func TestReads(t *testing.T) {
 	w := newWorld(t)
 	w.Write("fixtures/test.key", "tracked\n")
