@@ -2,7 +2,6 @@ package contain
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +18,6 @@ const redacted = "(not shown)"
 // MCPServer is a server for one run: a Command, which runs under the worker's limits, or a URL, which Grok itself calls.
 type MCPServer struct {
 	Name    string            `json:"name"`
-	Type    string            `json:"type,omitempty"` // with a URL: "http" (the default) or "sse"
 	Command string            `json:"command,omitempty"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
@@ -93,7 +91,6 @@ func checkServers(servers []MCPServer) error {
 func (s MCPServer) redacted() MCPServer {
 	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
 		s.URL = address.Scheme + "://" + address.Host + "/" + redacted
-		s.Type = cmp.Or(s.Type, "http")
 	}
 	s.Args = slices.Repeat([]string{redacted}, len(s.Args))
 	s.Env, s.Headers = namesOnly(s.Env), namesOnly(s.Headers)

@@ -35,15 +35,12 @@ func mcpServers(plan *contain.Plan) []mcpServer {
 	}
 	wire := make([]mcpServer, len(plan.MCPServers))
 	for i, s := range plan.MCPServers {
-		wire[i] = mcpServer{Name: s.Name, URL: s.URL, Args: []string{}, Env: list(s.Env), Headers: list(s.Headers)}
-		switch {
-		case s.Command != "":
+		wire[i] = mcpServer{Name: s.Name, Args: []string{}, Env: list(s.Env), Headers: list(s.Headers)}
+		if s.URL != "" {
+			wire[i].Type, wire[i].URL = "http", s.URL // Grok speaks the same to a server of type sse
+		} else {
 			command := append(plan.Env.Stripped(s.Env, s.Command), s.Args...)
 			wire[i].Command, wire[i].Args = command[0], command[1:]
-		case s.Type == "sse":
-			wire[i].Type = s.Type
-		default:
-			wire[i].Type = "http"
 		}
 	}
 	return wire

@@ -84,13 +84,11 @@ func TestMCPOnly(t *testing.T) {
 	}
 }
 
-func TestSSEServerUnderALogin(t *testing.T) {
+func TestServerUnderALogin(t *testing.T) {
 	w := newWorld(t)
 	w.logIn("refresh-0")
-	listener := httptest.NewServer(server.NewSSEServer(greeter()))
-	t.Cleanup(listener.Close)
-	s := w.start(contain.Request{MCPServers: []contain.MCPServer{{Name: "old", Type: "sse", URL: listener.URL + "/sse"}}})
-	wantAll(t, w.use(s, model.MCP("old", "hello", model.Args{})), "said-hello")
+	s := w.start(contain.Request{MCPServers: []contain.MCPServer{w.httpServer()}})
+	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
 }
 
 func TestServerThatDoesNotStart(t *testing.T) {

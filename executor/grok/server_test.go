@@ -15,6 +15,7 @@ import (
 )
 
 func shortPatience(t *testing.T, d time.Duration) {
+	t.Helper()
 	usual := patience
 	patience = d
 	t.Cleanup(func() { patience = usual })
