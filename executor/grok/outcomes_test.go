@@ -17,7 +17,7 @@ import (
 )
 
 func TestFailedTurns(t *testing.T) {
-	shortPatience(t, time.Second)
+	shortPatience(t)
 	w := newWorld(t)
 	s := w.start(contain.Request{MaxTurns: 2})
 	for _, c := range []struct {

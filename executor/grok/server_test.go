@@ -14,10 +14,10 @@ import (
 	"agent-intercom/executor/contain"
 )
 
-func shortPatience(t *testing.T, d time.Duration) {
+func shortPatience(t *testing.T) {
 	t.Helper()
 	usual := patience
-	patience = d
+	patience = 2 * time.Second
 	t.Cleanup(func() { patience = usual })
 }
 
@@ -29,7 +29,7 @@ func (w *world) serveModel(handler http.HandlerFunc) {
 }
 
 func TestServerThatNeverAnswers(t *testing.T) {
-	shortPatience(t, time.Second)
+	shortPatience(t)
 	w := newWorld(t)
 	w.serveModel(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	_, err := w.start(contain.Request{}).Prompt(t.Context(), "go")
@@ -37,7 +37,7 @@ func TestServerThatNeverAnswers(t *testing.T) {
 }
 
 func TestLongRateLimit(t *testing.T) {
-	shortPatience(t, time.Second)
+	shortPatience(t)
 	w := newWorld(t)
 	w.serveModel(func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Retry-After", "120")
@@ -50,7 +50,7 @@ func TestLongRateLimit(t *testing.T) {
 }
 
 func TestServerFailsUnderASubagent(t *testing.T) {
-	shortPatience(t, time.Second)
+	shortPatience(t)
 	w := newWorld(t)
 	s := w.start(contain.Request{})
 	w.Model.Script(func(*model.Request) model.Reply { return model.Fail(500, "broken") })
@@ -62,10 +62,10 @@ func TestServerFailsUnderASubagent(t *testing.T) {
 }
 
 func TestThinkingIsNoFailure(t *testing.T) {
-	shortPatience(t, time.Second)
+	shortPatience(t)
 	w := newWorld(t)
 	s := w.start(contain.Request{})
-	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Reply{Text: "At last.", Delay: 4 * patience}); turn.Message != "At last." {
+	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Reply{Text: "At last.", Delay: 3 * patience}); turn.Message != "At last." {
 		t.Errorf("%+v", turn)
 	}
 
