@@ -48,27 +48,27 @@ const (
 
 // Job is the record of one run. It is small, so that listing is cheap; Store.Result has the rest.
 type Job struct {
-	ID          string     `json:"id"`
-	State       State      `json:"state"`
-	Step        string     `json:"step,omitempty"` // what a live job is doing
-	Mode        Mode       `json:"mode"`
-	ReadOnly    bool       `json:"readOnly,omitempty"`
-	Prompt      string     `json:"prompt"` // its start
-	Cwd         string     `json:"cwd"`
-	Worktree    string     `json:"worktree,omitempty"`
-	Fate        Fate       `json:"changes,omitempty"`
-	SessionID   string     `json:"sessionId"`
-	Caller      string     `json:"caller,omitempty"`
-	Advisor     string     `json:"advisor,omitempty"` // as in Request
-	Questions   int        `json:"questions,omitempty"`
-	TotalTokens int        `json:"totalTokens"`
-	PID         int        `json:"pid,omitempty"`
-	StartedAt   time.Time  `json:"startedAt"`
-	FinishedAt  time.Time  `json:"finishedAt,omitzero"`
-	ExitCode    *int       `json:"exitCode,omitempty"`
-	Error       string     `json:"error,omitempty"`
-	Cause       grok.Cause `json:"cause,omitempty"`
-	LogPath     string     `json:"logPath"`
+	ID        string `json:"id"`
+	State     State  `json:"state"`
+	Step      string `json:"step,omitempty"` // what a live job is doing
+	Mode      Mode   `json:"mode"`
+	ReadOnly  bool   `json:"readOnly,omitempty"`
+	Prompt    string `json:"prompt"` // its start
+	Cwd       string `json:"cwd"`
+	Worktree  string `json:"worktree,omitempty"`
+	Fate      Fate   `json:"changes,omitempty"`
+	SessionID string `json:"sessionId"`
+	Caller    string `json:"caller,omitempty"`
+	Advisor   string `json:"advisor,omitempty"` // as in Request
+	Questions int    `json:"questions,omitempty"`
+	Usage
+	PID        int        `json:"pid,omitempty"`
+	StartedAt  time.Time  `json:"startedAt"`
+	FinishedAt time.Time  `json:"finishedAt,omitzero"`
+	ExitCode   *int       `json:"exitCode,omitempty"`
+	Error      string     `json:"error,omitempty"`
+	Cause      grok.Cause `json:"cause,omitempty"`
+	LogPath    string     `json:"logPath"`
 }
 
 const (
@@ -123,6 +123,10 @@ type Attempt struct {
 type Usage struct {
 	NumTurns    int `json:"numTurns"`
 	TotalTokens int `json:"totalTokens"`
+}
+
+func (u *Usage) add(turns, tokens int) {
+	u.NumTurns, u.TotalTokens = u.NumTurns+turns, u.TotalTokens+tokens
 }
 
 // Verify is the last run of the verify command.

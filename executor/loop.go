@@ -117,8 +117,7 @@ func (p *process) turn(ctx context.Context, prompt string) (string, error) {
 	p.clock.Stop()
 	attempt.Summary = turn.Message
 	attempt.DurationMs += time.Since(started).Milliseconds()
-	attempt.Usage.NumTurns += turn.Usage.NumTurns
-	attempt.Usage.TotalTokens += turn.Usage.TotalTokens
+	attempt.Usage.add(turn.Usage.NumTurns, turn.Usage.TotalTokens)
 	if err == nil {
 		attempt.ExitCode = 0
 	}

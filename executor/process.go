@@ -258,7 +258,7 @@ func (p *process) observe(e grok.Event) {
 	case event.Type == ToolCallEvent:
 		p.update(func(job *Job) { job.Step = event.Line() })
 	case event.Usage != nil:
-		p.update(func(job *Job) { job.TotalTokens += event.Usage.TotalTokens })
+		p.update(func(job *Job) { job.add(1, event.Usage.TotalTokens) })
 	}
 }
 

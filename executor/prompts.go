@@ -40,6 +40,9 @@ func (p *process) firstPrompt(ctx context.Context) (string, error) {
 	} else {
 		rules.WriteString(taskRules)
 	}
+	if p.task.AfterUndo {
+		rules.WriteString("The advisor has undone the changes of your last task, so read files again before you edit them.\n")
+	}
 	if r.VerifyCommand != "" {
 		fmt.Fprintf(&rules, "Your work will be checked with this command:\n%s", fenced(r.VerifyCommand))
 	}

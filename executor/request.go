@@ -72,8 +72,10 @@ type Checks struct {
 	FixAttempts      *int
 }
 
-// check refuses what cannot work, and gives Cwd and SessionID one spelling.
+// check refuses what cannot work, and gives the rest one spelling.
 func (r *Request) check() error {
+	r.Prompt = strings.TrimPrefix(r.Prompt, "\ufeff")
+	r.VerifyCommand = strings.ReplaceAll(r.VerifyCommand, "\r\n", "\n") // Bash would take the CR for part of a word.
 	switch {
 	case contain.Inside():
 		return errors.New("a job's worker cannot start or continue jobs; do the work directly")

@@ -106,7 +106,7 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 func (s *Store) wholeResult(job Job, t task) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
-		Error: job.Error, Cause: job.Cause, Warnings: t.Warnings, Attempts: t.Attempts, Verify: t.Verify,
+		Error: job.Error, Cause: job.Cause, Warnings: t.Warnings, Attempts: attempts(job, t), Verify: t.Verify,
 		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
 	}
 	switch {
@@ -126,14 +126,27 @@ func (s *Store) wholeResult(job Job, t task) Result {
 		return r
 	}
 	r.Run = &Run{
-		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
+		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Usage: job.Usage, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
 		Command: []string{contain.Program(), "agent", "stdio"}, AuthOK: job.Cause != grok.NotLoggedIn && job.Cause != grok.NoSubscription,
 	}
-	for _, attempt := range t.Attempts {
-		r.Usage.NumTurns += attempt.Usage.NumTurns
-		r.Usage.TotalTokens += attempt.Usage.TotalTokens
-	}
 	return r
+}
+
+// attempts completes the last, whose turn may be waiting for an answer or have been cut short.
+func attempts(job Job, t task) []Attempt {
+	if len(t.Attempts) == 0 {
+		return nil
+	}
+	all, unbooked := slices.Clone(t.Attempts), job.Usage
+	for _, attempt := range all {
+		unbooked.add(-attempt.Usage.NumTurns, -attempt.Usage.TotalTokens)
+	}
+	last := &all[len(all)-1]
+	last.Usage.add(max(0, unbooked.NumTurns), max(0, unbooked.TotalTokens))
+	if !job.State.Ended() {
+		last.ExitCode = 0
+	}
+	return all
 }
 
 // within cuts each text, and each list, to about share bytes. Earlier rounds get less.

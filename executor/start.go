@@ -55,6 +55,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	}
 	t := task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside}
 	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
+	t.AfterUndo = earlier.Fate == Undone
 	switch {
 	case resumed && earlier.Cwd != r.Cwd:
 		return Job{}, otherProject(earlier)

@@ -34,6 +34,8 @@ type task struct {
 	Disturbed []string
 	// EverApplied means that some of the worktree's changes are in the user's tree.
 	EverApplied bool
+	// AfterUndo means that what the session's last job changed has been taken back.
+	AfterUndo bool
 
 	diedBy time.Time // set while a dead job is written up
 }

@@ -67,7 +67,7 @@ func (v jobView) outcome(ctx context.Context, store *executor.Store, job executo
 	}
 	switch {
 	case job.State.Asking():
-		return statusError{exitNeedsAdvisor, fmt.Sprintf("%s needs an answer: %s run --resume %[1]s ANSWER", job.Name(), host.Product)}
+		return statusError{exitNeedsAdvisor, job.Name() + " needs an answer"}
 	case job.State == executor.Cancelled:
 		return statusError{exitCancelled, job.Name() + " was cancelled"}
 	case job.State == executor.Failed:
@@ -93,12 +93,15 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 			fmt.Fprintf(&text, "\n%s%s\n", label, body)
 		}
 	}
-	fmt.Fprintf(&text, "%s %s after %v, %d tokens\n", job.Name(), job.State, job.Duration().Round(100*time.Millisecond), r.TotalTokens)
+	fmt.Fprintf(&text, "%s %s after %v, %d tokens\n", job.Name(), jobState(job), job.Duration().Round(100*time.Millisecond), r.TotalTokens)
 	if job.State == executor.Running || job.State == executor.Queued {
 		r.Summary = "Follow it with: " + host.Product + " jobs follow " + job.Name()
 	}
 	section("", r.Summary)
 	section("Question: ", r.String())
+	if job.State.Asking() {
+		section("Answer with: ", host.Product+" run --resume "+job.Name()+" ANSWER")
+	}
 	if r.Verify != nil && r.Verify.Ran {
 		section("Verify ", r.Verify.Outcome()+": "+r.Verify.Command)
 		if !r.Verify.Passed() {
@@ -129,4 +132,12 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	section("Error: ", inJobFlags(r.Error))
 	_, err = fmt.Print(show.Text(text.String()))
 	return err
+}
+
+// jobState also says what has become of the changes.
+func jobState(job executor.Job) string {
+	if job.Fate == "" || !job.State.Ended() {
+		return string(job.State)
+	}
+	return string(job.State) + ", " + string(job.Fate)
 }

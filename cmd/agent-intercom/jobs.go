@@ -62,11 +62,7 @@ func (v jobView) list(ctx context.Context, store *executor.Store) error {
 	}
 	rows := [][]string{{"JOB", "STATE", "STARTED", "TOOK", "TOKENS", "FOLDER", "TASK"}}
 	for _, job := range jobs {
-		state := string(job.State)
-		if job.Fate != "" && job.State.Ended() {
-			state += ", " + string(job.Fate)
-		}
-		rows = append(rows, []string{job.Name(), state, show.Clock(job.StartedAt.UnixMilli()),
+		rows = append(rows, []string{job.Name(), jobState(job), show.Clock(job.StartedAt.UnixMilli()),
 			job.Duration().Round(time.Second).String(), strconv.Itoa(job.TotalTokens), show.Folder(job.Cwd), show.Line(job.Prompt)})
 	}
 	_, err = fmt.Println(strings.Join(show.Align(rows, cmp.Or(show.ScreenOf(os.Stdout).Width, math.MaxInt)), "\n"))

@@ -66,10 +66,6 @@ Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 1
 	flags.BoolVar(&o.background, "background", false, "start the job and return")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the vetted plan, and run nothing")
 	flags.BoolVar(&o.view.json, "json", false, "print one JSON event a line, the result last")
-	cmd.MarkFlagsMutuallyExclusive("session-id", "resume")
-	cmd.MarkFlagsMutuallyExclusive("isolate", "resume")
-	cmd.MarkFlagsMutuallyExclusive("isolate", "dry-run") // That plan is made from the worktree.
-	cmd.MarkFlagsMutuallyExclusive("resume", "dry-run")
 	root.AddCommand(cmd)
 }
 
@@ -150,6 +146,12 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 	}
 	if r.ReadOnly {
 		r.Mode = executor.Review
+	}
+	// The last two would show another plan than the one that runs.
+	for _, pair := range [][2]string{{"resume", "session-id"}, {"resume", "isolate"}, {"dry-run", "isolate"}, {"dry-run", "resume"}} {
+		if cmd.Flag(pair[0]).Changed && cmd.Flag(pair[1]).Changed {
+			return r, usageError(cmd, fmt.Sprintf("--%s does not go with --%s; leave one out", pair[0], pair[1]))
+		}
 	}
 	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
 	for _, name := range []string{"resume", "session-id", "verify", "mcp-config", "cwd"} {

@@ -20,6 +20,7 @@ func TestAQuestionIsAnsweredAndTheLoopGoesOn(t *testing.T) {
 	ended(t, first, executor.Waiting, "")
 	equal(t, "question", first.Text, "Which store?")
 	equal(t, "options", first.Options, []string{"SQLite: use SQLite", "files: use files"})
+	equal(t, "the round so far", first.Attempts, []executor.Attempt{{Type: "execute", Usage: executor.Usage{NumTurns: 2, TotalTokens: first.TotalTokens}}})
 	equal(t, "changes so far", first.Git.ChangedFiles, []string{"before"})
 	d.Write("notes.txt", "the advisor, meanwhile\n")
 	d.Write(".mcp.json", "{}") // as a command that Grok left running might

@@ -67,6 +67,9 @@ func TestUndoBringsBackTheUsersWork(t *testing.T) {
 	has(t, strings.Join(d.decide("undo_task", r.JobID).Notes, " "), "commits remain")
 	equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
 	equal(t, "the record", d.onlyJob().Fate, executor.Undone)
+	has(t, d.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
+	d.run("continue_task", args{"prompt": "Try again."})
+	has(t, d.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
 }
 
 func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {

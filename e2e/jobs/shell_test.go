@@ -21,10 +21,10 @@ func TestRunFromAShell(t *testing.T) {
 	w := newProject(t)
 	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
 	w.Model.Script(model.Steps(ask("Which?", "this", "that"), model.Shell(theAnswer), model.Say("\x1b]0;title\x07Done.")))
-	asked := w.Try("From standard input.", host.Product, "run", "--verify", check, "--session-id", session)
+	asked := w.Try("\ufeffFrom standard input.", host.Product, "run", "--verify", "true\r\n"+check+"\r\n", "--session-id", session)
 	equal(t, "status of a question", asked.Status, 3)
 	has(t, asked.Stdout+asked.Stderr, "Question: Which?", "run --resume job-")
-	w.Await(model.Saw("From standard input."))
+	w.Await(model.Saw("\nFrom standard input."))
 
 	answered := w.Try("", host.Product, "run", "--resume", session, "--", "- this")
 	equal(t, "status of success", answered.Status, 0)
@@ -53,6 +53,7 @@ func TestRunFromAShell(t *testing.T) {
 
 	has(t, w.Try("caf\xe9", host.Product, "run").Stderr, "not UTF-8")
 	equal(t, "status of an empty --verify", w.Try("", host.Product, "run", "--verify", "", "Work.").Status, 2)
+	equal(t, "status of flags that clash", w.Try("", host.Product, "run", "--isolate", "--resume", name, "Work.").Status, 2)
 	w.Run(host.Product, "run", "--review", "Look.")
 	has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
 }

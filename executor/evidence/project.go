@@ -29,7 +29,7 @@ type Project struct {
 // it ignores it, or holds the whole home, as a repository of dotfiles does.
 func Locate(ctx context.Context, cwd string) (Project, error) {
 	if info, err := os.Stat(cwd); err != nil || !info.IsDir() || !filepath.IsAbs(cwd) {
-		return Project{}, fmt.Errorf("%q is not the absolute path of an existing folder", cwd)
+		return Project{}, fmt.Errorf("%q is not the absolute path of an existing folder: if the project has moved, put it back", cwd)
 	}
 	cwd = resolve(cwd)
 	g := userGit(cwd)

@@ -10,7 +10,11 @@ import (
 	"agent-intercom/internal/mcptool"
 )
 
-const narrationEvery = 500 * time.Millisecond
+const (
+	narrationEvery = 500 * time.Millisecond
+	// Claude Code cancels a call, and so its job, after half an hour without progress.
+	longestSilence = time.Minute
+)
 
 // progress sends steps and tool calls as they come, and gathers what Grok says and thinks between sends.
 type progress struct {
@@ -18,11 +22,19 @@ type progress struct {
 
 	mu       sync.Mutex
 	gathered executor.Event
-	timer    *time.Timer
+	timer    *time.Timer // ends the gathering, or a silence; nil once stopped
 }
 
 func newProgress(ctx context.Context) *progress {
-	return &progress{send: func(line string) { mcptool.Progress(ctx, line) }}
+	return startProgress(func(line string) { mcptool.Progress(ctx, line) })
+}
+
+func startProgress(send func(string)) *progress {
+	p := &progress{send: send}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = time.AfterFunc(longestSilence, p.due)
+	return p
 }
 
 func (p *progress) tell(e executor.Event) {
@@ -30,14 +42,14 @@ func (p *progress) tell(e executor.Event) {
 	defer p.mu.Unlock()
 	switch {
 	case e.Streamed():
+		if p.gathered.Type == "" {
+			p.timer.Reset(narrationEvery)
+		}
 		if e.Type != p.gathered.Type {
 			p.gathered = executor.Event{Type: e.Type}
 		}
 		if len(p.gathered.Text) < 1000 {
 			p.gathered.Text += e.Text
-		}
-		if p.timer == nil {
-			p.timer = time.AfterFunc(narrationEvery, p.stop)
 		}
 	case e.Type == executor.UsageEvent, e.Type == executor.ToolResultEvent && !e.Failed:
 	default:
@@ -46,19 +58,31 @@ func (p *progress) tell(e executor.Event) {
 	}
 }
 
-// stop sends what has gathered, and nothing more until the next event.
+func (p *progress) due() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer == nil {
+		return
+	}
+	if p.gathered.Type == "" {
+		p.send("[still waiting]")
+	}
+	p.flush()
+}
+
+// stop sends what has gathered. No event may follow.
 func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.flush()
+	p.timer.Stop()
+	p.timer = nil
 }
 
 func (p *progress) flush() {
-	if p.timer != nil {
-		p.timer.Stop()
-	}
 	if strings.TrimSpace(p.gathered.Text) != "" {
 		p.send(p.gathered.Line())
 	}
-	p.gathered, p.timer = executor.Event{}, nil
+	p.gathered = executor.Event{}
+	p.timer.Reset(longestSilence)
 }
