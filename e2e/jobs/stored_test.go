@@ -23,6 +23,7 @@ func atSamplePath(w *rig.World, args ...string) rig.Outcome {
 }
 
 func makeStore(t *testing.T, archive string) {
+	t.Helper()
 	w := rig.New(t).With("MCP_GROK_ADVISOR_TIMEOUT_SEC=1")
 	w.Run("sh", "-ec", `git init -q --template=; echo 0 >answer.txt; echo committed >notes.txt; seq 20 >list.txt
 		git add -A; git commit -qm start; printf 'uncommitted\r\n' >notes.txt; printf 'untracked\0' >draft`)
@@ -61,6 +62,7 @@ func TestStoredJobsOpenWhole(t *testing.T) {
 }
 
 func openStore(t *testing.T, archive string) {
+	t.Helper()
 	w := rig.New(t)
 	w.Run("tar", "-xzpf", archive, "--no-same-owner", "-C", w.Home)
 	jobs := func(args ...string) string {
