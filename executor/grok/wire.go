@@ -33,9 +33,17 @@ func (s *Session) connect() {
 
 // sift hands each notification to notified, in order, and writes all other lines to forward.
 func sift(r io.Reader, forward io.Writer, notified func(method string, params json.RawMessage)) error {
-	lines := bufio.NewReaderSize(r, maxLine)
+	lines := bufio.NewReaderSize(r, 64<<10)
 	for {
 		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) { // Few lines are long, so none is given room beforehand.
+			line = bytes.Clone(line)
+			for errors.Is(err, bufio.ErrBufferFull) && len(line) < maxLine {
+				var more []byte
+				more, err = lines.ReadSlice('\n')
+				line = append(line, more...)
+			}
+		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			if !bytes.HasPrefix(line, []byte(`{"jsonrpc":"2.0","method"`)) {
 				return errors.New("a request or reply from Grok is too long")
