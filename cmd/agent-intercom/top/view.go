@@ -45,7 +45,7 @@ func (m *model) head() string {
 	viewer := "as " + show.Line(m.name)
 	for _, peer := range m.overview.Peers {
 		if peer.ID == m.self && peer.Unread > 0 {
-			viewer += fmt.Sprintf(" (%d unread)", peer.Unread)
+			viewer = fmt.Sprintf("as %s (%d unread)", show.Line(m.name), peer.Unread)
 		}
 		if unread += peer.Unread; peer.Online && peer.Host != host.Job && peer.Host != host.Shell {
 			if online++; peer.Activity == "busy" {
