@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/spf13/cobra"
 
 	"agent-intercom/internal/host"
@@ -18,6 +20,8 @@ func init() {
 		Example: "  codex mcp add agent-intercom -- agent-intercom mcp --tools intercom",
 		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
+			// A server's work is serial. More threads would only wake each other, which costs a third of a send.
+			runtime.GOMAXPROCS(1)
 			if calledAsLink() {
 				options.Assumed = host.Grok
 			}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"syscall"
 )
 
 // Box is the folder of one peer.
@@ -61,7 +60,7 @@ type Line struct {
 
 // Append adds a line. Callers take turns.
 func (m Mirror) Append(line Line) error {
-	file, err := create(string(m), os.O_RDWR|os.O_APPEND|syscall.O_NONBLOCK)
+	file, err := create(string(m), os.O_RDWR|os.O_APPEND)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -35,7 +36,7 @@ func (l Lock) Take() (io.Closer, error) {
 
 // Held reports whether a live process has the lock.
 func (l Lock) Held() bool {
-	probe := flock.New(string(l), flock.SetFlag(os.O_RDONLY))
+	probe := flock.New(string(l), flock.SetFlag(os.O_RDONLY|syscall.O_NONBLOCK))
 	defer probe.Close()
 	free, err := probe.TryRLock()
 	return err == nil && !free

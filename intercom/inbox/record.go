@@ -17,7 +17,7 @@ type Record[T comparable] string
 
 // Read returns the present value.
 func (r Record[T]) Read() (value T) {
-	if file, err := os.Open(string(r)); err == nil {
+	if file, err := open(string(r), os.O_RDONLY); err == nil {
 		defer file.Close()
 		value, _, _ = load[T](file, syscall.LOCK_SH)
 	}
@@ -59,14 +59,19 @@ func load[T any](file *os.File, lock int) (value T, size int, err error) {
 	return value, len(data), err
 }
 
+// open is not held up by a pipe in the file's place. The flag also spares Go four system calls, and a send opens many files.
+func open(path string, flag int) (*os.File, error) {
+	return os.OpenFile(path, flag|syscall.O_NONBLOCK, 0o600)
+}
+
 // create opens a private file, making it and its folder if need be.
 func create(path string, flag int) (*os.File, error) {
-	file, err := os.OpenFile(path, flag|os.O_CREATE, 0o600)
+	file, err := open(path, flag|os.O_CREATE)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flag|os.O_CREATE, 0o600)
+	return open(path, flag|os.O_CREATE)
 }

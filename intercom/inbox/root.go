@@ -35,7 +35,7 @@ func (r Root) Changes() string { return filepath.Join(string(r), "changes") }
 
 // Stir causes an event in Changes. Watchers also look on a slow tick, so a failure costs only time.
 func (r Root) Stir() {
-	if bell, err := os.OpenFile(filepath.Join(r.Changes(), "bell"), os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+	if bell, err := open(filepath.Join(r.Changes(), "bell"), os.O_CREATE|os.O_WRONLY); err == nil {
 		_, _ = bell.WriteString("\n")
 		_ = bell.Close()
 	}

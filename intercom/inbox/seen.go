@@ -30,7 +30,7 @@ func (l SharedLock) Share() (io.Closer, error) {
 
 // Held reports whether a live process has a share. Two calls at the same instant may take each other for one.
 func (l SharedLock) Held() bool {
-	file, err := os.Open(string(l))
+	file, err := open(string(l), os.O_RDONLY)
 	if err != nil {
 		return false
 	}
