@@ -22,6 +22,7 @@ func init() {
 
 // editEachPrompt makes the model answer every prompt with an edit of one file.
 func (b *bench) editEachPrompt() {
+	b.Write("~/.grok/auth.json", "{}") // Without one, each plain grok waits 200 ms, and mcp-grok-executor refuses to run.
 	b.Write("file.txt", "0\n")
 	b.Run("sh", "-c", "git init -q && git add -A && git commit -qm start")
 	b.Model.Script(func(r *model.Request) model.Reply {
@@ -63,7 +64,6 @@ func executorTask(b *bench) {
 		b.process("agent-intercom run", "", host.Product, "run", "--verify", verify, "Work."),
 	}
 	if peer := peers["grok-executor"]; peer != "" {
-		b.Write("~/.grok/auth.json", "{}") // It refuses to run without one.
 		subjects = append(subjects, call("mcp-grok-executor's run_task", peer))
 	}
 	b.compare(20, subjects...)

@@ -138,7 +138,8 @@ func (h *Home) furnish() error {
 	if err != nil {
 		return err
 	}
-	files := map[string][]byte{"config.toml": config, "sandbox.toml": profiles}
+	// Without a login file, even an empty one, Grok waits a fifth of a second for one to appear.
+	files := map[string][]byte{"config.toml": config, "sandbox.toml": profiles, loginFile: []byte("{}")}
 	if p.repo.top != "" {
 		files[excludesFile] = p.repo.excludes(p.Secrets)
 	}
