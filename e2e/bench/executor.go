@@ -39,7 +39,9 @@ func executorFixRound(b *bench) {
 	session := uuid.NewString()
 	b.Run("grok", "-p", "Start.", "--always-approve", "-s", session)
 	server := b.MCP("bench", host.Product, "mcp")
-	b.compare(20, b.process("a fresh grok -p -r", "", "grok", "-p", "Fix it.", "--always-approve", "-r", session),
+	resume := []string{"-p", "Fix it.", "--always-approve", "-r", session}
+	keyOnly := &bench{b.With("GROK_AUTH_PATH=" + b.Path("~/no-login")), b.T}
+	b.compare(20, b.process("a fresh grok -p -r", "", "grok", resume...), keyOnly.process("the same without a login file", "", "grok", resume...),
 		subject{"a fix round", func() time.Duration {
 			server.Try("run_task", model.Args{"cwd": b.Project, "prompt": "Work.", "verify_command": "false"})
 			fixes := b.Model.Requests(model.Saw("The check failed"))
