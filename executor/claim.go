@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/fspath"
 )
 
 // claim takes the job's session and, if asked, the user's tree.
@@ -51,7 +51,7 @@ func (s *Store) claimTree(ctx context.Context, cwd string) ([]*os.File, error) {
 	if errors.Is(err, inbox.ErrHeld) {
 		holder := s.holder(ctx, func(j Job) bool {
 			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
-			return j.writesProject() && other.Root != "" && (within(other.Root, project.Root) || within(project.Root, other.Root))
+			return j.writesProject() && other.Root != "" && (fspath.Within(other.Root, project.Root) || fspath.Within(project.Root, other.Root))
 		})
 		return nil, fmt.Errorf("%s is locked: %s is writing there; let it finish, cancel it, or start new work with isolate: true", project.Root, holder)
 	}
@@ -64,8 +64,4 @@ func (s *Store) holder(ctx context.Context, holds func(Job) bool) string {
 		return fmt.Sprintf("%s (%s)", job.Name(), job.State)
 	}
 	return "another job"
-}
-
-func within(path, dir string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }

@@ -166,12 +166,12 @@ func digest(job Job, t task, report *evidence.Report) string {
 		lines = append(lines, "Error: "+job.Error)
 	}
 	if report != nil {
-		lines = append(lines, "Changed files: "+cmp.Or(some(report.Paths()), "none"))
+		lines = append(lines, "Changed files: "+cmp.Or(excerpt.List(report.Paths()), "none"))
 		if len(report.TestsChanged) > 0 {
-			lines = append(lines, "Existing tests changed: "+some(report.TestsChanged))
+			lines = append(lines, "Existing tests changed: "+excerpt.List(report.TestsChanged))
 		}
 		if len(report.PutBack) > 0 {
-			lines = append(lines, "Changed by the job, and put back: "+some(report.PutBack))
+			lines = append(lines, "Changed by the job, and put back: "+excerpt.List(report.PutBack))
 		}
 		if job.Fate == Unapplied && len(report.Changes) > 0 {
 			lines = append(lines, "The changes are in a private copy: use apply_task or undo_task.")

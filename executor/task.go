@@ -2,14 +2,13 @@ package executor
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/grok"
+	"agent-intercom/internal/excerpt"
 )
 
 // task is what a job has done so far: enough to report on it, and to take it up in another process.
@@ -77,7 +76,7 @@ func (t *task) snapshot(ctx context.Context, e *evidence.Task) error {
 		return err
 	}
 	if step, err = e.Record(ctx, evidence.Outside); len(step.Changed) > 0 {
-		t.warn("Changed after the job died, and not counted as its work: " + some(step.Changed) + ".")
+		t.warn("Changed after the job died, and not counted as its work: " + excerpt.List(step.Changed) + ".")
 	}
 	return err
 }
@@ -94,7 +93,7 @@ func (t *task) note(step evidence.Step) {
 			t.TestsFixed = union(t.TestsFixed, step.TestsChanged)
 		}
 	default: // These are named all the same, since a command that Grok left running could be the author.
-		t.warn("Changed while the job waited for an answer, and not counted as its work: " + some(step.Changed) + ".")
+		t.warn("Changed while the job waited for an answer, and not counted as its work: " + excerpt.List(step.Changed) + ".")
 	}
 }
 
@@ -103,14 +102,14 @@ func (t *task) objection() error {
 	switch {
 	case len(t.Disturbed) > 0:
 		return &grok.Failure{
-			Cause: CauseNotReadOnly, Detail: "Files changed during this read-only run: " + some(t.Disturbed),
+			Cause: CauseNotReadOnly, Detail: "Files changed during this read-only run: " + excerpt.List(t.Disturbed),
 			Remedy: "If you or another job changed them, the summary stands but may be out of date.",
 		}
 	case len(t.Protected) > 0:
-		return &grok.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + some(t.Protected), Remedy: "Take the changes back with undo_task."}
+		return &grok.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Remedy: "Take the changes back with undo_task."}
 	case len(t.TestsFixed) > 0:
 		return &grok.Failure{
-			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + some(t.TestsFixed),
+			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + excerpt.List(t.TestsFixed),
 			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
 		}
 	}
@@ -119,13 +118,4 @@ func (t *task) objection() error {
 
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// some names the first few paths.
-func some(paths []string) string {
-	const few = 10
-	if len(paths) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths[:few], ", "), len(paths)-few)
-	}
-	return strings.Join(paths, ", ")
 }

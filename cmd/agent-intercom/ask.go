@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/inert"
 )
 
 func init() {
@@ -66,7 +66,7 @@ func (s *shell) printAnswer(asked tools.Asked) error {
 		why = "a peer has asked you something"
 	}
 	if asked.Note != "" {
-		why += " (" + show.Line(asked.Note) + ")"
+		why += " (" + inert.Line(asked.Note) + ")"
 	}
 	return statusError{exitNoAnswer, fmt.Sprintf("%s. Question %s stays open; see `%s`", why, asked.MessageID, s.command("inbox --wait 1h"))}
 }

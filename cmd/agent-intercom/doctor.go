@@ -11,6 +11,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/doctor"
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/internal/inert"
 )
 
 func init() {
@@ -43,9 +44,9 @@ func (s *shell) findings(findings []doctor.Finding) string {
 	var text strings.Builder
 	for _, f := range findings {
 		label := s.Paint(styles[f.Verdict], show.Fit(string(f.Verdict), 6)) + show.Fit(f.Check, 16)
-		fmt.Fprintln(&text, s.Beside(label, show.Line(f.Detail)))
+		fmt.Fprintln(&text, s.Beside(label, inert.Line(f.Detail)))
 		if f.Fix != "" { // Not wrapped, so that it can be copied.
-			fmt.Fprintf(&text, "%22s%s\n", "", s.Paint(show.Bold, "fix: "+show.Line(f.Fix)))
+			fmt.Fprintf(&text, "%22s%s\n", "", s.Paint(show.Bold, "fix: "+inert.Line(f.Fix)))
 		}
 	}
 	return text.String()

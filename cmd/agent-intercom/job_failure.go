@@ -5,8 +5,8 @@ import (
 	"errors"
 	"regexp"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/inert"
 )
 
 // failure puts an error in the shell's words and, with --json, also prints it as the last line.
@@ -26,7 +26,7 @@ func (v jobView) failure(err error) error {
 	if v.json {
 		_ = v.printJSON(line) // Standard error says it too.
 	}
-	return errors.New(show.Text(line.Error)) // It may name files that the worker named.
+	return errors.New(inert.Text(line.Error)) // It may name files that the worker named.
 }
 
 var (

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -29,7 +29,7 @@ type jobView struct{ json bool }
 
 // printJSON writes one line for a program, and an indented form for a person.
 func (v jobView) printJSON(value any) error {
-	text := show.JSON(mcptool.Marshal(value))
+	text := inert.JSON(mcptool.Marshal(value))
 	if !v.json {
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, text, "", "  "); err != nil {
@@ -130,7 +130,7 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	}
 	section("Warning: ", inJobFlags(strings.Join(r.Warnings, "\nWarning: ")))
 	section("Error: ", inJobFlags(r.Error))
-	_, err = fmt.Print(show.Text(text.String()))
+	_, err = fmt.Print(inert.Text(text.String()))
 	return err
 }
 

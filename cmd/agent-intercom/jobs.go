@@ -17,6 +17,7 @@ import (
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/inert"
 )
 
 func init() {
@@ -63,7 +64,7 @@ func (v jobView) list(ctx context.Context, store *executor.Store) error {
 	rows := [][]string{{"JOB", "STATE", "STARTED", "TOOK", "TOKENS", "FOLDER", "TASK"}}
 	for _, job := range jobs {
 		rows = append(rows, []string{job.Name(), jobState(job), show.Clock(job.StartedAt.UnixMilli()),
-			job.Duration().Round(time.Second).String(), strconv.Itoa(job.TotalTokens), show.Folder(job.Cwd), show.Line(job.Prompt)})
+			job.Duration().Round(time.Second).String(), strconv.Itoa(job.TotalTokens), show.Folder(job.Cwd), inert.Line(job.Prompt)})
 	}
 	_, err = fmt.Println(strings.Join(show.Align(rows, cmp.Or(show.ScreenOf(os.Stdout).Width, math.MaxInt)), "\n"))
 	return err
@@ -88,7 +89,7 @@ func (v jobView) diff(ctx context.Context, store *executor.Store, job executor.J
 			return err
 		}
 		if term.IsTerminal(int(os.Stdout.Fd())) {
-			page.Text = show.Text(page.Text)
+			page.Text = inert.Text(page.Text)
 		}
 		if _, err := fmt.Print(page.Text); err != nil {
 			return err
@@ -131,10 +132,10 @@ func (v jobView) decided(done string, outcome evidence.Outcome, err error) error
 		fmt.Println("Nothing was " + done + ".")
 	}
 	for _, file := range outcome.Files {
-		fmt.Println(done, show.Line(file))
+		fmt.Println(done, inert.Line(file))
 	}
 	for _, note := range outcome.Notes {
-		fmt.Println(show.Text(note))
+		fmt.Println(inert.Text(note))
 	}
 	return nil
 }

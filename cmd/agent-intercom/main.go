@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 	"agent-intercom/internal/version"
 )
 
@@ -39,7 +39,7 @@ func main() {
 		return
 	}
 	if reason := err.Error(); reason != "" {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, show.Text(reason))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, inert.Text(reason))
 	}
 	if coded, ok := errors.AsType[exitCoder](err); ok {
 		os.Exit(coded.ExitCode())

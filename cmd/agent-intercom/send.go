@@ -7,6 +7,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/inert"
 )
 
 func init() {
@@ -47,7 +48,7 @@ func (s *shell) printSent(sent tools.Sent) error {
 			gap = "  "
 		}
 		for _, r := range sent.Recipients {
-			text += s.Paint(show.Dim, r.MessageID) + gap + s.Paint(show.Cyan, show.Line(r.Name)) + gap + s.Delivery(r.Outcome) + "\n"
+			text += s.Paint(show.Dim, r.MessageID) + gap + s.Paint(show.Cyan, inert.Line(r.Name)) + gap + s.Delivery(r.Outcome) + "\n"
 		}
 		return text
 	})

@@ -15,6 +15,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 	"agent-intercom/internal/mcptool"
 	"agent-intercom/plugin"
 )
@@ -129,7 +130,7 @@ func (s *shell) print(result any, text func() string) error {
 }
 
 func (s *shell) printJSON(result any) error {
-	_, err := os.Stdout.Write(append(show.JSON(mcptool.Marshal(result)), '\n'))
+	_, err := os.Stdout.Write(append(inert.JSON(mcptool.Marshal(result)), '\n'))
 	return err
 }
 
@@ -143,7 +144,7 @@ func (s *shell) note(format string, args ...any) {
 // command is how to run another subcommand at the same address.
 func (s *shell) command(name string) string {
 	if s.as != "" {
-		name += " --as " + show.Line(host.ShellWord(s.as))
+		name += " --as " + inert.Line(host.ShellWord(s.as))
 	}
 	return host.Product + " " + name
 }

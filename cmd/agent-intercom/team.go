@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/inert"
 )
 
 func init() {
@@ -77,7 +78,7 @@ func (s *shell) rosters(teams ...tools.Roster) (text string) {
 		}
 		for _, m := range team.Members {
 			state := s.State(tools.Session{Online: m.Connected})
-			rows = append(rows, []string{team.Name, s.Paint(show.Cyan, show.Line(m.Name)), string(m.Harness), m.Role, state, show.Line(m.ID)})
+			rows = append(rows, []string{team.Name, s.Paint(show.Cyan, inert.Line(m.Name)), string(m.Harness), m.Role, state, inert.Line(m.ID)})
 		}
 	}
 	return text + s.Table([]string{"TEAM", "MEMBER", "HOST", "ROLE", "STATE", "ID"}, rows)

@@ -12,6 +12,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 // readingPause is left before each of the model's replies, for a person to keep up.
@@ -75,11 +76,11 @@ func (d demo) narrate(claude *rig.Session) {
 	d.Until("the job's result to reach Claude Code", func() bool { return len(d.story.outcome) > 0 })
 	got := <-d.story.outcome
 	if got.Status != executor.Completed || got.Git == nil || got.Verify == nil || !got.Verify.Passed() {
-		d.Fatalf("The job did not complete: %s", show.Text(got.Error))
+		d.Fatalf("The job did not complete: %s", inert.Text(got.Error))
 	}
 	claude.See(closing)
 	d.tell("Evidence", fmt.Sprintf("%s after %s; %s %s: %s", got.Status, show.Count(len(got.Attempts), "attempt"), got.Verify.Command, got.Verify.Outcome(), got.Verify.Output))
-	fmt.Printf("\n%s\n", d.Indent(show.Text(got.Git.Diff)))
+	fmt.Printf("\n%s\n", d.Indent(inert.Text(got.Git.Diff)))
 	d.tell("Claude", "tells you: "+closing)
 	d.tell("Project", testFile+" now says "+d.Run(testFile))
 	fmt.Print("\nTo use it with your own sessions, run scripts/install.\n")

@@ -5,13 +5,13 @@ import (
 	"sync"
 	"time"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
 	"agent-intercom/executor/grok"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 const (
@@ -102,7 +102,7 @@ func (s *story) grok(r *model.Request) model.Reply {
 	case 5:
 		_, failure, _ := strings.Cut(r.NewText(), "FAIL")
 		failure, _, _ = strings.Cut(failure, "\n")
-		s.tell("Verify", "runs "+testFile+" and sends Grok the output: FAIL"+show.Line(failure))
+		s.tell("Verify", "runs "+testFile+" and sends Grok the output: FAIL"+inert.Line(failure))
 		s.tell("Grok", "takes off the dash at the end.")
 		return rewrite(`echo "$1" | tr A-Z a-z | sed -E 's/&/ and /g; s/[^a-z0-9]+/-/g; s/^-|-$//g'`)
 	}

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"agent-intercom/internal/fspath"
 )
 
 // Explain says which limit a command's failure looks like, and how to lift it. It returns "" if none does.
@@ -46,7 +48,7 @@ func (p *Plan) explainFiles(line string) string {
 			return fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path)
 		case unwritable && slices.Contains(p.pinned(), path):
 			return fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path)
-		case unwritable && p.ReadOnly && within(path, p.Cwd):
+		case unwritable && p.ReadOnly && fspath.Within(path, p.Cwd):
 			return "This run is read-only. To change files, start one that may write."
 		case unwritable && reach != Write:
 			return fmt.Sprintf("The sandbox allows writes only to the project, its git data and temp folders, not to %s. To allow it, name its folder in MCP_GROK_WRITABLE, or choose a cwd that contains it.", path)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/fspath"
 )
 
 // gitTimeout bounds a question to a repository, in which an earlier worker may have left a pipe for a file.
@@ -58,7 +59,7 @@ func (r repository) data() []string {
 
 // mainCheckout is the checkout that owns the git data: another than top for a linked worktree.
 func (r repository) mainCheckout() string {
-	if len(r.data()) > 0 && filepath.Base(r.commonDir) == ".git" && !within(home(), filepath.Dir(r.commonDir)) {
+	if len(r.data()) > 0 && filepath.Base(r.commonDir) == ".git" && !fspath.Within(home(), filepath.Dir(r.commonDir)) {
 		return filepath.Dir(r.commonDir)
 	}
 	return r.top
@@ -98,7 +99,7 @@ func (r repository) excludes(secrets []string) []byte {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, secret := range secrets {
-		if within(secret, r.top) {
+		if fspath.Within(secret, r.top) {
 			rules = append(rules, "\n"+escape.Replace(strings.TrimPrefix(secret, r.top))...)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
 )
 
@@ -28,7 +29,7 @@ type Mount struct {
 func access(mounts []Mount, path string) Access {
 	deepest := Mount{Access: Read}
 	for _, m := range mounts {
-		if len(m.Path) >= len(deepest.Path) && within(path, m.Path) {
+		if len(m.Path) >= len(deepest.Path) && fspath.Within(path, m.Path) {
 			deepest = m
 		}
 	}
@@ -103,7 +104,7 @@ func (p *Plan) Unwritable() []string {
 	for dir := p.Cwd; p.repo.top != "" && dir != p.repo.top; dir = filepath.Dir(dir) {
 		for _, sibling := range children(filepath.Dir(dir)) {
 			if sibling != dir && access(p.Mounts, sibling) != Write &&
-				!slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access == Write && within(m.Path, sibling) }) {
+				!slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access == Write && fspath.Within(m.Path, sibling) }) {
 				paths = append(paths, sibling)
 			}
 		}

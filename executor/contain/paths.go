@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
 )
 
@@ -44,13 +45,7 @@ func resolve(path string) string {
 	if abs, err := filepath.Abs(path); err == nil {
 		path = abs
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
+	return fspath.Resolve(path)
 }
 
 // absolute reads a path that may be relative to base, or start with ~/.
@@ -64,13 +59,8 @@ func absolute(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 func exists(path string) bool {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agent-intercom/internal/fspath"
 )
 
 // profileName names our sandbox profile. The private home's definition beats a project's of the same name.
@@ -45,7 +47,7 @@ func (p *Plan) denials(path string) []string {
 	if access(p.Mounts, path) != Hidden {
 		return nil
 	}
-	if !slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access != Hidden && within(m.Path, path) }) {
+	if !slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access != Hidden && fspath.Within(m.Path, path) }) {
 		// Grok reads these characters as a glob and has no escape for them.
 		return []string{strings.NewReplacer("[", "?", "]", "?", "*", "?").Replace(path)}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
 )
 
@@ -22,7 +23,7 @@ func (p *Plan) flaw() error {
 		return err
 	}
 	switch {
-	case p.Env.Grok["GROK_HOME"] != p.Home || !within(p.Home, sessionsDir()):
+	case p.Env.Grok["GROK_HOME"] != p.Home || !fspath.Within(p.Home, sessionsDir()):
 		return errors.New("the plan has no private Grok home")
 	case !slices.Contains(p.Args, "--no-leader"):
 		return errors.New("the plan lets a shared leader run the tools")
@@ -72,10 +73,10 @@ func (p *Plan) sandboxFlaw() error {
 func checkCwd(cwd string) error {
 	grokHome := resolve(host.GrokHome())
 	switch {
-	case within(home(), cwd):
+	case fspath.Within(home(), cwd):
 		return fmt.Errorf("cwd %s is or contains your home folder: choose a project folder", cwd)
-	case within(cwd, resolve(host.StateDir())), within(cwd, sessionsDir()),
-		within(cwd, grokHome) && !within(cwd, filepath.Join(grokHome, "worktrees")):
+	case fspath.Within(cwd, resolve(host.StateDir())), fspath.Within(cwd, sessionsDir()),
+		fspath.Within(cwd, grokHome) && !fspath.Within(cwd, filepath.Join(grokHome, "worktrees")):
 		return fmt.Errorf("cwd %s holds the state of Grok or of %s: choose a project folder", cwd, host.Product)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agent-intercom/internal/fspath"
 )
 
 // isHostSettings is true of the names from which Grok Build and Claude Code load hooks and servers.
@@ -54,7 +56,7 @@ func linkTargets(root string, s snapshot) pathSet {
 	targets := pathSet{}
 	for name, e := range s {
 		if e.is(guarded) && e.Mode == fs.ModeSymlink {
-			if rel, ok := below(root, resolve(filepath.Join(root, name))); ok && rel != "." && !s[rel].is(guarded) {
+			if rel, ok := below(root, fspath.Resolve(filepath.Join(root, name))); ok && rel != "." && !s[rel].is(guarded) {
 				targets[rel] = true
 			}
 		}

@@ -2,19 +2,20 @@ package evidence
 
 import (
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"io/fs"
 	"iter"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/fspath"
 )
 
 // pathSet is a set of paths below a root.
@@ -75,23 +76,12 @@ func below(root, name string) (string, bool) {
 // addResolved adds those absolute paths that lie in root, as given and as their symlinks lead.
 func (s pathSet) addResolved(root string, names ...string) {
 	for _, name := range names {
-		for _, form := range []string{filepath.Join(resolve(filepath.Dir(name)), filepath.Base(name)), resolve(name)} {
+		for _, form := range []string{filepath.Join(fspath.Resolve(filepath.Dir(name)), filepath.Base(name)), fspath.Resolve(name)} {
 			if rel, ok := below(root, form); ok {
 				s[rel] = true
 			}
 		}
 	}
-}
-
-// resolve follows the symlinks in as much of an absolute path as exists.
-func resolve(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(name); dir != name {
-		return filepath.Join(resolve(dir), path.Base(name))
-	}
-	return name
 }
 
 func exists(name string) bool {
@@ -125,15 +115,11 @@ func quote(name string) string {
 	return name
 }
 
-// brief lists names for a sentence.
+// brief names the first few files.
 func brief(names []string) string {
-	const most = 20
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, quote(name))
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)
-	}
-	return strings.Join(shown, ", ")
+	return excerpt.List(quoted)
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agent-intercom/internal/fspath"
 )
 
 // queryTimeout bounds a question to a repository that a worker has had, and may have left with
@@ -31,7 +33,7 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 	if info, err := os.Stat(cwd); err != nil || !info.IsDir() || !filepath.IsAbs(cwd) {
 		return Project{}, fmt.Errorf("%q is not the absolute path of an existing folder: if the project has moved, put it back", cwd)
 	}
-	cwd = resolve(cwd)
+	cwd = fspath.Resolve(cwd)
 	g := userGit(cwd)
 	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
 	if err != nil && strings.Contains(err.Error(), "not a git repository") {
@@ -48,7 +50,7 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 		return project, nil
 	}
 	_, holdsCwd := below(project.Root, cwd)
-	_, holdsHome := below(project.Root, resolve(os.Getenv("HOME")))
+	_, holdsHome := below(project.Root, fspath.Resolve(os.Getenv("HOME")))
 	if !holdsCwd || holdsHome {
 		return Project{Root: cwd}, nil
 	}
@@ -143,7 +145,7 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 	// Others commit meanwhile, on the branches that they have checked out elsewhere.
 	ours := maps.Clone(after)
 	_ = p.git().each(ctx, '\n', func(line string) {
-		if ref, tree, _ := strings.Cut(line, " "); tree != "" && resolve(tree) != p.Root {
+		if ref, tree, _ := strings.Cut(line, " "); tree != "" && fspath.Resolve(tree) != p.Root {
 			delete(ours, ref)
 		}
 	}, "for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads")

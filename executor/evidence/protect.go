@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"agent-intercom/internal/fspath"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -33,7 +35,7 @@ func newProtection(globs []string, root, sub string) (protection, error) {
 	for _, given := range globs {
 		glob, bases := strings.TrimSpace(given), []string{literal(sub), "."}
 		if path.IsAbs(glob) {
-			glob, _ = below(root, resolve(glob))
+			glob, _ = below(root, fspath.Resolve(glob))
 			bases = []string{"."}
 		} else if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") && strings.Trim(glob, "./") != "" {
 			bases = []string{"**"}

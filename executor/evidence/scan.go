@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"agent-intercom/internal/fspath"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -59,7 +61,7 @@ type scanner struct {
 
 // openRoot refuses a root that has been swapped for a symlink.
 func openRoot(dir string) (*os.Root, error) {
-	if target := resolve(dir); target != dir {
+	if target := fspath.Resolve(dir); target != dir {
 		return nil, fmt.Errorf("%s now leads to %s: put the folder back in its place", dir, target)
 	}
 	return os.OpenRoot(dir)

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"agent-intercom/internal/fspath"
+
 	"github.com/gofrs/flock"
 )
 
@@ -37,7 +39,7 @@ func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, er
 		return nil, err
 	}
 	for _, dir := range []string{s.Dir, options.Worktree} {
-		if _, inside := below(project.Root, resolve(dir)); inside {
+		if _, inside := below(project.Root, fspath.Resolve(dir)); inside {
 			return nil, fmt.Errorf("%s cannot hold snapshots of the project that it is in: choose a folder outside %s", dir, project.Root)
 		}
 	}
@@ -60,7 +62,7 @@ func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, er
 
 func (w *work) begin(ctx context.Context, project Project, options Options) error {
 	w.Checkout, w.Tree, w.Began, w.ReadOnly = project, project, time.Now(), options.ReadOnly
-	w.Sub, _ = below(project.Root, resolve(options.Cwd))
+	w.Sub, _ = below(project.Root, fspath.Resolve(options.Cwd))
 	config, err := project.settings(ctx)
 	if err != nil {
 		return err
@@ -78,7 +80,7 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 		return err
 	}
 	if options.Worktree != "" {
-		if err := w.isolate(ctx, resolve(options.Worktree), config); err != nil {
+		if err := w.isolate(ctx, fspath.Resolve(options.Worktree), config); err != nil {
 			return fmt.Errorf("creating the worktree: %w", err)
 		}
 	}

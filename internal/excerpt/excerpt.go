@@ -3,6 +3,7 @@ package excerpt
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -141,3 +142,12 @@ func Line(text string, limit int) string {
 }
 
 func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }
+
+// List names the first few items, and counts the rest.
+func List(items []string) string {
+	const few = 10
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
+	}
+	return strings.Join(items, ", ")
+}

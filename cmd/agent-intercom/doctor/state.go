@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 	"agent-intercom/plugin"
 )
-
-// maxNamed bounds the peers that one check names.
-const maxNamed = 5
 
 func state(ctx context.Context) []Finding {
 	const name = "state folder"
@@ -61,16 +58,9 @@ func skew(peers []intercom.Peer) Finding {
 		}
 	}
 	if len(others) > 0 {
-		return Finding{name, Warn, some(others) + ", and this is " + version.Number, "/reload-plugins   # in each of those sessions"}
+		return Finding{name, Warn, excerpt.List(others) + ", and this is " + version.Number, "/reload-plugins   # in each of those sessions"}
 	}
 	return Finding{name, OK, "no running server differs from " + version.Number, ""}
-}
-
-func some(items []string) string {
-	if more := len(items) - maxNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), more)
-	}
-	return strings.Join(items, ", ")
 }
 
 // sessions names the peers that mail from here would not reach or wake, with one finding for each cause.
@@ -102,7 +92,7 @@ func sessions(peers []intercom.Peer) []Finding {
 		}
 	}
 	for i, cause := range causes {
-		causes[i].Detail = some(named[cause]) + ": " + cause.Detail
+		causes[i].Detail = excerpt.List(named[cause]) + ": " + cause.Detail
 	}
 	return append([]Finding{{name, OK, fmt.Sprint(online, " online"), ""}}, causes...)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"agent-intercom/internal/inert"
+
 	"github.com/adrg/xdg"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -131,7 +133,7 @@ func Folder(path string) string {
 	if rest, ok := strings.CutPrefix(path, xdg.Home); ok && (rest == "" || rest[0] == '/') {
 		path = "~" + rest
 	}
-	return Line(path)
+	return inert.Line(path)
 }
 
 // Tail keeps the last width cells of text.

@@ -10,6 +10,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 // Clock is a time in Unix milliseconds, with its date unless that is today.
@@ -23,7 +24,7 @@ func Clock(ms int64) string {
 
 // Party is a sender or recipient, marked if it is a shell address or a peer of the broker.
 func (s Screen) Party(p tools.Party) string {
-	name := s.Paint(Cyan, Line(p.Name))
+	name := s.Paint(Cyan, inert.Line(p.Name))
 	if p.Origin == string(host.Shell) || p.Origin == string(host.Broker) {
 		name += s.Paint(Dim, " ("+p.Origin+")")
 	}
@@ -53,7 +54,7 @@ func (s Screen) Kind(body tools.Body, asks, replies bool) string {
 func (s Screen) Record(r tools.Record) string {
 	state := string(r.State)
 	if r.Cause != "" {
-		state += " (" + Line(r.Cause) + ")"
+		state += " (" + inert.Line(r.Cause) + ")"
 	}
 	if r.Open {
 		state += ", open"
@@ -82,7 +83,7 @@ func ID(id string) string { return strings.TrimPrefix(id, "ctx-") }
 // Body is a message's text, options and attachments, with a final line end.
 func (s Screen) Body(b tools.Body) string {
 	var text strings.Builder
-	text.WriteString(strings.TrimRight(Text(b.Text), "\n"))
+	text.WriteString(strings.TrimRight(inert.Text(b.Text), "\n"))
 	if b.NextOffset != nil {
 		text.WriteString("…")
 	}
@@ -91,7 +92,7 @@ func (s Screen) Body(b tools.Body) string {
 		text.WriteString(s.Option(i, option) + "\n")
 	}
 	for _, a := range b.Attachments {
-		text.WriteString(s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, Line(a.Name))) + "\n" + Screen{}.Indent(Text(a.Content)))
+		text.WriteString(s.Paint(Dim, fmt.Sprintf("── %s: %s", a.Type, inert.Line(a.Name))) + "\n" + Screen{}.Indent(inert.Text(a.Content)))
 	}
 	return text.String()
 }
@@ -106,5 +107,5 @@ func (s Screen) Delivery(outcome tools.Outcome) string {
 	if outcome.Note == "" {
 		return s.Paint(Green, outcome.Delivery)
 	}
-	return s.Paint(Yellow, outcome.Delivery) + ": " + Line(outcome.Note)
+	return s.Paint(Yellow, outcome.Delivery) + ": " + inert.Line(outcome.Note)
 }

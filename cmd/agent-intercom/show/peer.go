@@ -7,6 +7,7 @@ import (
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 // NobodyHere stands in for an empty list of peers.
@@ -25,11 +26,11 @@ func (s Screen) Peer(peer tools.Session) []string {
 	}
 	var doing string
 	if peer.Online && peer.Status != cmp.Or(peer.Activity, "idle") {
-		doing = Line(peer.Status)
+		doing = inert.Line(peer.Status)
 	}
-	row := []string{s.Paint(Cyan, Line(peer.Name)), string(peer.Host), s.State(peer), s.wake(peer), s.Paint(unread, strconv.Itoa(peer.Unread))}
+	row := []string{s.Paint(Cyan, inert.Line(peer.Name)), string(peer.Host), s.State(peer), s.wake(peer), s.Paint(unread, strconv.Itoa(peer.Unread))}
 	if s.Width == 0 {
-		return append(row, Line(peer.Cwd), doing, Line(peer.ID))
+		return append(row, inert.Line(peer.Cwd), doing, inert.Line(peer.ID))
 	}
 	return append(row, Tail(Folder(peer.Cwd), s.Width/5), doing)
 }

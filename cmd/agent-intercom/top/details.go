@@ -12,6 +12,7 @@ import (
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 const diffBytes, logBytes = 1 << 20, 64 << 10
@@ -21,7 +22,7 @@ func (a actions) diff(on subject) (tea.Msg, error) {
 		return nil, errors.New("there is no job")
 	}
 	diff, err := a.jobs.Diff(a.ctx, *on.job, evidence.Cursor{}, diffBytes)
-	text := show.Text(diff.Text)
+	text := inert.Text(diff.Text)
 	switch {
 	case diff.Next != nil:
 		text += fmt.Sprintf("\nThere is more: %s jobs diff %s", host.Product, on.job.Name())
@@ -40,7 +41,7 @@ func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
 		return a.jobPage(*on.job, screen), nil
 	case on.peer != nil:
 		peer := on.peer
-		return &page{subject: on, title: show.Line(peer.Name), text: facts(screen, []fact{
+		return &page{subject: on, title: inert.Line(peer.Name), text: facts(screen, []fact{
 			{"Id", peer.ID}, {"Host", string(peer.Host)}, {"Model", peer.Model}, {"Folder", show.Folder(peer.Cwd)}, {"Doing", peer.Summary},
 			{"Active", show.Clock(peer.ActiveAt)}, {"Version", peer.Version}, {"Woken by", string(peer.Route)}, {"No wake", peer.Obstacle},
 		})}, nil
@@ -51,7 +52,7 @@ func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
 func (a actions) jobPage(job executor.Job, screen show.Screen) *page {
 	return &page{subject: subject{job: &job}, title: job.Name(), log: true, text: facts(screen, []fact{
 		{"State", string(job.State)}, {"Task", job.Prompt}, {"Folder", show.Folder(job.Cwd)}, {"Caller", job.Caller}, {"Error", job.Error},
-	}) + "\n" + show.Text(strings.TrimSpace(a.jobs.Log(job, nil, logBytes).Text))}
+	}) + "\n" + inert.Text(strings.TrimSpace(a.jobs.Log(job, nil, logBytes).Text))}
 }
 
 type fact struct{ label, value string }

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/internal/inert"
 )
 
 // line is a text that is being typed, on both sides of the cursor.
@@ -49,7 +50,7 @@ func (l *line) moveTo(at int) {
 
 // view keeps the cursor within width cells. The frame cuts what is beyond.
 func (l *line) view(screen show.Screen, width int) string {
-	rest := show.Line(l.after) + " "
+	rest := inert.Line(l.after) + " "
 	_, size := utf8.DecodeRuneInString(rest)
-	return show.Tail(show.Line(l.before), width-3) + screen.Paint(show.Reverse, rest[:size]) + rest[size:]
+	return show.Tail(inert.Line(l.before), width-3) + screen.Paint(show.Reverse, rest[:size]) + rest[size:]
 }

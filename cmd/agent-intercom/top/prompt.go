@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/internal/inert"
 )
 
 // prompt takes a text, or a y. It holds its own target, so that nothing that happens meanwhile can redirect it.
@@ -93,7 +94,7 @@ func (m *model) promptLines() (lines []string) {
 	for i, option := range p.options[:min(len(p.options), max(0, m.height-minHeight+4))] {
 		lines = append(lines, " "+screen.Option(i, option))
 	}
-	label := " " + screen.Paint(show.Bold, ansi.Truncate(show.Line(p.label), m.width*2/3, "…")+":") + " "
+	label := " " + screen.Paint(show.Bold, ansi.Truncate(inert.Line(p.label), m.width*2/3, "…")+":") + " "
 	if p.confirms {
 		return append(lines, label+"y/n")
 	}

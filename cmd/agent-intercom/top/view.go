@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 const minWidth, minHeight = 40, 14
@@ -42,10 +43,10 @@ func (m *model) bodyHeight() int { return m.height - 1 - len(m.foot()) }
 
 func (m *model) head() string {
 	var online, busy, unread int
-	viewer := "as " + show.Line(m.name)
+	viewer := "as " + inert.Line(m.name)
 	for _, peer := range m.overview.Peers {
 		if peer.ID == m.self && peer.Unread > 0 {
-			viewer = fmt.Sprintf("as %s (%d unread)", show.Line(m.name), peer.Unread)
+			viewer = fmt.Sprintf("as %s (%d unread)", inert.Line(m.name), peer.Unread)
 		}
 		if unread += peer.Unread; peer.Online && peer.Host != host.Job && peer.Host != host.Shell {
 			if online++; peer.Activity == "busy" {
@@ -55,7 +56,7 @@ func (m *model) head() string {
 	}
 	counts := fmt.Sprintf("  %d online · %d busy · %d unread · %d open", online, busy, unread, m.overview.OpenCount)
 	if m.filter != "" {
-		counts = "  filter: " + m.screen().Paint(show.Yellow, show.Line(m.filter))
+		counts = "  filter: " + m.screen().Paint(show.Yellow, inert.Line(m.filter))
 	}
 	return m.spread(m.screen().Paint(show.Bold, " Agent Intercom")+counts, viewer)
 }

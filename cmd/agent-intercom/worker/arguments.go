@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/inert"
 )
 
 const maxName = 64
@@ -62,7 +62,7 @@ func Parse(args []string) (*Worker, error) {
 }
 
 func isName(name string) bool {
-	return name != "" && name == show.Line(name) && utf8.RuneCountInString(name) <= maxName && name[0] != '@' && name[0] != '-'
+	return name != "" && name == inert.Line(name) && utf8.RuneCountInString(name) <= maxName && name[0] != '@' && name[0] != '-'
 }
 
 // option finds one of Grok's flags by any of its names.
