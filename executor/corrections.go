@@ -12,7 +12,7 @@ import (
 // join puts the job on the intercom. A job that needs no other peer can do without.
 func (p *process) join(ctx context.Context) (err error) {
 	r := &p.task.Request
-	p.mail, err = p.store.openMailbox(ctx, p.job, *r, p.journal)
+	p.mail, err = openMailbox(ctx, p.job, *r, p.journal)
 	named := r.Advisor != "" && r.Advisor != User
 	if err != nil && !named {
 		p.task.warn(fmt.Sprintf("The job is not on the intercom, so it gets and sends no mail: %v.", err))

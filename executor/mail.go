@@ -3,9 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +20,6 @@ import (
 type mailbox struct {
 	session *intercom.Session
 	journal *journal
-	open    string // the file that holds the id of the open ask
 
 	stopListening func()
 
@@ -30,7 +27,7 @@ type mailbox struct {
 	asked map[string]Job // by the id of each ask, the job as it was then
 }
 
-func (s *Store) openMailbox(ctx context.Context, job Job, r Request, journal *journal) (*mailbox, error) {
+func openMailbox(ctx context.Context, job Job, r Request, journal *journal) (*mailbox, error) {
 	store, err := intercom.Open(ctx, host.StateDir())
 	if err != nil {
 		return nil, err
@@ -40,7 +37,7 @@ func (s *Store) openMailbox(ctx context.Context, job Job, r Request, journal *jo
 		store.Close()
 		return nil, err
 	}
-	m := &mailbox{session: session, journal: journal, open: s.path(job.ID, askFile), stopListening: func() {}, asked: map[string]Job{}}
+	m := &mailbox{session: session, journal: journal, stopListening: func() {}, asked: map[string]Job{}}
 	if job.Prompt != "" {
 		_, err = session.SetSummary(job.Prompt)
 		m.check(err)
@@ -101,19 +98,13 @@ func (m *mailbox) ask(job Job, to string, q Question, quiet bool) string {
 		return ""
 	}
 	m.asked[receipts[0].ID] = job
-	m.check(os.WriteFile(m.open, []byte(receipts[0].ID), 0o600))
 	return "ask-" + receipts[0].ID
 }
 
 // withdraw closes the job's open ask, also one that a dead process left.
 func (m *mailbox) withdraw() {
-	if m == nil {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if id, err := os.ReadFile(m.open); err == nil {
-		m.check(errors.Join(m.session.Withdraw(string(id)), os.Remove(m.open)))
+	if m != nil {
+		m.check(m.session.Withdraw())
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/grok"
+	"agent-intercom/intercom"
 	"agent-intercom/intercom/inbox"
 	"agent-intercom/internal/excerpt"
 )
@@ -51,7 +52,12 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	if err := s.save(job, t); err != nil {
 		return job, err
 	}
-	if mail, err := s.openMailbox(ctx, job, t.Request, journal); err == nil {
+	mail, err := openMailbox(ctx, job, t.Request, journal)
+	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A process drops its locks one by one.
+		time.Sleep(inbox.Backstop)
+		mail, err = openMailbox(ctx, job, t.Request, journal)
+	}
+	if err == nil {
 		defer mail.close()
 		mail.withdraw()
 		if !s.attended(id) {

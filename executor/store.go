@@ -36,7 +36,6 @@ const (
 	taskFile    = "task.json"
 	reportFile  = "report.json"
 	eventsFile  = "events.jsonl"
-	askFile     = "ask"
 	crashFile   = "stderr"
 	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none; its time is the last heartbeat
 	settleLock  = "settle.lock"  // held while a dead job is written up

@@ -90,14 +90,14 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	return nil
 }
 
-// Withdraw closes an ask or task that this session sent, and takes it out of its recipient's unread mail.
-func (s *Session) Withdraw(id string) error {
+// Withdraw closes every ask and task that this peer has sent, and takes them out of their recipients' unread mail.
+func (s *Session) Withdraw() error {
 	return s.store.write(func(t *tx) error {
-		m, err := t.message(s.key, id)
-		if err != nil || m.From.key != s.key {
-			return err
+		open, err := t.headings("WHERE open AND sender = ?", s.key)
+		for _, m := range open {
+			err = cmp.Or(err, t.settle(m))
 		}
-		return t.settle(m)
+		return err
 	})
 }
 

@@ -173,10 +173,10 @@ func TestResumedFormerIDTakesOnlyTheMailAddressedToIt(t *testing.T) {
 
 func TestWithdrawnAskIsNeitherOwedNorUnread(t *testing.T) {
 	_, s := sessions(t, "alice", "bob")
-	ask := must(s[0].Send(Draft{To: "bob", Text: "well?", Kind: NeedsAdvisor}))[0]
-	must(0, s[1].Withdraw(ask.ID))
+	must(s[0].Send(Draft{To: "bob", Text: "well?", Kind: NeedsAdvisor}))
+	must(0, s[1].Withdraw())
 	byRecipient := must(s[1].Outstanding(1)).AskCount
-	must(0, s[0].Withdraw(ask.ID))
+	must(0, s[0].Withdraw())
 	if open, mark := must(s[1].Outstanding(1)), s[1].box.Mark().Read(); byRecipient != 1 || open.AskCount != 0 || mark.Oldest != 0 || mark.Unread != 0 {
 		t.Errorf("%+v; %+v", open, mark)
 	}

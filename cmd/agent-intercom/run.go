@@ -37,7 +37,8 @@ func init() {
 		Long: `Have Grok do a task in a sandbox, verify it, and show what changed.
 
 Without PROMPT, or with -, it is read from standard input. Ctrl-C cancels the job.
-Exit status: 0 completed, 1 failed, 3 needs an answer (give it with --resume), 130 cancelled.`,
+Exit status: 0 completed, 1 failed, 2 wrong usage, 3 needs an answer (give it
+with --resume), 130 cancelled.`,
 		Example: `  agent-intercom run --verify 'go test ./...' 'Fix the failing test'
   agent-intercom run --review 'Is anything wrong with these changes?'`,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.view.failure(o.run(cmd, args)) },

@@ -148,7 +148,7 @@ func origin(kind host.Kind) string {
 
 // SummaryArgs are the arguments of intercom_set_summary.
 type SummaryArgs struct {
-	Summary string `json:"summary" jsonschema:"Up to 400 characters"`
+	Summary string `json:"summary" jsonschema:"Up to 512 characters"`
 }
 
 // Summary is the result of intercom_set_summary.
