@@ -2,18 +2,23 @@ package contain
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"slices"
+
+	"agent-intercom/executor/evidence"
 )
 
 func hostConfig() []string { return []string{".grok", ".claude", ".mcp.json"} }
 
 // Secrets returns the files in the project around dir that a worker may not read: untracked .env and key files.
 func Secrets(dir string) ([]string, error) {
-	dir = resolve(dir)
-	found, err := scan(cmp.Or(findRepository(dir).top, dir))
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
+	defer cancel()
+	project, _ := evidence.Locate(ctx, dir) // A repository that cannot be read counts as none.
+	found, err := scan(cmp.Or(project.Root, resolve(dir)))
 	return found.secrets, err
 }
 
