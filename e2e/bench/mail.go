@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -210,6 +211,7 @@ func (b *bench) cpuTime(pids ...int) (total time.Duration) {
 
 func mailThroughput(b *bench) {
 	const senders, each = 8, 1000
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The processors are for the servers.
 	alice, bob := newAgent(b.World, "alice"), newAgent(b.World, "bob")
 	rate := func(name string, count int, run func()) {
 		took := timed(name, run).sample()

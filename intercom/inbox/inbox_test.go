@@ -1,10 +1,12 @@
 package inbox
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -79,4 +81,23 @@ func TestFolderNamesAreDistinctAndLocal(t *testing.T) {
 		}
 		seen[name] = key
 	}
+}
+
+func FuzzAnyRemainsTakeANewLineAndMark(f *testing.F) {
+	f.Add([]byte(`{"ts":1,"text":"to`), "two\nlines")
+	f.Add([]byte(`{"unread":"x","oldest":3}`+"\x00\n"), "\u2028</>")
+	f.Fuzz(func(t *testing.T, remains []byte, text string) {
+		box, want := Box(t.TempDir()), Line{MessageID: "m", Text: strings.ToValidUTF8(text, "")}
+		err := errors.Join(os.WriteFile(string(box.Mirror()), remains, 0o600), os.WriteFile(string(box.Mark()), remains, 0o600),
+			box.Mirror().Append(want), box.Mark().Update(func(m *Mark) { *m = Mark{Unread: 1} }))
+		mirror, _ := os.ReadFile(string(box.Mirror()))
+		lines := slices.Collect(bytes.Lines(mirror))
+		var got Line
+		if err := errors.Join(err, json.Unmarshal(lines[len(lines)-1], &got)); err != nil || got != want || !bytes.HasPrefix(mirror, remains) {
+			t.Errorf("the mirror is %q: %v", mirror, err)
+		}
+		if mark := box.Mark().Read(); mark != (Mark{Unread: 1}) {
+			t.Errorf("the mark is %+v", mark)
+		}
+	})
 }
