@@ -49,15 +49,15 @@ func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*eviden
 			outcome = evidence.Outcome{Files: []string{}, Notes: []string{"The job changed nothing."}}
 			return nil
 		}
-		locks, err := s.claim(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied)
-		if err != nil {
-			return err
-		}
-		defer unlock(locks...)
 		e, err := s.evidence.Open(t.Evidence)
 		if err != nil {
 			return err
 		}
+		locks, err := s.claim(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied || e.Interrupted())
+		if err != nil {
+			return err
+		}
+		defer unlock(locks...)
 		// Once it has begun to write, it should not be stopped half-way.
 		if outcome, err = act(e, context.WithoutCancel(ctx)); err != nil {
 			return err

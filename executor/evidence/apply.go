@@ -26,8 +26,14 @@ func (w *work) apply(ctx context.Context) (Outcome, error) {
 	if err := w.catchUp(ctx); err != nil {
 		return Outcome{}, err
 	}
+	if err := w.bookInterrupted(ctx); err != nil {
+		return Outcome{}, err
+	}
 	changes := w.applicable()
 	p, err := w.plan(ctx, changes, true)
+	if err == nil && len(p.conflicts) == 0 {
+		err = w.announce(p)
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -54,7 +60,7 @@ func (w *work) apply(ctx context.Context) (Outcome, error) {
 
 // bookApplied notes what a plan did to the checkout, down to the folders that it had to create.
 func (w *work) bookApplied(ctx context.Context, p *plan) error {
-	w.dirty = true
+	w.Applying, w.dirty = nil, true
 	written, err := w.look(ctx, w.Checkout.Root, sortedKeys(p.writes))
 	if err != nil {
 		return err

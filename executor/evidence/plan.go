@@ -17,17 +17,16 @@ type plan struct {
 // plan works out how to take each path from Before to After. Where the checkout has neither
 // version there is a conflict, unless an apply can merge, or an undo finds the place empty.
 func (w *work) plan(ctx context.Context, changes ledger, applying bool) (*plan, error) {
-	names := sortedKeys(changes)
-	now, err := w.look(ctx, w.Checkout.Root, names)
+	now, err := w.survey(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{now: now, writes: snapshot{}, conflicts: pathSet{}}
-	for _, name := range names {
+	for _, name := range sortedKeys(changes) {
 		change, is := changes[name], now[name]
 		switch {
 		case is.same(change.After):
-		case is.same(change.Before) && !change.Mixed:
+		case is.same(change.Before) && !change.Mixed, change.halfway(is):
 			p.writes[name] = change.After
 		case !change.isFile(): // a folder is in nobody's way, and what is in it is judged by itself
 		case applying:

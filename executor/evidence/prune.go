@@ -77,7 +77,7 @@ func (o objects) prune(ctx context.Context) error {
 			return err
 		}
 		keep(w.last, w.Shared)
-		for _, l := range w.ledgers() {
+		for _, l := range append(w.ledgers(), &w.Applying) {
 			for _, s := range *l {
 				live[s.Before.Blob], live[s.After.Blob] = true, true
 			}

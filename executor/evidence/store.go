@@ -144,7 +144,9 @@ func validID(id string) bool {
 
 func projectDir(taskDir string) string { return filepath.Dir(filepath.Dir(taskDir)) }
 
-func (w *work) task() *Task { return &Task{dir: w.dir, cwd: filepath.Join(w.Tree.Root, w.Sub)} }
+func (w *work) task() *Task {
+	return &Task{dir: w.dir, cwd: filepath.Join(w.Tree.Root, w.Sub), interrupted: len(w.Applying) > 0}
+}
 
 // do locks and loads the task for one action, and saves it if that succeeds.
 func (t *Task) do(ctx context.Context, action func(*work) error) error {

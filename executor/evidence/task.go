@@ -14,6 +14,8 @@ import (
 type Task struct {
 	dir string
 	cwd string
+
+	interrupted bool
 }
 
 // state is what is known about a task, apart from its files.
@@ -40,6 +42,7 @@ type state struct {
 	Ignored      pathSet // ignored paths that the task touched
 	Repositories pathSet // git directories that it created or deleted
 	Undone       bool
+	Applying     ledger // what an Apply set out to write, until that is booked
 
 	// Patch indexes the diff on disk, if Rendered.
 	Patch    []patchedFile

@@ -13,6 +13,9 @@ func (t *Task) Undo(ctx context.Context) (outcome Outcome, err error) {
 		switch {
 		case w.Undone:
 			outcome = Outcome{Files: []string{}, Notes: []string{"The task was already undone."}}
+			if w.isolated() { // A kill may have left a part of it.
+				return removeTree(w.Tree.Root)
+			}
 			return nil
 		case w.isolated():
 			outcome, err = w.discard(ctx)
@@ -31,6 +34,9 @@ func (t *Task) Undo(ctx context.Context) (outcome Outcome, err error) {
 
 func (w *work) discard(ctx context.Context) (outcome Outcome, err error) {
 	outcome.Files = []string{}
+	if err := w.bookInterrupted(ctx); err != nil {
+		return outcome, err
+	}
 	if len(w.applied) > 0 {
 		if outcome, err = w.revert(ctx, w.applied); err != nil {
 			return outcome, err

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,8 @@ type writer struct {
 	blobs blobReader
 	// source is a tree that has the files which were too large to save.
 	source string
+	// fresh means that the tree is new, and of no use to anyone until it is whole.
+	fresh bool
 	// modes holds the folders that are ready for writing, with the mode to leave them in.
 	modes map[string]fs.FileMode
 	// folder is the one last written to. Its files come in a row, and are spared the walk from the root.
@@ -75,7 +76,7 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 	if err != nil {
 		return err
 	}
-	w := writer{root: root, blobs: blobs, source: source, modes: map[string]fs.FileMode{}, buffer: make([]byte, 64<<10)}
+	w := writer{root: root, blobs: blobs, source: source, fresh: now == nil, modes: map[string]fs.FileMode{}, buffer: make([]byte, 64<<10)}
 	defer func() { err = errors.Join(err, w.closeFolders(), blobs.wait()) }()
 
 	names := sortedKeys(plan)
@@ -89,9 +90,7 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 	for _, name := range names {
 		switch want := plan[name]; {
 		case want.Mode.IsDir():
-			if err = w.openFolder(name); err == nil {
-				w.modes[name] = want.Mode
-			}
+			err = w.putFolder(name, want.Mode)
 		case want.exists():
 			err = w.put(name, want, now[name].exists())
 		}
@@ -126,6 +125,14 @@ func (w *writer) openFolder(name string) error {
 		return w.root.Chmod(name, info.Mode()|0o700)
 	}
 	return nil
+}
+
+// putFolder gives a folder its mode before its files, so that a private one is never open to others.
+func (w *writer) putFolder(name string, mode fs.FileMode) (err error) {
+	if err = w.openFolder(name); err == nil && w.modes[name] != mode {
+		w.modes[name], err = mode, w.root.Chmod(name, mode|0o700)
+	}
+	return err
 }
 
 func (w *writer) enter(dir string) (err error) {
@@ -170,22 +177,28 @@ func (w *writer) remove(name string, is entry) error {
 	return err
 }
 
-// put writes a file or a symlink. It replaces one by renaming, which neither follows a link nor
+// put writes a file or a symlink. It does so by renaming, which neither follows a link nor
 // lets anyone see half a file.
 func (w *writer) put(name string, e entry, replace bool) error {
 	if err := w.enter(path.Dir(name)); err != nil {
 		return err
 	}
-	if !replace {
-		return w.create(path.Base(name), name, e)
+	base := path.Base(name)
+	if w.fresh {
+		return w.create(base, name, e)
 	}
-	temporary := ".intercom-" + rand.Text()
-	err := w.create(temporary, name, e)
+	at := temporaryName()
+	err := w.create(at, name, e)
+	if err == nil && !replace {
+		if _, missing := w.folder.Lstat(base); missing == nil { // made meanwhile, or in another letter case
+			err = fs.ErrExist
+		}
+	}
 	if err == nil {
-		err = w.folder.Rename(temporary, path.Base(name))
+		err = w.folder.Rename(at, base)
 	}
 	if err != nil {
-		_ = w.folder.Remove(temporary)
+		_ = w.folder.Remove(at)
 	}
 	return err
 }
