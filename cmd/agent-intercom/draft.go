@@ -31,6 +31,9 @@ func (d *draftFlags) addTo(cmd *cobra.Command) {
 
 func (d *draftFlags) complete(args []string) (message tools.SendArgs, err error) {
 	message = d.SendArgs
+	if len(d.files) > intercom.MaxAttachments { // before any is read
+		return message, fmt.Errorf("there are %d files to attach and the limit is %d; send the rest in another message", len(d.files), intercom.MaxAttachments)
+	}
 	for _, path := range d.files {
 		content, err := readAttachment(path)
 		if err != nil {

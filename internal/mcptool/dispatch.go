@@ -15,8 +15,12 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// MaxRequest is the size in bytes of the longest request that is read.
-const MaxRequest = 16 << 20
+const (
+	// MaxRequest is the size in bytes of the longest request that is read.
+	MaxRequest = 16 << 20
+	// maxValues bounds a request's memory: once decoded, an empty object takes eighty times its length.
+	maxValues = 100_000
+)
 
 // dispatch answers the requests whose order matters, and forwards the rest to mcp-go's workers.
 func (s *Server) dispatch(ctx context.Context, input *bufio.Reader, forward io.Writer) error {
@@ -45,6 +49,8 @@ func (s *Server) plan(ctx context.Context, input *bufio.Reader, forward io.Write
 		switch {
 		case size > MaxRequest:
 			steps <- func() error { return s.respond(tooLarge(line, size)) }
+		case size > maxValues && countValues(line) > maxValues:
+			steps <- func() error { return s.respond(tooMany(head.ID)) }
 		case head.Method == mcp.MethodPing:
 			readErr = cmp.Or(s.respond(s.HandleMessage(ctx, line)), readErr)
 		case head.Method == mcp.MethodInitialize, head.Method == mcp.MethodToolsCall && slices.Contains(s.ordered, head.Params.Name):
@@ -101,6 +107,30 @@ func tooLarge(ends []byte, size int) mcp.JSONRPCMessage {
 	}
 	reason := fmt.Sprintf("the request has %d bytes and the limit is %d; put the text in a file and pass its path", size, MaxRequest)
 	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
+}
+
+// countValues counts the members of the arrays and objects in a JSON text, and one for each that is empty.
+func countValues(text []byte) (count int) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case ',', '[', '{':
+			if !quoted {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func tooMany(rawID json.RawMessage) mcp.JSONRPCMessage {
+	var id mcp.RequestId
+	_ = json.Unmarshal(rawID, &id) // An unreadable id is answered as null.
+	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, fmt.Sprintf("the request is over the limit of %d values; shorten its lists", maxValues), nil)
 }
 
 // respond shares the output with mcp-go. Each side writes a message in one call, and os.File serialises those.

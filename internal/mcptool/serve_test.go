@@ -126,6 +126,12 @@ func TestARequestPastTheLimitIsRefusedByItsID(t *testing.T) {
 	c.expect(3, "small")
 }
 
+func TestPunctuationInATextCountsAsNoValue(t *testing.T) {
+	c := connect(t, "client")
+	c.call(1, "echo", `{"text":"a","ignored":"\"`+strings.Repeat(",[{", maxValues)+`\\"}`)
+	c.expect(1, `{"text":"a"}`)
+}
+
 func TestArguments(t *testing.T) {
 	c := connect(t, "client")
 	for arguments, want := range map[string]string{
