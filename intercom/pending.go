@@ -110,7 +110,9 @@ func (s *Session) wait(ctx context.Context, limit time.Duration, done func(*tx, 
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := s.store.watcher.Until(timed, func(next *inbox.Next) (bool, error) {
-		next.On(string(s.box))
+		if next.On(string(s.box)); s.closed.Load() { // What comes now is for whoever has the address next.
+			return false, refuse("this session has left the address at which it was waiting; intercom_whoami gives its present one")
+		}
 		return read(s.store, func(t *tx) (bool, error) { return done(t, next) })
 	})
 	if errors.Is(err, context.DeadlineExceeded) {

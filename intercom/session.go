@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"agent-intercom/intercom/inbox"
@@ -46,6 +47,7 @@ type Session struct {
 	alive io.Closer
 	// carrier is nil for a session that cannot write to foreign peers.
 	carrier Carrier
+	closed  atomic.Bool
 
 	mu        sync.Mutex
 	listeners int
@@ -192,8 +194,9 @@ func (s *Session) Store() *Store { return s.store }
 // Box is the folder of the session's mirror and marks.
 func (s *Session) Box() inbox.Box { return s.box }
 
-// Close takes the peer offline. Its mail stays.
+// Close takes the peer offline, and ends its waits. Its mail stays.
 func (s *Session) Close() {
+	s.closed.Store(true)
 	if s.alive != nil {
 		_ = s.alive.Close()
 		s.store.root.Stir()

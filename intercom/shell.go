@@ -30,14 +30,15 @@ func (s *Store) JoinShell(name, scope, cwd string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if known.Cwd == cwd && time.Since(time.UnixMilli(known.ActiveAt)).Abs() < shellRefresh {
-		return &Session{store: s, key: known.key, box: known.box, scope: scope}, nil
+	if known.Cwd != cwd || time.Since(time.UnixMilli(known.ActiveAt)).Abs() >= shellRefresh {
+		online, err := s.Join(who)
+		if err != nil {
+			return nil, err
+		}
+		online.Close()
+		known.key, known.box = online.key, online.box
 	}
-	session, err := s.Join(who)
-	if err == nil {
-		session.Close()
-	}
-	return session, err
+	return &Session{store: s, key: known.key, box: known.box, scope: scope}, nil
 }
 
 // Attend takes a shell address online until Close. It is for a command that waits for mail.

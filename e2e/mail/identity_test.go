@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom/inbox"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -177,5 +178,26 @@ func TestResultIsSentOnceToGrokAndInBothFormsToOthers(t *testing.T) {
 	}
 	if names := other.Tools(); len(names) != 11 || strings.Contains(other.Instructions, "monitor") {
 		t.Errorf("%q; %s", names, other.Instructions)
+	}
+}
+
+func TestAWaitTakesNoMailFromAnAddressThatItsSessionHasLeft(t *testing.T) {
+	w := rig.New(t)
+	show := func(session string) {
+		w.Write("~/.grok/active_sessions.json", fmt.Sprintf(`[{"session_id":%q,"pid":%d}]`, session, os.Getpid()))
+	}
+	show("old")
+	alice, old := join(w, "alice"), resume(w.With("AGENT_INTERCOM_SESSION_ID=desk"), "old", "desk")
+	wait := old.Start("intercom_pending", args{"wait_ms": 600_000, "mark_read": true})
+	alice.sees("desk", func(s tools.Session) bool { return s.Route == inbox.Wait })
+	show("new") // as /new does
+	alice.sees(old.id, online)
+	successor := resume(w.With("AGENT_INTERCOM_SESSION_ID=desk"), "new", "desk")
+	alice.send("desk", "for the window")
+	if result := wait.Result(); !result.IsError || !strings.Contains(result.Text, "address") {
+		t.Errorf("the abandoned session got %s", result.Text)
+	}
+	if got := texts(successor.read().Unread); len(got) != 1 {
+		t.Errorf("its successor got %q", got)
 	}
 }
