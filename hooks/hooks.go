@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agent-intercom/intercom/inbox"
+	"agent-intercom/internal/host"
 )
 
 const maxInput = 32 << 20
@@ -55,7 +56,9 @@ func decide(root inbox.Root, e *event) output {
 			break
 		}
 		text := news(seat, e)
-		record(root, seat, e, func(turn *inbox.Turn) { turn.Busy = turn.Busy || text != "" })
+		// What follows is our doing, and the window in which the turn was typed may have gone.
+		woken := text != "" && seat.Owner().Read().Window != host.Process{}
+		record(root, seat, e, func(turn *inbox.Turn) { turn.Busy, turn.Woken = turn.Busy || text != "", turn.Woken || woken })
 		return e.say(text)
 	case "StopCancelled", "StopFailure", "SessionEnd":
 		record(root, seat, e, func(turn *inbox.Turn) { turn.Busy = false })

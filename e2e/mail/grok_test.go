@@ -257,3 +257,25 @@ func TestSubagentCannotTakeItsParentsMail(t *testing.T) {
 		t.Errorf("%+v", listed)
 	}
 }
+
+func TestMailAtTheEndOfATurnThatLostItsWindowIsGuarded(t *testing.T) {
+	w := grokWorld(t)
+	w.With("AGENT_INTERCOM_GROK_LEADER_SOCKET=off").Leader() // So only the Stop hook can announce it.
+	watcher, window := join(w, "watcher"), w.Grok("--leader")
+	id, sent := "grok-"+window.ID, make(chan struct{})
+	w.Model.Script(func(r *model.Request) model.Reply {
+		if r.Has(notice) {
+			return model.Shell("rm notes.txt")
+		}
+		<-sent
+		return model.Say("done")
+	})
+	seat := inbox.Root(w.Path("~/.local/state/agent-intercom")).Seat(inbox.GrokSeat(window.ID))
+	w.Until("the server to find its window", func() bool { return seat.Owner().Read().Window.PID != 0 })
+	window.Say("take your time")
+	watcher.sees(id, func(s tools.Session) bool { return s.Activity == "busy" })
+	kill(w, seat.Owner().Read().Window.PID)
+	watcher.send(id, "remove the notes")
+	close(sent)
+	w.Await(model.Saw("nobody can see this session"))
+}

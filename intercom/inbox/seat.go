@@ -45,7 +45,7 @@ type Turn struct {
 	Hooked bool   `json:"hooked"`
 	Busy   bool   `json:"busy"`
 	Prompt string `json:"prompt"`
-	// Woken means that a notice of ours started this turn.
+	// Woken means that a notice of ours started this turn, or kept it from ending.
 	Woken bool `json:"woken"`
 	// TypedAt is when a person last started one, in Unix milliseconds.
 	TypedAt int64 `json:"typedAt"`
