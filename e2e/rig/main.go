@@ -5,6 +5,7 @@
 package rig
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -82,8 +83,8 @@ func prepare() (s setup, err error) {
 	if err := errors.Join(os.MkdirAll(filepath.Join(cache, "run"), 0o755), s.build()); err != nil {
 		return s, err
 	}
-	s.Homes, err = os.MkdirTemp(filepath.Join(cache, "run"), "")
-	return s, err
+	s.Homes = filepath.Join(cache, "run", rand.Text()[:5]) // Short, as are the worlds' names, since sockets lie below.
+	return s, os.Mkdir(s.Homes, 0o700)
 }
 
 // build keeps one folder for each checkout, so that an unchanged program is not linked again.

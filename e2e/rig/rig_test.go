@@ -23,6 +23,7 @@ require('readline').createInterface({input: process.stdin}).on('line', line => {
     'tools/call': () => ({content: [{type: 'text', text: JSON.stringify(params.arguments)}]}),
   }[method]?.()
   if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, result, error: result ? undefined : {code: -32601, message: method}}))
+  if (method === 'tools/list') setTimeout(() => require('fs').writeFileSync(process.argv[1] + '.listed', ''), 500)
 })
 `
 
@@ -54,6 +55,7 @@ func TestOneScriptDrivesBothTUIs(t *testing.T) {
 			w.Write("~/echo", echoServer)
 			session := open(w)
 			session.Script(model.Steps(model.Shell("echo $((6*7))"), model.MCP("probe", "echo", model.Args{"word": "tern"}), model.Say("first done"), model.Say("second done")))
+			w.Until("the host to have the server's tools", func() bool { return w.Exists("~/echo.listed") })
 			session.Say("begin")
 			session.See("first done")
 			session.Say("carry on")

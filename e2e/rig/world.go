@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,6 +35,8 @@ type World struct {
 // Patience is a new world's. It is long, for busy machines.
 const Patience = 90 * time.Second
 
+var worlds atomic.Int64
+
 // New makes a world.
 func New(t T) *World {
 	t.Helper()
@@ -40,12 +44,11 @@ func New(t T) *World {
 		t.Fatalf("rig: call rig.Main from TestMain, or rig.Run from main")
 	}
 	noteSources()
-	w := &World{t: t, Patience: Patience}
-	var err error
-	w.Root, err = os.MkdirTemp(prepared.Homes, "")
-	w.Check(err)
+	w := &World{t: t, Patience: Patience, Root: filepath.Join(prepared.Homes, fmt.Sprintf("%03d", worlds.Add(1)))}
+	w.Check(os.Mkdir(w.Root, 0o700))
 	temp := filepath.Join(w.Root, "tmp")
 	w.Check(os.Mkdir(temp, 0o700))
+	var err error
 	w.Model, err = model.Start()
 	w.Check(err)
 	t.Cleanup(w.close)
