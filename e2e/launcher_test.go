@@ -247,7 +247,7 @@ func TestNothingWaitsForABuildAfterClaudeIsKilled(t *testing.T) {
 	session := b.Claude("--plugin-dir", b.source)
 	b.Until("the monitor and the waiter", func() bool { return len(b.Pids("launch "+host.WakeProgram)) >= 2 })
 	b.Check(syscall.Kill(session.Pid, syscall.SIGKILL))
-	b.Until("both to end", func() bool { return len(b.Pids(host.WakeProgram)) == 0 })
+	b.Until("both to end", func() bool { return session.Exited() && len(b.Pids(host.WakeProgram)) == 0 })
 	b.release()
 	b.Until("the servers to end", func() bool { return len(b.Pids(" mcp")) == 0 })
 }

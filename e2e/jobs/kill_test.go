@@ -136,7 +136,7 @@ func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
 	job := d.onlyJob()
 	d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
 	d.quiet()
-	time.Sleep(3500 * time.Millisecond) // past the doubt about when it died
+	time.Sleep(4200 * time.Millisecond) // past the doubt about when it died, in the whole seconds of a commit
 	d.Write("notes.txt", "the user, later\n")
 	d.Write(".claude/settings.json", "{}")
 	d.Run("git", "commit", "-qm", "By the user", "notes.txt")

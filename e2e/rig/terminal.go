@@ -1,10 +1,12 @@
 package rig
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // Terminal is a program in a tmux server of its own.
@@ -13,6 +15,7 @@ type Terminal struct {
 
 	w      *World
 	socket string
+	server int
 }
 
 // Terminal opens a program in a window of 160 by 50. Its screen is shown if the test fails.
@@ -28,12 +31,12 @@ func (w *World) SizedTerminal(columns, rows int, name string, args ...string) *T
 	w.Check(err)
 	w.t.Cleanup(func() { removeAll(dir) })
 	term := &Terminal{w: w, socket: filepath.Join(dir, "socket")}
-	pid := term.Tmux(append([]string{
+	pids := term.Tmux(append([]string{
 		"set-option", "-g", "remain-on-exit", "on", ";", "set-option", "-g", "status", "off", ";",
-		"new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows),
+		"new-session", "-d", "-P", "-F", "#{pane_pid} #{pid}", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows),
 		"env", w.find(name), // with a single word, tmux would start a shell
 	}, args...)...)
-	term.Pid, err = strconv.Atoi(strings.TrimSpace(pid))
+	_, err = fmt.Sscan(pids, &term.Pid, &term.server)
 	w.Check(err)
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
@@ -52,8 +55,12 @@ func (t *Terminal) Tmux(args ...string) string {
 // Screen returns the text in the window.
 func (t *Terminal) Screen() string {
 	t.w.t.Helper()
+	t.reap()
 	return t.Tmux("capture-pane", "-p")
 }
+
+// reap makes tmux look for a program that has ended. It misses the signal if that comes while it updates utmp.
+func (t *Terminal) reap() { _ = syscall.Kill(t.server, syscall.SIGCHLD) }
 
 // See waits until text is on the screen.
 func (t *Terminal) See(text string) {
@@ -94,6 +101,6 @@ func (t *Terminal) Say(text string) {
 
 // Exited reports whether the program has ended.
 func (t *Terminal) Exited() bool {
-	t.w.t.Helper()
-	return strings.TrimSpace(t.Tmux("display-message", "-p", "#{pane_dead}")) == "1"
+	t.reap()
+	return syscall.Kill(t.Pid, 0) != nil
 }

@@ -99,7 +99,7 @@ func TestTopAnswersTheViewersQuestionFirstAndKeepsANumberThatIsAnOption(t *testi
 	top := p.top()
 	ann.send("bob", "An older question", "kind", "needs_advisor")
 	ann.Call("intercom_send", args{"to": "tester", "message": "How many workers?", "kind": "needs_advisor", "options": []string{"2", "4"}}, nil)
-	top.See("2 open")
+	top.See("How many workers?")
 	top.Press("a", "2", "Enter")
 	got := ann.mail()[0]
 	equal(t, "answer", got.Text, "2")

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"agent-intercom/internal/fspath"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agent-intercom/internal/fspath"
 )
 
 // protection is a list of globs, in lower case and relative to the root.

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"agent-intercom/internal/fspath"
-
 	"golang.org/x/sys/unix"
+
+	"agent-intercom/internal/fspath"
 )
 
 // zone is the kind of folder that a scan is in. It decides which of the contents count.

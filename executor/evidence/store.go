@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"agent-intercom/internal/fspath"
-
 	"github.com/gofrs/flock"
+
+	"agent-intercom/internal/fspath"
 )
 
 // Store keeps the snapshots of all tasks. Those of one project share their file contents:

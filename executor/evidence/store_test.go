@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -56,6 +57,7 @@ func TestTasksRunBesidePruning(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo 1 >a`)
 	var group errgroup.Group
+	var tree sync.Mutex // which the caller of Apply must hold
 	for i := range 8 {
 		group.Go(func() error {
 			id, ctx := strconv.Itoa(i), t.Context()
@@ -66,7 +68,9 @@ func TestTasksRunBesidePruning(t *testing.T) {
 			if err := os.WriteFile(task.Cwd()+"/"+id, []byte(id), 0o644); err != nil {
 				return err
 			}
+			tree.Lock()
 			_, err = task.Apply(ctx)
+			tree.Unlock()
 			return errors.Join(err, f.store.Remove(ctx, id))
 		})
 	}

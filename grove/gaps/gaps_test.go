@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 type tree map[string]string

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"strings"
 
-	"agent-intercom/grove/scan"
-
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
+
+	"agent-intercom/grove/scan"
 )
 
 // term numbers a stem that the documents use.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"agent-intercom/internal/inert"
-
 	"github.com/adrg/xdg"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"agent-intercom/internal/inert"
 )
 
 // Style is a parameter of the terminal's SGR sequence. The eight basic colours follow the user's theme.
