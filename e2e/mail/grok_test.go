@@ -40,7 +40,7 @@ func askAcross(t *testing.T, w *rig.World, asker, helper *rig.Session) {
 func TestGrokWakesGrokByMonitor(t *testing.T) {
 	w := grokWorld(t)
 	watcher, helper := join(w, "watcher"), w.Grok()
-	if listed := watcher.sees("grok-"+helper.ID, online); listed.Route != "" || !strings.Contains(listed.Obstacle, "prompt it once") {
+	if listed := watcher.sees("grok-"+helper.ID, seated); listed.Route != "" || !strings.Contains(listed.Obstacle, "prompt it once") {
 		t.Errorf("before its first prompt: %+v", listed)
 	}
 	helper.Say("hello")
@@ -104,7 +104,7 @@ func welcome(w *rig.World, watcher *peer) (*rig.Terminal, string) {
 	var listing tools.Listing
 	w.Until("the session to join", func() bool {
 		listing = call[tools.Listing](watcher, "list", args{})
-		return len(listing.Sessions) == 1
+		return len(listing.Sessions) == 1 && seated(listing.Sessions[0])
 	})
 	return terminal, listing.Sessions[0].ID
 }

@@ -73,6 +73,11 @@ func (p *peer) sees(id string, state func(tools.Session) bool) (found tools.Sess
 func online(s tools.Session) bool  { return s.Online }
 func offline(s tools.Session) bool { return !s.Online }
 
+// seated holds a moment after online, once a host's server has said which host that is.
+func seated(s tools.Session) bool {
+	return s.Online && !strings.Contains(s.Obstacle, "its host has no wake")
+}
+
 func idleWith(route inbox.Route) func(tools.Session) bool {
 	return func(s tools.Session) bool { return s.Route == route && s.Activity != "busy" }
 }
