@@ -7,9 +7,9 @@ linters:
     depguard:
       rules:
         helper-stays-small:
-          files: ["**/wake/*.go", "**/hooks/*.go", "**/intercom/inbox/*.go", "**/internal/host/*.go", "**/cmd/agent-intercom-grok-wake/*.go", "!$test"]
+          files: ["**/wake/*.go", "**/hooks/*.go", "**/intercom/presence/*.go", "**/internal/host/*.go", "**/cmd/agent-intercom-grok-wake/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, agent-intercom/hooks$, agent-intercom/wake$, agent-intercom/intercom/inbox$, agent-intercom/internal/frame$, agent-intercom/internal/host$, agent-intercom/internal/version$, github.com/adrg/xdg, github.com/fsnotify/fsnotify, github.com/gofrs/flock, github.com/pelletier/go-toml/v2, golang.org/x/sys]
+          allow: [$gostd, agent-intercom/hooks$, agent-intercom/wake$, agent-intercom/intercom/presence$, agent-intercom/internal/frame$, agent-intercom/internal/host$, agent-intercom/internal/version$, github.com/adrg/xdg, github.com/fsnotify/fsnotify, github.com/gofrs/flock, github.com/pelletier/go-toml/v2, golang.org/x/sys]
         domain-has-no-face:
           files: ["${base-path}/intercom/**", "${base-path}/executor/**", "${base-path}/grove/**", "!**/tools/*.go", "!$test"]
           deny:

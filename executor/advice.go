@@ -10,7 +10,7 @@ import (
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/grok"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 )
 
@@ -99,7 +99,7 @@ func (p *process) awaitAnswer(ctx context.Context, job Job) (string, error) {
 	})
 	defer parking.Stop()
 	var answer reply
-	err := p.store.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+	err := p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
 		next.On(p.store.path(job.ID, ordersDir))
 		if !exists(p.store.answerPath(job)) {
 			return false, nil

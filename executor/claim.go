@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/fspath"
 )
 
@@ -35,7 +35,7 @@ func (s *Store) lockSession(ctx context.Context, job Job) (*os.File, error) {
 		return nil, unwritable(err)
 	}
 	file, err := tryLock(s.sessionLock(job.SessionID), exclusive)
-	if errors.Is(err, inbox.ErrHeld) {
+	if errors.Is(err, presence.ErrHeld) {
 		holder := s.holder(ctx, func(j Job) bool { return j.SessionID == job.SessionID })
 		return nil, fmt.Errorf("session %s is in use by %s; wait for it with task_status, or cancel it", job.SessionID, holder)
 	}
@@ -48,7 +48,7 @@ func (s *Store) claimTree(ctx context.Context, cwd string) ([]*os.File, error) {
 		return nil, err
 	}
 	locks, err := s.lockTree(project.Root)
-	if errors.Is(err, inbox.ErrHeld) {
+	if errors.Is(err, presence.ErrHeld) {
 		holder := s.holder(ctx, func(j Job) bool {
 			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
 			return j.writesProject() && other.Root != "" && (fspath.Within(other.Root, project.Root) || fspath.Within(project.Root, other.Root))

@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
-// A lock is an open file with a flock on it. Unlike an inbox.Lock, it can be handed to a child
+// A lock is an open file with a flock on it. Unlike an presence.Lock, it can be handed to a child
 // process, so a job holds its locks from before it starts and no gap opens between the two.
 
 const (
@@ -30,7 +30,7 @@ func tryLock(path string, how int) (*os.File, error) {
 	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
 		file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, inbox.ErrHeld
+			return nil, presence.ErrHeld
 		}
 		return nil, &os.PathError{Op: "flock", Path: path, Err: err}
 	}
@@ -39,7 +39,7 @@ func tryLock(path string, how int) (*os.File, error) {
 
 func lock(ctx context.Context, path string, how int) (*os.File, error) {
 	for {
-		if file, err := tryLock(path, how); !errors.Is(err, inbox.ErrHeld) {
+		if file, err := tryLock(path, how); !errors.Is(err, presence.ErrHeld) {
 			return file, err
 		}
 		if err := sleep(ctx, lockRetry); err != nil {

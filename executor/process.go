@@ -19,7 +19,7 @@ import (
 	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/grok"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 var (
@@ -112,7 +112,7 @@ func (p *process) live(ctx context.Context) error {
 // obey stops the work on a signal or an order to cancel. Each look is also a heartbeat.
 func (p *process) obey(ctx context.Context, id string) {
 	ctx, _ = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // Kept, so that a second signal cannot cut the ending short.
-	_ = p.store.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+	_ = p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
 		next.On(p.store.path(id, ordersDir))
 		_ = os.Chtimes(p.store.path(id, aliveLock), time.Time{}, time.Now()) // Without it, less is counted as a dead job's work.
 		return exists(p.store.path(id, ordersDir, cancelFile)), nil

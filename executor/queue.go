@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 // takeSlot waits for one of the places for running jobs, first come first served. It calls queued if there is a wait.
@@ -24,7 +24,7 @@ func (s *Store) takeSlot(ctx context.Context, id string, queued func()) (*os.Fil
 	for waited := false; ; waited = true {
 		if s.firstInQueue(name) {
 			for n := range maxRunning() {
-				if slot, err := tryLock(filepath.Join(s.locks, fmt.Sprint("slot-", n)), exclusive); !errors.Is(err, inbox.ErrHeld) {
+				if slot, err := tryLock(filepath.Join(s.locks, fmt.Sprint("slot-", n)), exclusive); !errors.Is(err, presence.ErrHeld) {
 					return slot, err
 				}
 			}
@@ -45,7 +45,7 @@ func (s *Store) firstInQueue(name string) bool {
 			break
 		}
 		path := filepath.Join(s.locks, queueDir, ticket.Name())
-		if inbox.Lock(path).Held() {
+		if presence.Lock(path).Held() {
 			return false
 		}
 		os.Remove(path) // Its job was killed.

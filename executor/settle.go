@@ -9,12 +9,12 @@ import (
 
 	"agent-intercom/executor/grok"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 )
 
 // missedBeats is how long a job may have lived after its last heartbeat.
-const missedBeats = 3 * inbox.Backstop
+const missedBeats = 3 * presence.Backstop
 
 // settle writes up a job whose process has died, with the evidence of what it had done.
 func (s *Store) settle(ctx context.Context, id string) (Job, error) {
@@ -24,7 +24,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	}
 	defer unlock(settling)
 	// In this order: a job writes its last record before it lets go.
-	alive := inbox.Lock(s.path(id, aliveLock)).Held()
+	alive := presence.Lock(s.path(id, aliveLock)).Held()
 	job, err := s.loadJob(id)
 	if err != nil || alive || !job.State.Live() {
 		return job, err
@@ -54,7 +54,7 @@ func (s *Store) settle(ctx context.Context, id string) (Job, error) {
 	}
 	mail, err := openMailbox(ctx, job, t.Request, journal)
 	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A process drops its locks one by one.
-		time.Sleep(inbox.Backstop)
+		time.Sleep(presence.Backstop)
 		mail, err = openMailbox(ctx, job, t.Request, journal)
 	}
 	if err == nil {

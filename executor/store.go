@@ -17,7 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -27,7 +27,7 @@ type Store struct {
 	locks     string
 	worktrees string // outside the state folder, which a worker may not read
 	evidence  evidence.Store
-	watcher   inbox.Watcher
+	watcher   presence.Watcher
 }
 
 // The files in a job's folder.
@@ -82,7 +82,7 @@ func (s *Store) saveTask(id string, t task) error {
 }
 
 func (s *Store) saveJob(job Job) error {
-	defer inbox.Root(host.StateDir()).Stir()
+	defer presence.Root(host.StateDir()).Stir()
 	return s.publish(job.ID, s.path(job.ID)+".json", job, os.Rename)
 }
 
@@ -118,7 +118,7 @@ func (s *Store) current(ctx context.Context, id string) (Job, error) {
 	job, err := s.loadJob(id)
 	switch {
 	case err != nil:
-	case job.State.Live() && !inbox.Lock(s.path(id, aliveLock)).Held():
+	case job.State.Live() && !presence.Lock(s.path(id, aliveLock)).Held():
 		settled, err := s.settle(ctx, id)
 		if err != nil { // It is tried again at the next look.
 			job.State, job.Cause, job.Error = Failed, CauseKilled, "The job's process died, and that could not be recorded: "+err.Error()
@@ -147,8 +147,8 @@ func (s *Store) List(ctx context.Context) ([]Job, error) {
 // Watch calls changed with the list now, and again whenever it differs, until ctx ends.
 func (s *Store) Watch(ctx context.Context, changed func([]Job)) error {
 	var shown []Job
-	return s.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
-		next.On(inbox.Root(host.StateDir()).Changes())
+	return s.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
+		next.On(presence.Root(host.StateDir()).Changes())
 		jobs, err := s.List(ctx)
 		if err == nil && !reflect.DeepEqual(jobs, shown) {
 			shown = slices.Clone(jobs)
@@ -207,7 +207,7 @@ func (s *Store) publish(id, path string, value any, place func(from, to string) 
 
 // takeOver locks a job that has no process, waiting a little for one that is about to exit.
 func (s *Store) takeOver(ctx context.Context, id string) (job Job, t task, alive *os.File, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, inbox.ErrHeld)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, presence.ErrHeld)
 	defer cancel()
 	if alive, err = lock(ctx, s.path(id, aliveLock), exclusive); err != nil {
 		return job, t, nil, fmt.Errorf("job %s is busy: %w", id, err)

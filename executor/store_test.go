@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 )
 
@@ -126,7 +126,7 @@ func TestTreesThatOverlapShareOneLock(t *testing.T) {
 	must(t, err)
 	for dir, conflicts := range map[string]bool{"": true, "/a": true, "/a/inner": true, "/link": true, "/b": false} {
 		second, err := s.lockTree(top + dir)
-		if unlock(second...); errors.Is(err, inbox.ErrHeld) != conflicts {
+		if unlock(second...); errors.Is(err, presence.ErrHeld) != conflicts {
 			t.Errorf("%q: %v", dir, err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 // Waiter says who waits for a job, and what else they want. The zero value just waits.
@@ -52,7 +52,7 @@ func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
 	}
 	events := s.follow(job, w)
 	for {
-		err := s.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+		err := s.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
 			next.On(s.path(id))
 			now, err := s.current(ctx, id)
 			if err != nil {
@@ -95,7 +95,7 @@ func (s *Store) askUser(ctx context.Context, job Job, w Waiter) bool {
 	defer moot()
 	go func() {
 		defer moot()
-		_ = s.watcher.Until(ctx, func(*inbox.Next) (bool, error) { // However it ends, so does the asking.
+		_ = s.watcher.Until(ctx, func(*presence.Next) (bool, error) { // However it ends, so does the asking.
 			now, err := s.current(ctx, job.ID)
 			return now.State != Waiting || now.Questions != job.Questions, err
 		})
@@ -118,7 +118,7 @@ func (s *Store) attended(id string) bool {
 	if err == nil {
 		unlock(nobody)
 	}
-	return errors.Is(err, inbox.ErrHeld)
+	return errors.Is(err, presence.ErrHeld)
 }
 
 // heard reports whether a waiting call has given the job's news to its caller. While one waits, so does heard.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -63,12 +63,12 @@ func (e *event) typed() bool {
 	return host.TypedInClaude(e.Prompt)
 }
 
-func (e *event) seat(root inbox.Root) (inbox.Seat, bool) {
+func (e *event) seat(root presence.Root) (presence.Seat, bool) {
 	if e.fromGrok() {
-		return root.Seat(inbox.GrokSeat(e.GrokSession)), true
+		return root.Seat(presence.GrokSeat(e.GrokSession)), true
 	}
 	claude := host.ClaudeProcess()
-	return root.Seat(inbox.ClaudeSeat(claude)), claude.Started != 0
+	return root.Seat(presence.ClaudeSeat(claude)), claude.Started != 0
 }
 
 // output is a hook's answer. The zero value is not printed.
@@ -98,7 +98,7 @@ func (e *event) say(text string) output {
 
 func (e *event) deny(reason string) output {
 	if e.fromGrok() {
-		return output{Decision: "deny", Reason: inbox.Automated + reason}
+		return output{Decision: "deny", Reason: presence.Automated + reason}
 	}
-	return output{Specific: specific{Event: e.name(), Permission: "deny", Reason: inbox.Automated + reason}}
+	return output{Specific: specific{Event: e.name(), Permission: "deny", Reason: presence.Automated + reason}}
 }

@@ -9,26 +9,26 @@ import (
 	"strings"
 	"testing"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
 // session is the files of a live server, without the server.
 type session struct {
 	t     *testing.T
-	root  inbox.Root
-	seat  inbox.Seat
-	owner inbox.Owner
+	root  presence.Root
+	seat  presence.Seat
+	owner presence.Owner
 }
 
 func newSession(t *testing.T, kind host.Kind) *session {
 	t.Helper()
 	self := host.FindProcess(os.Getpid())
 	t.Setenv("CLAUDE_PID", strconv.Itoa(self.PID))
-	s := &session{t: t, root: inbox.Root(t.TempDir())}
-	s.seat = s.root.Seat(map[host.Kind]string{host.Grok: inbox.GrokSeat("s1"), host.Claude: inbox.ClaudeSeat(self)}[kind])
-	s.owner = inbox.Owner{Box: s.root.Box("peer"), Host: kind, Process: self, Cwd: t.TempDir(), Grok: host.GrokSession{Home: t.TempDir(), ID: "s1"}}
-	s.check(s.seat.Owner().Update(func(o *inbox.Owner) { *o = s.owner }))
+	s := &session{t: t, root: presence.Root(t.TempDir())}
+	s.seat = s.root.Seat(map[host.Kind]string{host.Grok: presence.GrokSeat("s1"), host.Claude: presence.ClaudeSeat(self)}[kind])
+	s.owner = presence.Owner{Box: s.root.Box("peer"), Host: kind, Process: self, Cwd: t.TempDir(), Grok: host.GrokSession{Home: t.TempDir(), ID: "s1"}}
+	s.check(s.seat.Owner().Update(func(o *presence.Owner) { *o = s.owner }))
 	s.hold(s.owner.Box.Alive())
 	return s
 }
@@ -39,14 +39,14 @@ func (s *session) check(err error) {
 	}
 }
 
-func (s *session) hold(lock inbox.Lock) {
+func (s *session) hold(lock presence.Lock) {
 	held, err := lock.Take()
 	s.check(err)
 	s.t.Cleanup(func() { _ = held.Close() })
 }
 
-func (s *session) mark(mark inbox.Mark) {
-	s.check(s.owner.Box.Mark().Update(func(m *inbox.Mark) { *m = mark }))
+func (s *session) mark(mark presence.Mark) {
+	s.check(s.owner.Box.Mark().Update(func(m *presence.Mark) { *m = mark }))
 }
 
 // expect sends an event with more fields, and wants a part of the output or, for "", none.
@@ -65,20 +65,20 @@ func (s *session) expect(name, fields, want string) {
 func TestMailIsAnnouncedOnceToTheSessionItself(t *testing.T) {
 	for kind, atStop := range map[host.Kind]string{host.Grok: `"decision":"block"`, host.Claude: `"hookEventName":"Stop","additionalContext"`} {
 		s := newSession(t, kind)
-		s.hold(s.seat.Waker(inbox.Monitor))
+		s.hold(s.seat.Waker(presence.Monitor))
 		s.expect("PostToolUse", "", "")
-		s.mark(inbox.Mark{Unread: 2, Oldest: 1, Latest: 2})
+		s.mark(presence.Mark{Unread: 2, Oldest: 1, Latest: 2})
 		s.expect("PostToolUse", `,"subagentType":"explore"`, "")
 		s.expect("PostToolUse", `,"agent_id":"a1"`, "")
 		s.expect("Stop", `,"reason":"shutdown"`, "")
 		s.expect("PostToolUseFailure", "", "2 unread")
 		s.expect("PostToolUse", "", "")
-		s.mark(inbox.Mark{Unread: 1, Oldest: 3, Latest: 3})
+		s.mark(presence.Mark{Unread: 1, Oldest: 3, Latest: 3})
 		s.expect("Stop", "", atStop)
 		if !s.seat.Turn().Read().Busy {
 			t.Error("a turn that goes on counts as idle")
 		}
-		s.mark(inbox.Mark{Owed: 1, LatestOwed: 3})
+		s.mark(presence.Mark{Owed: 1, LatestOwed: 3})
 		s.expect("PostToolUse", "", "")
 		s.expect("Stop", "", "await intercom_reply")
 		s.expect("Stop", "", "")
@@ -98,11 +98,11 @@ func TestMonitorIsOfferedOncePerPromptWhereItIsWanted(t *testing.T) {
 	s.expect("UserPromptSubmit", `,"promptId":"p2"`, "")
 	s.expect("Stop", `,"promptId":"p2","stopHookActive":true`, "")
 	s.expect("Stop", `,"promptId":"p2","reason":"end_turn"`, offer)
-	s.hold(s.seat.Waker(inbox.Leader))
+	s.hold(s.seat.Waker(presence.Leader))
 	s.expect("Stop", `,"promptId":"p3"`, "")
 
 	headless := newSession(t, host.Grok)
-	headless.check(headless.seat.Owner().Update(func(o *inbox.Owner) { o.Headless = true }))
+	headless.check(headless.seat.Owner().Update(func(o *presence.Owner) { o.Headless = true }))
 	headless.expect("PostToolUse", "", "")
 	newSession(t, host.Claude).expect("PostToolUse", "", "")
 }
@@ -133,7 +133,7 @@ func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 		t.Helper()
 		s.expect("PreToolUse", fmt.Sprintf(`,"toolName":%q,"toolInput":%s`, tool, input), want)
 	}
-	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, inbox.Mark{}.Text())
+	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text())
 	window := func(pid int) {
 		s.check(os.WriteFile(filepath.Join(s.owner.Grok.Home, "active_sessions.json"), fmt.Appendf(nil, `[{"session_id":"s1","pid":%d}]`, pid), 0o600))
 	}
@@ -176,7 +176,7 @@ func FuzzOutputIsJSONOrNothing(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input string) {
 		s := newSession(t, host.Grok)
 		s.expect("SessionStart", "", "")
-		s.mark(inbox.Mark{Unread: 1, Oldest: 1, Latest: 1})
+		s.mark(presence.Mark{Unread: 1, Oldest: 1, Latest: 1})
 		var out strings.Builder
 		if Run(s.root, strings.NewReader(input), &out); out.Len() > 0 && !json.Valid([]byte(out.String())) {
 			t.Errorf("it printed %q", out.String())

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 // permit decides on a tool call that is about to run.
-func permit(root inbox.Root, e *event) output {
+func permit(root presence.Root, e *event) output {
 	tool, ours := e.intercomTool()
 	switch {
 	case tool == "pending" && ours && e.inSubagent():

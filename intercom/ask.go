@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -49,7 +49,7 @@ func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (
 		return Answer{}, err
 	}
 	answer := Answer{Question: receipts[0], Ending: TimedOut}
-	err = s.wait(ctx, timeout, func(t *tx, next *inbox.Next) (bool, error) {
+	err = s.wait(ctx, timeout, func(t *tx, next *presence.Next) (bool, error) {
 		next.After(deathCheck)
 		err := s.lookForAnswer(t, &answer)
 		return answer.Ending != TimedOut, err

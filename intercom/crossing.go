@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -38,7 +38,7 @@ type Addressee struct {
 	BrokerID string
 	// Distant means that it is in another scope, so that the roster does not say whether it is there.
 	Distant bool
-	Box     inbox.Box
+	Box     presence.Box
 
 	oldest int64
 }

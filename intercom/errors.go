@@ -9,7 +9,7 @@ import (
 	driver "modernc.org/sqlite"
 	code "modernc.org/sqlite/lib"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -24,7 +24,7 @@ func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(form
 type InUseError struct {
 	ID   string
 	PID  int
-	Seat inbox.Seat
+	Seat presence.Seat
 }
 
 func (e *InUseError) Error() string {

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -48,7 +48,7 @@ type Gateway struct {
 }
 
 type sighting struct {
-	box  inbox.Box
+	box  presence.Box
 	key  int64
 	lock io.Closer
 }
@@ -137,7 +137,7 @@ func (g *Gateway) meet(t *tx, who Foreigner, scope string) (Peer, error) {
 // foreignPeer finds the peer with this id at the broker, or fails with sql.ErrNoRows and gives the address that it
 // should get. That is never one of ours, so a broker can neither speak for our peers nor draw off their mail.
 func (t *tx) foreignPeer(id string) (Peer, error) {
-	for _, address := range []string{id, inbox.FolderName(id) + aliasSuffix} {
+	for _, address := range []string{id, presence.FolderName(id) + aliasSuffix} {
 		if address == id && (checkID(id) != nil || strings.HasSuffix(id, aliasSuffix)) {
 			continue
 		}

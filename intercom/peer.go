@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -25,12 +25,12 @@ type Peer struct {
 	Unread              int
 	Online              bool
 	// Reach is filled in for an online peer, by Peers and in a Receipt.
-	inbox.Reach
+	presence.Reach
 
 	key            int64
-	box            inbox.Box
-	seat           inbox.Seat
-	mirror         inbox.Mirror
+	box            presence.Box
+	seat           presence.Seat
+	mirror         presence.Mirror
 	depth, depthAt int64
 	joined         bool
 	// via is the @team or former id by which the peer was found, if it was.
@@ -75,7 +75,7 @@ func first[T any](found []T, err error) (T, error) {
 }
 
 // Seat is the folder of the peer's host session, or empty.
-func (p *Peer) Seat() inbox.Seat { return p.seat }
+func (p *Peer) Seat() presence.Seat { return p.seat }
 
 func (p *Peer) alive() bool {
 	if p.Host == host.Broker {
@@ -90,7 +90,7 @@ func (p *Peer) probe() {
 		return
 	}
 	if p.Host == host.Job { // It reads its mail all the time.
-		p.Reach = inbox.Reach{Activity: "busy", Route: inbox.Wait}
+		p.Reach = presence.Reach{Activity: "busy", Route: presence.Wait}
 		return
 	}
 	p.Reach = p.box.Reach(p.seat)

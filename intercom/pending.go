@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 const (
@@ -43,7 +43,7 @@ func (s *Session) Pending(ctx context.Context, reading Reading) (page []Message,
 			return nil, 0, err
 		}
 		defer stop()
-		err = s.wait(ctx, reading.Wait, func(t *tx, _ *inbox.Next) (found bool, err error) {
+		err = s.wait(ctx, reading.Wait, func(t *tx, _ *presence.Next) (found bool, err error) {
 			err = t.Scan(fields(&found), "SELECT EXISTS (SELECT 1 FROM messages WHERE recipient = ? AND read_at = 0 AND seq > ? AND NOT quiet)", s.key, after)
 			return found, err
 		})
@@ -106,10 +106,10 @@ func (s *Session) deepen(t *tx, page []Message) error {
 }
 
 // wait runs done after each change to the session's mail, until it is true or the time is up.
-func (s *Session) wait(ctx context.Context, limit time.Duration, done func(*tx, *inbox.Next) (bool, error)) error {
+func (s *Session) wait(ctx context.Context, limit time.Duration, done func(*tx, *presence.Next) (bool, error)) error {
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err := s.store.watcher.Until(timed, func(next *inbox.Next) (bool, error) {
+	err := s.store.watcher.Until(timed, func(next *presence.Next) (bool, error) {
 		if next.On(string(s.box)); s.closed.Load() { // What comes now is for whoever has the address next.
 			return false, refuse("this session has left the address at which it was waiting; intercom_whoami gives its present one")
 		}
@@ -130,7 +130,7 @@ func (s *Session) listen() (stop func(), err error) {
 			return refuse("%d calls are waiting already, which is the limit; send without waiting, or let some end", MaxWaits)
 		}
 		s.listeners += change
-		_ = s.box.Mark().Update(func(m *inbox.Mark) { m.Listening = s.listeners > 0 }) // At worst, one notice too many.
+		_ = s.box.Mark().Update(func(m *presence.Mark) { m.Listening = s.listeners > 0 }) // At worst, one notice too many.
 		return nil
 	}
 	return func() { _ = count(-1) }, count(1)

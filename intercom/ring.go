@@ -3,7 +3,7 @@ package intercom
 import (
 	"cmp"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -21,7 +21,7 @@ func (t *tx) ring(key int64) error {
 		return err
 	}
 	var mirrorErr error
-	err = peer.box.Mark().Update(func(stored *inbox.Mark) {
+	err = peer.box.Mark().Update(func(stored *presence.Mark) {
 		mark.Listening = stored.Listening
 		mark.Mirrored, mirrorErr = t.extendMirror(peer, stored.Mirrored)
 		*stored = mark
@@ -30,8 +30,8 @@ func (t *tx) ring(key int64) error {
 }
 
 // mark computes the part of a mark that follows from the mail.
-func (t *tx) mark(peer Peer) (inbox.Mark, error) {
-	mark := inbox.Mark{Unread: peer.Unread}
+func (t *tx) mark(peer Peer) (presence.Mark, error) {
+	mark := presence.Mark{Unread: peer.Unread}
 	err := t.Scan([]any{&mark.Oldest, &mark.Latest, &mark.Owed, &mark.LatestOwed}, `SELECT
 		(SELECT ifnull(min(seq), 0) FROM messages INDEXED BY messages_waking WHERE recipient = ?1 AND NOT shown AND NOT quiet),
 		(SELECT ifnull(max(seq), 0) FROM messages INDEXED BY messages_waking WHERE recipient = ?1 AND NOT shown AND NOT quiet),
@@ -43,7 +43,7 @@ func (t *tx) mark(peer Peer) (inbox.Mark, error) {
 func (t *tx) extendMirror(peer Peer, mirrored int64) (int64, error) {
 	missing, err := t.messagesAs("'', '', text", "WHERE recipient = ? AND read_at = 0 AND seq > ? ORDER BY seq LIMIT ?", peer.key, mirrored, mirrorBatch)
 	for _, m := range missing {
-		if err := peer.mirror.Append(inbox.Line{Time: m.SentAt, FromID: m.From.ID, FromName: m.From.Name, MessageID: m.ID,
+		if err := peer.mirror.Append(presence.Line{Time: m.SentAt, FromID: m.From.ID, FromName: m.From.Name, MessageID: m.ID,
 			Team: m.Team, ReplyTo: m.ReplyTo, ExpectsReply: m.ExpectsReply, Kind: string(m.Kind), Text: m.Text}); err != nil {
 			return mirrored, err
 		}

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 )
@@ -42,7 +42,7 @@ type Identity struct {
 type Session struct {
 	store *Store
 	key   int64
-	box   inbox.Box
+	box   presence.Box
 	scope string
 	alive io.Closer
 	// carrier is nil for a session that cannot write to foreign peers.
@@ -71,9 +71,9 @@ func (s *Store) Join(who Identity) (*Session, error) {
 		session.key, session.box = peer.key, peer.box
 		session.alive, err = peer.box.Alive().Take()
 		switch {
-		case errors.Is(err, inbox.ErrHeld) && who.Host == host.Shell:
+		case errors.Is(err, presence.ErrHeld) && who.Host == host.Shell:
 			return nil
-		case errors.Is(err, inbox.ErrHeld):
+		case errors.Is(err, presence.ErrHeld):
 			return &InUseError{ID: who.ID, PID: peer.PID, Seat: peer.seat}
 		case err != nil:
 			return err
@@ -81,8 +81,8 @@ func (s *Store) Join(who Identity) (*Session, error) {
 		t.touched[peer.key] = true
 		name := cmp.Or(oneLine(who.Name, MaxName), who.ID)
 		return cmp.Or(
-			peer.box.Notice().Update(func(n *inbox.Notice) { *n = inbox.Notice{} }),
-			peer.box.Mark().Update(func(m *inbox.Mark) { m.Listening = false }),
+			peer.box.Notice().Update(func(n *presence.Notice) { *n = presence.Notice{} }),
+			peer.box.Mark().Update(func(m *presence.Mark) { m.Listening = false }),
 			t.setID(peer, who.ID),
 			t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, host = ?5, cwd = ?6, model = ?7,
 				version = ?8, seat = ?9, mirror = ?10, pid = ?11, started_at = ?12, active_at = ?12, summary = '', joined = 1,
@@ -112,7 +112,7 @@ func (t *tx) enrol(id string) (Peer, error) {
 		return holder, err
 	}
 	// The suffix keeps the files of an earlier database from passing for this peer's.
-	box := inbox.FolderName(id) + "." + strings.ToLower(rand.Text()[:6])
+	box := presence.FolderName(id) + "." + strings.ToLower(rand.Text()[:6])
 	if err := t.Exec("INSERT INTO peers (id, box) VALUES (?, ?)", id, box); err != nil {
 		return Peer{}, err
 	}
@@ -192,7 +192,7 @@ func (s *Session) Self() (Peer, error) {
 func (s *Session) Store() *Store { return s.store }
 
 // Box is the folder of the session's mirror and marks.
-func (s *Session) Box() inbox.Box { return s.box }
+func (s *Session) Box() presence.Box { return s.box }
 
 // Close takes the peer offline, and ends its waits. Its mail stays.
 func (s *Session) Close() {

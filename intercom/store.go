@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -26,9 +26,9 @@ const (
 
 // Store is an open state folder. It is safe for concurrent use.
 type Store struct {
-	root    inbox.Root
+	root    presence.Root
 	maxHops int
-	watcher inbox.Watcher
+	watcher presence.Watcher
 
 	mu sync.Mutex
 	db *sqlite.Conn
@@ -40,7 +40,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{root: inbox.Root(dir), maxHops: defaultMaxHops}
+	store := &Store{root: presence.Root(dir), maxHops: defaultMaxHops}
 	if value := os.Getenv("AGENT_INTERCOM_MAX_HOPS"); value != "" {
 		if store.maxHops, err = strconv.Atoi(value); err != nil || store.maxHops < 1 {
 			return nil, fmt.Errorf("AGENT_INTERCOM_MAX_HOPS must be a whole number from 1, not %q", value)
@@ -56,13 +56,13 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 }
 
 // Root is the state folder.
-func (s *Store) Root() inbox.Root { return s.root }
+func (s *Store) Root() presence.Root { return s.root }
 
 // Replaced reports whether the state folder was deleted or moved, after which the store takes no change.
 func (s *Store) Replaced() bool { return s.db.Replaced() }
 
 // Watcher is the process's one file watcher, for others to share.
-func (s *Store) Watcher() *inbox.Watcher { return &s.watcher }
+func (s *Store) Watcher() *presence.Watcher { return &s.watcher }
 
 // Close closes the store. Sessions stay alive until they are closed themselves.
 func (s *Store) Close() error {

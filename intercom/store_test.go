@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -144,7 +144,7 @@ func TestAPersonCanTakeUpAConversationThatWasStopped(t *testing.T) {
 		must(s[0].Send(Draft{To: "bob", Text: "deep"}))
 		store.mustExec(t, "UPDATE messages SET hops = 51, sent_at = sent_at - 60000")
 		store.mustExec(t, "UPDATE peers SET depth = 0")
-		must(0, store.root.Seat("bob").Turn().Update(func(turn *inbox.Turn) { turn.TypedAt = time.Now().Add(typed).UnixMilli() }))
+		must(0, store.root.Seat("bob").Turn().Update(func(turn *presence.Turn) { turn.TypedAt = time.Now().Add(typed).UnixMilli() }))
 		bob.readAll(t)
 		if got := must(bob.Send(Draft{To: "alice", Text: "on we go"}))[0]; got.Hops != want || got.Quiet != (want > 50) {
 			t.Errorf("typed at %v: %d hops", typed, got.Hops)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -61,7 +61,7 @@ func (s *Session) Follow(ctx context.Context, filter Filter, backlog int, show f
 	} else if len(last) > 0 {
 		after = min(after, last[len(last)-1]-1)
 	}
-	return s.store.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+	return s.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
 		next.On(s.store.root.Changes())
 		newest, err := s.store.newest()
 		for err == nil && after < newest {

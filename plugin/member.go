@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/bridge"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/broker"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/mcptool"
 	"agent-intercom/wake"
@@ -27,18 +27,18 @@ type member struct {
 
 	mu     sync.Mutex
 	native *native
-	seat   inbox.Seat
+	seat   presence.Seat
 	leader string // the socket, if a leader hosts the session
 	store  *intercom.Store
 	// session is nil while failure says why.
 	session  *intercom.Session
 	failure  error
-	bridge   *bridge.Bridge
+	bridge   *broker.Bridge
 	leave    func()
 	joinedAs intercom.Identity
 	title    string
 	// sibling is the seat of the session in this Grok that has the configured id in our place.
-	sibling inbox.Seat
+	sibling presence.Seat
 }
 
 // start joins as a session of this client, once, and returns what the model should be told beyond the instructions.
@@ -51,7 +51,7 @@ func (m *member) start(client string) string {
 			kind = cmp.Or(m.assumed, kind)
 		}
 		m.native = newNative(kind, client)
-		m.seat = inbox.Root(host.StateDir()).Seat(m.native.identity.Seat)
+		m.seat = presence.Root(host.StateDir()).Seat(m.native.identity.Seat)
 		if kind == host.Grok {
 			m.leader = host.LeaderSocket(m.settings.leaderSocket)
 		}
@@ -125,7 +125,7 @@ func (m *member) follow() {
 		m.title = title
 	}
 	m.native.owner.Peer, m.native.owner.Box = m.joinedAs.ID, m.session.Box()
-	_ = m.seat.Owner().Update(func(owner *inbox.Owner) { *owner = m.native.owner }) // Tried again on the next tick.
+	_ = m.seat.Owner().Update(func(owner *presence.Owner) { *owner = m.native.owner }) // Tried again on the next tick.
 }
 
 // move gives up an identity that no longer applies. After Claude's /clear, the peer moves along with its mail.
@@ -168,7 +168,7 @@ func (m *member) join() (err error) {
 	ctx, stop := context.WithCancel(m.life)
 	m.session, m.joinedAs, m.title = session, m.identity(), ""
 	if m.settings.bridge == "on" {
-		m.bridge = bridge.Start(session, bridge.Socket())
+		m.bridge = broker.Start(session, broker.Socket())
 	}
 	m.leave = func() {
 		stop()
@@ -199,7 +199,7 @@ func (m *member) closeBridge() {
 
 // isSibling reports whether seat is that of another session in the same Grok process: under one
 // leader, or before /new. Those have the same variables without anybody having chosen that.
-func (m *member) isSibling(seat inbox.Seat) bool {
+func (m *member) isSibling(seat presence.Seat) bool {
 	other := seat.Owner().Read()
 	inGrok := m.leader != "" || other.Window == other.Process
 	return inGrok && seat != m.seat && other.Process == m.native.owner.Process

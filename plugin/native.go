@@ -9,26 +9,26 @@ import (
 	"strconv"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
 // native is a session as its host knows it. Its identity is the one that applies when nothing is configured.
 type native struct {
 	identity intercom.Identity
-	owner    inbox.Owner
+	owner    presence.Owner
 	title    string
 	// abandoned means that the session's window has moved on to another, as with /new.
 	abandoned bool
 	// refresh reads what the host may have changed. It is nil for a host that tells nothing.
-	refresh func(seat inbox.Seat)
+	refresh func(seat presence.Seat)
 }
 
 func newNative(kind host.Kind, client string) *native {
 	cwd, _ := os.Getwd() // A deleted folder does not stop mail.
 	n := &native{
 		identity: intercom.Identity{Host: kind, Cwd: cwd},
-		owner:    inbox.Owner{Host: kind, Cwd: cwd, Process: host.FindProcess(os.Getppid())}, // Launchers exec.
+		owner:    presence.Owner{Host: kind, Cwd: cwd, Process: host.FindProcess(os.Getppid())}, // Launchers exec.
 	}
 	pid, sum := strconv.Itoa(os.Getpid()), sha256.Sum256([]byte(cwd))
 	n.identity.ID = fmt.Sprintf("%s-%s-%x", kind, pid, sum[:4])
@@ -50,11 +50,11 @@ func newNative(kind host.Kind, client string) *native {
 
 func (n *native) followGrok(id, pid string) {
 	session := host.GrokSession{Home: host.GrokHome(), ID: cmp.Or(id, pid)}
-	n.identity.ID, n.identity.Seat = "grok-"+session.ID, inbox.GrokSeat(session.ID)
+	n.identity.ID, n.identity.Seat = "grok-"+session.ID, presence.GrokSeat(session.ID)
 	oneShot := host.OneShot(n.owner.Process)
 	n.owner.Grok, n.owner.Headless, n.owner.NeverAsks = session, oneShot, host.GrokNeverAsks(n.owner.Cwd)
 	var path string
-	n.refresh = func(inbox.Seat) {
+	n.refresh = func(presence.Seat) {
 		if path == "" {
 			path = session.SummaryPath()
 		}
@@ -69,8 +69,8 @@ func (n *native) followGrok(id, pid string) {
 }
 
 func (n *native) followClaude() {
-	n.identity.Seat, n.owner.Headless = inbox.ClaudeSeat(n.owner.Process), host.ClaudeHeadless()
-	n.refresh = func(seat inbox.Seat) {
+	n.identity.Seat, n.owner.Headless = presence.ClaudeSeat(n.owner.Process), host.ClaudeHeadless()
+	n.refresh = func(seat presence.Seat) {
 		// The variable goes stale with /clear and /resume, which only the hooks hear of.
 		conversation := cmp.Or(seat.Turn().Read().Session, firstSet("CLAUDE_CODE_SESSION_ID"))
 		if conversation != "" {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/frame"
 	"agent-intercom/internal/host"
 )
@@ -24,17 +24,17 @@ const (
 
 // Leader wakes the Grok session in seat through the leader behind socket, until ctx ends.
 // It has claimed the route by the time that it returns, unless another process has it.
-func Leader(ctx context.Context, seat inbox.Seat, socket string, watcher *inbox.Watcher) {
+func Leader(ctx context.Context, seat presence.Seat, socket string, watcher *presence.Watcher) {
 	l := interjecting(seat, socket)
 	l.watcher = watcher
 	// A leader unloads a new session if we leave it before its own client has arrived.
 	started := time.Now()
-	l.early = func(owner inbox.Owner) bool {
+	l.early = func(owner presence.Owner) bool {
 		return owner.Window == host.Process{} && time.Since(started) < leaderPatience
 	}
-	lock, err := seat.Waker(inbox.Leader).Take()
+	lock, err := seat.Waker(presence.Leader).Take()
 	go func() {
-		for ; err != nil; lock, err = seat.Waker(inbox.Leader).Take() {
+		for ; err != nil; lock, err = seat.Waker(presence.Leader).Take() {
 			select {
 			case <-ctx.Done():
 				return
@@ -46,12 +46,12 @@ func Leader(ctx context.Context, seat inbox.Seat, socket string, watcher *inbox.
 	}()
 }
 
-func interjecting(seat inbox.Seat, socket string) *loop {
+func interjecting(seat presence.Seat, socket string) *loop {
 	return &loop{
 		seat:    seat,
-		watcher: new(inbox.Watcher),
-		route:   inbox.Leader,
-		tell: func(owner inbox.Owner, notice string) error {
+		watcher: new(presence.Watcher),
+		route:   presence.Leader,
+		tell: func(owner presence.Owner, notice string) error {
 			err := interject(socket, owner.Grok.ID, notice)
 			if err != nil && !errors.Is(err, errNotSent) {
 				// Grok does not drop repeats, so a notice that may have arrived counts as given.

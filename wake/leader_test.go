@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/frame"
 )
 
@@ -61,14 +61,14 @@ func TestOnlyACertainFailureMayBeRepeated(t *testing.T) {
 }
 
 func TestLoopRetriesUntilANoticeMayHaveArrived(t *testing.T) {
-	root := inbox.Root(t.TempDir())
+	root := presence.Root(t.TempDir())
 	seat, box := root.Seat("s1"), root.Box("peer")
 	alive, err := box.Alive().Take()
 	t.Chdir(t.TempDir()) // A socket's path must be short.
 	if err := errors.Join(err,
-		seat.Owner().Update(func(o *inbox.Owner) { o.Box, o.NeverAsks = box, true }),
-		seat.Turn().Update(func(turn *inbox.Turn) { turn.Hooked = true }),
-		box.Mark().Update(func(m *inbox.Mark) { m.Oldest, m.Latest = 1, 1 })); err != nil {
+		seat.Owner().Update(func(o *presence.Owner) { o.Box, o.NeverAsks = box, true }),
+		seat.Turn().Update(func(turn *presence.Turn) { turn.Hooked = true }),
+		box.Mark().Update(func(m *presence.Mark) { m.Oldest, m.Latest = 1, 1 })); err != nil {
 		t.Fatal(err)
 	}
 	defer alive.Close()

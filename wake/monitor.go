@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -16,9 +16,9 @@ const serverPatience = 10 * time.Second
 
 // Monitor wakes the session with this native or intercom id, for as long as its host and server live:
 // by a line on out or, given a socket, through Grok's leader. Where that is not wanted it returns at once.
-func Monitor(ctx context.Context, root inbox.Root, id, leaderSocket string, out io.Writer) error {
+func Monitor(ctx context.Context, root presence.Root, id, leaderSocket string, out io.Writer) error {
 	seat, err := findSeat(ctx, root, id)
-	if err != nil || seat.Owner().Read().Headless || seat.Waker(inbox.Leader).Held() {
+	if err != nil || seat.Owner().Read().Headless || seat.Waker(presence.Leader).Held() {
 		return err
 	}
 	l := printing(seat, out)
@@ -26,7 +26,7 @@ func Monitor(ctx context.Context, root inbox.Root, id, leaderSocket string, out 
 		l = interjecting(seat, leaderSocket)
 	}
 	lock, err := seat.Waker(l.route).Take()
-	if errors.Is(err, inbox.ErrHeld) {
+	if errors.Is(err, presence.ErrHeld) {
 		return nil
 	}
 	if err != nil {
@@ -34,7 +34,7 @@ func Monitor(ctx context.Context, root inbox.Root, id, leaderSocket string, out 
 	}
 	defer lock.Close()
 	served := time.Now()
-	l.over = func(owner inbox.Owner) bool {
+	l.over = func(owner presence.Owner) bool {
 		if owner.Box.Alive().Held() {
 			served = time.Now()
 		}
@@ -44,9 +44,9 @@ func Monitor(ctx context.Context, root inbox.Root, id, leaderSocket string, out 
 }
 
 // findSeat waits for a session that may still be starting.
-func findSeat(ctx context.Context, root inbox.Root, id string) (inbox.Seat, error) {
+func findSeat(ctx context.Context, root presence.Root, id string) (presence.Seat, error) {
 	for deadline := time.Now().Add(serverPatience); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if seat := root.Seat(inbox.GrokSeat(id)); seat.Owner().Read().Process.Alive() {
+		if seat := root.Seat(presence.GrokSeat(id)); seat.Owner().Read().Process.Alive() {
 			return seat, nil
 		}
 		for _, seat := range root.Seats() {
@@ -60,13 +60,13 @@ func findSeat(ctx context.Context, root inbox.Root, id string) (inbox.Seat, erro
 
 // ClaudeMonitor prints a line for each notice until claude has gone. It never ends sooner, since
 // Claude spends a model turn on a monitor's exit: a second one waits for the first to go.
-func ClaudeMonitor(ctx context.Context, root inbox.Root, claude host.Process, out io.Writer) error {
-	seat := root.Seat(inbox.ClaudeSeat(claude))
-	for ; claude.Alive() && ctx.Err() == nil; time.Sleep(inbox.Backstop) {
-		if lock, err := seat.Waker(inbox.Monitor).Take(); err == nil {
+func ClaudeMonitor(ctx context.Context, root presence.Root, claude host.Process, out io.Writer) error {
+	seat := root.Seat(presence.ClaudeSeat(claude))
+	for ; claude.Alive() && ctx.Err() == nil; time.Sleep(presence.Backstop) {
+		if lock, err := seat.Waker(presence.Monitor).Take(); err == nil {
 			defer lock.Close()
 			l := printing(seat, out)
-			l.over = func(inbox.Owner) bool { return !claude.Alive() }
+			l.over = func(presence.Owner) bool { return !claude.Alive() }
 			return l.takeOver(ctx)
 		}
 	}
@@ -75,16 +75,16 @@ func ClaudeMonitor(ctx context.Context, root inbox.Root, claude host.Process, ou
 
 // ClaudeWait stands in where Claude runs no monitor. It returns the first notice, or "" if a
 // monitor or another waiter is there to give it, or claude has gone.
-func ClaudeWait(ctx context.Context, root inbox.Root, claude host.Process) (notice string) {
-	seat := root.Seat(inbox.ClaudeSeat(claude))
-	lock, err := seat.Waker(inbox.Waiter).Take()
+func ClaudeWait(ctx context.Context, root presence.Root, claude host.Process) (notice string) {
+	seat := root.Seat(presence.ClaudeSeat(claude))
+	lock, err := seat.Waker(presence.Waiter).Take()
 	if err != nil {
 		return ""
 	}
 	defer lock.Close()
-	l := loop{seat: seat, route: inbox.Waiter, watcher: new(inbox.Watcher)}
-	l.over = func(inbox.Owner) bool { return !claude.Alive() || seat.Waker(inbox.Monitor).Held() }
-	l.tell = func(_ inbox.Owner, text string) error {
+	l := loop{seat: seat, route: presence.Waiter, watcher: new(presence.Watcher)}
+	l.over = func(presence.Owner) bool { return !claude.Alive() || seat.Waker(presence.Monitor).Held() }
+	l.tell = func(_ presence.Owner, text string) error {
 		notice = text
 		return io.EOF
 	}
@@ -92,8 +92,8 @@ func ClaudeWait(ctx context.Context, root inbox.Root, claude host.Process) (noti
 	return notice
 }
 
-func printing(seat inbox.Seat, out io.Writer) *loop {
-	return &loop{seat: seat, route: inbox.Monitor, watcher: new(inbox.Watcher), tell: func(_ inbox.Owner, notice string) error {
+func printing(seat presence.Seat, out io.Writer) *loop {
+	return &loop{seat: seat, route: presence.Monitor, watcher: new(presence.Watcher), tell: func(_ presence.Owner, notice string) error {
 		_, err := fmt.Fprintln(out, notice)
 		return err
 	}}
@@ -102,7 +102,7 @@ func printing(seat inbox.Seat, out io.Writer) *loop {
 // takeOver runs the loop in place of an earlier monitor, whose last notice may have died with it.
 func (l *loop) takeOver(ctx context.Context) error {
 	if box := l.seat.Owner().Read().Box; box != "" {
-		_ = box.Notice().Update(func(n *inbox.Notice) { // Failing that, a reminder follows.
+		_ = box.Notice().Update(func(n *presence.Notice) { // Failing that, a reminder follows.
 			if !n.ByHook {
 				n.Forget()
 			}

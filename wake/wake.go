@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 const (
@@ -20,18 +20,18 @@ var errNotSent = errors.New("the notice was not sent")
 
 // loop is the watch that every route shares.
 type loop struct {
-	seat    inbox.Seat
-	route   inbox.Route
-	watcher *inbox.Watcher
+	seat    presence.Seat
+	route   presence.Route
+	watcher *presence.Watcher
 	// over ends the loop, and early holds notices back. Either may be nil.
-	over, early func(inbox.Owner) bool
-	tell        func(owner inbox.Owner, notice string) error
+	over, early func(presence.Owner) bool
+	tell        func(owner presence.Owner, notice string) error
 
 	unheardSince, retryAt time.Time
 }
 
 func (l *loop) run(ctx context.Context) error {
-	return l.watcher.Until(ctx, func(next *inbox.Next) (bool, error) {
+	return l.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
 		next.On(string(l.seat))
 		owner := l.seat.Owner().Read()
 		if l.over != nil && l.over(owner) {
@@ -48,7 +48,7 @@ func (l *loop) run(ctx context.Context) error {
 }
 
 // announce gives a notice if one is due, and says when to look again.
-func (l *loop) announce(owner inbox.Owner) (wait time.Duration, err error) {
+func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 	mark, now := owner.Box.Mark().Read(), time.Now()
 	if mark.Oldest == 0 || !mark.Listening {
 		l.unheardSince = time.Time{}
@@ -63,8 +63,8 @@ func (l *loop) announce(owner inbox.Owner) (wait time.Duration, err error) {
 		return 0, nil
 	}
 	var due bool
-	var before inbox.Notice
-	if owner.Box.Notice().Update(func(n *inbox.Notice) {
+	var before presence.Notice
+	if owner.Box.Notice().Update(func(n *presence.Notice) {
 		before = *n
 		due, wait = n.Claim(mark, now, false)
 	}) != nil {
@@ -75,7 +75,7 @@ func (l *loop) announce(owner inbox.Owner) (wait time.Duration, err error) {
 	}
 	if err = l.tell(owner, mark.Text()); errors.Is(err, errNotSent) {
 		l.retryAt = time.Now().Add(retryDelay)
-		_ = owner.Box.Notice().Update(func(n *inbox.Notice) { *n = before }) // Failing that, a reminder follows.
+		_ = owner.Box.Notice().Update(func(n *presence.Notice) { *n = before }) // Failing that, a reminder follows.
 		return retryDelay, nil
 	}
 	return 0, err

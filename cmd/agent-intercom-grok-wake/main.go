@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"agent-intercom/hooks"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 	"agent-intercom/wake"
@@ -31,13 +31,13 @@ func main() {
 		fmt.Fprintln(os.Stderr, usage)
 		os.Exit(1)
 	}
-	if err := run(context.Background(), inbox.Root(host.StateDir()), os.Args[1], os.Args[2:]); err != nil {
+	if err := run(context.Background(), presence.Root(host.StateDir()), os.Args[1], os.Args[2:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", host.WakeProgram, err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, root inbox.Root, command string, args []string) error {
+func run(ctx context.Context, root presence.Root, command string, args []string) error {
 	switch command {
 	case "hook":
 		hooks.Run(root, os.Stdin, os.Stdout)
@@ -61,7 +61,7 @@ func run(ctx context.Context, root inbox.Root, command string, args []string) er
 	return nil
 }
 
-func monitor(ctx context.Context, root inbox.Root, args []string) error {
+func monitor(ctx context.Context, root presence.Root, args []string) error {
 	if len(args) == 0 {
 		claude := host.ClaudeProcess()
 		if !claude.Alive() {

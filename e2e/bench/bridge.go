@@ -6,7 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/bridge/brokertest"
+	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
 )
 

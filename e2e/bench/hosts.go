@@ -6,7 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -31,7 +31,7 @@ func hostsWake(b *bench) {
 		return model.Say("ok")
 	})
 	alice := newAgent(b.World, "alice")
-	wake := func(name string, kind host.Kind, route inbox.Route, session *rig.Session) subject {
+	wake := func(name string, kind host.Kind, route presence.Route, session *rig.Session) subject {
 		id := string(kind) + "-" + session.ID
 		return subject{name, func() time.Duration {
 			b.Until(name+" to be idle", func() bool {
@@ -50,8 +50,8 @@ func hostsWake(b *bench) {
 	inProcess := b.Grok()
 	inProcess.Say("start the monitor")
 	b.compare(10,
-		wake("Grok, leader", host.Grok, inbox.Leader, b.Grok("--leader")),
-		wake("Grok, monitor", host.Grok, inbox.Monitor, inProcess),
-		wake("Claude Code, monitor", host.Claude, inbox.Monitor, b.Claude("--plugin-dir", b.Plugin())),
-		wake("Claude Code, waiter", host.Claude, inbox.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
+		wake("Grok, leader", host.Grok, presence.Leader, b.Grok("--leader")),
+		wake("Grok, monitor", host.Grok, presence.Monitor, inProcess),
+		wake("Claude Code, monitor", host.Claude, presence.Monitor, b.Claude("--plugin-dir", b.Plugin())),
+		wake("Claude Code, waiter", host.Claude, presence.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
 }

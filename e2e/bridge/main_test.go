@@ -1,5 +1,5 @@
-// Package bridge_test puts real servers on a strict fake broker.
-package bridge_test
+// Package broker_test puts real servers on a strict fake broker.
+package broker_test
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/bridge/brokertest"
+	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )

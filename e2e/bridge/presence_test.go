@@ -1,4 +1,4 @@
-package bridge_test
+package broker_test
 
 import (
 	"os"
@@ -8,7 +8,7 @@ import (
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/bridge/brokertest"
+	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )

@@ -8,7 +8,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
 	"agent-intercom/executor/grok"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
@@ -78,7 +78,7 @@ func (s *story) claude(r *model.Request) model.Reply {
 		}
 		s.outcome <- result
 		return model.Say(closing)
-	case r.Has(inbox.Automated):
+	case r.Has(presence.Automated):
 		s.tell("Claude", "is woken by mail. Nobody typed, and nothing polled.")
 		return model.Intercom("intercom_pending", tools.PendingArgs{MarkRead: true})
 	}

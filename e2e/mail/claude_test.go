@@ -9,7 +9,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 )
 
@@ -27,8 +27,8 @@ func TestClaudeHandsGrokATaskAndAdvisesIt(t *testing.T) {
 	w.Setup()
 	w.Leader()
 	watcher, claude, grok := join(w, "watcher"), w.Claude(), w.Grok("--leader")
-	watcher.sees("claude-"+claude.ID, idleWith(inbox.Monitor))
-	watcher.sees("grok-"+grok.ID, idleWith(inbox.Leader))
+	watcher.sees("claude-"+claude.ID, idleWith(presence.Monitor))
+	watcher.sees("grok-"+grok.ID, idleWith(presence.Leader))
 	if listed := call[tools.Listing](watcher, "list", args{}).Sessions; len(listed) != 2 {
 		t.Errorf("two sessions have these identities: %+v", listed)
 	}
@@ -44,7 +44,7 @@ func TestClaudeHandsGrokATaskAndAdvisesIt(t *testing.T) {
 		switch {
 		case r.Called() == "intercom_pending":
 			claude.See("resting") // The question must find Claude idle.
-			watcher.sees("claude-"+claude.ID, idleWith(inbox.Monitor))
+			watcher.sees("claude-"+claude.ID, idleWith(presence.Monitor))
 			return model.Intercom("intercom_ask", args{"kind": "needs_advisor", "message": "which eviction?", "options": []string{"lru", "fifo"}})
 		case r.Called() == "intercom_ask" && r.Decode(&advice) == nil && advice.OK:
 			return model.Intercom("intercom_reply", args{"status": "completed", "message": "done, following " + advice.Reply.Content.Text})
@@ -68,9 +68,9 @@ func TestClaudeKeepsItsAddressAndMail(t *testing.T) {
 	w := claudeWorld(t)
 	watcher, claude := join(w, "watcher"), w.With("GROK_SESSION_ID=inherited").Claude()
 	first := "claude-" + claude.ID
-	watcher.sees(first, idleWith(inbox.Monitor))
+	watcher.sees(first, idleWith(presence.Monitor))
 	watcher.mustAnswer(t, first, "awake without a prompt?")
-	watcher.sees(first, idleWith(inbox.Monitor))
+	watcher.sees(first, idleWith(presence.Monitor))
 
 	claude.Say("/rename Advisor")
 	watcher.sees(first, func(s tools.Session) bool { return s.Name == "Advisor" })
@@ -86,7 +86,7 @@ func TestClaudeKeepsItsAddressAndMail(t *testing.T) {
 		t.Errorf("the address is %s and the conversation %s", second, got)
 	}
 
-	watcher.sees(second, idleWith(inbox.Monitor))
+	watcher.sees(second, idleWith(presence.Monitor))
 	claude.Quit()
 	watcher.sees(second, offline)
 	if sent := watcher.send(first, "while you were out"); sent.Delivery != "offline" {
@@ -104,13 +104,13 @@ func TestClaudeWakesByItsWaiterWhereNoMonitorRuns(t *testing.T) {
 	w.Model.Script(answering)
 	watcher, claude := join(w, "watcher"), withoutMonitor(w)
 	for _, question := range []string{"first?", "second?", "third?"} {
-		watcher.sees("claude-"+claude.ID, idleWith(inbox.Waiter))
+		watcher.sees("claude-"+claude.ID, idleWith(presence.Waiter))
 		watcher.mustAnswer(t, "claude-"+claude.ID, question)
 	}
-	watcher.sees("claude-"+claude.ID, idleWith(inbox.Waiter))
+	watcher.sees("claude-"+claude.ID, idleWith(presence.Waiter))
 	claude.Say("one more turn")
 	claude.Await(model.Saw("one more turn"))
-	watcher.sees("claude-"+claude.ID, idleWith(inbox.Waiter))
+	watcher.sees("claude-"+claude.ID, idleWith(presence.Waiter))
 	w.Until("one waiter", func() bool { return len(w.Pids("grok-wake wait")) == 1 })
 	kill(w, claude.Pid)
 	w.Until("the waiter to go with its host", func() bool { return len(w.Pids("grok-wake wait")) == 0 })
@@ -121,7 +121,7 @@ func TestClaudesWaiterOutlastsAnInterruptedOrFailedTurn(t *testing.T) {
 	w.Model.Script(func(*model.Request) model.Reply { return model.Reply{Text: "too late", Delay: time.Minute} })
 	watcher, claude := join(w, "watcher"), withoutMonitor(w)
 	id := "claude-" + claude.ID
-	watcher.sees(id, idleWith(inbox.Waiter))
+	watcher.sees(id, idleWith(presence.Waiter))
 	watcher.send(id, "first")
 	claude.Await(model.Saw(notice))
 	claude.Press("Escape")
@@ -129,11 +129,11 @@ func TestClaudesWaiterOutlastsAnInterruptedOrFailedTurn(t *testing.T) {
 	w.Model.Script(answering)
 	watcher.mustAnswer(t, id, "after Esc?")
 
-	watcher.sees(id, idleWith(inbox.Waiter))
+	watcher.sees(id, idleWith(presence.Waiter))
 	w.Model.Script(func(*model.Request) model.Reply { return model.Fail(http.StatusBadRequest, "out of words") })
 	claude.Say("fail now")
 	claude.See("out of words")
-	watcher.sees(id, idleWith(inbox.Waiter))
+	watcher.sees(id, idleWith(presence.Waiter))
 }
 
 func TestHeadlessClaudeEndsAndOnlyTheIntercomIsApproved(t *testing.T) {
@@ -161,7 +161,7 @@ func TestHopLimitStopsRealSessionsUntilAPersonTypes(t *testing.T) {
 	ids := []string{"claude-" + ring[0].ID, "grok-" + ring[1].ID, "grok-" + ring[2].ID}
 	watcher.sees(ids[2], online)
 	ring[2].Say("hello")
-	for i, route := range []inbox.Route{inbox.Monitor, inbox.Leader, inbox.Monitor} {
+	for i, route := range []presence.Route{presence.Monitor, presence.Leader, presence.Monitor} {
 		watcher.sees(ids[i], idleWith(route))
 		ring[i].Script(func(r *model.Request) model.Reply {
 			if r.Called() == "intercom_pending" || r.Has("thank them") {
@@ -175,10 +175,10 @@ func TestHopLimitStopsRealSessionsUntilAPersonTypes(t *testing.T) {
 	if sends := w.Model.Requests(model.After("intercom_send")); len(sends) != 6 || !ring[2].Owns(last) {
 		t.Errorf("the ring stopped after %d sends", len(sends))
 	}
-	if listed := watcher.sees(ids[0], idleWith(inbox.Monitor)); listed.Unread != 1 {
+	if listed := watcher.sees(ids[0], idleWith(presence.Monitor)); listed.Unread != 1 {
 		t.Errorf("the last message was not kept unread: %+v", listed)
 	}
-	watcher.sees(ids[2], idleWith(inbox.Monitor))
+	watcher.sees(ids[2], idleWith(presence.Monitor))
 	ring[2].Say("thank them")
 	w.Until("a typed prompt to start the count again", func() bool { return len(w.Model.Requests(model.After("intercom_send"))) > 7 })
 }

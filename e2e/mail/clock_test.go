@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 )
 
@@ -24,7 +24,7 @@ func TestAClockJumpKeepsOrderNoticesAndMail(t *testing.T) {
 			w = w.With("AGENT_INTERCOM_HOME=" + state)
 			alice, bob := join(w, "alice"), join(w, "bob")
 			m := startMonitor(w, bob.native)
-			alice.sees(bob.id, idleWith(inbox.Monitor))
+			alice.sees(bob.id, idleWith(presence.Monitor))
 			alice.send("bob", "read")
 			w.Until("a notice", func() bool { return len(m.printed()) == 1 })
 			bob.read()
@@ -41,8 +41,8 @@ func TestAClockJumpKeepsOrderNoticesAndMail(t *testing.T) {
 				UPDATE peers SET started_at = started_at + ?1, active_at = active_at + ?1, depth_at = depth_at + ?1;
 				UPDATE upkeep SET pruned_at = ?2; COMMIT`, shift, then)
 			w.Check(err)
-			box := inbox.Root(state).Seat(inbox.GrokSeat(bob.native)).Owner().Read().Box
-			w.Check(box.Notice().Update(func(n *inbox.Notice) { n.ToldAt, n.HeardAt = n.ToldAt+shift, n.HeardAt+shift }))
+			box := presence.Root(state).Seat(presence.GrokSeat(bob.native)).Owner().Read().Box
+			w.Check(box.Notice().Update(func(n *presence.Notice) { n.ToldAt, n.HeardAt = n.ToldAt+shift, n.HeardAt+shift }))
 
 			alice.send("bob", "after")
 			w.Until("a notice after the jump", func() bool { return len(m.printed()) > 2 })

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/sqlite"
@@ -75,17 +75,17 @@ func TestWaitsAndMonitorWorkWithoutInotify(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	w.Check(w.Command("unshare", "-Ur", "sh", "-ec", spoil+"; exec agent-intercom-grok-wake monitor bob >lines 2>&1").Start())
-	alice.sees(bob.id, idleWith(inbox.Monitor))
+	alice.sees(bob.id, idleWith(presence.Monitor))
 	alice.send("bob", "wake up")
-	w.Until("the notice alone", func() bool { return w.Read("lines") == inbox.Mark{Unread: 1}.Text()+"\n" })
+	w.Until("the notice alone", func() bool { return w.Read("lines") == presence.Mark{Unread: 1}.Text()+"\n" })
 }
 
 func TestTornAndDeletedFilesAreRebuilt(t *testing.T) {
 	w, state := stateWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	m := startMonitor(w, bob.native)
-	alice.sees(bob.id, idleWith(inbox.Monitor))
-	box := inbox.Root(state).Seat(inbox.GrokSeat(bob.native)).Owner().Read().Box
+	alice.sees(bob.id, idleWith(presence.Monitor))
+	box := presence.Root(state).Seat(presence.GrokSeat(bob.native)).Owner().Read().Box
 	for i, spoil := range []func(string) error{
 		func(path string) error { return os.Truncate(path, 9) },
 		os.Remove,

@@ -6,7 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 )
 
@@ -45,12 +45,12 @@ func TestGrokWakesGrokByMonitor(t *testing.T) {
 	}
 	helper.Say("hello")
 	helper.See("resting")
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Monitor))
 	asker := w.Grok()
 	watcher.sees("grok-"+asker.ID, online)
 	askAcross(t, w, asker, helper)
 
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Monitor))
 	helper.Say("/rename Port Keeper")
 	watcher.sees("grok-"+helper.ID, func(s tools.Session) bool { return s.Name == "Port Keeper" })
 	watcher.mustAnswer(t, "port keeper", "still there?")
@@ -64,8 +64,8 @@ func TestGrokWakesGrokByLeaderWithoutAPrompt(t *testing.T) {
 	w := grokWorld(t)
 	w.Leader()
 	watcher, helper, asker := join(w, "watcher"), w.Grok("--leader"), w.Grok("--leader")
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Leader))
-	watcher.sees("grok-"+asker.ID, idleWith(inbox.Leader))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Leader))
+	watcher.sees("grok-"+asker.ID, idleWith(presence.Leader))
 	askAcross(t, w, asker, helper)
 	helper.See("resting")
 	for _, request := range w.Model.Requests() {
@@ -86,10 +86,10 @@ func TestMonitorIsOfferedWithoutSetup(t *testing.T) {
 		helper.See("resting")
 		return len(w.Model.Requests(model.After("monitor"))) > 0
 	})
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Monitor))
 	watcher.mustAnswer(t, "grok-"+helper.ID, "awake?")
 
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Monitor))
 	helper.Say("/new") // The first session is now out of sight, and has no guard.
 	watcher.sees("grok-"+helper.ID, func(s tools.Session) bool { return strings.Contains(s.Obstacle, "nobody can see") })
 	if result := asked(t, watcher.Start("intercom_ask", args{"to": "grok-" + helper.ID, "message": "there?", "timeout_ms": 2500})); result.OK {
@@ -121,14 +121,14 @@ func TestHiddenTurnAnswersAndCannotOpenADialog(t *testing.T) {
 		model.Intercom("intercom_reply", args{"message": "echo: which port?"})))
 	watcher := join(w, "watcher")
 	terminal, id := welcome(w, watcher)
-	watcher.sees(id, idleWith(inbox.Leader))
+	watcher.sees(id, idleWith(presence.Leader))
 	watcher.mustAnswer(t, id, "which port?")
 	seen := w.Await(model.After("intercom_reply")).Text()
 	if strings.Count(seen, "nobody can see this session") < 2 || strings.Contains(seen, "a private matter") || !strings.Contains(seen, "the port is 8080") {
 		t.Error("the guard did not deny exactly the command and the read outside")
 	}
 
-	watcher.sees(id, idleWith(inbox.Leader))
+	watcher.sees(id, idleWith(presence.Leader))
 	w.Model.Script(model.Steps(model.Call("read_file", args{"target_file": "../private.txt"}), model.Say("all is well")))
 	terminal.Say("my first prompt")
 	w.Await(model.Saw("my first prompt"))
@@ -158,9 +158,9 @@ func TestSessionsOfOneLeaderDoNotShareAConfiguredID(t *testing.T) {
 	watcher := join(w, "watcher")
 	w.With("AGENT_INTERCOM_SESSION_ID=worker").Leader()
 	w.Grok("--leader")
-	watcher.sees("worker", idleWith(inbox.Leader))
+	watcher.sees("worker", idleWith(presence.Leader))
 	second := w.Grok("--leader")
-	watcher.sees("grok-"+second.ID, idleWith(inbox.Leader))
+	watcher.sees("grok-"+second.ID, idleWith(presence.Leader))
 	watcher.mustAnswer(t, "grok-"+second.ID, "are you the second?")
 }
 
@@ -169,12 +169,12 @@ func TestConfiguredAddressStaysWithTheWindowAfterNew(t *testing.T) {
 	watcher, window := join(w, "watcher"), w.With("AGENT_INTERCOM_SESSION_ID=w1", "AGENT_INTERCOM_SESSION_NAME=worker").Grok()
 	watcher.sees("w1", online)
 	window.Say("hello")
-	watcher.sees("w1", idleWith(inbox.Monitor))
+	watcher.sees("w1", idleWith(presence.Monitor))
 	window.Say("/new")
 	watcher.sees("grok-"+window.ID, func(s tools.Session) bool { return s.Unseen })
 	watcher.sees("w1", online)
 	window.Say("hello again")
-	watcher.sees("w1", idleWith(inbox.Monitor))
+	watcher.sees("w1", idleWith(presence.Monitor))
 	watcher.mustAnswer(t, "worker", "who is there?")
 	if window.Owns(w.Await(model.Saw("who is there?"))) {
 		t.Error("the abandoned session took the mail")
@@ -189,7 +189,7 @@ func TestLeaderRouteCanBeSwitchedOffAndRunFromOutside(t *testing.T) {
 		t.Fatalf("%+v", listed)
 	}
 	outside := startMonitor(w, helper.ID, "--leader-socket", leader.Socket)
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Leader))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Leader))
 	watcher.mustAnswer(t, "grok-"+helper.ID, "awake?")
 	if lines := outside.printed(); lines != nil {
 		t.Errorf("it printed %q", lines)
@@ -202,7 +202,7 @@ func TestInProcessSessionIgnoresALeaderThatDoesNotHostIt(t *testing.T) {
 	watcher, helper := join(w, "watcher"), w.With("AGENT_INTERCOM_GROK_LEADER_SOCKET="+leader.Socket).Grok()
 	watcher.sees("grok-"+helper.ID, online)
 	helper.Say("hello")
-	watcher.sees("grok-"+helper.ID, idleWith(inbox.Monitor))
+	watcher.sees("grok-"+helper.ID, idleWith(presence.Monitor))
 }
 
 func TestHeadlessGrokEndsEvenIfItsModelStartsTheMonitor(t *testing.T) {
@@ -270,7 +270,7 @@ func TestMailAtTheEndOfATurnThatLostItsWindowIsGuarded(t *testing.T) {
 		<-sent
 		return model.Say("done")
 	})
-	seat := inbox.Root(w.Path("~/.local/state/agent-intercom")).Seat(inbox.GrokSeat(window.ID))
+	seat := presence.Root(w.Path("~/.local/state/agent-intercom")).Seat(presence.GrokSeat(window.ID))
 	w.Until("the server to find its window", func() bool { return seat.Owner().Read().Window.PID != 0 })
 	window.Say("take your time")
 	watcher.sees(id, func(s tools.Session) bool { return s.Activity == "busy" })

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -189,7 +189,7 @@ func TestAWaitTakesNoMailFromAnAddressThatItsSessionHasLeft(t *testing.T) {
 	show("old")
 	alice, old := join(w, "alice"), resume(w.With("AGENT_INTERCOM_SESSION_ID=desk"), "old", "desk")
 	wait := old.Start("intercom_pending", args{"wait_ms": 600_000, "mark_read": true})
-	alice.sees("desk", func(s tools.Session) bool { return s.Route == inbox.Wait })
+	alice.sees("desk", func(s tools.Session) bool { return s.Route == presence.Wait })
 	show("new") // as /new does
 	alice.sees(old.id, online)
 	successor := resume(w.With("AGENT_INTERCOM_SESSION_ID=desk"), "new", "desk")

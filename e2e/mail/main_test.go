@@ -16,7 +16,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -78,7 +78,7 @@ func seated(s tools.Session) bool {
 	return s.Online && !strings.Contains(s.Obstacle, "its host has no wake")
 }
 
-func idleWith(route inbox.Route) func(tools.Session) bool {
+func idleWith(route presence.Route) func(tools.Session) bool {
 	return func(s tools.Session) bool { return s.Route == route && s.Activity != "busy" }
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -21,7 +21,7 @@ func TestMonitorSpeaksOncePerBurstAndOnlyOfNewMail(t *testing.T) {
 	alice.send("bob", "looked at already")
 	call[tools.Pending](bob, "pending", args{})
 	m := startMonitor(w, bob.native)
-	alice.sees(bob.id, idleWith(inbox.Monitor))
+	alice.sees(bob.id, idleWith(presence.Monitor))
 	duplicate := startMonitor(w, bob.id)
 	w.Until("the duplicate to exit", duplicate.exited)
 	lines := func(want int) {
@@ -57,7 +57,7 @@ func TestMonitorCarriesOnOverAServerRestart(t *testing.T) {
 	w := rig.New(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	m := startMonitor(w, bob.native)
-	alice.sees(bob.id, idleWith(inbox.Monitor))
+	alice.sees(bob.id, idleWith(presence.Monitor))
 	bob.Kill()
 	alice.send("bob", "while it was down")
 	if time.Sleep(settle); m.printed() != nil {

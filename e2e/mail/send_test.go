@@ -11,7 +11,7 @@ import (
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -141,7 +141,7 @@ func TestMirrorHasTheContractsRecord(t *testing.T) {
 	alice := join(w, "alice")
 	join(w.With("CLAUDE_INTERCOM_INBOX=logs/bob.jsonl"), "bob")
 	sent := alice.send("bob", "two\nlines")
-	var line inbox.Line
+	var line presence.Line
 	w.Check(json.Unmarshal([]byte(w.Read("logs/bob.jsonl")), &line))
 	want := fmt.Sprintf(`{"ts":%d,"fromId":%q,"fromName":"alice","messageId":%q,"expectsReply":false,"kind":"message","text":"two\nlines"}`+"\n", line.Time, alice.id, sent.MessageID)
 	if got := w.Read("logs/bob.jsonl"); got != want || line.Time == 0 {
@@ -152,7 +152,7 @@ func TestMirrorHasTheContractsRecord(t *testing.T) {
 func TestPendingWaitsAndACancelledWaitTakesNothing(t *testing.T) {
 	w := rig.New(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
-	waiting := func(s tools.Session) bool { return s.Route == inbox.Wait }
+	waiting := func(s tools.Session) bool { return s.Route == presence.Wait }
 	wait := bob.Start("intercom_pending", args{"wait_ms": 600_000, "mark_read": true})
 	alice.sees(bob.id, waiting)
 	wait.Cancel()

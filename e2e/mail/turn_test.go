@@ -8,7 +8,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 )
 
 // withoutMonitor opens a Claude whose copy of the plugin has only the waiter.
@@ -26,13 +26,13 @@ func TestMailAroundTheEndOfATurnIsAnnounced(t *testing.T) {
 	}
 	for _, c := range []struct {
 		host  string
-		route inbox.Route
+		route presence.Route
 		open  func(*rig.World) *rig.Session
 	}{
-		{"grok", inbox.Leader, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
-		{"grok", inbox.Monitor, func(w *rig.World) *rig.Session { return w.Grok() }},
-		{"claude", inbox.Monitor, func(w *rig.World) *rig.Session { return w.Claude("--plugin-dir", w.Plugin()) }},
-		{"claude", inbox.Waiter, withoutMonitor},
+		{"grok", presence.Leader, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
+		{"grok", presence.Monitor, func(w *rig.World) *rig.Session { return w.Grok() }},
+		{"claude", presence.Monitor, func(w *rig.World) *rig.Session { return w.Claude("--plugin-dir", w.Plugin()) }},
+		{"claude", presence.Waiter, withoutMonitor},
 	} {
 		t.Run(c.host+"/"+string(c.route), func(t *testing.T) {
 			w := grokWorld(t)
@@ -45,7 +45,7 @@ func TestMailAroundTheEndOfATurnIsAnnounced(t *testing.T) {
 			})
 			watcher, session := join(w, "watcher"), c.open(w)
 			id, random := c.host+"-"+session.ID, rand.New(rand.NewPCG(*seed, 0))
-			if watcher.sees(id, online); c.host == "grok" && c.route == inbox.Monitor {
+			if watcher.sees(id, online); c.host == "grok" && c.route == presence.Monitor {
 				session.Say("hello") // The monitor is started in a turn.
 			}
 			watcher.sees(id, idleWith(c.route))

@@ -8,7 +8,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 )
 
@@ -16,7 +16,7 @@ func answerAsks(r *model.Request) model.Reply {
 	switch {
 	case r.Called() == "intercom_pending":
 		return model.Intercom("intercom_reply", args{"message": "At your service"})
-	case r.Has(inbox.Automated):
+	case r.Has(presence.Automated):
 		return model.Intercom("intercom_pending", args{"mark_read": true})
 	}
 	return model.Say("I have answered.")
@@ -28,7 +28,7 @@ func (p person) openWorker(name string, words ...string) (*rig.Terminal, tools.S
 	var found tools.Session
 	p.Until(name+" to be listed", func() bool {
 		for _, found = range decoded[tools.Listing](p, "list").Sessions {
-			if found.Name == name && found.Route == inbox.Leader {
+			if found.Name == name && found.Route == presence.Leader {
 				return true
 			}
 		}

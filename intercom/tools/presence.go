@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
@@ -34,11 +34,11 @@ type Status struct {
 	Unread         int    `json:"unread_messages"`
 	PendingAsks    int    `json:"pending_asks"`
 	Tasks
-	inbox.Reach
-	Monitor  string     `json:"monitor,omitempty"`
-	Setup    string     `json:"setup,omitempty"`
-	Broker   string     `json:"broker,omitempty"`
-	StateDir inbox.Root `json:"state_dir"`
+	presence.Reach
+	Monitor  string        `json:"monitor,omitempty"`
+	Setup    string        `json:"setup,omitempty"`
+	Broker   string        `json:"broker,omitempty"`
+	StateDir presence.Root `json:"state_dir"`
 }
 
 // Status says what is outstanding, and what stands between mail and a wake.
@@ -94,7 +94,7 @@ type Session struct {
 	Origin       string `json:"origin"`
 	Online       bool   `json:"online"`
 	Unread       int    `json:"unread,omitempty"`
-	inbox.Reach
+	presence.Reach
 }
 
 // List lists the peers of the session's scope.

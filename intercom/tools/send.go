@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
@@ -71,7 +71,7 @@ func outcome(r intercom.Receipt) Outcome {
 		return Outcome{"online", fmt.Sprintf("stored, but it wakes nobody: this conversation is past %d hops with no person typing. Stop, and tell your user", r.PastHops)}
 	case r.Peer.Route == "":
 		return Outcome{"online", "stored, but the peer cannot be woken: " + r.Peer.Obstacle}
-	case r.Peer.Route == inbox.Hook:
+	case r.Peer.Route == presence.Hook:
 		return Outcome{"online", "stored; the peer is told at its turn's next step, but nothing wakes it if that turn was interrupted"}
 	case r.Peer.Unseen:
 		return Outcome{"waking", "nobody sees that session, so it may only read its project and answer"}

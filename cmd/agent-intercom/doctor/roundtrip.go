@@ -16,7 +16,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -117,12 +117,12 @@ func (t *trip) monitor(store *intercom.Store) (<-chan bool, error) {
 	}
 	noticed := make(chan bool, 1)
 	go func() { noticed <- bufio.NewScanner(out).Scan() }()
-	return noticed, store.Watcher().Until(t.ctx, func(next *inbox.Next) (bool, error) {
+	return noticed, store.Watcher().Until(t.ctx, func(next *presence.Next) (bool, error) {
 		if len(noticed) > 0 {
 			return false, errors.New("it ends or speaks before there is mail")
 		}
 		next.After(10 * time.Millisecond)
 		peers, err := store.Peers("", false)
-		return slices.ContainsFunc(peers, func(p intercom.Peer) bool { return p.Route == inbox.Monitor }), err
+		return slices.ContainsFunc(peers, func(p intercom.Peer) bool { return p.Route == presence.Monitor }), err
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
@@ -48,7 +48,7 @@ func (s Screen) State(peer tools.Session) string {
 
 func (s Screen) wake(peer tools.Session) string {
 	switch {
-	case !peer.Online || peer.Host == host.Broker || peer.Host == host.Shell && peer.Route != inbox.Wait:
+	case !peer.Online || peer.Host == host.Broker || peer.Host == host.Shell && peer.Route != presence.Wait:
 		return s.Paint(Dim, "-")
 	case peer.Route == "":
 		return s.Paint(Red, "none")

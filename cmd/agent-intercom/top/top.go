@@ -10,7 +10,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 )
 
@@ -52,7 +52,7 @@ func Run(ctx context.Context, desk tools.Desk, jobs *executor.Store) error {
 func watchMail(ctx context.Context, session *intercom.Session, deliver func(tea.Msg)) error {
 	store := session.Store()
 	var overview intercom.Overview
-	return store.Watcher().Until(ctx, func(next *inbox.Next) (_ bool, err error) {
+	return store.Watcher().Until(ctx, func(next *presence.Next) (_ bool, err error) {
 		next.On(store.Root().Changes())
 		if overview, err = session.Overview(keptMessages, overview); err == nil {
 			deliver(overview)

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/contain"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/wake"
 )
@@ -110,7 +110,7 @@ func (w *Worker) rename(socket string) error {
 
 // endLeader ends the leader that Grok started on our socket. While its lock is held, the pid in that file is the leader's.
 func endLeader(socket string) {
-	lock := inbox.Lock(strings.TrimSuffix(socket, ".sock") + ".lock")
+	lock := presence.Lock(strings.TrimSuffix(socket, ".sock") + ".lock")
 	holder, _ := os.ReadFile(string(lock))
 	if pid, _ := strconv.Atoi(strings.TrimSpace(string(holder))); pid > 1 && lock.Held() && syscall.Kill(pid, syscall.SIGTERM) == nil {
 		for deadline := time.Now().Add(leaderLeaving); lock.Held() && time.Now().Before(deadline); {

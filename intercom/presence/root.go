@@ -1,6 +1,6 @@
-// Package inbox is the part of the state folder that can be used without the database: each
+// Package presence is the part of the state folder that can be used without the database: each
 // peer's mirror and marks, each host session's seat, and the locks that say who is alive.
-package inbox
+package presence
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package bridge
+package broker
 
 import (
 	"bytes"
@@ -18,8 +18,8 @@ import (
 	"unicode/utf8"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/bridge/brokertest"
-	"agent-intercom/intercom/inbox"
+	"agent-intercom/intercom/broker/brokertest"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/frame"
 	"agent-intercom/internal/host"
 )
@@ -124,7 +124,7 @@ func TestMailThatIsNotStoredIsNotAcknowledged(t *testing.T) {
 
 func TestMailIsAcknowledgedOnlyOnceStored(t *testing.T) {
 	_, theirs, ours := network(t, time.Minute, brokertest.Options{AckTimeout: time.Minute})
-	writer := must(inbox.Lock(filepath.Join(string(ours.Store().Root()), "write.lock")).Take())
+	writer := must(presence.Lock(filepath.Join(string(ours.Store().Root()), "write.lock")).Take())
 	theirs.Write(brokertest.Frame{Type: "send", To: "ours", Message: new(brokertest.Text("m1", "hello"))})
 	time.Sleep(300 * time.Millisecond) // Time to go wrong in. A slow machine can only make this pass.
 	if early := theirs.Frames("delivered"); len(early) > 0 {

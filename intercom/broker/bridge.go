@@ -1,6 +1,6 @@
-// Package bridge keeps a session registered with an Agent Intercom broker while there is one, and carries mail between
+// Package broker keeps a session registered with an Agent Intercom broker while there is one, and carries mail between
 // the two. It speaks version 4 of that protocol. It starts no broker, and writes none of the broker's files.
-package bridge
+package broker
 
 import (
 	"cmp"
