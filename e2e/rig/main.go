@@ -5,6 +5,7 @@
 package rig
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -17,7 +18,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gofrs/flock"
+	"agent-intercom/internal/lock"
 )
 
 // setupVariable hands a setup to the isolated copy of the process.
@@ -92,11 +93,11 @@ func (s setup) build() error {
 	if err := os.MkdirAll(s.Programs, 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(s.Programs + ".lock")
-	if err := lock.Lock(); err != nil {
+	turn, err := lock.Wait(context.Background(), s.Programs+".lock", lock.Exclusive)
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer turn.Close()
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", s.Programs+"/", "./cmd/...")
 	cmd.Dir, cmd.Env = s.Repo, append(os.Environ(), "CGO_ENABLED=0") // as the launcher builds them
 	if out, err := cmd.CombinedOutput(); err != nil {

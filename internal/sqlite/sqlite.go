@@ -11,8 +11,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // registers the driver
+
+	"agent-intercom/internal/lock"
 )
 
 // ErrNewer means that a later release wrote the database.
@@ -72,11 +73,11 @@ func migrate(ctx context.Context, db *sql.DB, path string, steps []Step) error {
 		return err
 	}
 	// The switch to WAL ignores the busy timeout, so first openers take turns.
-	lock := flock.New(path + ".setup.lock")
-	if err := lock.Lock(); err != nil {
+	turn, err := lock.Wait(ctx, path+".setup.lock", lock.Exclusive)
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer turn.Close()
 	missing, err := missingSteps(ctx, db, steps)
 	if err != nil || len(missing) == 0 {
 		return err
