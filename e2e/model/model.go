@@ -1,5 +1,5 @@
-// Package model is a scripted language model on loopback. It answers Grok Build in OpenAI's chat
-// completions and Claude Code in Anthropic's messages, for the tests, the benchmarks and the demo.
+// Package model is a scripted language model on loopback. It speaks OpenAI's chat completions and
+// responses and Anthropic's messages to the hosts, for the tests, the benchmarks and the demo.
 package model
 
 import (
@@ -11,8 +11,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"agent-intercom/internal/host"
 )
 
 // Server is a running model.
@@ -34,8 +32,9 @@ func Start() (*Server, error) {
 	}
 	s := &Server{URL: "http://" + listener.Addr().String(), scripts: map[string]Script{"": Steps()}, grown: make(chan struct{})}
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/chat/completions", s.handler(host.Grok, "X-Grok-Session-Id", streamChat))
-	mux.Handle("POST /v1/messages", s.handler(host.Claude, "X-Claude-Code-Session-Id", streamMessages))
+	mux.Handle("POST /v1/chat/completions", s.handler(parseMessages, streamChat))
+	mux.Handle("POST /v1/messages", s.handler(parseMessages, streamMessages))
+	mux.Handle("POST /v1/responses", s.handler(parseResponses, streamResponses))
 	s.http.Handler = mux
 	go func() { _ = s.http.Serve(listener) }() // returns when closed
 	return s, nil
@@ -85,17 +84,19 @@ func (s *Server) Wait(ctx context.Context, conditions ...func(*Request) bool) (*
 	}
 }
 
-func (s *Server) handler(kind host.Kind, sessionHeader string, stream func(io.Writer, *Request, Reply)) http.HandlerFunc {
+func (s *Server) handler(parse func(*Request) error, stream func(io.Writer, *Request, Reply)) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		r := &Request{Host: kind, Session: req.Header.Get(sessionHeader), At: time.Now(), Header: req.Header}
+		r := &Request{At: time.Now(), Header: req.Header}
+		r.Host, r.Session = sender(req)
 		var err error
 		if r.Body, err = io.ReadAll(req.Body); err == nil {
-			err = r.parse()
+			err = parse(r)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
+		r.Side = r.isSide()
 		reply := s.record(r)(r)
 		select {
 		case <-time.After(reply.Delay):
@@ -129,12 +130,15 @@ func (s *Server) record(r *Request) Script {
 	return s.scripts[""]
 }
 
-// Title is the automatic title of every Grok session.
+// Title is the automatic title of every session.
 const Title = "Scripted session"
 
 func answerSide(r *Request) Reply {
 	if r.Offers("session_title") {
 		return Call("session_title", Args{"session_title": Title})
+	}
+	if r.wantsJSON {
+		return Say(encode(Args{"title": Title}))
 	}
 	return Say(Title)
 }

@@ -18,7 +18,7 @@ const (
 	Tool      = "tool" // the result of a call
 )
 
-// Message is one entry of a conversation, in the same shape for both hosts.
+// Message is one entry of a conversation, in the same shape for every host.
 type Message struct {
 	Role  string
 	Text  string
@@ -35,6 +35,8 @@ type Request struct {
 	Side     bool     // for a title, a summary or a suggestion, and no part of the conversation
 	Header   http.Header
 	Body     []byte
+
+	wantsJSON bool // the reply must fit a schema, as Codex's titles do
 }
 
 // New returns the messages that follow the model's last reply.
@@ -85,12 +87,32 @@ func (r *Request) Called() string {
 // Offers reports whether the host offered the function of that name.
 func (r *Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
 
-// isSide knows the side requests of Grok Build 1.0.41 and Claude Code 2.1.358.
+// The hosts that speak the same protocols as Grok Build.
+const (
+	Codex    host.Kind = "codex"
+	OpenCode host.Kind = "opencode"
+)
+
+// sender tells from a request's path and headers which host sent it, and for which session.
+func sender(req *http.Request) (kind host.Kind, session string) {
+	switch {
+	case req.URL.Path == "/v1/messages":
+		return host.Claude, req.Header.Get("X-Claude-Code-Session-Id")
+	case strings.HasPrefix(req.UserAgent(), "opencode/"):
+		return OpenCode, req.Header.Get("X-Session-Id")
+	case req.Header.Get("X-Codex-Turn-Metadata") != "":
+		return Codex, req.Header.Get("Thread-Id")
+	default:
+		return host.Grok, req.Header.Get("X-Grok-Session-Id")
+	}
+}
+
+// isSide knows the side requests of the hosts' pinned versions.
 func (r *Request) isSide() bool {
 	if r.Host == host.Grok {
 		return r.Offers("session_title") || strings.HasPrefix(r.Header.Get("X-Grok-Req-Id"), "xai-")
 	}
-	return len(r.Tools) == 0 || r.Has("[SUGGESTION MODE")
+	return r.wantsJSON || len(r.Tools) == 0 || r.Has("[SUGGESTION MODE")
 }
 
 func join(messages []Message) string {

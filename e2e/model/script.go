@@ -57,6 +57,11 @@ func Shell(command string) Reply {
 	return Call(grokShell, Args{"command": command, "description": "Run a command"})
 }
 
+// Patch calls Codex's apply_patch, which takes plain text. The lines go between the patch's first and last line.
+func Patch(lines ...string) Reply {
+	return Call("apply_patch", freeform("*** Begin Patch\n"+strings.Join(lines, "\n")+"\n*** End Patch\n"))
+}
+
 // Steps gives the replies in order, one to a request, and then says "ok".
 func Steps(replies ...Reply) Script {
 	var taken atomic.Int64
@@ -94,6 +99,9 @@ func (c ToolCall) function(r *Request) (name, args string) {
 	switch {
 	case r.Host == host.Grok && c.Server != "":
 		name, input = grokUseTool, useTool{c.Server + "__" + c.Name, c.Args}
+	case r.Host == OpenCode && c.Server != "":
+		name = c.Server + "_" + c.Name
+	case r.Host == Codex && c.Server != "": // The server is named by the call's namespace.
 	case c.Server != "":
 		// A server that the user added has a shorter name than a plugin's. Deferred tools are named only in the text.
 		if name = "mcp__" + c.Server + "__" + c.Name; !r.Offers(name) && !strings.Contains(r.Text(), "\n"+name) {
@@ -101,6 +109,10 @@ func (c ToolCall) function(r *Request) (name, args string) {
 		}
 	case r.Host == host.Claude && name == grokShell:
 		name = "Bash"
+	case r.Host == OpenCode && name == grokShell:
+		name = "bash"
+	case r.Host == Codex && name == grokShell:
+		name, input = "exec_command", Args{"cmd": c.Args.(Args)["command"]}
 	}
 	return name, encode(input)
 }
@@ -112,7 +124,7 @@ func (c ToolCall) shortName() string {
 		name = wrapped.Name
 	}
 	parts := strings.Split(name, "__")
-	return parts[len(parts)-1]
+	return strings.TrimPrefix(parts[len(parts)-1], host.Product+"_") // OpenCode joins the names with one underscore.
 }
 
 func encode(v any) string {

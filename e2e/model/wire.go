@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// body is what the requests of the two protocols hold between them.
+// body is what the requests of chat completions and of messages hold between them.
 type body struct {
 	System   content
 	Messages []struct {
@@ -45,15 +45,15 @@ func (c *content) UnmarshalJSON(data []byte) error {
 func (c content) text() string {
 	var texts []string
 	for _, b := range c {
-		if b.Type == "text" {
+		if strings.HasSuffix(b.Type, "text") { // The Responses API has input_text and output_text.
 			texts = append(texts, b.Text)
 		}
 	}
 	return strings.Join(texts, "\n")
 }
 
-// parse fills in the conversation and the tools from r.Body.
-func (r *Request) parse() error {
+// parseMessages fills in the conversation and the tools from the body of a chat completions or messages request.
+func parseMessages(r *Request) error {
 	var b body
 	if err := json.Unmarshal(r.Body, &b); err != nil {
 		return err
@@ -81,7 +81,6 @@ func (r *Request) parse() error {
 			r.Messages = append(r.Messages, message)
 		}
 	}
-	r.Side = r.isSide()
 	return nil
 }
 

@@ -36,6 +36,8 @@ api_key = "dummy"
 "projects":{%q:{"hasTrustDialogAccepted":true},%q:{"hasTrustDialogAccepted":true}}}`, w.Home, w.Project))
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY=dummy", "ANTHROPIC_BASE_URL="+w.Model.URL,
 		"CLAUDE_CODE_TMPDIR="+w.Getenv("TMPDIR"), "DISABLE_AUTOUPDATER=1")
+	w.configureCodex()
+	w.configureOpenCode()
 }
 
 // Session is a host's TUI.

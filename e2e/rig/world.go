@@ -18,12 +18,12 @@ import (
 	"agent-intercom/e2e/model"
 )
 
-// World is one user's machine: a home with both hosts configured for a model of its own.
+// World is one user's machine: a home with every host configured for a model of its own.
 // Its methods fail the test instead of returning errors, and all that runs in it is ended at the clean-up.
 type World struct {
 	Root     string // holds Home, and the world's temp folder beside it
 	Home     string
-	Project  string // an empty folder in Home that both hosts trust, where commands start
+	Project  string // an empty folder in Home that the hosts trust, where commands start
 	Model    *model.Server
 	Env      []string      // the whole environment of what is started from now on; the last value of a name wins
 	Patience time.Duration // how long a wait or a command may take
@@ -207,7 +207,7 @@ func (w *World) find(name string) string {
 		return w.Path(name)
 	}
 	dirs := filepath.SplitList(w.Getenv("PATH"))
-	if name == "grok" || name == "claude" {
+	if slices.Contains([]string{"grok", "claude", "codex", "opencode"}, name) {
 		dirs = []string{prepared.Hosts} // never the developer's own
 	}
 	for _, dir := range dirs {
