@@ -13,7 +13,7 @@ import (
 
 // Record is the path of a small JSON file that several processes read and change.
 // Everything in one can be rebuilt, so a missing or damaged file reads as the zero value.
-type Record[T comparable] string
+type Record[T any] string
 
 // Read returns the present value.
 func (r Record[T]) Read() (value T) {
@@ -31,16 +31,14 @@ func (r Record[T]) Update(change func(*T)) error {
 		return err
 	}
 	defer file.Close()
-	before, size, err := load[T](file, syscall.LOCK_EX)
+	value, size, err := load[T](file, syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}
-	after := before
-	if change(&after); after == before {
-		return nil
-	}
-	data, err := json.Marshal(after)
-	if err != nil {
+	before, _ := json.Marshal(value) // If this fails, so does the next.
+	change(&value)
+	data, err := json.Marshal(value)
+	if err != nil || bytes.Equal(data, before) {
 		return err
 	}
 	// One padded write in place: a kill cannot tear it, and a rename would make ext4 flush.
