@@ -1,0 +1,203 @@
+package tree
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/fspath"
+)
+
+const (
+	// ClaimIdle is how long a session may do nothing before its claims end.
+	ClaimIdle = time.Hour
+	// MaxClaims is how many claims one session may hold.
+	MaxClaims = 1000
+	// MaxNote is the length of a claim's note, in characters.
+	MaxNote = 200
+)
+
+// Claim reserves files for one session.
+type Claim struct {
+	// Pattern is the real path of a file or folder, or a glob that starts with one.
+	Pattern string
+	Note    string
+	Holder  Identity
+	Since   time.Time
+}
+
+// ClaimedError means that another session has claimed a path.
+type ClaimedError struct {
+	// Path is the file or pattern that was asked for.
+	Path  string
+	Claim Claim
+}
+
+func (e *ClaimedError) Error() string {
+	holder := e.Claim.Holder
+	if holder.ID == "" {
+		return fmt.Sprintf("%s is claimed by a session in another scope", e.Path)
+	}
+	text := fmt.Sprintf("%s is claimed by %q (id %s)", e.Path, holder.Name, holder.ID)
+	if e.Claim.Pattern != e.Path {
+		text += ", as part of " + e.Claim.Pattern
+	}
+	if e.Claim.Note != "" {
+		text += fmt.Sprintf(", with the note %q", e.Claim.Note)
+	}
+	return text
+}
+
+// In returns the error as a session in scope may see it. Claims hold across scopes, since the
+// files are the same, but say nothing of their holder there.
+func (e *ClaimedError) In(scope string) *ClaimedError {
+	if e.Claim.Holder.Scope == scope {
+		return e
+	}
+	return &ClaimedError{Path: e.Path}
+}
+
+// notes are a session's notes by pattern. They are kept out of the table, which every edit reads.
+type notes map[string]string
+
+func (s Session) notes() presence.Record[notes] {
+	return presence.Record[notes](filepath.Join(string(s.box), "claim-notes.json"))
+}
+
+// CheckClaims returns a *ClaimedError for the first of some absolute paths that a session has
+// claimed, other than the session with the box own. A table that cannot be read stops nothing.
+func (s State) CheckClaims(paths []string, own presence.Box) error {
+	if len(paths) == 0 || !exists(s.path("claims")) {
+		return nil
+	}
+	targets := make([][]byte, len(paths))
+	for i, path := range paths {
+		targets[i] = []byte(folded(realPath(path)))
+	}
+	rows, err := s.readRows(func(line []byte) bool {
+		return slices.ContainsFunc(targets, func(target []byte) bool { return mayCover(line, target) })
+	})
+	faultlog.Record(string(s.root), "reading claims", err)
+	h, self := s.holders(), s.Session(own).key()
+	for i, path := range paths {
+		target := string(targets[i])
+		for _, r := range rows {
+			if r.session != self && r.covers(target) && h.holds(r) {
+				return &ClaimedError{Path: path, Claim: h.claim(r)}
+			}
+		}
+	}
+	return nil
+}
+
+// Claims returns all claims that hold, the oldest first.
+func (s State) Claims() (claims []Claim, err error) {
+	h := s.holders()
+	rows, err := h.holdingRows()
+	for _, r := range rows {
+		claims = append(claims, h.claim(r))
+	}
+	return claims, err
+}
+
+// Claim reserves files, folders and globs, which are absolute or relative to dir. It takes all of
+// them or none. If one overlaps a claim of another session, the error is a *ClaimedError.
+func (s Session) Claim(dir string, paths []string, note string) error {
+	if length := utf8.RuneCountInString(note); length > MaxNote {
+		return fmt.Errorf("the note has %d characters and the limit is %d; shorten it", length, MaxNote)
+	}
+	wanted, err := parsePatterns(dir, paths)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(wanted, func(p pattern) bool { return tooWide(p, dir) }); i >= 0 {
+		return fmt.Errorf("%s would reach into every project; claim something narrower", wanted[i])
+	}
+	self, err := s.act(func(*activity) {})
+	if err != nil {
+		return err
+	}
+	return s.state.updateTable(func(rows []row, h *holders) ([]row, error) {
+		for _, p := range wanted {
+			if i := slices.IndexFunc(rows, func(r row) bool { return r.session != s.key() && r.overlaps(p) }); i >= 0 {
+				clash := &ClaimedError{Path: p.String(), Claim: h.claim(rows[i])}
+				return nil, clash.In(self.Scope)
+			}
+			if !slices.ContainsFunc(rows, func(r row) bool { return r.session == s.key() && r.pattern == p }) {
+				rows = append(rows, row{pattern: p, session: s.key(), term: self.Term, at: s.state.now().UnixMilli()})
+			}
+		}
+		own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.session != s.key() })
+		if len(own) > MaxClaims {
+			return nil, fmt.Errorf("a session can hold %d claims; release some, or claim their folder", MaxClaims)
+		}
+		return rows, s.keepNotes(own, wanted, note)
+	})
+}
+
+// tooWide reports whether a pattern starts at the home folder or above, from somewhere else.
+func tooWide(p pattern, dir string) bool {
+	home, _ := os.UserHomeDir() // Without one, only the root is too wide.
+	return fspath.Within(folded(realPath(filepath.Join("/", home))), p.base) && p.base != folded(realPath(dir))
+}
+
+// keepNotes gives note to the patterns just claimed, and drops the notes of claims that have ended.
+func (s Session) keepNotes(own []row, claimed []pattern, note string) error {
+	return s.notes().Update(func(stored *notes) {
+		kept := notes{}
+		for _, r := range own {
+			kept[r.String()] = (*stored)[r.String()]
+		}
+		for _, p := range claimed {
+			kept[p.String()] = note
+		}
+		*stored = kept
+	})
+}
+
+// Release ends the session's claims that lie within paths or, given no paths, all of them.
+func (s Session) Release(dir string, paths []string) ([]Claim, error) {
+	patterns, err := parsePatterns(dir, paths)
+	if err != nil {
+		return nil, err
+	}
+	return s.state.remove(func(r row, _ Identity) bool {
+		within := slices.ContainsFunc(patterns, func(p pattern) bool { return p.includes(r.pattern) })
+		return r.session == s.key() && (within || len(patterns) == 0)
+	})
+}
+
+// Break ends the claims that overlap paths, or any path if there are none, and whose holder is chosen.
+func (s State) Break(dir string, paths []string, chosen func(holder Identity) bool) ([]Claim, error) {
+	patterns, err := parsePatterns(dir, paths)
+	if err != nil {
+		return nil, err
+	}
+	return s.remove(func(r row, holder Identity) bool {
+		return chosen(holder) && (len(patterns) == 0 || slices.ContainsFunc(patterns, r.overlaps))
+	})
+}
+
+// BreakClaim ends one of the claims that Claims gave, if it still holds.
+func (s State) BreakClaim(claim Claim) ([]Claim, error) {
+	return s.remove(func(r row, holder Identity) bool { return holder.ID == claim.Holder.ID && r.String() == claim.Pattern })
+}
+
+func (s State) remove(chosen func(row, Identity) bool) (removed []Claim, err error) {
+	err = s.updateTable(func(rows []row, h *holders) (kept []row, err error) {
+		for _, r := range rows {
+			if chosen(r, h.activities[r.session].Identity) {
+				removed = append(removed, h.claim(r))
+			} else {
+				kept = append(kept, r)
+			}
+		}
+		return kept, nil
+	})
+	return removed, err
+}

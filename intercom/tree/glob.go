@@ -1,0 +1,158 @@
+package tree
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A glob library can tell whether a path matches a pattern. Claims also need to know whether two
+// patterns could match one path, so this file answers both: a path is a pattern without wildcards.
+
+// segment is what stands between two slashes.
+type segment struct {
+	text    string
+	symbols []symbol
+	// anyDepth is **, which stands for any number of segments.
+	anyDepth bool
+}
+
+// symbol is a character or, if wild, one of *, ? and a class in brackets.
+type symbol struct {
+	text string
+	wild bool
+}
+
+var anyDepth = segment{text: "**", anyDepth: true}
+
+func literalSegments(path string) (segments []segment) {
+	for text := range strings.FieldsFuncSeq(path, isSlash) {
+		s := segment{text: text}
+		for character := range strings.SplitSeq(text, "") {
+			s.symbols = append(s.symbols, symbol{text: character})
+		}
+		segments = append(segments, s)
+	}
+	return segments
+}
+
+func globSegments(glob string) (segments []segment) {
+	for text := range strings.FieldsFuncSeq(glob, isSlash) {
+		s := segment{text: text, anyDepth: text == "**"}
+		for rest := text; rest != ""; {
+			next := firstSymbol(rest)
+			s.symbols = append(s.symbols, next)
+			rest = rest[len(next.text):]
+		}
+		segments = append(segments, s)
+	}
+	return segments
+}
+
+func isSlash(r rune) bool { return r == '/' }
+
+func firstSymbol(text string) symbol {
+	if end := strings.IndexByte(text, ']'); text[0] == '[' && end > 1 {
+		return symbol{text: text[:end+1], wild: true}
+	}
+	_, size := utf8.DecodeRuneInString(text)
+	return symbol{text: text[:size], wild: text[0] == '*' || text[0] == '?'}
+}
+
+func globsOverlap(a, b []segment) bool {
+	return overlap(a, b, func(s segment) bool { return s.anyDepth }, segmentsOverlap)
+}
+
+// segmentsOverlap also takes a class as a name, since web frameworks have folders such as [id].
+func segmentsOverlap(a, b segment) bool {
+	isStar := func(s symbol) bool { return s.wild && s.text == "*" }
+	return a.text == b.text || overlap(a.symbols, b.symbols, isStar, symbolsOverlap)
+}
+
+// symbolsOverlap assumes that any two classes have a character in common.
+func symbolsOverlap(a, b symbol) bool {
+	if a.wild == b.wild {
+		return a.wild || a.text == b.text
+	}
+	if b.wild {
+		a, b = b, a
+	}
+	matches, _ := path.Match(strings.Replace(a.text, "[!", "[^", 1), b.text) // A malformed class matches nothing.
+	return matches
+}
+
+// overlap reports whether some sequence matches both a and b. A star matches any run of elements,
+// and agree says whether two other elements can match the same one.
+func overlap[T any](a, b []T, isStar func(T) bool, agree func(T, T) bool) bool {
+	if !slices.ContainsFunc(a, isStar) {
+		return matchFixed(b, a, isStar, agree)
+	}
+	if !slices.ContainsFunc(b, isStar) {
+		return matchFixed(a, b, isStar, agree)
+	}
+	// Each one's stars can take in the other's middle, so only the two ends have to agree.
+	for i := 0; !isStar(a[i]) && !isStar(b[i]); i++ {
+		if !agree(a[i], b[i]) {
+			return false
+		}
+	}
+	for i, j := len(a)-1, len(b)-1; !isStar(a[i]) && !isStar(b[j]); i, j = i-1, j-1 {
+		if !agree(a[i], b[j]) {
+			return false
+		}
+	}
+	return true
+}
+
+// matchFixed is overlap where fixed has no star. After a mismatch, the last star takes one more element.
+func matchFixed[T any](pattern, fixed []T, isStar func(T) bool, agree func(T, T) bool) bool {
+	p, star, afterStar := 0, -1, 0
+	for f := 0; f < len(fixed); {
+		switch {
+		case p < len(pattern) && isStar(pattern[p]):
+			star, afterStar = p, f
+			p++
+		case p < len(pattern) && agree(pattern[p], fixed[f]):
+			p++
+			f++
+		case star >= 0:
+			afterStar++
+			p, f = star+1, afterStar
+		default:
+			return false
+		}
+	}
+	return !slices.ContainsFunc(pattern[p:], func(rest T) bool { return !isStar(rest) })
+}
+
+// expandBraces turns a.{c,h} into a.c and a.h. It stops as soon as it has more than limit patterns.
+func expandBraces(pattern string, limit int) (expanded []string) {
+	start, end := innermostChoice(pattern)
+	if start < 0 {
+		return []string{pattern}
+	}
+	for choice := range strings.SplitSeq(pattern[start+1:end], ",") {
+		expanded = append(expanded, expandBraces(pattern[:start]+choice+pattern[end+1:], limit)...)
+		if len(expanded) > limit {
+			break
+		}
+	}
+	return expanded
+}
+
+// innermostChoice finds a pair of braces with a comma and no other brace between them, or returns -1.
+func innermostChoice(pattern string) (start, end int) {
+	start = -1
+	for i, r := range pattern {
+		switch {
+		case r == '{':
+			start = i
+		case r == '}' && start >= 0 && strings.Contains(pattern[start:i], ","):
+			return start, i
+		case r == '}':
+			start = -1
+		}
+	}
+	return -1, -1
+}

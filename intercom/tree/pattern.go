@@ -1,0 +1,142 @@
+package tree
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"agent-intercom/internal/fspath"
+)
+
+// MaxPatterns is how many paths one call may name, once its braces are expanded.
+const MaxPatterns = 256
+
+const (
+	maxPatternBytes = 1024
+	wildcards       = "*?["
+)
+
+// pattern is what a claim covers: the paths below base that match glob. Without a glob, it is base
+// and all that lies in it.
+type pattern struct {
+	// base is a real path, in which no character is a wildcard.
+	base, glob string
+}
+
+func (p pattern) String() string { return filepath.Join(p.base, p.glob) }
+
+// parsePatterns reads files, folders and globs that are absolute or relative to dir.
+func parsePatterns(dir string, given []string) (patterns []pattern, err error) {
+	for _, text := range given {
+		text = strings.TrimSpace(text)
+		if text == "" || len(text) > maxPatternBytes {
+			return nil, fmt.Errorf("a path must have 1 to %d bytes, which %.60q has not", maxPatternBytes, text)
+		}
+		start := dir
+		if home, err := os.UserHomeDir(); err == nil && (text == "~" || strings.HasPrefix(text, "~/")) {
+			start, text = home, "."+text[1:]
+		} else if filepath.IsAbs(text) {
+			start = "/"
+		}
+		choices := []string{text}
+		if !exists(filepath.Join(start, text)) {
+			choices = expandBraces(text, MaxPatterns)
+		}
+		if len(patterns)+len(choices) > MaxPatterns {
+			return nil, fmt.Errorf("that is more than %d paths; name their folder, or use a glob", MaxPatterns)
+		}
+		for _, choice := range choices {
+			p, err := parsePattern(start, choice)
+			if err != nil {
+				return nil, err
+			}
+			patterns = append(patterns, p)
+		}
+	}
+	return patterns, nil
+}
+
+// parsePattern takes a name that exists as that name, even if it looks like a wildcard.
+func parsePattern(start, text string) (pattern, error) {
+	base := realPath(start)
+	names := slices.DeleteFunc(strings.Split(text, "/"), func(name string) bool { return name == "" || name == "." })
+	for len(names) > 0 && (!strings.ContainsAny(names[0], wildcards) || exists(filepath.Join(base, names[0]))) {
+		base = realPath(filepath.Join(base, names[0]))
+		names = names[1:]
+	}
+	if strings.HasSuffix(text, "/") && (len(names) > 0 || !exists(base)) {
+		names = append(names, "**")
+	}
+	p := pattern{base: folded(base), glob: folded(strings.Join(names, "/"))}
+	switch {
+	case slices.Contains(names, ".."):
+		return p, fmt.Errorf("%q has .. after a wildcard; write it without", text)
+	case strings.ContainsFunc(p.String(), unicode.IsControl):
+		return p, fmt.Errorf("%q has a control character; name its folder instead", p)
+	}
+	return p, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// literalPart is a text that every path has, if it matches the glob. It rules out most claims at little cost.
+func (p pattern) literalPart() (longest string) {
+	beforeClasses, _, _ := strings.Cut(p.glob, "[")
+	for part := range strings.FieldsFuncSeq(beforeClasses, func(r rune) bool { return r == '*' || r == '?' }) {
+		if part = strings.Trim(part, "/"); len(part) > len(longest) {
+			longest = part
+		}
+	}
+	return longest
+}
+
+// covers reports whether a real, folded path is one of the pattern's.
+func (p pattern) covers(path string) bool {
+	if !fspath.Within(path, p.base) {
+		return false
+	}
+	matches := p.glob == "" || globsOverlap(globSegments(p.glob), literalSegments(path[len(p.base):]))
+	return matches && linkedWorktree(path) == linkedWorktree(p.base)
+}
+
+// overlaps reports whether a path could be covered by both patterns.
+func (p pattern) overlaps(other pattern) bool {
+	outer, inner := p, other
+	if len(outer.base) > len(inner.base) {
+		outer, inner = inner, outer
+	}
+	if !fspath.Within(inner.base, outer.base) {
+		return false
+	}
+	matches := outer.glob == "" && (inner.base != outer.base || inner.glob == "")
+	if !matches {
+		between := literalSegments(inner.base[len(outer.base):])
+		matches = globsOverlap(outer.below(), append(between, inner.below()...))
+	}
+	return matches && linkedWorktree(outer.base) == linkedWorktree(inner.base)
+}
+
+// below is what the pattern covers under its base. A name that does not exist yet is taken for a
+// file if it has an extension, so that a claim on new.go does not clash with one on **/*.md.
+func (p pattern) below() []segment {
+	if p.glob != "" {
+		return globSegments(p.glob)
+	}
+	info, err := os.Stat(p.base)
+	if err == nil && info.IsDir() || err != nil && filepath.Ext(p.base) == "" {
+		return []segment{anyDepth}
+	}
+	return nil
+}
+
+// includes reports whether all of other is plainly part of p.
+func (p pattern) includes(other pattern) bool {
+	wholeFolder := p.glob == "" || p.glob == "**"
+	return p == other || (wholeFolder || other.glob == "") && p.covers(other.base)
+}

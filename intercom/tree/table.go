@@ -1,0 +1,151 @@
+package tree
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"agent-intercom/internal/atomicfile"
+	"agent-intercom/internal/lock"
+)
+
+// All claims are rows of one text file, which is replaced whole, so a hook reads it without a lock.
+// It is not JSON, because a hook must pass over 10,000 rows in a fraction of a millisecond.
+
+const tableWait = 10 * time.Second
+
+// row is a line of the table: base, literal part, glob, session, term and time, with tabs between them.
+type row struct {
+	pattern
+	session string
+	term    int64
+	// at is in Unix milliseconds.
+	at int64
+}
+
+func parseRow(line []byte) (r row, ok bool) {
+	fields := strings.Split(string(line), "\t")
+	if len(fields) != 6 {
+		return r, false
+	}
+	term, termErr := strconv.ParseInt(fields[4], 10, 64)
+	at, atErr := strconv.ParseInt(fields[5], 10, 64)
+	r = row{pattern: pattern{base: fields[0], glob: fields[2]}, session: fields[3], term: term, at: at}
+	return r, termErr == nil && atErr == nil
+}
+
+// mayCover judges a line by its first two fields, without copying it.
+func mayCover(line, path []byte) bool {
+	base, rest, _ := bytes.Cut(line, []byte{'\t'})
+	if !bytes.HasPrefix(path, base) {
+		return false
+	}
+	literalPart, _, _ := bytes.Cut(rest, []byte{'\t'})
+	return bytes.Contains(path[len(base):], literalPart)
+}
+
+// readRows returns the rows whose line is wanted, also those of claims that have ended.
+func (s State) readRows(wanted func(line []byte) bool) (rows []row, err error) {
+	file, err := os.Open(s.path("claims"))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 32<<10), 1<<20)
+	for lines.Scan() {
+		if !wanted(lines.Bytes()) {
+			continue
+		}
+		if r, ok := parseRow(lines.Bytes()); ok {
+			rows = append(rows, r)
+		}
+	}
+	return rows, lines.Err()
+}
+
+// holdingRows returns the rows of the claims that hold.
+func (h *holders) holdingRows() ([]row, error) {
+	rows, err := h.state.readRows(func([]byte) bool { return true })
+	return slices.DeleteFunc(rows, func(r row) bool { return !h.holds(r) }), err
+}
+
+// updateTable gives change the claims that hold, and stores what it returns. Callers take turns,
+// so of two claims on one file, the second finds the first.
+func (s State) updateTable(change func(rows []row, h *holders) ([]row, error)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), tableWait)
+	defer cancel()
+	turn, err := lock.Wait(ctx, s.path("claims.lock"), lock.Exclusive)
+	if err != nil {
+		return fmt.Errorf("waiting for %s, which a stopped process may hold: %w", s.path("claims.lock"), err)
+	}
+	defer turn.Close()
+	h := s.holders()
+	rows, err := h.holdingRows()
+	if err != nil {
+		return err
+	}
+	if rows, err = change(rows, h); err != nil {
+		return err
+	}
+	// No claim outlives a power cut, so the table need not either.
+	return atomicfile.Fill(s.path("claims"), atomicfile.Options{NoSync: true}, func(file io.Writer) error {
+		for _, r := range rows {
+			if _, err := fmt.Fprintf(file, "%s\t%s\t%s\t%s\t%d\t%d\n", r.base, r.literalPart(), r.glob, r.session, r.term, r.at); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s State) pruneClaims() error {
+	return s.updateTable(func(rows []row, _ *holders) ([]row, error) { return rows, nil })
+}
+
+// holders looks up the sessions behind rows, each of them once.
+type holders struct {
+	state State
+	// activities has nil for a session that has ended or has been idle too long.
+	activities map[string]*activity
+	notes      map[string]notes
+}
+
+func (s State) holders() *holders {
+	return &holders{state: s, activities: map[string]*activity{}, notes: map[string]notes{}}
+}
+
+func (h *holders) holds(r row) bool {
+	holder, known := h.activities[r.session]
+	if !known {
+		a, live := h.state.sessionByKey(r.session).live()
+		if live && !a.idleTooLong(h.state.now()) {
+			holder = &a
+		}
+		h.activities[r.session] = holder
+	}
+	return holder != nil && holder.Term == r.term
+}
+
+// claim describes a row that holds.
+func (h *holders) claim(r row) Claim {
+	if _, known := h.notes[r.session]; !known {
+		h.notes[r.session] = h.state.sessionByKey(r.session).notes().Read()
+	}
+	return Claim{
+		Pattern: r.String(),
+		Note:    h.notes[r.session][r.String()],
+		Holder:  h.activities[r.session].Identity,
+		Since:   time.UnixMilli(r.at),
+	}
+}
