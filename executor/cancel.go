@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience bounds the wait for a job that has been told to stop.
-const patience = time.Minute
+// stopTimeout bounds the wait for a job that has been told to stop.
+const stopTimeout = time.Minute
 
 // Cancel stops a job and all that it started, and returns its last record. What it changed stays.
 // The peer by, if it is the job's caller, is not told again by mail.
@@ -23,7 +23,7 @@ func (s *Store) Cancel(ctx context.Context, name, by string) (Job, error) {
 	if err != nil || job.State != Parked {
 		return job, err
 	}
-	err = s.amend(ctx, job.ID, func(parked *Job, _ *task) error {
+	err = s.amend(ctx, job.ID, func(parked *Job, _ *Task) error {
 		parked.abandon()
 		job = *parked
 		return nil
@@ -32,11 +32,11 @@ func (s *Store) Cancel(ctx context.Context, name, by string) (Job, error) {
 }
 
 func (s *Store) stopped(ctx context.Context, job Job, by string) (Job, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	after, err := s.Wait(ctx, job.ID, Waiter{Peer: by, pastQuestions: true})
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%s has been told to stop, but its process %d has not after %v; kill it, and the job will read as failed", job.Name(), job.PID, patience)
+		err = fmt.Errorf("%s has been told to stop, but its process %d has not after %v; kill it, and the job will read as failed", job.Name(), job.PID, stopTimeout)
 	}
 	return after, err
 }

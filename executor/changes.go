@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/lock"
 )
 
 // Diff gives up to maxBytes of what a job has changed, from a cursor on. Of a live job it shows the finished turns.
@@ -41,7 +42,7 @@ func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*eviden
 	if _, err := s.List(ctx); err != nil { // A job that died in this tree must not be blamed for what follows.
 		return outcome, err
 	}
-	err = s.amend(ctx, job.ID, func(job *Job, t *task) error {
+	err = s.amend(ctx, job.ID, func(job *Job, t *Task) error {
 		switch {
 		case job.Fate == HandedOver:
 			return fmt.Errorf("a later job of session %s has taken over the work of %s; apply or undo that one", job.SessionID, job.Name())
@@ -53,11 +54,11 @@ func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*eviden
 		if err != nil {
 			return err
 		}
-		locks, err := s.claim(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied || e.Interrupted())
+		locks, err := s.lockForJob(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied || e.Interrupted())
 		if err != nil {
 			return err
 		}
-		defer unlock(locks...)
+		defer lock.Release(locks...)
 		// Once it has begun to write, it should not be stopped half-way.
 		if outcome, err = act(e, context.WithoutCancel(ctx)); err != nil {
 			return err

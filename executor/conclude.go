@@ -4,29 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 )
 
 // conclude takes the last snapshot of a job whose Grok has gone, and gives the job its outcome.
-func (s *Store) conclude(ctx context.Context, job *Job, t *task, outcome error) {
-	parked := errors.Is(outcome, errParked)
+func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) {
+	parked := errors.Is(outcome, ErrParked)
 	if t.Begun {
 		if err := s.saveReport(ctx, job.ID, t); err != nil {
-			t.warn("The evidence is incomplete: " + err.Error() + ".")
+			t.Warn("The evidence is incomplete: " + err.Error() + ".")
 			outcome = cmp.Or(outcome, err)
 		}
-		if objection := t.objection(); outcome == nil || grok.CauseOf(outcome) == CauseVerifyFailed {
+		if objection := t.Objection(); outcome == nil || worker.CauseOf(outcome) == CauseVerifyFailed {
 			outcome = cmp.Or(objection, outcome)
 		}
 	}
 	if job.Worktree != "" && t.Verify != nil && t.Verify.Ran && !t.Verify.Passed() {
-		t.warn("Verify ran in a private copy, which has no secret files and no ignored ones but node_modules.")
+		t.Warn("Verify ran in a private copy, which has no secret files and no ignored ones but node_modules.")
 	}
-	t.Author, job.Cause = evidence.Outside, grok.CauseOf(outcome)
+	t.Author, job.Cause = evidence.Outside, worker.CauseOf(outcome)
 	job.Step, job.PID = "", 0
 	switch {
 	case parked:
@@ -34,7 +33,7 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *task, outcome error) 
 		return
 	case outcome == nil:
 		job.State, job.ExitCode = Completed, new(0)
-	case errors.Is(outcome, errCancelled):
+	case errors.Is(outcome, ErrCancelled):
 		job.State, job.Error = Cancelled, outcome.Error()
 	default:
 		job.State, job.ExitCode, job.Error = Failed, new(1), outcome.Error()
@@ -42,15 +41,15 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *task, outcome error) 
 	job.FinishedAt = time.Now()
 }
 
-func (s *Store) saveReport(ctx context.Context, id string, t *task) error {
+func (s *Store) saveReport(ctx context.Context, id string, t *Task) error {
 	e, err := s.evidence.Open(t.Evidence)
 	if err != nil {
 		return err
 	}
-	failure := t.snapshot(ctx, e) // The earlier ones still tell something.
+	failure := t.Snapshot(ctx, e) // The earlier ones still tell something.
 	report, err := e.Report(ctx)
 	if err == nil {
-		err = s.publish(id, s.path(id, reportFile), report, os.Rename)
+		err = s.writeJSON(id, s.path(id, reportFile), report, replaceFile)
 	}
 	return cmp.Or(failure, err)
 }

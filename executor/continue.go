@@ -42,7 +42,7 @@ func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, erro
 		return Job{}, errProtectIsFixed
 	}
 	if job.State == Waiting {
-		if !readOnlyAside && answer.sameGrok(t.Request) {
+		if !readOnlyAside && answer.sameWorker(t.Request) {
 			job.State = Running
 			return job, s.answer(job, reply{Text: r.Prompt, Checks: &answer.Checks})
 		}
@@ -63,7 +63,7 @@ func (s *Store) Continue(ctx context.Context, name string, r Request) (Job, erro
 
 // followUp starts a new job after job. If that one ended before the model replied, Grok may have
 // neither its prompt nor a session, so the prompt is given again.
-func (s *Store) followUp(ctx context.Context, job Job, t task, r Request, jobs []Job) (Job, error) {
+func (s *Store) followUp(ctx context.Context, job Job, t Task, r Request, jobs []Job) (Job, error) {
 	if job.TotalTokens > 0 || job.State == Completed || job.ReadOnly != r.ReadOnly {
 		return s.start(ctx, r, jobs, t.Resume || job.TotalTokens > 0)
 	}
@@ -132,14 +132,14 @@ func (s *Store) answerPath(job Job) string {
 
 // reply is an answer as the job reads it. Without text, it parks the job.
 type reply struct {
-	Text   string
-	Checks *Checks
+	Text   string  `json:"text"`
+	Checks *Checks `json:"checks,omitempty"`
 }
 
-// answer settles the job's open question. Calls, mail and the clock all come through here, and the
+// answer closes the job's open question. Calls, mail and the clock all come through here, and the
 // first of them wins.
 func (s *Store) answer(job Job, r reply) error {
-	err := s.publish(job.ID, s.answerPath(job), r, os.Link)
+	err := s.writeJSON(job.ID, s.answerPath(job), r, failOnFile)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s has just been answered, or has parked; see task_status", job.Name())
 	}
@@ -163,7 +163,7 @@ func (s *Store) resume(ctx context.Context, id string, r Request) (Job, error) {
 	if job.State != Parked {
 		return Job{}, fmt.Errorf("%s is %s by now; see task_status", job.Name(), job.State)
 	}
-	locks, err := s.claim(ctx, job, job.writesProject())
+	locks, err := s.lockForJob(ctx, job, job.WritesProject())
 	if err != nil {
 		return Job{}, err
 	}

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
 
@@ -28,12 +28,12 @@ const (
 
 // Event is one thing that a job did.
 type Event struct {
-	Type   EventType   `json:"type"`
-	At     int64       `json:"at"` // Unix milliseconds
-	Text   string      `json:"text,omitempty"`
-	Tool   string      `json:"tool,omitempty"`
-	Failed bool        `json:"failed,omitempty"`
-	Usage  *grok.Usage `json:"usage,omitempty"`
+	Type   EventType     `json:"type"`
+	At     int64         `json:"at"` // Unix milliseconds
+	Text   string        `json:"text,omitempty"`
+	Tool   string        `json:"tool,omitempty"`
+	Failed bool          `json:"failed,omitempty"`
+	Usage  *worker.Usage `json:"usage,omitempty"`
 }
 
 // Streamed reports whether the event is a piece of a longer text.
@@ -56,25 +56,6 @@ func (e Event) label() string {
 	default:
 		return "[" + string(e.Type) + "] "
 	}
-}
-
-func fromGrok(e grok.Event) Event {
-	event := Event{Type: StepEvent, Text: e.Text, Tool: e.Tool, Failed: e.Failed, Usage: e.Usage}
-	switch e.Kind {
-	case grok.Text:
-		event.Type = TextEvent
-	case grok.Thought:
-		event.Type = ThoughtEvent
-	case grok.ToolCall:
-		event.Type = ToolCallEvent
-	case grok.ToolResult:
-		event.Type = ToolResultEvent
-	case grok.Used:
-		event.Type = UsageEvent
-	case grok.Retry:
-		event.Text = "trying the server again: " + e.Text
-	}
-	return event
 }
 
 // Narrator writes events as lines that are safe to show in a terminal.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 )
 
 // State is where a job stands.
@@ -34,6 +34,27 @@ func (s State) Asking() bool { return s == Waiting || s == Parked }
 
 // Ended reports whether the state is final.
 func (s State) Ended() bool { return !s.Live() && s != Parked }
+
+// The causes of failure that are not the worker's.
+const (
+	CauseTimeout      worker.Cause = "timeout"
+	CauseVerifyFailed worker.Cause = "verify_failed"
+	CauseSandboxLimit worker.Cause = "sandbox_limit"
+	CauseTestsChanged worker.Cause = "tests_changed"
+	CauseProtected    worker.Cause = "protected_changed"
+	CauseNotReadOnly  worker.Cause = "changed_during_review"
+	CauseKilled       worker.Cause = "killed"
+)
+
+// The types of attempt.
+const (
+	FirstAttempt      = "execute"
+	FixAttempt        = "fix"
+	CorrectionAttempt = "correction"
+)
+
+// KeptOutput is how many bytes are kept of a verify run, a question or an answer.
+const KeptOutput = 16_000
 
 // Fate is what has become of a job's changes. It is empty while they stand in the user's tree as the job made them.
 type Fate string
@@ -62,13 +83,13 @@ type Job struct {
 	Advisor   string `json:"advisor,omitempty"` // as in Request
 	Questions int    `json:"questions,omitempty"`
 	Usage
-	PID        int        `json:"pid,omitempty"`
-	StartedAt  time.Time  `json:"startedAt"`
-	FinishedAt time.Time  `json:"finishedAt,omitzero"`
-	ExitCode   *int       `json:"exitCode,omitempty"`
-	Error      string     `json:"error,omitempty"`
-	Cause      grok.Cause `json:"cause,omitempty"`
-	LogPath    string     `json:"logPath"`
+	PID        int          `json:"pid,omitempty"`
+	StartedAt  time.Time    `json:"startedAt"`
+	FinishedAt time.Time    `json:"finishedAt,omitzero"`
+	ExitCode   *int         `json:"exitCode,omitempty"`
+	Error      string       `json:"error,omitempty"`
+	Cause      worker.Cause `json:"cause,omitempty"`
+	LogPath    string       `json:"logPath"`
 }
 
 const (
@@ -79,7 +100,8 @@ const (
 // Name is the job's name on the intercom. It also serves wherever a job's id does.
 func (j Job) Name() string { return peerPrefix + j.ID[:shortID] }
 
-func (j Job) writesProject() bool { return !j.ReadOnly && j.Worktree == "" }
+// WritesProject reports whether the job changes the user's own tree.
+func (j Job) WritesProject() bool { return !j.ReadOnly && j.Worktree == "" }
 
 // Duration is how long the job took, or has taken so far.
 func (j Job) Duration() time.Duration {
@@ -125,7 +147,8 @@ type Usage struct {
 	TotalTokens int `json:"totalTokens"`
 }
 
-func (u *Usage) add(turns, tokens int) {
+// Add counts more model calls and their tokens.
+func (u *Usage) Add(turns, tokens int) {
 	u.NumTurns, u.TotalTokens = u.NumTurns+turns, u.TotalTokens+tokens
 }
 

@@ -10,36 +10,29 @@ import (
 	"syscall"
 	"time"
 
-	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/lock"
 )
 
-// A lock is an open file with a flock on it. Unlike an presence.Lock, it can be handed to a child
-// process, so a job holds its locks from before it starts and no gap opens between the two.
+// A job's locks are open files, which can be handed to a child process. So a job holds them from before
+// its process starts, and no gap opens between the caller's hold and its own.
 
-const (
-	shared    = syscall.LOCK_SH
-	exclusive = syscall.LOCK_EX
-	lockRetry = 20 * time.Millisecond
-)
+const lockRetry = 20 * time.Millisecond
 
-func tryLock(path string, how int) (*os.File, error) {
+func tryLock(path string, mode lock.Mode) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
+	if err := lock.TryFile(file, mode); err != nil {
 		file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, presence.ErrHeld
-		}
-		return nil, &os.PathError{Op: "flock", Path: path, Err: err}
+		return nil, err
 	}
 	return file, nil
 }
 
-func lock(ctx context.Context, path string, how int) (*os.File, error) {
+func awaitLock(ctx context.Context, path string, mode lock.Mode) (*os.File, error) {
 	for {
-		if file, err := tryLock(path, how); !errors.Is(err, presence.ErrHeld) {
+		if file, err := tryLock(path, mode); !errors.Is(err, lock.ErrHeld) {
 			return file, err
 		}
 		if err := sleep(ctx, lockRetry); err != nil {
@@ -48,22 +41,14 @@ func lock(ctx context.Context, path string, how int) (*os.File, error) {
 	}
 }
 
-// unlock lets go at once. Closing would not, while a child that is being started has a copy of the file.
-func unlock(files ...*os.File) {
-	for _, file := range files {
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // Closing is the fallback.
-		file.Close()
-	}
-}
-
 // lockTree makes the holder the one writer under root. Its shared locks on the folders above
 // keep out a job whose tree contains this one.
 func (s *Store) lockTree(root string) ([]*os.File, error) {
 	var files []*os.File
-	for dir, how := root, exclusive; dir != filepath.Dir(dir); dir, how = filepath.Dir(dir), shared {
+	for dir, how := root, lock.Exclusive; dir != filepath.Dir(dir); dir, how = filepath.Dir(dir), lock.Shared {
 		file, err := s.lockFolder(dir, how)
 		if err != nil {
-			unlock(files...)
+			lock.Release(files...)
 			return nil, err
 		}
 		files = append(files, file)
@@ -72,7 +57,7 @@ func (s *Store) lockTree(root string) ([]*os.File, error) {
 }
 
 // lockFolder goes by the inode, which is the same under any spelling of the path.
-func (s *Store) lockFolder(dir string, how int) (*os.File, error) {
+func (s *Store) lockFolder(dir string, how lock.Mode) (*os.File, error) {
 	var stat syscall.Stat_t
 	if err := syscall.Stat(dir, &stat); err != nil {
 		return nil, &os.PathError{Op: "stat", Path: dir, Err: err}

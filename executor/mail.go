@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom"
@@ -15,19 +12,14 @@ import (
 	"agent-intercom/internal/host"
 )
 
-// mailbox is a job as a peer. Mail only adds to what task_status and continue_task can do, so a
-// failure goes to the job's log and stops nothing, and a nil mailbox does nothing.
-type mailbox struct {
-	session *intercom.Session
+// Peer is a job's presence on the intercom. Mail only adds to what a caller can do through the store,
+// so a failure goes to the job's log and stops nothing.
+type Peer struct {
+	Session *intercom.Session
 	journal *journal
-
-	stopListening func()
-
-	mu    sync.Mutex
-	asked map[string]Job // by the id of each ask, the job as it was then
 }
 
-func openMailbox(ctx context.Context, job Job, r Request, journal *journal) (*mailbox, error) {
+func joinIntercom(ctx context.Context, job Job, r Request, journal *journal) (*Peer, error) {
 	store, err := intercom.Open(ctx, host.StateDir())
 	if err != nil {
 		return nil, err
@@ -37,106 +29,38 @@ func openMailbox(ctx context.Context, job Job, r Request, journal *journal) (*ma
 		store.Close()
 		return nil, err
 	}
-	m := &mailbox{session: session, journal: journal, stopListening: func() {}, asked: map[string]Job{}}
+	p := &Peer{Session: session, journal: journal}
 	if job.Prompt != "" {
 		_, err = session.SetSummary(job.Prompt)
-		m.check(err)
+		p.LogError(err)
 	}
-	return m, nil
+	return p, nil
 }
 
-func (m *mailbox) close() {
-	m.session.Close()
-	m.session.Store().Close()
+func (p *Peer) close() {
+	p.Session.Close()
+	p.Session.Store().Close()
 }
 
-func (m *mailbox) check(err error) {
+// LogError writes a failure of mail to the job's log. It does nothing if err is nil.
+func (p *Peer) LogError(err error) {
 	if err != nil {
-		m.journal.add(Event{Type: StepEvent, Text: "intercom: " + err.Error(), Failed: true})
+		p.journal.add(Event{Type: StepEvent, Text: "intercom: " + err.Error(), Failed: true})
 	}
 }
 
-// listen hands over each message until stopListening.
-func (m *mailbox) listen(receive func(intercom.Message)) {
-	const quietMailDelay = 5 * time.Second // Mail past the hop limit ends no wait.
-	ctx, cancel := context.WithCancel(context.Background())
-	var listening sync.WaitGroup
-	listening.Go(func() {
-		for ctx.Err() == nil {
-			page, _, err := m.session.Pending(ctx, intercom.Reading{MarkRead: true, Wait: quietMailDelay})
-			if err != nil && sleep(ctx, quietMailDelay) == nil {
-				m.check(err)
-			}
-			for _, message := range page {
-				receive(message)
-			}
-		}
-	})
-	m.stopListening = func() {
-		cancel()
-		listening.Wait()
-	}
-}
-
-// isFrom looks the ids up anew, since a Claude session changes its id with /clear.
-func (m *mailbox) isFrom(message intercom.Message, ids []string) bool {
-	return slices.ContainsFunc(ids, func(id string) bool {
-		peer, err := m.session.Resolve(id)
-		return err == nil && peer.ID == message.From.ID
-	})
-}
-
-// ask returns the askId, or "" if there is nobody to ask by mail.
-func (m *mailbox) ask(job Job, to string, q Question, quiet bool) string {
-	if m == nil || to == "" {
-		return ""
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	receipts, err := m.session.Send(intercom.Draft{To: to, Kind: intercom.NeedsAdvisor, Text: q.Text, Options: q.Options, Quiet: quiet})
-	if m.check(err); err != nil {
-		return ""
-	}
-	m.asked[receipts[0].ID] = job
-	return "ask-" + receipts[0].ID
-}
-
-// withdraw closes the job's open ask, also one that a dead process left.
-func (m *mailbox) withdraw() {
-	if m != nil {
-		m.check(m.session.Withdraw())
-	}
-}
-
-// answers reports whether the message is the first reply to one of the job's asks.
-func (m *mailbox) answers(message intercom.Message) (Job, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	job, ok := m.asked[message.ReplyTo]
-	delete(m.asked, message.ReplyTo)
-	return job, ok
-}
-
-// reply closes an ask or task too. It leaves other jobs unanswered, or two could go on for ever.
-func (m *mailbox) reply(to intercom.Message, text string) {
-	if to.From.Host == host.Job {
-		return
-	}
-	var status intercom.Status
-	if to.Kind == intercom.Task {
-		status = intercom.Failed
-	}
-	_, err := m.session.Reply(intercom.Selector{ContextID: to.ID}, text, status)
-	m.check(err)
+// Withdraw closes the job's open ask, also one that a dead process left.
+func (p *Peer) Withdraw() {
+	p.LogError(p.Session.Withdraw())
 }
 
 // announce tells the caller how the job ended, or that it has parked.
-func (m *mailbox) announce(s *Store, job Job) {
+func (p *Peer) announce(s *Store, job Job) {
 	if job.Caller == "" {
 		return
 	}
 	t, err := s.loadTask(job.ID)
-	m.check(err)
+	p.LogError(err)
 	draft := intercom.Draft{To: job.Caller, Kind: intercom.Result, Status: intercom.Failed, Text: digest(job, t, s.report(job.ID))}
 	switch job.State {
 	case Completed:
@@ -144,11 +68,11 @@ func (m *mailbox) announce(s *Store, job Job) {
 	case Parked:
 		draft.Kind, draft.Status = intercom.Plain, ""
 	}
-	_, err = m.session.Send(draft)
-	m.check(err)
+	_, err = p.Session.Send(draft)
+	p.LogError(err)
 }
 
-func digest(job Job, t task, report *evidence.Report) string {
+func digest(job Job, t Task, report *evidence.Report) string {
 	lines := []string{fmt.Sprintf("%s %s: %s", job.Name(), job.State, job.Prompt)}
 	if job.State == Parked {
 		lines = append(lines, "No answer came in time. Only continue_task resumes it. It asks: "+t.Question.String())
@@ -175,5 +99,5 @@ func digest(job Job, t task, report *evidence.Report) string {
 		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[len(t.Attempts)-1].Summary, 500))
 	}
 	lines = append(append(lines, t.Warnings...), "For the evidence, call task_status with job_id "+job.Name())
-	return excerpt.Of(strings.Join(lines, "\n"), keptOutput)
+	return excerpt.Of(strings.Join(lines, "\n"), KeptOutput)
 }

@@ -6,273 +6,208 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
+// The outcomes of a job that are no failure.
 var (
-	errCancelled = errors.New("the job was cancelled; what it had changed stays, and continue_task takes the session up again")
-	errParked    = errors.New("no answer came in time")
+	ErrCancelled = errors.New("the job was cancelled; what it had changed stays, and continue_task takes the session up again")
+	ErrParked    = errors.New("no answer came in time")
 )
 
-// process is a job, seen from its own process.
-type process struct {
+// Process is a job's files and locks, as the job's own process holds them. Package run drives it.
+type Process struct {
+	// Task is the job's work so far. The caller keeps its goroutines from using it at once, and saves it with SaveTask.
+	Task Task
+
 	store   *Store
+	id      string
+	alive   *os.File
 	locks   []*os.File
 	journal *journal
-	mail    *mailbox
-	stop    context.CancelCauseFunc
+	peer    *Peer
 
-	plan     *contain.Plan
-	evidence *evidence.Task
-
-	// working is held by the loop, or during a turn by the question that Grok is asking. It guards task.
-	working sync.Mutex
-	task    task
-	clock   *time.Timer // ends a turn that takes too long
-
-	mu          sync.Mutex
-	job         Job
-	grok        *grok.Session
-	corrections []string // that came between turns
+	mu  sync.Mutex
+	job Job
 }
 
-// RunProcess is a job's process, from its arguments to its end.
-func RunProcess(ctx context.Context, args []string) error {
-	if len(args) != 2 || !isID(args[0]) {
-		return errors.New("this command is for the program's own use; see `run`")
+// Attach takes over the job that ProcessCommand was started for. The arguments are the job's id,
+// the number of locks that follow its alive lock among the inherited files, and the starter's record version.
+func (s *Store) Attach(args []string) (*Process, error) {
+	if len(args) < 2 || !isID(args[0]) {
+		return nil, errors.New("this command is for the program's own use; see `run`")
+	}
+	if len(args) != 3 || args[2] != strconv.Itoa(recordVersion) {
+		return nil, fmt.Errorf("%s was updated while this session ran, so nothing was done; restart the session", host.Product)
 	}
 	count, err := strconv.Atoi(args[1])
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// A job lives long and mostly waits, so memory counts for more than speed. On one processor, garbage cannot outrun the collector.
-	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(20)
 	inherited := make([]*os.File, 1+max(count, 0))
 	for i := range inherited {
-		syscall.CloseOnExec(3 + i) // Else Grok would hold them past this process's death.
+		syscall.CloseOnExec(3 + i) // Otherwise the worker would hold the lock after this process has died.
 		inherited[i] = os.NewFile(uintptr(3+i), "lock")
 	}
-	p := &process{store: Open(), locks: inherited[1:]}
-	if p.job, err = p.store.loadJob(args[0]); err != nil {
-		return err
+	p := &Process{store: s, id: args[0], alive: inherited[0], locks: inherited[1:]}
+	if p.job, err = s.loadJob(p.id); err != nil {
+		return nil, err
 	}
-	if p.task, err = p.store.loadTask(args[0]); err != nil {
-		return err
+	if p.Task, err = s.loadTask(p.id); err != nil {
+		return nil, err
 	}
-	if p.journal, err = p.store.openJournal(p.job); err != nil {
-		return err
+	if p.journal, err = s.openJournal(p.job); err != nil {
+		return nil, err
 	}
-	defer p.journal.close()
-	if err := p.live(ctx); err != nil {
-		return err
-	}
-	unlock(inherited[0])
-	p.store.pruneIfDue(ctx)
-	return nil
+	p.Update(func(job *Job) { job.PID = os.Getpid() })
+	return p, nil
 }
 
-func (p *process) live(ctx context.Context) error {
-	work, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	p.stop = stop
-	go p.obey(work, p.job.ID)
-	outcome := p.run(work)
-	if work.Err() != nil && outcome != nil {
-		outcome = context.Cause(work)
-	}
-	stop(nil)
-	if err := p.finish(ctx, outcome); err != nil {
-		return err
-	}
-	if p.mail != nil {
-		ctx, cancel := context.WithTimeout(ctx, patience/6) // A waiter may be suspended.
-		defer cancel()
-		if !p.store.heard(ctx, p.job) {
-			p.mail.announce(p.store, p.job)
-		}
-		p.mail.close()
-	}
-	return nil
-}
+// Store is the store that holds the job.
+func (p *Process) Store() *Store { return p.store }
 
-// obey stops the work on a signal or an order to cancel. Each look is also a heartbeat.
-func (p *process) obey(ctx context.Context, id string) {
-	ctx, _ = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // Kept, so that a second signal cannot cut the ending short.
-	_ = p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
-		next.On(p.store.path(id, ordersDir))
-		_ = os.Chtimes(p.store.path(id, aliveLock), time.Time{}, time.Now()) // Without it, less is counted as a dead job's work.
-		return exists(p.store.path(id, ordersDir, cancelFile)), nil
-	})
-	p.stop(errCancelled)
-}
+// Snapshots is where the job's evidence is kept.
+func (p *Process) Snapshots() evidence.Store { return p.store.evidence }
 
-func (p *process) run(ctx context.Context) error {
-	p.working.Lock()
-	defer p.working.Unlock()
-	p.update(func(job *Job) { job.PID = os.Getpid() })
-	if err := p.join(ctx); err != nil {
-		return err
-	}
-	if p.job.Worktree != "" { // Before the queue, so that the copy is of the project as the caller saw it.
-		if err := p.makePlan(); err != nil {
-			return err
-		}
-		if err := p.beginEvidence(ctx); err != nil {
-			return err
-		}
-	}
-	slot, err := p.store.takeSlot(ctx, p.job.ID, func() {
-		p.enter(Queued, fmt.Sprintf("waiting for one of %d running jobs to end", maxRunning()))
-	})
-	if err != nil {
-		return err
-	}
-	p.locks = append(p.locks, slot)
-	if err := p.prepare(ctx); err != nil {
-		return err
-	}
-	prompt, err := p.firstPrompt(ctx)
-	if err != nil {
-		return err
-	}
-	return p.loop(ctx, prompt)
-}
-
-// makePlan contains the worker in its private copy once that is there, and else in the project.
-func (p *process) makePlan() (err error) {
-	cwd := p.job.Cwd
-	if p.evidence != nil {
-		cwd = p.evidence.Cwd()
-	}
-	p.plan, err = p.store.plan(p.task.Request, cwd)
-	return err
-}
-
-// prepare starts Grok, and takes the first snapshot if there is none.
-func (p *process) prepare(ctx context.Context) error {
-	if err := p.makePlan(); err != nil {
-		return err
-	}
-	if !p.plan.Sandboxed {
-		p.task.warn(contain.Unsandboxed)
-	}
-	p.enter(Running, "starting Grok")
-	r, resume := p.task.Request, p.task.Resume
-	var snapshot errgroup.Group
-	if p.evidence == nil {
-		snapshot.Go(func() error { return p.beginEvidence(ctx) })
-	}
-	if len(r.MCPServers) > 0 { // Grok writes nothing before its prompt, but a run's own server might.
-		if err := snapshot.Wait(); err != nil {
-			return err
-		}
-	}
-	session, err := grok.Start(ctx, p.plan, grok.Options{Resume: resume, OnEvent: p.observe, OnQuestion: p.askDuringTurn})
-	p.mu.Lock()
-	p.grok = session
-	p.mu.Unlock()
-	if err == nil && r.VerifyCommand != "" {
-		err = session.CheckCommand(ctx, r.VerifyCommand)
-	}
-	return cmp.Or(err, snapshot.Wait())
-}
-
-func (p *process) beginEvidence(ctx context.Context) (err error) {
-	t := &p.task
-	if t.Begun {
-		if p.evidence, err = p.store.evidence.Open(t.Evidence); err != nil {
-			return err
-		}
-		return p.record(ctx, evidence.Outside)
-	}
-	options := evidence.Options{Cwd: p.job.Cwd, Worktree: p.job.Worktree, Protect: t.Request.Protect, Secret: p.plan.Secrets}
-	switch {
-	case t.ReadsIn != "":
-		options = evidence.Options{Cwd: t.ReadsIn}
-	case p.job.writesProject():
-		options.ReadOnly = p.plan.Unwritable()
-	}
-	if p.evidence, err = p.store.evidence.Begin(ctx, t.Evidence, options); err != nil {
-		return err
-	}
-	t.Begun = true
-	return p.save()
-}
-
-// record takes a snapshot of the present author's work, and names the author of what follows.
-func (p *process) record(ctx context.Context, next evidence.Author) error {
-	if err := p.task.snapshot(ctx, p.evidence); err != nil {
-		return err
-	}
-	return p.credit(next)
-}
-
-// credit is on disk before the author starts, so that a job that is killed is still reported truly.
-func (p *process) credit(author evidence.Author) error {
-	if !p.job.ReadOnly { // There, nothing is the job's to answer for or to put back.
-		p.task.Author = author
-	}
-	return p.save()
-}
-
-// finish stops Grok, takes the last snapshot and publishes the outcome.
-func (p *process) finish(ctx context.Context, outcome error) error {
-	if p.grok != nil {
-		p.enter(Running, "stopping")
-		outcome = cmp.Or(outcome, p.grok.Close())
-	}
-	if p.mail != nil {
-		p.mail.stopListening()
-	}
-	p.working.Lock()
-	defer p.working.Unlock()
+// Job is the job's record as it stands.
+func (p *Process) Job() Job {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.corrections) > 0 {
-		p.task.warn("A correction came too late for Grok to see; repeat it with continue_task.")
-	}
-	p.store.conclude(ctx, &p.job, &p.task, outcome)
-	p.journal.add(endEvent(p.job))
-	unlock(p.locks...) // First, since whoever sees the record may start the next job at once.
-	return p.store.save(p.job, p.task)
+	return p.job
 }
 
-func (p *process) observe(e grok.Event) {
-	event := fromGrok(e)
-	p.journal.add(event)
-	switch {
-	case event.Type == ToolCallEvent:
-		p.update(func(job *Job) { job.Step = event.Line() })
-	case event.Usage != nil:
-		p.update(func(job *Job) { job.add(1, event.Usage.TotalTokens) })
-	}
-}
-
-// update changes what others see of a live job. If the disk refuses, the next save says so.
-func (p *process) update(change func(*Job)) {
+// Update changes what others see of the job.
+func (p *Process) Update(change func(*Job)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(&p.job)
-	_ = p.store.saveJob(p.job)
+	faultlog.Record(host.StateDir(), "recording a job's progress", p.store.saveJob(p.job))
 }
 
-func (p *process) enter(state State, step string) {
-	p.update(func(job *Job) { job.State, job.Step = state, step })
-	p.journal.add(Event{Type: StepEvent, Text: step})
+// Enter records and logs a new state or step.
+func (p *Process) Enter(state State, step string) {
+	p.Update(func(job *Job) { job.State, job.Step = state, step })
+	p.Log(Event{Type: StepEvent, Text: step})
 }
 
-func (p *process) save() error { return p.store.saveTask(p.job.ID, p.task) }
+// Log adds an event to the job's log.
+func (p *Process) Log(e Event) { p.journal.add(e) }
+
+// LogQuestion logs a question, and makes it the task's present one.
+func (p *Process) LogQuestion(q Question) {
+	p.Log(Event{Type: QuestionEvent, Text: q.String()})
+	p.Task.Question, p.Task.EventsAsked = q, p.journal.size()
+}
+
+// SaveTask writes Task to disk.
+func (p *Process) SaveTask() error { return p.store.saveTask(p.id, p.Task) }
+
+// Prompt is the text that this process was started with: the task, or the answer that a parked job waited for.
+func (p *Process) Prompt() (string, error) {
+	text, err := os.ReadFile(p.store.path(p.id, promptFile))
+	return string(text), err
+}
+
+// AwaitCancel returns when the job is told to cancel, or ctx ends. Each look at the orders is also the job's heartbeat.
+func (p *Process) AwaitCancel(ctx context.Context) {
+	_ = p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) { // Its only error is the end of ctx.
+		next.On(p.store.path(p.id, ordersDir))
+		faultlog.Record(host.StateDir(), "recording a job's heartbeat", os.Chtimes(p.store.path(p.id, aliveLock), time.Time{}, time.Now()))
+		return exists(p.store.path(p.id, ordersDir, cancelFile)), nil
+	})
+}
+
+// AwaitSlot waits until the job is among those that may run at once.
+func (p *Process) AwaitSlot(ctx context.Context) error {
+	slot, err := p.store.takeSlot(ctx, p.id, func() {
+		p.Enter(Queued, fmt.Sprintf("waiting for one of %d running jobs to end", maxRunning()))
+	})
+	if err == nil {
+		p.locks = append(p.locks, slot)
+	}
+	return err
+}
+
+// Join puts the job on the intercom until Close.
+func (p *Process) Join(ctx context.Context) (peer *Peer, err error) {
+	p.peer, err = joinIntercom(ctx, p.Job(), p.Task.Request, p.journal)
+	return p.peer, err
+}
+
+// Attended reports whether a call of the job's caller is waiting for it.
+func (p *Process) Attended() bool { return p.store.attended(p.id) }
+
+// Heard reports whether a waiting call has given the caller the news of the job as it was then. It waits while such a call does.
+func (p *Process) Heard(ctx context.Context, then Job) bool { return p.store.heard(ctx, then) }
+
+// Answer answers the question that the job had open then, unless another answer came first.
+func (p *Process) Answer(then Job, text string) error { return p.store.answer(then, reply{Text: text}) }
+
+// AwaitAnswer waits for the answer to the open question, and takes over the checks that come with it.
+// If none comes in time, the error is ErrParked.
+func (p *Process) AwaitAnswer(ctx context.Context) (string, error) {
+	job := p.Job()
+	path := p.store.answerPath(job)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	parking := time.AfterFunc(parkAfter(), func() {
+		if err := p.store.answer(job, reply{}); err != nil && !exists(path) {
+			fail(err)
+		}
+	})
+	defer parking.Stop()
+	var answer reply
+	err := p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
+		next.On(p.store.path(p.id, ordersDir))
+		if !exists(path) {
+			return false, nil
+		}
+		return true, readJSON(path, &answer)
+	})
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
+	}
+	if answer.Text == "" {
+		return "", ErrParked
+	}
+	if answer.Checks != nil {
+		p.Task.Request.Checks = *answer.Checks
+		p.Task.ExpectVerify()
+	}
+	return answer.Text, nil
+}
+
+// Finish takes the last snapshot and publishes the job's outcome. Call it once the worker has ended.
+func (p *Process) Finish(ctx context.Context, outcome error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.store.conclude(ctx, &p.job, &p.Task, outcome)
+	p.Log(endEvent(p.job))
+	lock.Release(p.locks...) // This comes first, since whoever sees the record may start the next job at once.
+	return p.store.save(p.job, p.Task)
+}
+
+// Close follows Finish. It mails the outcome to a caller that has not heard it, leaves the intercom, and prunes old jobs.
+func (p *Process) Close(ctx context.Context) {
+	if p.peer != nil {
+		const waiterTimeout = 10 * time.Second // A waiting call may be suspended.
+		waiting, cancel := context.WithTimeout(ctx, waiterTimeout)
+		defer cancel()
+		if job := p.Job(); !p.Heard(waiting, job) {
+			p.peer.announce(p.store, job)
+		}
+		p.peer.close()
+	}
+	p.journal.close()
+	lock.Release(p.alive)
+	p.store.pruneIfDue(ctx)
+}

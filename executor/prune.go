@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"agent-intercom/executor/contain"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
 const (
@@ -24,7 +27,7 @@ func (s *Store) pruneIfDue(ctx context.Context) {
 		return
 	}
 	if os.WriteFile(stamp, []byte("\n"), 0o600) == nil {
-		_ = errors.Join(s.prune(ctx), contain.PruneCaches(keepFor)) // What is left is tried again next time.
+		faultlog.Record(host.StateDir(), "pruning jobs", errors.Join(s.prune(ctx), sandbox.PruneCaches(keepFor)))
 	}
 }
 
@@ -54,7 +57,7 @@ func (s *Store) forget(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
-	defer unlock(alive)
+	defer lock.Release(alive)
 	if job.Fate != HandedOver {
 		if err := s.evidence.Remove(ctx, t.Evidence); err != nil {
 			return err
@@ -64,10 +67,10 @@ func (s *Store) forget(ctx context.Context, job Job) error {
 }
 
 func (s *Store) forgetSession(id string) error {
-	session, err := tryLock(s.sessionLock(id), exclusive)
+	session, err := tryLock(s.sessionLock(id), lock.Exclusive)
 	if err != nil {
 		return err
 	}
-	defer unlock(session)
-	return errors.Join(contain.Forget(id), os.Remove(s.sessionLock(id)))
+	defer lock.Release(session)
+	return errors.Join(sandbox.Forget(id), os.Remove(s.sessionLock(id)))
 }

@@ -8,23 +8,23 @@ import (
 	"path/filepath"
 	"time"
 
-	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/lock"
 )
 
 // takeSlot waits for one of the places for running jobs, first come first served. It calls queued if there is a wait.
 func (s *Store) takeSlot(ctx context.Context, id string, queued func()) (*os.File, error) {
 	name := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), id)
 	path := filepath.Join(s.locks, queueDir, name)
-	ticket, err := lock(ctx, path, exclusive)
+	ticket, err := awaitLock(ctx, path, lock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock(ticket)
+	defer lock.Release(ticket)
 	defer os.Remove(path)
 	for waited := false; ; waited = true {
 		if s.firstInQueue(name) {
 			for n := range maxRunning() {
-				if slot, err := tryLock(filepath.Join(s.locks, fmt.Sprint("slot-", n)), exclusive); !errors.Is(err, presence.ErrHeld) {
+				if slot, err := tryLock(filepath.Join(s.locks, fmt.Sprint("slot-", n)), lock.Exclusive); !errors.Is(err, lock.ErrHeld) {
 					return slot, err
 				}
 			}
@@ -45,7 +45,7 @@ func (s *Store) firstInQueue(name string) bool {
 			break
 		}
 		path := filepath.Join(s.locks, queueDir, ticket.Name())
-		if presence.Lock(path).Held() {
+		if lock.Held(path) {
 			return false
 		}
 		os.Remove(path) // Its job was killed.

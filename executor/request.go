@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/sandbox"
 )
 
 // Mode is the kind of call that started a job.
@@ -38,38 +38,41 @@ const (
 
 // Request asks for a job. A zero value means the default; in Store.Continue it means what the task had.
 type Request struct {
-	Mode      Mode
+	Mode      Mode   `json:"mode"`
 	Prompt    string `json:"-"` // kept in a file of its own
-	Cwd       string
-	SessionID string // a UUID: resumed if known, else created
+	Cwd       string `json:"cwd"`
+	SessionID string `json:"sessionId"` // a UUID: resumed if known, else created
 
-	Model    string
-	MaxTurns int
+	Model    string `json:"model,omitempty"`
+	MaxTurns int    `json:"maxTurns,omitempty"`
 	Checks
-	Protect []string
+	Protect []string `json:"protect"`
 
-	ReadOnly bool
-	Network  *bool
-	Isolate  bool
+	ReadOnly bool  `json:"readOnly,omitempty"`
+	Network  *bool `json:"network,omitempty"`
+	Isolate  bool  `json:"isolate,omitempty"`
+	// AllowHosts are the hosts that commands may reach while the network is closed.
+	AllowHosts []string `json:"allowHosts"`
 
-	MCPServers  []contain.MCPServer
-	Allow, Deny []string
-	MCPOnly     bool
+	MCPServers []sandbox.MCPServer `json:"mcpServers"`
+	Allow      []string            `json:"allow"`
+	Deny       []string            `json:"deny"`
+	MCPOnly    bool                `json:"mcpOnly,omitempty"`
 
 	// Brief leaves Run out of the result, as run_task does.
-	Brief bool
+	Brief bool `json:"brief,omitempty"`
 
-	Caller  string // the peer that is told the result, if any
-	Scope   string // the caller's, on the intercom
-	Advisor string // the peer that is asked, or User; the caller by default
+	Caller  string `json:"caller,omitempty"`  // the peer that is told the result, if any
+	Scope   string `json:"scope,omitempty"`   // the caller's, on the intercom
+	Advisor string `json:"advisor,omitempty"` // the peer that is asked, or User; the caller by default
 }
 
-// Checks are the terms that an answer can change while Grok runs.
+// Checks are the terms that an answer can change while the worker runs.
 type Checks struct {
-	TimeoutSec       int // for each run of Grok; an answer starts it anew
-	VerifyCommand    string
-	VerifyTimeoutSec int
-	FixAttempts      *int
+	TimeoutSec       int    `json:"timeoutSec,omitempty"` // for each turn of the worker; an answer starts it anew
+	VerifyCommand    string `json:"verifyCommand,omitempty"`
+	VerifyTimeoutSec int    `json:"verifyTimeoutSec,omitempty"`
+	FixAttempts      *int   `json:"fixAttempts,omitempty"`
 }
 
 // check refuses what cannot work, and gives the rest one spelling.
@@ -77,7 +80,7 @@ func (r *Request) check() error {
 	r.Prompt = strings.TrimPrefix(r.Prompt, "\ufeff")
 	r.VerifyCommand = strings.ReplaceAll(r.VerifyCommand, "\r\n", "\n") // Bash would take the CR for part of a word.
 	switch {
-	case contain.Inside():
+	case sandbox.Inside():
 		return errors.New("a job's worker cannot start or continue jobs; do the work directly")
 	case strings.TrimSpace(r.Prompt) == "":
 		return errors.New("the prompt is empty; say what Grok should do")
@@ -89,7 +92,7 @@ func (r *Request) check() error {
 		return errors.New("max_turns must be above 0")
 	case min(r.TimeoutSec, r.VerifyTimeoutSec) < 0 || max(r.TimeoutSec, r.VerifyTimeoutSec) > maxSeconds:
 		return fmt.Errorf("timeout_sec and verify_timeout_sec must be from 1 to %d", maxSeconds)
-	case r.fixAttempts() < 0 || r.fixAttempts() > MaxFixAttempts:
+	case r.MaxFixes() < 0 || r.MaxFixes() > MaxFixAttempts:
 		return fmt.Errorf("max_fix_attempts must be from 0 to %d", MaxFixAttempts)
 	case r.VerifyCommand != "" && strings.TrimSpace(r.VerifyCommand) == "":
 		return errors.New("verify_command is blank, and would always pass; give a command or leave it out")
@@ -155,23 +158,30 @@ func (r Request) answering(task Request) Request {
 	if r.MCPServers == nil {
 		r.MCPServers = task.MCPServers
 	}
+	if r.AllowHosts == nil {
+		r.AllowHosts = task.AllowHosts
+	}
 	if r.Allow == nil {
 		r.Allow = task.Allow
 	}
 	return r
 }
 
-// sameGrok reports whether a Grok that was started for task will do for r.
-func (r Request) sameGrok(task Request) bool {
+// sameWorker reports whether a Grok that was started for task will do for r.
+func (r Request) sameWorker(task Request) bool {
 	task.Prompt, task.Checks, task.Caller, task.Scope = r.Prompt, r.Checks, r.Caller, r.Scope
-	task.Network, r.Network = new(task.network()), new(r.network())
+	task.Network, r.Network = new(task.NetworkOpen()), new(r.NetworkOpen())
 	return reflect.DeepEqual(r, task)
 }
 
-func (r *Request) network() bool { return r.Network != nil && *r.Network }
+// NetworkOpen reports whether commands get the whole network.
+func (r *Request) NetworkOpen() bool { return r.Network != nil && *r.Network }
 
-func (r *Request) fixAttempts() int { return *cmp.Or(r.FixAttempts, new(2)) }
+// MaxFixes is how many fix rounds the job may spend.
+func (r *Request) MaxFixes() int { return *cmp.Or(r.FixAttempts, new(2)) }
 
-func (r *Request) timeout() time.Duration { return seconds(cmp.Or(r.TimeoutSec, DefaultTimeoutSec())) }
+// Timeout bounds one turn of the worker.
+func (r *Request) Timeout() time.Duration { return seconds(cmp.Or(r.TimeoutSec, DefaultTimeoutSec())) }
 
-func (r *Request) verifyTimeout() time.Duration { return seconds(cmp.Or(r.VerifyTimeoutSec, 300)) }
+// VerifyTimeout bounds one run of the verify command.
+func (r *Request) VerifyTimeout() time.Duration { return seconds(cmp.Or(r.VerifyTimeoutSec, 300)) }

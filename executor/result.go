@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
 
@@ -19,10 +19,10 @@ type Result struct {
 	SessionID string `json:"sessionId"`
 	Summary   string `json:"summary"`
 	Question
-	Parked   bool       `json:"parked,omitempty"`
-	Error    string     `json:"error,omitempty"`
-	Cause    grok.Cause `json:"cause,omitempty"`
-	Warnings []string   `json:"warnings,omitempty"`
+	Parked   bool         `json:"parked,omitempty"`
+	Error    string       `json:"error,omitempty"`
+	Cause    worker.Cause `json:"cause,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
 
 	Attempts []Attempt `json:"attempts"`
 	Git      *Git      `json:"git"`
@@ -103,7 +103,7 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 	}
 }
 
-func (s *Store) wholeResult(job Job, t task) Result {
+func (s *Store) wholeResult(job Job, t Task) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
 		Error: job.Error, Cause: job.Cause, Warnings: t.Warnings, Attempts: attempts(job, t), Verify: t.Verify,
@@ -127,22 +127,22 @@ func (s *Store) wholeResult(job Job, t task) Result {
 	}
 	r.Run = &Run{
 		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Usage: job.Usage, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
-		Command: []string{contain.Program(), "agent", "stdio"}, AuthOK: job.Cause != grok.NotLoggedIn && job.Cause != grok.NoSubscription,
+		Command: []string{sandbox.Program(), "agent", "stdio"}, AuthOK: job.Cause != worker.NotLoggedIn && job.Cause != worker.NoSubscription,
 	}
 	return r
 }
 
 // attempts completes the last, whose turn may be waiting for an answer or have been cut short.
-func attempts(job Job, t task) []Attempt {
+func attempts(job Job, t Task) []Attempt {
 	if len(t.Attempts) == 0 {
 		return nil
 	}
 	all, unbooked := slices.Clone(t.Attempts), job.Usage
 	for _, attempt := range all {
-		unbooked.add(-attempt.Usage.NumTurns, -attempt.Usage.TotalTokens)
+		unbooked.Add(-attempt.Usage.NumTurns, -attempt.Usage.TotalTokens)
 	}
 	last := &all[len(all)-1]
-	last.Usage.add(max(0, unbooked.NumTurns), max(0, unbooked.TotalTokens))
+	last.Usage.Add(max(0, unbooked.NumTurns), max(0, unbooked.TotalTokens))
 	if !job.State.Ended() {
 		last.ExitCode = 0
 	}

@@ -15,14 +15,16 @@ import (
 
 	"github.com/google/uuid"
 
-	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
-// ProcessCommand is the subcommand of this program that must call RunProcess with its arguments.
+// ProcessCommand is the subcommand of this program that must call Store.Attach with its arguments.
 const ProcessCommand = "job-process"
 
 // firstStep lasts until a job is on the intercom and, if isolated, has its copy of the project.
@@ -43,7 +45,7 @@ func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
 // inSessions lists the jobs but for those that named a session which Grok did not have.
 func (s *Store) inSessions(ctx context.Context) ([]Job, error) {
 	jobs, err := s.List(ctx)
-	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Cause == grok.UnknownSession }), err
+	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Cause == worker.UnknownSession }), err
 }
 
 func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (Job, error) {
@@ -53,7 +55,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: excerpt.Line(r.Prompt, 200), Cwd: r.Cwd,
 		SessionID: r.SessionID, StartedAt: time.Now(), LogPath: s.path(id) + ".log",
 	}
-	t := task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside}
+	t := Task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside}
 	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
 	t.AfterUndo = earlier.Fate == Undone
 	switch {
@@ -71,10 +73,10 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 			return Job{}, fmt.Errorf("%s holds work of a job that is not in %s; leave out session_id", job.Worktree, s.jobs)
 		}
 	}
-	if contain.SandboxOff() {
-		t.warn(contain.Unsandboxed)
+	if sandbox.SandboxOff() {
+		t.Warn(sandbox.Unsandboxed)
 	}
-	locks, err := s.claim(ctx, job, job.writesProject())
+	locks, err := s.lockForJob(ctx, job, job.WritesProject())
 	if err != nil {
 		return Job{}, err
 	}
@@ -82,7 +84,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	if job, err = s.launch(job, t, locks); err != nil || earlier.Worktree == "" || job.ReadOnly {
 		return job, err
 	}
-	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *task) error {
+	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *Task) error {
 		earlier.Fate = HandedOver
 		earlier.abandon()
 		return nil
@@ -91,7 +93,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 
 // shareWorktree puts a job where its session began, since Grok resumes one nowhere else.
 // A writer also takes over the evidence, so that applying it brings in all the work there.
-func (s *Store) shareWorktree(earlier Job, job *Job, t *task) error {
+func (s *Store) shareWorktree(earlier Job, job *Job, t *Task) error {
 	before, err := s.loadTask(earlier.ID)
 	if err != nil {
 		return err
@@ -140,11 +142,11 @@ func unwritable(err error) error {
 }
 
 // launch records the job and gives it a process, which inherits the locks.
-func (s *Store) launch(job Job, t task, locks []*os.File) (Job, error) {
+func (s *Store) launch(job Job, t Task, locks []*os.File) (Job, error) {
 	if err := os.MkdirAll(s.path(job.ID, ordersDir), 0o700); err != nil {
 		return Job{}, unwritable(err)
 	}
-	alive, err := tryLock(s.path(job.ID, aliveLock), exclusive)
+	alive, err := tryLock(s.path(job.ID, aliveLock), lock.Exclusive)
 	if err != nil {
 		return Job{}, unwritable(err)
 	}
@@ -152,9 +154,9 @@ func (s *Store) launch(job Job, t task, locks []*os.File) (Job, error) {
 	return s.spawn(job, t, alive, locks)
 }
 
-func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, error) {
+func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, error) {
 	job.State, job.Step, job.Caller, job.Advisor = Running, firstStep, t.Request.Caller, t.Request.Advisor
-	t.expectVerify()
+	t.ExpectVerify()
 	crashes, err := appendTo(s.path(job.ID, crashFile))
 	if err != nil {
 		return Job{}, unwritable(err)
@@ -173,7 +175,7 @@ func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, e
 		return Job{}, err
 	}
 	cmd := &exec.Cmd{
-		Path: program, Args: []string{host.Product, ProcessCommand, job.ID, strconv.Itoa(len(locks))},
+		Path: program, Args: []string{host.Product, ProcessCommand, job.ID, strconv.Itoa(len(locks)), strconv.Itoa(recordVersion)},
 		Stderr: crashes, ExtraFiles: append([]*os.File{alive}, locks...), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {
@@ -181,7 +183,8 @@ func (s *Store) spawn(job Job, t task, alive *os.File, locks []*os.File) (Job, e
 	}
 	go func() {
 		if cmd.Wait() != nil {
-			_, _ = s.current(context.Background(), job.ID) // Its caller hears now; failing that, when someone next looks.
+			_, err := s.current(context.Background(), job.ID) // This records the death, and tells the job's caller.
+			faultlog.Record(host.StateDir(), "recording a job's death", err)
 		}
 	}()
 	return job, nil

@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +18,7 @@ import (
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
 // Store is this user's jobs. Every process that opens it sees the same ones.
@@ -33,12 +33,13 @@ type Store struct {
 // The files in a job's folder.
 const (
 	promptFile  = "prompt"
-	taskFile    = "task.json"
+	taskFile    = "state.json"
+	taskFileV1  = "task.json"
 	reportFile  = "report.json"
 	eventsFile  = "events.jsonl"
 	crashFile   = "stderr"
 	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none; its time is the last heartbeat
-	settleLock  = "settle.lock"  // held while a dead job is written up
+	recoverLock = "settle.lock"  // held while a dead job is written up
 	waitersLock = "waiters.lock" // shared by the calls that will hand the job's news to its caller
 	seenFile    = "seen"         // the last news that one of them did hand over
 	ordersDir   = "orders"       // what others tell the job: cancelFile, and an answer to each question
@@ -65,29 +66,6 @@ func (s *Store) Dir() string { return filepath.Dir(s.jobs) }
 
 func (s *Store) path(id string, name ...string) string {
 	return filepath.Join(append([]string{s.jobs, id}, name...)...)
-}
-
-func (s *Store) loadTask(id string) (t task, err error) { return t, readJSON(s.path(id, taskFile), &t) }
-
-// save writes the record last, since that is what waiters look at.
-func (s *Store) save(job Job, t task) error {
-	if err := s.saveTask(job.ID, t); err != nil {
-		return err
-	}
-	return s.saveJob(job)
-}
-
-func (s *Store) saveTask(id string, t task) error {
-	return s.publish(id, s.path(id, taskFile), t, os.Rename)
-}
-
-func (s *Store) saveJob(job Job) error {
-	defer presence.Root(host.StateDir()).Stir()
-	return s.publish(job.ID, s.path(job.ID)+".json", job, os.Rename)
-}
-
-func (s *Store) loadJob(id string) (job Job, err error) {
-	return job, readJSON(s.path(id)+".json", &job)
 }
 
 // Job finds a job by its id, its name or at least four characters from the start of its id.
@@ -118,13 +96,13 @@ func (s *Store) current(ctx context.Context, id string) (Job, error) {
 	job, err := s.loadJob(id)
 	switch {
 	case err != nil:
-	case job.State.Live() && !presence.Lock(s.path(id, aliveLock)).Held():
-		settled, err := s.settle(ctx, id)
+	case job.State.Live() && !lock.Held(s.path(id, aliveLock)):
+		recovered, err := s.recoverJob(ctx, id)
 		if err != nil { // It is tried again at the next look.
 			job.State, job.Cause, job.Error = Failed, CauseKilled, "The job's process died, and that could not be recorded: "+err.Error()
 			return job, ctx.Err()
 		}
-		job = settled
+		job = recovered
 	case job.State == Waiting && exists(s.answerPath(job)):
 		job.State = Running
 	}
@@ -180,54 +158,29 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func readJSON(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
-}
-
-// publish makes one of a job's files appear whole: with os.Rename to replace what is there, with os.Link
-// to fail on it. The draft lies in the job's folder, so that those who watch there hear of every change.
-func (s *Store) publish(id, path string, value any, place func(from, to string) error) error {
-	draft, err := os.CreateTemp(s.path(id), ".draft")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(json.NewEncoder(draft).Encode(value), draft.Close()); err != nil {
-		return err
-	}
-	return place(draft.Name(), path)
-}
-
 // takeOver locks a job that has no process, waiting a little for one that is about to exit.
-func (s *Store) takeOver(ctx context.Context, id string) (job Job, t task, alive *os.File, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, presence.ErrHeld)
+func (s *Store) takeOver(ctx context.Context, id string) (job Job, t Task, alive *os.File, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, stopTimeout, lock.ErrHeld)
 	defer cancel()
-	if alive, err = lock(ctx, s.path(id, aliveLock), exclusive); err != nil {
+	if alive, err = awaitLock(ctx, s.path(id, aliveLock), lock.Exclusive); err != nil {
 		return job, t, nil, fmt.Errorf("job %s is busy: %w", id, err)
 	}
 	if job, err = s.loadJob(id); err == nil {
 		t, err = s.loadTask(id)
 	}
 	if err != nil {
-		unlock(alive)
+		lock.Release(alive)
 	}
 	return job, t, alive, err
 }
 
 // amend changes a job that has no process.
-func (s *Store) amend(ctx context.Context, id string, change func(*Job, *task) error) error {
+func (s *Store) amend(ctx context.Context, id string, change func(*Job, *Task) error) error {
 	job, t, alive, err := s.takeOver(ctx, id)
 	if err != nil {
 		return err
 	}
-	defer unlock(alive)
+	defer lock.Release(alive)
 	if err := change(&job, &t); err != nil {
 		return err
 	}

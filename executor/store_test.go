@@ -16,8 +16,8 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/lock"
 )
 
 func must(t *testing.T, err error) {
@@ -42,7 +42,7 @@ func newStore(t *testing.T) *Store {
 }
 
 // pastJob records a job that ended some time ago, and wrote these files.
-func pastJob(t *testing.T, s *Store, age time.Duration, isolated bool, done task, files map[string]string) Job {
+func pastJob(t *testing.T, s *Store, age time.Duration, isolated bool, done Task, files map[string]string) Job {
 	t.Helper()
 	id := uuid.NewString()
 	job := Job{ID: id, SessionID: id, Cwd: t.TempDir(), StartedAt: time.Now().Add(-age), LogPath: s.path(id) + ".log"}
@@ -65,12 +65,12 @@ func pastJob(t *testing.T, s *Store, age time.Duration, isolated bool, done task
 func TestPruningKeepsWhatIsRecentParkedOrUnapplied(t *testing.T) {
 	s := newStore(t)
 	work := map[string]string{"made": "work\n"}
-	recent := pastJob(t, s, time.Hour, false, task{}, work)
-	unapplied := pastJob(t, s, 2*keepFor, true, task{}, work)
-	parked := pastJob(t, s, 3*keepFor, false, task{}, work)
+	recent := pastJob(t, s, time.Hour, false, Task{}, work)
+	unapplied := pastJob(t, s, 2*keepFor, true, Task{}, work)
+	parked := pastJob(t, s, 3*keepFor, false, Task{}, work)
 	parked.State = Parked
 	must(t, s.saveJob(parked))
-	old, applied := pastJob(t, s, 2*keepFor, false, task{}, work), pastJob(t, s, 2*keepFor, true, task{}, work)
+	old, applied := pastJob(t, s, 2*keepFor, false, Task{}, work), pastJob(t, s, 2*keepFor, true, Task{}, work)
 	_, err := s.Apply(t.Context(), applied)
 	must(t, err)
 	foreign := filepath.Join(s.jobs, uuid.NewString()+".json")
@@ -102,7 +102,7 @@ func TestAResultFitsAnyLimit(t *testing.T) {
 		for i := range 1 + random.IntN(200) {
 			files[fmt.Sprint(strings.Repeat(`"`, random.IntN(100)), i)] = text(1000)
 		}
-		done := task{Verify: &Verify{Command: text(3000), Output: text(3000)}}
+		done := Task{Verify: &Verify{Command: text(3000), Output: text(3000)}}
 		for range random.IntN(20) {
 			done.Attempts = append(done.Attempts, Attempt{Summary: text(9000), VerifyFailure: text(3000)})
 			done.Warnings = append(done.Warnings, text(500))
@@ -126,16 +126,16 @@ func TestTreesThatOverlapShareOneLock(t *testing.T) {
 	must(t, err)
 	for dir, conflicts := range map[string]bool{"": true, "/a": true, "/a/inner": true, "/link": true, "/b": false} {
 		second, err := s.lockTree(top + dir)
-		if unlock(second...); errors.Is(err, presence.ErrHeld) != conflicts {
+		if lock.Release(second...); errors.Is(err, lock.ErrHeld) != conflicts {
 			t.Errorf("%q: %v", dir, err)
 		}
 	}
-	unlock(first...)
+	lock.Release(first...)
 }
 
 func TestWatchReportsAChange(t *testing.T) {
 	s := newStore(t)
-	job := pastJob(t, s, 0, false, task{}, nil)
+	job := pastJob(t, s, 0, false, Task{}, nil)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var tokens []int
@@ -153,7 +153,7 @@ func TestWatchReportsAChange(t *testing.T) {
 
 func TestALongTextIsJournalledInWholeCharacters(t *testing.T) {
 	s := newStore(t)
-	job := pastJob(t, s, 0, false, task{}, nil)
+	job := pastJob(t, s, 0, false, Task{}, nil)
 	journal, err := s.openJournal(job)
 	must(t, err)
 	defer journal.close()

@@ -5,66 +5,73 @@ import (
 	"slices"
 	"time"
 
-	"agent-intercom/executor/contain"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
 
-// task is what a job has done so far: enough to report on it, and to take it up in another process.
-type task struct {
-	Request  Request
-	Resume   bool   // Grok must have the session already
-	Evidence string // the id of its snapshots, which jobs that share a worktree share too
-	Begun    bool   // the first snapshot exists
+// Task is what a job has done so far: enough to report on it, and to take it up in another process.
+type Task struct {
+	Request Request `json:"request"`
+	// Resume means that the worker must have the session already.
+	Resume bool `json:"resume,omitempty"`
+	// Evidence is the id of the task's snapshots. Jobs that share a worktree share it too.
+	Evidence string `json:"evidence"`
+	// Begun means that the first snapshot exists.
+	Begun bool `json:"begun,omitempty"`
 	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
-	ReadsIn string
+	ReadsIn string `json:"readsIn,omitempty"`
 	// Author is whose work the next snapshot will hold.
-	Author   evidence.Author
-	Attempts []Attempt
-	Verify   *Verify
-	Question Question
+	Author   evidence.Author `json:"author"`
+	Attempts []Attempt       `json:"attempts,omitempty"`
+	Verify   *Verify         `json:"verify,omitempty"`
+	Question Question        `json:"question,omitzero"`
 	// EventsAsked is the size of the events file when the question was asked.
-	EventsAsked int64
-	Warnings    []string
-	// Protected files that were changed, and tests that were changed in a fix round.
-	Protected, TestsFixed []string
+	EventsAsked int64    `json:"eventsAsked,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	// Protected are the protected files that were changed.
+	Protected []string `json:"protected,omitempty"`
+	// TestsFixed are the tests that were changed in a fix round.
+	TestsFixed []string `json:"testsFixed,omitempty"`
 	// Disturbed are the files that changed during a read-only run.
-	Disturbed []string
+	Disturbed []string `json:"disturbed,omitempty"`
 	// EverApplied means that some of the worktree's changes are in the user's tree.
-	EverApplied bool
+	EverApplied bool `json:"everApplied,omitempty"`
 	// AfterUndo means that what the session's last job changed has been taken back.
-	AfterUndo bool
+	AfterUndo bool `json:"afterUndo,omitempty"`
 
-	diedBy time.Time // set while a dead job is written up
+	diedBy time.Time // set while the end of a dead job is recorded
 }
 
-// expectVerify makes the result show a verify command that has not run yet.
-func (t *task) expectVerify() {
+// ExpectVerify makes the result show a verify command that has not run yet.
+func (t *Task) ExpectVerify() {
 	if command := t.Request.VerifyCommand; command != "" && (t.Verify == nil || t.Verify.Command != command) {
 		t.Verify = &Verify{Command: command}
 	}
 }
 
-func (t *task) warn(warning string) {
+// Warn adds a warning to the result, once.
+func (t *Task) Warn(warning string) {
 	if !slices.Contains(t.Warnings, warning) {
 		t.Warnings = append(t.Warnings, warning)
 	}
 }
 
-func (t *task) fixes() (n int) {
+// Fixes counts the fix rounds so far.
+func (t *Task) Fixes() (n int) {
 	for _, attempt := range t.Attempts {
-		if attempt.Type == fixAttempt {
+		if attempt.Type == FixAttempt {
 			n++
 		}
 	}
 	return n
 }
 
-// snapshot books what has changed since the last one to the task's present author.
-func (t *task) snapshot(ctx context.Context, e *evidence.Task) error {
+// Snapshot books what has changed since the last one to the task's present author.
+func (t *Task) Snapshot(ctx context.Context, e *evidence.Task) error {
 	// A secret may have appeared, or moved with its folder.
-	secrets, err := contain.Secrets(e.Cwd())
+	secrets, err := sandbox.Secrets(e.Cwd())
 	if err == nil && len(secrets) > 0 {
 		err = e.Hide(ctx, secrets...)
 	}
@@ -76,39 +83,39 @@ func (t *task) snapshot(ctx context.Context, e *evidence.Task) error {
 		return err
 	}
 	if step, err = e.Record(ctx, evidence.Outside); len(step.Changed) > 0 {
-		t.warn("Changed after the job died, and not counted as its work: " + excerpt.List(step.Changed) + ".")
+		t.Warn("Changed after the job died, and not counted as its work: " + excerpt.List(step.Changed) + ".")
 	}
 	return err
 }
 
 // note keeps what a snapshot shows that the advisor must know.
-func (t *task) note(step evidence.Step) {
+func (t *Task) note(step evidence.Step) {
 	switch {
 	case len(t.Attempts) == 0 || len(step.Changed) == 0:
 	case t.Request.ReadOnly:
 		t.Disturbed = union(t.Disturbed, step.Changed)
 	case t.Author == evidence.Worker || t.Author == evidence.Verify:
 		t.Protected = union(t.Protected, step.Protected)
-		if t.Author == evidence.Worker && t.fixes() > 0 {
+		if t.Author == evidence.Worker && t.Fixes() > 0 {
 			t.TestsFixed = union(t.TestsFixed, step.TestsChanged)
 		}
 	default: // These are named all the same, since a command that Grok left running could be the author.
-		t.warn("Changed while the job waited for an answer, and not counted as its work: " + excerpt.List(step.Changed) + ".")
+		t.Warn("Changed while the job waited for an answer, and not counted as its work: " + excerpt.List(step.Changed) + ".")
 	}
 }
 
-// objection is why the changes so far fail the task, whatever verify says.
-func (t *task) objection() error {
+// Objection is why the changes so far fail the task, whatever verify says.
+func (t *Task) Objection() error {
 	switch {
 	case len(t.Disturbed) > 0:
-		return &grok.Failure{
+		return &worker.Failure{
 			Cause: CauseNotReadOnly, Detail: "Files changed during this read-only run: " + excerpt.List(t.Disturbed),
 			Remedy: "If you or another job changed them, the summary stands but may be out of date.",
 		}
 	case len(t.Protected) > 0:
-		return &grok.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Remedy: "Take the changes back with undo_task."}
+		return &worker.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Remedy: "Take the changes back with undo_task."}
 	case len(t.TestsFixed) > 0:
-		return &grok.Failure{
+		return &worker.Failure{
 			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + excerpt.List(t.TestsFixed),
 			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
 		}

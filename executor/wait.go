@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/lock"
 )
 
 // Waiter says who waits for a job, and what else they want. The zero value just waits.
@@ -44,11 +45,11 @@ func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
 	}
 	id, attends := job.ID, w.Peer != "" && w.Peer == job.Caller
 	if attends {
-		attending, err := lock(ctx, s.path(id, waitersLock), shared)
+		attending, err := awaitLock(ctx, s.path(id, waitersLock), lock.Shared)
 		if err != nil {
 			return job, err
 		}
-		defer unlock(attending)
+		defer lock.Release(attending)
 	}
 	events := s.follow(job, w)
 	for {
@@ -114,11 +115,11 @@ func news(job Job) string {
 
 // attended reports whether a call of the job's caller is waiting for it.
 func (s *Store) attended(id string) bool {
-	nobody, err := tryLock(s.path(id, waitersLock), exclusive)
+	nobody, err := tryLock(s.path(id, waitersLock), lock.Exclusive)
 	if err == nil {
-		unlock(nobody)
+		lock.Release(nobody)
 	}
-	return errors.Is(err, presence.ErrHeld)
+	return errors.Is(err, lock.ErrHeld)
 }
 
 // heard reports whether a waiting call has given the job's news to its caller. While one waits, so does heard.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"agent-intercom/executor"
-	"agent-intercom/executor/contain"
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/plugin"
 )
 
@@ -167,7 +167,7 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 		r.Network = &o.network
 	}
 	if o.mcpConfig != "" {
-		if r.MCPServers, err = contain.ReadMCPConfig(o.mcpConfig); err != nil {
+		if r.MCPServers, err = sandbox.ReadMCPConfig(o.mcpConfig); err != nil {
 			return r, err
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"agent-intercom/executor/contain"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker/grok"
 )
 
 func init() {
@@ -17,8 +17,8 @@ func init() {
 	scenario("worker/plan", workerPlan)
 }
 
-func (b *bench) planWorker() *contain.Plan {
-	plan, err := contain.NewPlan(contain.Request{SessionID: uuid.NewString(), Cwd: b.Project})
+func (b *bench) planWorker() *sandbox.Plan {
+	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: uuid.NewString(), Cwd: b.Project})
 	b.Check(err)
 	return plan
 }

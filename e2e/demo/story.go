@@ -7,7 +7,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
@@ -92,9 +92,9 @@ func (s *story) grok(r *model.Request) model.Reply {
 		return model.Shell("cat slug.sh test.sh")
 	case 2:
 		s.tell("Grok", "needs a decision, and asks its advisor.")
-		return model.Call("ask_user_question", model.Args{"questions": []grok.Question{{
+		return model.Call("ask_user_question", model.Args{"questions": []worker.Question{{
 			Text:    "The test does not say what becomes of &. Which do you want?",
-			Options: []grok.Option{{Label: "Drop it", Description: "r-d"}, {Label: "Spell it out", Description: "r-and-d"}},
+			Options: []worker.Option{{Label: "Drop it", Description: "r-d"}, {Label: "Spell it out", Description: "r-and-d"}},
 		}}})
 	case 3:
 		s.tell("Grok", "has the answer in the same turn, edits slug.sh and says that it is done.")

@@ -7,8 +7,8 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
-	"agent-intercom/executor/contain"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
 )
 
 var done = model.Say("Done.")
@@ -60,7 +60,7 @@ func TestLoopPolicy(t *testing.T) {
 	for name, c := range map[string]struct {
 		args     args
 		replies  []model.Reply
-		cause    grok.Cause
+		cause    worker.Cause
 		attempts int
 		verified int
 		says     string
@@ -69,14 +69,14 @@ func TestLoopPolicy(t *testing.T) {
 		"no fixes":             {args: args{"max_fix_attempts": 0}, cause: executor.CauseVerifyFailed, attempts: 1, verified: 1},
 		"verify times out": {args: args{"verify_command": "sleep 600", "verify_timeout_sec": 1, "max_fix_attempts": 1},
 			cause: executor.CauseVerifyFailed, attempts: 2, verified: 2, says: "timed out"},
-		"verify is misspelt":       {args: args{"verify_command": "mkae test"}, cause: grok.NoCommand, says: "mkae"},
-		"verify is misspelt later": {args: args{"verify_command": "true && mkae test"}, cause: grok.NoCommand, attempts: 1, verified: 1},
+		"verify is misspelt":       {args: args{"verify_command": "mkae test"}, cause: worker.NoCommand, says: "mkae"},
+		"verify is misspelt later": {args: args{"verify_command": "true && mkae test"}, cause: worker.NoCommand, attempts: 1, verified: 1},
 		"the sandbox stops verify": {args: args{"verify_command": "touch ~/outside"}, cause: executor.CauseSandboxLimit, attempts: 1, verified: 1, says: "MCP_GROK_WRITABLE"},
-		"the model refuses":        {replies: []model.Reply{{Text: "No.", Finish: "content_filter"}}, cause: grok.Refusal, attempts: 1},
-		"no subscription":          {replies: []model.Reply{model.Fail(403, "requires a Grok subscription")}, cause: grok.NoSubscription, attempts: 1, says: "grok login"},
-		"unknown model":            {args: args{"model": "nonesuch"}, cause: grok.UnknownModel, says: "scripted"},
+		"the model refuses":        {replies: []model.Reply{{Text: "No.", Finish: "content_filter"}}, cause: worker.Refusal, attempts: 1},
+		"no subscription":          {replies: []model.Reply{model.Fail(403, "requires a Grok subscription")}, cause: worker.NoSubscription, attempts: 1, says: "grok login"},
+		"unknown model":            {args: args{"model": "nonesuch"}, cause: worker.UnknownModel, says: "scripted"},
 		"the turn limit": {args: args{"max_turns": 1}, replies: []model.Reply{model.Shell(theAnswer), model.Shell("true")},
-			cause: grok.TurnLimit, attempts: 1, verified: 1, says: "max_turns"},
+			cause: worker.TurnLimit, attempts: 1, verified: 1, says: "max_turns"},
 		"a protected file": {args: args{"protect": []string{"*.txt"}}, replies: []model.Reply{model.Shell("echo 1 > answer.txt")},
 			cause: executor.CauseProtected, attempts: 1, verified: 1, says: "answer.txt"},
 		"verify edits a protected file": {args: args{"protect": []string{"notes.txt"}, "verify_command": "date > notes.txt"},
@@ -220,7 +220,7 @@ func TestSessions(t *testing.T) {
 	d := newDesk(t)
 	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
 	has(t, d.run("continue_task", nil).Error, "no task to continue")
-	ended(t, d.run("continue_task", args{"session_id": session}), executor.Failed, grok.UnknownSession)
+	ended(t, d.run("continue_task", args{"session_id": session}), executor.Failed, worker.UnknownSession)
 
 	d.script(model.Shell(theAnswer))
 	first := d.run("run_task", args{"session_id": strings.ToUpper(session), "prompt": "Remember the walrus.", "verify_command": check})
@@ -254,7 +254,7 @@ func TestWithoutGitOrASandbox(t *testing.T) {
 	ended(t, r, executor.Completed, "")
 	equal(t, "changed files", r.Git.ChangedFiles, []string{"made"})
 	equal(t, "isRepo", r.Git.IsRepo, false)
-	equal(t, "warnings", [][]string{started.Warnings, r.Warnings}, [][]string{{contain.Unsandboxed}, {contain.Unsandboxed}})
+	equal(t, "warnings", [][]string{started.Warnings, r.Warnings}, [][]string{{sandbox.Unsandboxed}, {sandbox.Unsandboxed}})
 }
 
 func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
@@ -273,7 +273,7 @@ func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
 			t.Fatalf("%s %v wrote outside the project", call.tool, call.args)
 		}
 		refused := bare.run(call.tool, call.args)
-		ended(t, refused, executor.Failed, grok.NoSandbox)
+		ended(t, refused, executor.Failed, worker.NoSandbox)
 		has(t, refused.Error, "bubblewrap")
 	}
 }
@@ -284,7 +284,7 @@ func TestTheExecutorAloneAndItsVariables(t *testing.T) {
 	equal(t, "tools", d.Tools(), []string{
 		"apply_task", "auth_status", "cancel_task", "continue_task", "execute_task", "review_task", "run_task", "task_status", "undo_task",
 	})
-	ended(t, d.run("execute_task", nil), executor.Failed, grok.UnknownModel)
+	ended(t, d.run("execute_task", nil), executor.Failed, worker.UnknownModel)
 	d.script(model.Shell("sleep 600"))
 	ended(t, d.run("execute_task", args{"model": "scripted"}), executor.Failed, executor.CauseTimeout)
 	d.script(model.Shell("seq 1000 > numbers"), model.Say(strings.Repeat("word ", 1000)))

@@ -13,7 +13,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
@@ -169,11 +169,11 @@ func (d desk) hold() (reply model.Reply, reached, release func()) {
 }
 
 func ask(question string, options ...string) model.Reply {
-	q := grok.Question{Text: question}
+	q := worker.Question{Text: question}
 	for _, option := range options {
-		q.Options = append(q.Options, grok.Option{Label: option, Description: "use " + option})
+		q.Options = append(q.Options, worker.Option{Label: option, Description: "use " + option})
 	}
-	return model.Call("ask_user_question", args{"questions": []grok.Question{q}})
+	return model.Call("ask_user_question", args{"questions": []worker.Question{q}})
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -202,7 +202,7 @@ func lacks(t *testing.T, text string, parts ...string) {
 }
 
 // ended stops the test unless the result has this status and cause.
-func ended(t *testing.T, r executor.Result, state executor.State, cause grok.Cause) {
+func ended(t *testing.T, r executor.Result, state executor.State, cause worker.Cause) {
 	t.Helper()
 	if r.Status != state || r.Cause != cause || r.OK != (state == executor.Completed) || r.JobID == "" || r.SessionID == "" {
 		text, _ := json.Marshal(r)

@@ -12,7 +12,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 )
 
 // endless edits a file, and then runs commands that would outlive Grok if nothing ended them.
@@ -50,7 +50,7 @@ func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
 			if job.TotalTokens == 0 {
 				t.Error("a running job shows no tokens")
 			}
-			state, cause := executor.Cancelled, grok.Cause("")
+			state, cause := executor.Cancelled, worker.Cause("")
 			switch how {
 			case "timeout":
 				state, cause = executor.Failed, executor.CauseTimeout
@@ -236,10 +236,10 @@ func TestAuthStatusAsksGrok(t *testing.T) {
 	missing := seat(t, d.With("GROK_BIN="+d.Path("nonesuch")), "other")
 	missing.decode(missing.Client.Try("auth_status", nil), &auth)
 	equal(t, "ok without Grok", auth.OK, false)
-	ended(t, missing.run("run_task", nil), executor.Failed, grok.NotInstalled)
+	ended(t, missing.run("run_task", nil), executor.Failed, worker.NotInstalled)
 
 	d.Write(rig.GrokConfig, "")
 	r := d.run("execute_task", nil)
-	ended(t, r, executor.Failed, grok.NotLoggedIn)
+	ended(t, r, executor.Failed, worker.NotLoggedIn)
 	equal(t, "authOk", r.AuthOK, false)
 }

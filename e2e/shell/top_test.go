@@ -8,7 +8,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
@@ -139,7 +139,7 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	p.Write("answer.txt", "0\n")
 	p.Model.Script(model.Steps(
 		model.Shell("echo 42 > answer.txt"),
-		model.Call("ask_user_question", args{"questions": []grok.Question{{Text: "Go on?", Options: []grok.Option{{Label: "yes", Description: "do"}, {Label: "no", Description: "stop"}}}}}),
+		model.Call("ask_user_question", args{"questions": []worker.Question{{Text: "Go on?", Options: []worker.Option{{Label: "yes", Description: "do"}, {Label: "no", Description: "stop"}}}}}),
 		model.Say("done")))
 	top, advisor := p.top(), p.agent("advisor")
 	var job executor.Result

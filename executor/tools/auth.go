@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"agent-intercom/executor"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/worker/grok"
 )
 
 type authResult struct {

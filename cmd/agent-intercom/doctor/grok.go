@@ -15,8 +15,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"agent-intercom/executor/contain"
-	"agent-intercom/executor/grok"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
+	"agent-intercom/executor/worker/grok"
 	"agent-intercom/intercom"
 	"agent-intercom/internal/host"
 	"agent-intercom/plugin/setup"
@@ -35,7 +36,7 @@ func grokChecks(ctx context.Context) []Finding {
 	}
 	cwd, _ := os.Getwd() // Without it, only the user's own settings count.
 	return together(ctx, one(func(ctx context.Context) Finding { return GrokPlugin(ctx, cwd) }),
-		known(grokHooks(), allowRules(cwd, path, config)), one(grokLogin), one(sandbox))
+		known(grokHooks(), allowRules(cwd, path, config)), one(grokLogin), one(sandboxStarts))
 }
 
 // GrokPlugin checks that a Grok session in dir would start our server.
@@ -116,19 +117,19 @@ func grokLogin(ctx context.Context) Finding {
 	return Finding{name, OK, "logged in, or has a key", ""}
 }
 
-func sandbox(ctx context.Context) Finding {
+func sandboxStarts(ctx context.Context) Finding {
 	const name = "sandbox"
 	if _, err := exec.LookPath("git"); err != nil {
 		return Finding{name, Fail, "jobs need git, which is not on PATH", "sudo apt install git"}
 	}
-	if contain.SandboxOff() {
+	if sandbox.SandboxOff() {
 		return Finding{name, Warn, "jobs run with all of your files and the network in reach", "unset MCP_GROK_SANDBOX"}
 	}
 	err := grok.CheckSandbox(ctx)
 	if err == nil {
 		return Finding{name, OK, "a contained Grok starts", ""}
 	}
-	if refusal, ok := errors.AsType[*grok.Failure](err); ok && refusal.Cause == grok.NoSandbox {
+	if refusal, ok := errors.AsType[*worker.Failure](err); ok && refusal.Cause == worker.NoSandbox {
 		if _, err := exec.LookPath("bwrap"); err != nil && strings.Contains(refusal.Detail, "bwrap") {
 			return Finding{name, Fail, "jobs need bubblewrap, which is not on PATH", "sudo apt install bubblewrap"}
 		}

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"agent-intercom/executor/contain"
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/internal/host"
 )
 
@@ -16,7 +16,7 @@ import (
 type hostProgram struct{ check, path, npm, tested string }
 
 func grokProgram() hostProgram {
-	return hostProgram{"grok", contain.Program(), "@xai-official/grok", "1.0.41"}
+	return hostProgram{"grok", sandbox.Program(), "@xai-official/grok", "1.0.41"}
 }
 
 func claudeProgram() hostProgram {

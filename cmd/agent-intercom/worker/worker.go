@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"agent-intercom/executor/contain"
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/wake"
@@ -37,7 +37,7 @@ func (w *Worker) Run(ctx context.Context) (status int, err error) {
 		args = append([]string{"--leader-socket", socket}, args...)
 		defer endLeader(socket)
 	}
-	grok := exec.Command(contain.Program(), args...)
+	grok := exec.Command(sandbox.Program(), args...)
 	grok.Args[0] = "grok" // The server reads the flags only of a process with that name.
 	grok.Stdin, grok.Stdout, grok.Stderr = os.Stdin, os.Stdout, os.Stderr
 	grok.Env = append(os.Environ(), "AGENT_INTERCOM_GROK_LEADER_SOCKET=") // It may be off.

@@ -1,0 +1,81 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"agent-intercom/executor/worker"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/lock"
+)
+
+// missedBeats is how long a job may have lived after its last heartbeat.
+const missedBeats = 3 * presence.Backstop
+
+// recoverJob records the end of a job whose process has died, with the evidence of what it had done.
+func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
+	recovering, err := awaitLock(ctx, s.path(id, recoverLock), lock.Exclusive)
+	if err != nil {
+		return Job{}, err
+	}
+	defer lock.Release(recovering)
+	// In this order: a job writes its last record before it lets go.
+	alive := lock.Held(s.path(id, aliveLock))
+	job, err := s.loadJob(id)
+	if err != nil || alive || !job.State.Live() {
+		return job, err
+	}
+	t, err := s.loadTask(id)
+	if err != nil {
+		return job, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	journal, err := s.openJournal(job)
+	if err != nil {
+		return job, err
+	}
+	defer journal.close()
+	lastSign := s.lastSignOfLife(job)
+	t.diedBy = lastSign.Add(missedBeats)
+	if !t.Begun && job.Fate == Unapplied {
+		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // Half a copy, with no work in it.
+	}
+	s.conclude(ctx, &job, &t, &worker.Failure{
+		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays. Go on with continue_task, or take it back with undo_task.",
+	})
+	job.FinishedAt = lastSign
+	journal.add(endEvent(job))
+	if err := s.save(job, t); err != nil {
+		return job, err
+	}
+	mail, err := joinIntercom(ctx, job, t.Request, journal)
+	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A process drops its locks one by one.
+		time.Sleep(presence.Backstop)
+		mail, err = joinIntercom(ctx, job, t.Request, journal)
+	}
+	if err == nil {
+		defer mail.close()
+		mail.Withdraw()
+		if !s.attended(id) {
+			mail.announce(s, job)
+		}
+	}
+	return job, nil
+}
+
+func (s *Store) lastSignOfLife(job Job) time.Time {
+	if info, err := os.Stat(s.path(job.ID, aliveLock)); err == nil && info.ModTime().After(job.StartedAt) {
+		return info.ModTime()
+	}
+	return job.StartedAt
+}
+
+func (s *Store) lastWords(id string) string {
+	words, _ := os.ReadFile(s.path(id, crashFile)) // Most deaths are silent.
+	return excerpt.Line(string(words), 300)
+}

@@ -1,0 +1,93 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agent-intercom/executor"
+	"agent-intercom/intercom"
+	"agent-intercom/internal/excerpt"
+)
+
+// join puts the job on the intercom. A job that needs no other peer can do without.
+func (p *process) join(ctx context.Context) error {
+	r := &p.Task.Request
+	peer, err := p.Join(ctx)
+	named := r.Advisor != "" && r.Advisor != executor.User
+	if err != nil && !named {
+		p.Task.Warn(fmt.Sprintf("The job is not on the intercom, so it gets and sends no mail: %v.", err))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p.mail = &mailbox{Peer: peer, stopListening: func() {}, asked: map[string]executor.Job{}}
+	if named {
+		advisor, err := peer.Session.Resolve(r.Advisor)
+		if err != nil {
+			return fmt.Errorf("advisor: %w", err)
+		}
+		if r.Advisor = advisor.ID; advisor.ID == r.Caller {
+			r.Advisor = ""
+		}
+		p.Update(func(job *executor.Job) { job.Advisor = r.Advisor })
+	}
+	steerers := []string{r.Caller}
+	if named {
+		steerers = append(steerers, r.Advisor)
+	}
+	p.mail.listen(func(m intercom.Message) { p.receive(ctx, m, p.mail.isFrom(m, steerers)) })
+	return nil
+}
+
+// receive acts on one message. Only the caller and the advisor may steer.
+func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool) {
+	p.mu.Lock()
+	job, session := p.Job(), p.session
+	p.mu.Unlock()
+	if !maySteer {
+		p.mail.reply(m, "This job takes instructions only from its caller and its advisor, so your message was not passed on.")
+		return
+	}
+	parts := []string{m.Text}
+	for _, a := range m.Attachments {
+		parts = append(parts, a.Name+":\n"+fenced(a.Content))
+	}
+	text := strings.Join(parts, "\n\n")
+	if asked, ok := p.mail.answers(m); ok {
+		if err := p.Answer(asked, text); err != nil {
+			p.mail.reply(m, "Your answer came too late: "+err.Error())
+		}
+		return
+	}
+	p.Log(executor.Event{Type: executor.CorrectionEvent, Text: excerpt.Of(text, executor.KeptOutput)})
+	if session == nil || job.State == executor.Waiting || session.Interject(ctx, correctionPrompt(text)) != nil {
+		p.mu.Lock()
+		p.corrections = append(p.corrections, correctionPrompt(text))
+		p.mu.Unlock()
+	}
+	switch {
+	case job.State == executor.Waiting:
+		p.mail.reply(m, "Taken as a correction. The job still waits for an answer to its question: use intercom_reply or continue_task.")
+	case m.Open:
+		p.mail.reply(m, "Passed to Grok as a correction. For the job's progress and result, use task_status.")
+	}
+}
+
+func (p *process) corrected() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.corrections) > 0
+}
+
+// withCorrections adds those that came while Grok was not in a turn.
+func (p *process) withCorrections(prompt string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	parts := p.corrections
+	if p.corrections = nil; prompt != "" {
+		parts = append([]string{prompt}, parts...)
+	}
+	return strings.Join(parts, "\n\n")
+}

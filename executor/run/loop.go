@@ -1,0 +1,104 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"agent-intercom/executor"
+	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/worker"
+)
+
+// loop lets Grok work and verify judge, until verify passes or another round would not help.
+func (p *process) loop(ctx context.Context, prompt string) error {
+	if len(p.Task.Attempts) == 0 { // A job that was parked goes on with its last.
+		p.Task.Attempts = []executor.Attempt{{Type: executor.FirstAttempt}}
+	}
+	for {
+		stopped := p.attempt(ctx, prompt)
+		// The work may be done in spite of the turn limit, and verify can tell.
+		if stopped != nil && worker.CauseOf(stopped) != worker.TurnLimit {
+			return stopped
+		}
+		failed, err := p.verify(ctx)
+		if err := cmp.Or(stopped, err, p.Task.Objection()); err != nil {
+			return err
+		}
+		next := executor.Attempt{Type: executor.FixAttempt}
+		switch fixes := p.Task.Fixes(); {
+		case failed && fixes < p.Task.Request.MaxFixes():
+			prompt, next.VerifyFailure = fixPrompt(p.Task.Verify), p.Task.Verify.Output
+		case p.corrected():
+			prompt, next.Type = "", executor.CorrectionAttempt
+		case failed:
+			return &worker.Failure{
+				Cause: executor.CauseVerifyFailed, Detail: fmt.Sprintf("Verify %s after %d fix rounds", p.Task.Verify.Outcome(), fixes),
+				Remedy: "Read verify.output, then guide Grok with continue_task or take the changes back with undo_task.",
+			}
+		default:
+			return nil
+		}
+		// After the last verify run, the job's last snapshot does this.
+		if p.Task.Author == evidence.Verify {
+			if err := cmp.Or(p.record(ctx, evidence.Worker), p.Task.Objection()); err != nil {
+				return err
+			}
+		}
+		p.Task.Attempts = append(p.Task.Attempts, next)
+	}
+}
+
+// attempt runs turns until Grok ends one with no question to ask and no correction to take.
+func (p *process) attempt(ctx context.Context, prompt string) error {
+	for {
+		message, err := p.turn(ctx, p.withCorrections(prompt))
+		if err != nil {
+			return err
+		}
+		question, asked := markedQuestion(message)
+		if prompt = ""; asked {
+			answer, err := p.ask(ctx, question)
+			if err != nil {
+				return err
+			}
+			prompt = answerPrompt(question, answer)
+		} else if !p.corrected() {
+			return nil
+		}
+	}
+}
+
+// turn is one run of Grok. It returns the closing message.
+func (p *process) turn(ctx context.Context, prompt string) (string, error) {
+	attempt := &p.Task.Attempts[len(p.Task.Attempts)-1]
+	attempt.ExitCode = 1
+	if err := p.credit(evidence.Worker); err != nil {
+		return "", err
+	}
+	p.Enter(executor.Running, attempt.Type)
+	timed, expire := context.WithCancelCause(ctx)
+	defer expire(nil)
+	p.clock = time.AfterFunc(p.Task.Request.Timeout(), func() {
+		expire(&worker.Failure{Cause: executor.CauseTimeout, Detail: "Grok ran out of time and was stopped", Remedy: "Go on with continue_task and a higher timeout_sec."})
+	})
+	started := time.Now()
+
+	p.working.Unlock()
+	turn, err := p.session.Prompt(timed, prompt)
+	expire(nil) // This ends a question that Grok no longer waits for.
+	p.working.Lock()
+
+	p.clock.Stop()
+	attempt.Summary = turn.Message
+	attempt.DurationMs += time.Since(started).Milliseconds()
+	attempt.Usage.Add(turn.Usage.NumTurns, turn.Usage.TotalTokens)
+	if err == nil {
+		attempt.ExitCode = 0
+	}
+	if turn.Limit != "" {
+		p.Task.Warn("A command of Grok's failed. " + turn.Limit)
+	}
+	return turn.Message, err
+}

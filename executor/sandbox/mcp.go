@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const redacted = "(not shown)"
+
+// MCPServer is a server for one run: a Command, which runs under the worker's limits, or a URL, which Grok itself calls.
+type MCPServer struct {
+	Name    string            `json:"name"`
+	Command string            `json:"command,omitempty"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// ReadMCPConfig reads a file in the form of .mcp.json, and fills in ${NAME} and ${NAME:-default}.
+func ReadMCPConfig(file string) ([]MCPServer, error) {
+	var config struct {
+		Servers map[string]MCPServer `json:"mcpServers"`
+	}
+	data, err := readText(file)
+	if err == nil {
+		data, err = expandJSON(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("MCP config %s: %w", file, err)
+	}
+	err = json.Unmarshal(data, &config)
+	if err == nil && len(config.Servers) == 0 {
+		err = errors.New("it names no server")
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`MCP config %s: %w; expected {"mcpServers": {"NAME": {"command": …} or {"url": …}}}`, file, err)
+	}
+	var servers []MCPServer
+	for _, name := range slices.Sorted(maps.Keys(config.Servers)) {
+		server := config.Servers[name]
+		server.Name = name
+		servers = append(servers, server)
+	}
+	return servers, checkServers(servers)
+}
+
+var variableReference = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+
+func expandJSON(data []byte) (expanded []byte, err error) {
+	expanded = variableReference.ReplaceAllFunc(data, func(reference []byte) []byte {
+		parts := variableReference.FindSubmatch(reference)
+		value, set := os.LookupEnv(string(parts[1]))
+		if fallback, given := bytes.CutPrefix(parts[2], []byte(":-")); given && value == "" {
+			return fallback
+		}
+		if !set {
+			err = fmt.Errorf("the variable %s is not set", parts[1])
+		}
+		quoted, _ := json.Marshal(value)
+		return quoted[1 : len(quoted)-1]
+	})
+	return expanded, err
+}
+
+func checkServers(servers []MCPServer) error {
+	const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+	for _, s := range servers {
+		address, err := url.Parse(s.URL)
+		switch {
+		case s.Name == "" || strings.Trim(strings.ToLower(s.Name), nameCharacters) != "" || strings.Contains(s.Name, "__"):
+			return fmt.Errorf("MCP server %q: Grok takes only letters, digits, - and single _ in a name", s.Name)
+		case (s.Command == "") == (s.URL == ""):
+			return fmt.Errorf("MCP server %q needs either a command or a url", s.Name)
+		case s.URL != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https"):
+			return fmt.Errorf("MCP server %q: its url must start with http:// or https://", s.Name)
+		}
+	}
+	return nil
+}
+
+// redacted keeps what tells the server from others. Tokens travel in every other part, a URL's path included.
+func (s MCPServer) redacted() MCPServer {
+	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
+		s.URL = address.Scheme + "://" + address.Host + "/" + redacted
+	}
+	s.Args = slices.Repeat([]string{redacted}, len(s.Args))
+	s.Env, s.Headers = namesOnly(s.Env), namesOnly(s.Headers)
+	return s
+}
+
+func namesOnly(values map[string]string) map[string]string {
+	names := make(map[string]string, len(values))
+	for name := range values {
+		names[name] = redacted
+	}
+	return names
+}

@@ -1,0 +1,86 @@
+package grok
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
+)
+
+// mcpServer is ACP's form of a server: its lists must be there even when empty.
+type mcpServer struct {
+	Name    string      `json:"name"`
+	Type    string      `json:"type,omitempty"`
+	Command string      `json:"command,omitempty"`
+	URL     string      `json:"url,omitempty"`
+	Args    []string    `json:"args"`
+	Env     []nameValue `json:"env"`
+	Headers []nameValue `json:"headers"`
+}
+
+type nameValue struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func mcpServers(plan *sandbox.Plan) []mcpServer {
+	list := func(values map[string]string) []nameValue {
+		pairs := []nameValue{}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			pairs = append(pairs, nameValue{name, values[name]})
+		}
+		return pairs
+	}
+	wire := make([]mcpServer, len(plan.MCPServers))
+	for i, s := range plan.MCPServers {
+		wire[i] = mcpServer{Name: s.Name, Args: []string{}, Env: list(s.Env), Headers: list(s.Headers)}
+		if s.URL != "" {
+			wire[i].Type, wire[i].URL = "http", s.URL // Grok speaks the same to a server of type sse
+		} else {
+			command := append(plan.Env.Stripped(s.Env, s.Command), s.Args...)
+			wire[i].Command, wire[i].Args = command[0], command[1:]
+		}
+	}
+	return wire
+}
+
+// awaitServers returns once the run's servers are ready. Left alone, Grok works on without one that is slow or broken.
+func (s *Session) awaitServers(ctx context.Context) error {
+	for _, server := range s.plan.MCPServers {
+		status, err := s.serverStatus(ctx, server.Name)
+		for ; err == nil && status == "initializing"; status, err = s.serverStatus(ctx, server.Name) {
+			time.Sleep(20 * time.Millisecond)
+		}
+		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // the start has run out of time
+			return fail(worker.NoMCPServer, server.Name+" "+s.home.ServerLog(server.Name))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) serverStatus(ctx context.Context, name string) (string, error) {
+	list, err := extension[struct {
+		Resolved bool `json:"sessionMcpResolved"`
+		Servers  []struct {
+			Name    string `json:"name"`
+			Session struct {
+				Status string `json:"status"`
+			} `json:"session"`
+		} `json:"servers"`
+	}](ctx, s, "mcp/list", s.ref)
+	status := ""
+	for _, server := range list.Servers {
+		if server.Name == name {
+			status = server.Session.Status
+		}
+	}
+	if status != "ready" && !list.Resolved {
+		status = "initializing"
+	}
+	return status, err
+}

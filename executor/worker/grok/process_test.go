@@ -1,0 +1,164 @@
+package grok
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
+	"agent-intercom/internal/excerpt"
+)
+
+// playOwner is a job in small: one prompt and one verify, then a report of its peak memory.
+func playOwner(verify string) {
+	ctx := context.Background()
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	cwd, err := os.Getwd()
+	check(err)
+	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: uuid.NewString(), Cwd: cwd})
+	check(err)
+	s, err := Start(ctx, plan, Options{})
+	check(err)
+	_, err = s.Prompt(ctx, "go")
+	check(err)
+	output := excerpt.New(1000)
+	_, err = s.Verify(ctx, verify, output)
+	check(errors.Join(err, s.Close()))
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	fmt.Printf("%d %d %s", memory.HeapSys>>20, output.Size(), output)
+}
+
+// strays starts commands that leave the shell's process group and session, then waits.
+const strays = "setsid sleep 7001 >/dev/null 2>&1 & nohup sleep 7002 >/dev/null 2>&1 & sleep 7003"
+
+func (w *world) awaitStrays() {
+	w.Until("the commands to start", func() bool { return len(w.strays()) == 3 })
+}
+
+func (w *world) strays() (pids []int) {
+	for _, pid := range w.Pids("sleep 700") {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); string(name) == "sleep\n" {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func TestNothingOutlivesASession(t *testing.T) {
+	for _, mode := range []string{"on", "off"} {
+		t.Run("cancel, sandbox "+mode, func(t *testing.T) {
+			w := newWorld(t, "MCP_GROK_SANDBOX="+mode)
+			s := w.start(sandbox.Request{})
+			w.Model.Script(model.Steps(model.Shell(strays)))
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			done := make(chan error)
+			go func() {
+				turn, err := s.Prompt(ctx, "go")
+				if turn.Usage.NumTurns != 1 {
+					t.Errorf("usage of a cancelled turn: %+v", turn.Usage)
+				}
+				done <- err
+			}()
+			w.awaitStrays()
+			cancel()
+			if err := <-done; !errors.Is(err, context.Canceled) {
+				t.Error(err)
+			}
+			w.Check(s.Close())
+			if left := w.Pids(""); len(left) > 0 {
+				t.Errorf("still running: %v", left)
+			}
+		})
+		t.Run("owner killed, sandbox "+mode, func(t *testing.T) {
+			w := newWorld(t, "MCP_GROK_SANDBOX="+mode)
+			w.Model.Script(model.Steps(model.Shell(strays)))
+			owner := w.Command(w.self(), ownerRole, "true")
+			w.Check(owner.Start())
+			w.awaitStrays()
+			w.Check(owner.Process.Kill())
+			_ = owner.Wait()
+			w.Until("everything to end", func() bool { return len(w.Pids("")) == 0 })
+		})
+	}
+}
+
+func TestVerifyEndsItsChildren(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(sandbox.Request{})
+	if code, output := w.verify(s, "sleep 7001 & timeout 99 sleep 7002 & sleep 0.2; echo passed"); code != 0 || output != "passed\n" {
+		t.Errorf("%d, %q", code, output)
+	}
+	w.Until("the child to end", func() bool { return len(w.strays()) == 0 })
+	if code, _ := w.verify(s, "kill -TERM $$"); code != 143 {
+		t.Errorf("exit by signal: %d", code)
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan error)
+	go func() {
+		_, err := s.Verify(ctx, strays, io.Discard)
+		done <- err
+	}()
+	w.awaitStrays()
+	cancel()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+	w.Until("its commands to end", func() bool { return len(w.strays()) == 0 })
+	w.prompt(s, "The session goes on.")
+}
+
+func TestGrokDies(t *testing.T) {
+	w := newWorld(t)
+	s := w.start(sandbox.Request{})
+	w.Model.Script(func(*model.Request) model.Reply {
+		_ = s.process.cmd.Process.Signal(syscall.SIGKILL)
+		return model.Shell("sleep 7001")
+	})
+	_, err := s.Prompt(t.Context(), "go")
+	wantCause(t, err, worker.Crashed, "killed")
+	_, err = s.Verify(t.Context(), "true", io.Discard)
+	wantCause(t, err, worker.Crashed)
+}
+
+func TestOrdinaryUser(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".env", "dummy-secret")
+	w.Model.Script(model.Steps(model.Shell("echo made > file")))
+	output := w.Unprivileged().Run(w.self(), ownerRole, "id -u; cat file .env; touch ~/outside")
+	wantAll(t, output, "made", "Permission denied", "Read-only file system")
+	wantNone(t, output, " 0\n")
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	w := newWorld(t)
+	w.Write("large", strings.Repeat(strings.Repeat("large ", 10_000)+"\n", 100))
+	w.Model.Script(model.Steps(
+		model.Shell("yes | head -c 1000000"),
+		model.Call("write", model.Args{"file_path": w.Path("large"), "content": "small"}), // its notice quotes the old contents
+		model.Say(strings.Repeat("word ", 80_000)),
+	))
+	report := strings.Fields(w.Run(w.self(), ownerRole, "yes $(seq 30) | head -c 200000000"))
+	if heap, _ := strconv.Atoi(report[0]); heap > 20 || report[1] != "200000000" {
+		t.Errorf("the heap grew to %s MB, and %s bytes of output arrived", report[0], report[1])
+	}
+}

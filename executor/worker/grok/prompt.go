@@ -1,0 +1,186 @@
+package grok
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+
+	"agent-intercom/executor/worker"
+)
+
+// cancelTimeout is how long Grok has to end a cancelled turn before it is killed.
+const cancelTimeout = 3 * time.Second
+
+// turn is the state of a prompt in progress.
+type turn struct {
+	ctx   context.Context
+	abort context.CancelCauseFunc
+
+	steering sync.Mutex // held while a correction is on its way
+	steered  bool
+	over     bool
+
+	// The rest is guarded by Session.mu.
+	message     message
+	settled     worker.Usage // of the turns that Grok has closed
+	unsettled   worker.Usage // of the model calls since
+	limit       string
+	calls       map[string]string // the tool of each call in progress
+	health      health
+	running     string // Grok's id of the prompt that it is working on
+	lateOutcome error  // of a turn that a late correction started
+}
+
+// Prompt sends text, whole and as text, and waits for the turn to end. The Turn holds what there is of it
+// even with an error, which is a *Failure or, if ctx ended and so cancelled the turn, ctx's cause.
+// Grok's background tasks end with the turn; a process that a command detached runs until Close.
+func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) {
+	if ctx.Err() != nil {
+		return worker.Turn{}, context.Cause(ctx)
+	}
+	t := &turn{calls: map[string]string{}, health: health{heard: time.Now(), busy: map[string]bool{}}}
+	t.ctx, t.abort = context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer t.abort(nil)
+	s.mu.Lock()
+	s.turn = t
+	s.mu.Unlock()
+
+	watching.Go(func() { s.watchServer(t) })
+	var ended, err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ended = s.converse(t, text)
+	}()
+	select {
+	case <-done:
+		err = ended
+	case <-t.ctx.Done():
+		_, silence := s.health(t)
+		err = afterSilence(context.Cause(t.ctx), silence)
+		s.cancel(done)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn = nil
+	return worker.Turn{Message: t.message.String(), Usage: t.settled.Plus(t.unsettled), Limit: t.limit}, err
+}
+
+// converse runs until Grok has ended the turn, cancelled or not.
+func (s *Session) converse(t *turn, text string) error {
+	ctx := context.WithoutCancel(t.ctx)
+	request := struct {
+		sessionRef
+		Prompt []acp.ContentBlock `json:"prompt"`
+		Meta   struct {
+			Verbatim bool `json:"verbatim"` // or a long prompt loses its middle
+		} `json:"_meta"`
+	}{sessionRef: s.ref, Prompt: []acp.ContentBlock{acp.TextBlock(asText(text, s.plan.Cwd))}}
+	request.Meta.Verbatim = true
+	reply, err := call[struct {
+		StopReason string `json:"stopReason"`
+		Meta       struct {
+			Category string `json:"cancellationCategory"`
+		} `json:"_meta"`
+	}](ctx, s, acp.AgentMethodSessionPrompt, request)
+	if err == nil {
+		err = outcome(reply.StopReason, reply.Meta.Category)
+	}
+
+	t.steering.Lock()
+	t.over = true
+	t.steering.Unlock()
+	if t.steered {
+		err = cmp.Or(err, s.awaitLateTurn(ctx, t))
+	}
+	return cmp.Or(err, s.rest(ctx))
+}
+
+// rest stops what a turn left in the background. It would change files during verify,
+// and Grok would start a turn of its own when it ended.
+func (s *Session) rest(ctx context.Context) error {
+	s.interrupt()
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	list, err := extension[struct {
+		Tasks []struct {
+			ID        string `json:"task_id"`
+			Completed bool   `json:"completed"`
+		} `json:"tasks"`
+	}](ctx, s, "task/list", s.ref)
+	for _, task := range list.Tasks {
+		if !task.Completed {
+			_, killed := extension[ignored](ctx, s, "task/kill", struct {
+				sessionRef
+				TaskID string `json:"taskId"`
+				Source string `json:"source"`
+			}{s.ref, task.ID, "teardown"})
+			err = cmp.Or(err, killed)
+		}
+	}
+	return err
+}
+
+// interrupt is Ctrl+C: it ends the turn, its command and its subagents, and nothing wakes Grok until the next prompt.
+func (s *Session) interrupt() {
+	notice := struct {
+		sessionRef
+		Meta struct {
+			Trigger string `json:"cancelTrigger"`
+		} `json:"_meta"`
+	}{sessionRef: s.ref}
+	notice.Meta.Trigger = "ctrl_c"
+	_ = s.conn.SendNotification(context.Background(), acp.AgentMethodSessionCancel, notice) // the next call finds a dead Grok
+}
+
+// catchUp returns once the session has dealt with all that was sent to it before.
+func (s *Session) catchUp(ctx context.Context) error {
+	_, err := extension[ignored](ctx, s, "session/info", s.ref)
+	return err
+}
+
+func outcome(stopReason, detail string) error {
+	switch {
+	case stopReason == "end_turn":
+		return nil
+	case stopReason == "refusal":
+		return fail(worker.Refusal, "")
+	case stopReason == "max_turn_requests", detail == "max_turns_reached":
+		return fail(worker.TurnLimit, "")
+	case stopReason == "max_tokens":
+		return fail(worker.OutputLimit, "")
+	case stopReason == "rate_limit":
+		return fail(worker.RateLimited, detail)
+	default:
+		return diagnose(0, 0, "the turn ended as "+stopReason+" "+detail, worker.Other)
+	}
+}
+
+// cancel stops the turn and its command. It repeats the notice, since one that overtakes the prompt is lost.
+func (s *Session) cancel(done <-chan struct{}) {
+	deadline := time.After(cancelTimeout)
+	for {
+		go s.interrupt()
+		select {
+		case <-done:
+			return
+		case <-time.After(cancelTimeout / 10):
+		case <-deadline:
+			_ = s.Close()
+			return
+		}
+	}
+}
+
+func (s *Session) currentTurn() *turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turn
+}

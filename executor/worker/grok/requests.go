@@ -1,0 +1,79 @@
+package grok
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/coder/acp-go-sdk"
+
+	"agent-intercom/executor/worker"
+)
+
+// serve answers Grok's requests, each in a goroutine of its own.
+func (s *Session) serve(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	switch method {
+	case "_x.ai/ask_user_question":
+		return s.answer(params), nil
+	case "_x.ai/hooks/run": // before each tool call
+		s.mend()
+		return ignored{}, nil
+	case acp.ClientMethodSessionRequestPermission:
+		return refuse(params), nil
+	default:
+		return nil, acp.NewMethodNotFound(method)
+	}
+}
+
+type answerReply struct {
+	Outcome string              `json:"outcome"`
+	Answers map[string][]string `json:"answers,omitempty"`
+}
+
+func (s *Session) answer(params json.RawMessage) answerReply {
+	var request struct {
+		Questions []worker.Question `json:"questions"`
+	}
+	t := s.currentTurn()
+	if t == nil || s.options.OnQuestion == nil || json.Unmarshal(params, &request) != nil {
+		return answerReply{Outcome: "cancelled"}
+	}
+	text, err := s.options.OnQuestion(t.ctx, request.Questions)
+	if err != nil {
+		return answerReply{Outcome: "cancelled"}
+	}
+	reply := answerReply{Outcome: "accepted", Answers: map[string][]string{}}
+	for _, question := range request.Questions {
+		reply.Answers[question.Text] = []string{text}
+	}
+	return reply
+}
+
+type permissionReply struct {
+	Outcome struct {
+		Outcome string `json:"outcome"`
+		Option  string `json:"optionId,omitempty"`
+	} `json:"outcome"`
+	Meta struct {
+		Message string `json:"followup_message"` // without one, a refusal ends the turn
+	} `json:"_meta"`
+}
+
+// refuse turns down a call that no rule of the plan approves.
+func refuse(params json.RawMessage) permissionReply {
+	var request struct {
+		Options []struct {
+			ID   string `json:"optionId"`
+			Kind string `json:"kind"`
+		} `json:"options"`
+	}
+	_ = json.Unmarshal(params, &request)
+	var reply permissionReply
+	reply.Outcome.Outcome = "cancelled"
+	reply.Meta.Message = "This run's rules do not allow that call. Carry on without it, or say what you need."
+	for _, option := range request.Options {
+		if option.Kind == string(acp.PermissionOptionKindRejectOnce) {
+			reply.Outcome.Outcome, reply.Outcome.Option = "selected", option.ID
+		}
+	}
+	return reply
+}
