@@ -63,7 +63,6 @@ func TestAnAskOutlivesItsWait(t *testing.T) {
 	}
 	cancelled := bob.ask(alice, "cancelled")
 	cancelled.Cancel()
-	cancelled.Wait()
 	overtaken := bob.ask(alice, "overtaken")
 	alice.send("bob", "plain words")
 	if result := asked(t, overtaken); result.Ended != intercom.WroteBack || result.Reply.Content.Text != "plain words" {

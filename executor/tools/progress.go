@@ -10,11 +10,7 @@ import (
 	"agent-intercom/internal/mcptool"
 )
 
-const (
-	narrationEvery = 500 * time.Millisecond
-	// Claude Code cancels a call, and so its job, after half an hour without progress.
-	longestSilence = time.Minute
-)
+const narrationEvery = 500 * time.Millisecond
 
 // progress sends steps and tool calls as they come, and gathers what Grok says and thinks between sends.
 type progress struct {
@@ -22,7 +18,7 @@ type progress struct {
 
 	mu       sync.Mutex
 	gathered executor.Event
-	timer    *time.Timer // ends the gathering, or a silence; nil once stopped
+	timer    *time.Timer // ends the gathering
 }
 
 func newProgress(ctx context.Context) *progress {
@@ -31,9 +27,7 @@ func newProgress(ctx context.Context) *progress {
 
 func startProgress(send func(string)) *progress {
 	p := &progress{send: send}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.timer = time.AfterFunc(longestSilence, p.due)
+	p.timer = time.AfterFunc(narrationEvery, p.due)
 	return p
 }
 
@@ -61,12 +55,6 @@ func (p *progress) tell(e executor.Event) {
 func (p *progress) due() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.timer == nil {
-		return
-	}
-	if p.gathered.Type == "" {
-		p.send("[still waiting]")
-	}
 	p.flush()
 }
 
@@ -76,7 +64,6 @@ func (p *progress) stop() {
 	defer p.mu.Unlock()
 	p.flush()
 	p.timer.Stop()
-	p.timer = nil
 }
 
 func (p *progress) flush() {
@@ -84,5 +71,4 @@ func (p *progress) flush() {
 		p.send(p.gathered.Line())
 	}
 	p.gathered = executor.Event{}
-	p.timer.Reset(longestSilence)
 }

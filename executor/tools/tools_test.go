@@ -12,7 +12,7 @@ import (
 
 func TestSchemas(t *testing.T) { mcptest.Snapshot(t, new(tools).set(), "tools.json", 6500) }
 
-func TestProgressGathersNarrationKeepsToolCallsAndBreaksASilence(t *testing.T) {
+func TestProgressGathersNarrationAndKeepsToolCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent := make(chan string, 100)
 		p := startProgress(func(line string) { sent <- line })
@@ -22,15 +22,14 @@ func TestProgressGathersNarrationKeepsToolCallsAndBreaksASilence(t *testing.T) {
 		}
 		p.tell(executor.Event{Type: executor.ToolCallEvent, Tool: "grep", Text: "a"})
 		p.tell(executor.Event{Type: executor.ToolCallEvent, Tool: "grep", Text: "b"})
-		time.Sleep(longestSilence * 3 / 2)
 		p.stop()
-		time.Sleep(2 * longestSilence)
+		time.Sleep(time.Minute)
 		close(sent)
 		var got []string
 		for line := range sent {
 			got = append(got, line)
 		}
-		if want := []string{"[thought] one two three", "[thought] four", "[tool] grep a", "[tool] grep b", "[still waiting]"}; !slices.Equal(got, want) {
+		if want := []string{"[thought] one two three", "[thought] four", "[tool] grep a", "[tool] grep b"}; !slices.Equal(got, want) {
 			t.Errorf("sent %q, want %q", got, want)
 		}
 	})

@@ -2,9 +2,7 @@ package mcptool
 
 import (
 	"context"
-	"sync/atomic"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"agent-intercom/internal/host"
@@ -31,26 +29,4 @@ type closedKey struct{}
 func Closed(ctx context.Context) bool {
 	closed, ok := ctx.Value(closedKey{}).(func() bool)
 	return ok && closed()
-}
-
-type progressKey struct{}
-
-type progress struct {
-	token mcp.ProgressToken
-	count atomic.Int64
-}
-
-func withProgress(ctx context.Context, request mcp.CallToolRequest) context.Context {
-	if request.Params.Meta == nil || request.Params.Meta.ProgressToken == nil {
-		return ctx
-	}
-	return context.WithValue(ctx, progressKey{}, &progress{token: request.Params.Meta.ProgressToken})
-}
-
-// Progress tells the client what the call is doing, if it asked to know. A burst may lose lines.
-func Progress(ctx context.Context, message string) {
-	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
-		params := map[string]any{"progressToken": p.token, "progress": p.count.Add(1), "message": message} // mcp-go takes only a map.
-		_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, string(mcp.MethodNotificationProgress), params)
-	}
 }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -16,54 +14,67 @@ import (
 )
 
 const (
-	// MaxRequest is the size in bytes of the longest request that is read.
-	MaxRequest = 16 << 20
-	// maxValues bounds a request's memory: once decoded, an empty object takes eighty times its length.
-	maxValues = 100_000
+	// readAhead is how many requests may queue behind an ordered call while pings and cancels are still read.
+	readAhead = 64
+	// maxRunning is how many calls run at once. Most of those that last are waits, which cost little.
+	maxRunning = 500
 )
 
-// dispatch answers the requests whose order matters, and forwards the rest to mcp-go's workers.
-func (s *Server) dispatch(ctx context.Context, input *bufio.Reader, forward io.Writer) error {
-	const readAhead = 64
+// errCancelled is why a call's context ends when its client cancels it.
+var errCancelled = errors.New("the client cancelled the call")
+
+// dispatcher reads a client's messages. It runs initialize and the tool calls itself, because mcp-go would
+// keep no order among them and would answer a cancelled one. All else goes to mcp-go's stdio server.
+type dispatcher struct {
+	*Server
+	forward io.Writer
+	cancels sync.Map // context.CancelCauseFunc by request id
+	places  chan struct{}
+	running sync.WaitGroup
+}
+
+// dispatch carries out the requests in their order, until the input or ctx ends.
+func (d *dispatcher) dispatch(ctx context.Context, input *bufio.Reader) error {
 	steps := make(chan func() error, readAhead)
-	go s.plan(ctx, input, forward, steps)
+	go d.plan(ctx, input, steps)
 	for {
-		if err := (<-steps)(); err != nil {
-			return err
+		select {
+		case step := <-steps:
+			if err := step(); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
 
 // plan makes a step of each line. It reads on while a step runs, so that a slow one can be cancelled and pings are answered.
-func (s *Server) plan(ctx context.Context, input *bufio.Reader, forward io.Writer, steps chan<- func() error) {
-	var cancels sync.Map // of the ordered requests, by id
+func (d *dispatcher) plan(ctx context.Context, input *bufio.Reader, steps chan<- func() error) {
 	for {
 		line, size, readErr := readLine(input)
 		var head requestHead
 		_ = json.Unmarshal(line, &head) // mcp-go answers what is malformed.
 		if head.Method == mcp.MethodNotificationCancelled {
-			if cancel, ok := cancels.Load(string(head.Params.RequestID)); ok {
-				cancel.(context.CancelFunc)()
+			if cancel, ok := d.cancels.Load(string(head.Params.RequestID)); ok {
+				cancel.(context.CancelCauseFunc)(errCancelled)
 			}
 		}
 		switch {
 		case size > MaxRequest:
-			steps <- func() error { return s.respond(tooLarge(line, size)) }
+			steps <- func() error { return d.send(tooLarge(line, size)) }
 		case size > maxValues && countValues(line) > maxValues:
-			steps <- func() error { return s.respond(tooMany(head.ID)) }
+			steps <- func() error { return d.send(tooMany(head.ID)) }
 		case head.Method == mcp.MethodPing:
-			readErr = cmp.Or(s.respond(s.HandleMessage(ctx, line)), readErr)
-		case head.Method == mcp.MethodInitialize, head.Method == mcp.MethodToolsCall && slices.Contains(s.ordered, head.Params.Name):
-			call, cancel := context.WithCancel(ctx)
-			cancels.Store(string(head.ID), cancel)
-			steps <- func() error {
-				defer cancel()
-				defer cancels.Delete(string(head.ID))
-				return s.respond(s.HandleMessage(call, line))
-			}
+			sendErr := d.send(d.HandleMessage(ctx, line))
+			readErr = cmp.Or(sendErr, readErr)
+		case head.Method == mcp.MethodInitialize, head.Method == mcp.MethodToolsCall && slices.Contains(d.ordered, head.Params.Name):
+			steps <- d.call(ctx, head, line)
+		case head.Method == mcp.MethodToolsCall:
+			steps <- d.concurrently(d.call(ctx, head, line))
 		case size > 0:
 			steps <- func() error {
-				_, err := forward.Write(line)
+				_, err := d.forward.Write(line)
 				return err
 			}
 		}
@@ -80,63 +91,56 @@ type requestHead struct {
 	Params struct {
 		Name      string
 		RequestID json.RawMessage
+		Meta      struct{ ProgressToken json.RawMessage } `json:"_meta"`
 	}
 }
 
-// readLine returns a line and its size. Of one past MaxRequest it keeps only the two ends.
-func readLine(input *bufio.Reader) (line []byte, size int, err error) {
-	const end = 256
-	for {
-		var chunk []byte
-		chunk, err = input.ReadSlice('\n')
-		line = append(line, chunk...)
-		if size += len(chunk); size > MaxRequest {
-			line = append(line[:end], line[len(line)-end:]...)
+// call returns the step that answers a request. The request can be cancelled from now on, and then gets no answer.
+func (d *dispatcher) call(ctx context.Context, head requestHead, line []byte) func() error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	d.cancels.Store(string(head.ID), cancel)
+	cancelled := func() bool { return errors.Is(context.Cause(ctx), errCancelled) }
+	return func() error {
+		defer cancel(nil)
+		defer d.cancels.Delete(string(head.ID))
+		if cancelled() {
+			return nil
 		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, size, err
+		reporting, stopProgress := withProgress(ctx, head.Params.Meta.ProgressToken, d.sendProgress)
+		response := d.HandleMessage(reporting, line)
+		stopProgress()
+		if cancelled() {
+			return nil
 		}
+		return d.send(response)
 	}
 }
 
-// tooLarge refuses a request by the id at one of its ends, where clients put it.
-func tooLarge(ends []byte, size int) mcp.JSONRPCMessage {
-	var id mcp.RequestId
-	if match := regexp.MustCompile(`"id"\s*:\s*(\d+|"[^"]*")`).FindSubmatch(ends); match != nil {
-		_ = json.Unmarshal(match[1], &id) // An unreadable id is answered as null.
-	}
-	reason := fmt.Sprintf("the request has %d bytes and the limit is %d; put the text in a file and pass its path", size, MaxRequest)
-	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
-}
-
-// countValues counts the members of the arrays and objects in a JSON text, and one for each that is empty.
-func countValues(text []byte) (count int) {
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			quoted = !quoted
-		case ',', '[', '{':
-			if !quoted {
-				count++
-			}
-		}
-	}
-	return count
-}
-
-func tooMany(rawID json.RawMessage) mcp.JSONRPCMessage {
-	var id mcp.RequestId
-	_ = json.Unmarshal(rawID, &id) // An unreadable id is answered as null.
-	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, fmt.Sprintf("the request is over the limit of %d values; shorten its lists", maxValues), nil)
-}
-
-// respond shares the output with mcp-go. Each side writes a message in one call, and os.File serialises those.
-func (s *Server) respond(response mcp.JSONRPCMessage) error {
-	if response == nil {
+// concurrently returns a step that starts step and does not wait for it.
+func (d *dispatcher) concurrently(step func() error) func() error {
+	return func() error {
+		d.places <- struct{}{}
+		d.running.Go(func() {
+			_ = step() // A client that cannot be written to has gone, and its input ends too.
+			<-d.places
+		})
 		return nil
 	}
-	return json.NewEncoder(s.output).Encode(response)
+}
+
+func (d *dispatcher) sendProgress(params mcp.ProgressNotificationParams) {
+	type notification struct {
+		JSONRPC string                         `json:"jsonrpc"`
+		Method  mcp.MCPMethod                  `json:"method"`
+		Params  mcp.ProgressNotificationParams `json:"params"`
+	}
+	_ = d.send(notification{mcp.JSONRPC_VERSION, mcp.MethodNotificationProgress, params}) // The answer will fail too.
+}
+
+// send shares the output with mcp-go. Each side writes a message in one call, and os.File serialises those.
+func (d *dispatcher) send(message mcp.JSONRPCMessage) error {
+	if message == nil {
+		return nil
+	}
+	return json.NewEncoder(d.output).Encode(message)
 }

@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -16,6 +17,13 @@ func schemaOf[In any]() *jsonschema.Schema {
 	}
 	refine(schema, reflect.TypeFor[In]())
 	return schema
+}
+
+// listed is schema as a model is shown it, without the unlisted arguments.
+func listed(schema *jsonschema.Schema) *jsonschema.Schema {
+	shown := schema.CloneSchemas()
+	maps.DeleteFunc(shown.Properties, func(name string, _ *jsonschema.Schema) bool { return !slices.Contains(schema.PropertyOrder, name) })
+	return shown
 }
 
 // refine applies our tags, and drops what would cost tokens and tell a model nothing.
@@ -35,6 +43,9 @@ func refine(schema *jsonschema.Schema, t reflect.Type) {
 			if property := schema.Properties[name]; property != nil {
 				refine(property, field.Type)
 				applyTags(property, field.Tag)
+			}
+			if field.Tag.Get("unlisted") == "true" {
+				schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(listed string) bool { return listed == name })
 			}
 		}
 	}

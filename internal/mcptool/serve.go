@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -44,27 +45,33 @@ func (s *Server) Serve(ctx context.Context) error {
 	var inputEnded atomic.Bool
 	closed := func() bool { return inputEnded.Load() || ctx.Err() != nil }
 
-	concurrent, forward := io.Pipe()
+	forwarded, forward := io.Pipe()
+	d := &dispatcher{Server: s, forward: forward, places: make(chan struct{}, maxRunning)}
+	var dispatching sync.WaitGroup
 	stdio := server.NewStdioServer(s.MCPServer)
-	// The defaults let five blocked calls hold up every other.
-	server.WithWorkerPoolSize(100)(stdio)
-	server.WithQueueSize(10_000)(stdio)
 	stdio.SetContextFunc(func(session context.Context) context.Context {
 		session = context.WithValue(session, closedKey{}, closed)
 		// Clients that probe first then choose the handshake, without which a session would not be joined until its first call.
 		session = server.WithSupportedProtocolVersions(session, slices.DeleteFunc(slices.Clone(mcp.ValidProtocolVersions), mcp.IsModernProtocol))
 		s.resumeHandshake(session)
-		go func() {
-			err := s.dispatch(session, bufio.NewReaderSize(s.input, 64<<10), forward)
+		dispatching.Go(func() {
+			calls, endCalls := context.WithCancel(session)
+			err := d.dispatch(calls, bufio.NewReaderSize(s.input, 64<<10))
 			inputEnded.Store(true)
+			endCalls()
+			d.running.Wait()
 			forward.CloseWithError(err)
-		}()
+		})
 		return session
 	})
-	if err := stdio.Listen(ctx, concurrent, s.output); !errors.Is(err, context.Canceled) {
-		return err
+	err := stdio.Listen(ctx, forwarded, s.output)
+	stop()
+	forwarded.Close()
+	dispatching.Wait()
+	if errors.Is(err, context.Canceled) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // resumeHandshake takes in the initialize request that the launcher answered while it was building this program.

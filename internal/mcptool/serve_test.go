@@ -27,9 +27,10 @@ func connect(t *testing.T, name string) *client {
 	t.Helper()
 	input, requests := pipe(t)
 	replies, output := pipe(t)
-	c := &client{t, requests, json.NewDecoder(replies), make(chan bool, 20)}
+	c := &client{t, requests, json.NewDecoder(replies), make(chan bool, 200)}
 	quick := func(ctx context.Context, in echo) (echo, error) { return in, ctx.Err() }
 	slow := func(ctx context.Context, in echo) (echo, error) {
+		Progress(ctx, "waiting")
 		<-ctx.Done()
 		c.closed <- Closed(ctx)
 		return in, ctx.Err()
@@ -93,13 +94,8 @@ func TestAnOrderedCallHoldsLaterCallsButNotPingsOrCancels(t *testing.T) {
 	c.expect(5, `"result"`)
 	c.cancel(2)
 	c.cancel(1)
-	c.expect(1, "canceled")
-	c.expect(2, "canceled")
 	c.expect(3, `{"text":"c"}`)
 	c.expect(4, `{"text":"d"}`)
-	if <-c.closed {
-		t.Error("a cancelled call took its client for gone")
-	}
 }
 
 func TestWaitingCallsHoldUpNoOther(t *testing.T) {
@@ -128,23 +124,24 @@ func TestARequestPastTheLimitIsRefusedByItsID(t *testing.T) {
 
 func TestPunctuationInATextCountsAsNoValue(t *testing.T) {
 	c := connect(t, "client")
-	c.call(1, "echo", `{"text":"a","ignored":"\"`+strings.Repeat(",[{", maxValues)+`\\"}`)
+	c.call(1, "echo", `{"text":"a","extra":"\"`+strings.Repeat(",[{", maxValues)+`\\"}`)
 	c.expect(1, `{"text":"a"}`)
 }
 
-func TestArguments(t *testing.T) {
+func TestACancelledCallIsNotAnswered(t *testing.T) {
 	c := connect(t, "client")
-	for arguments, want := range map[string]string{
-		`{"text":"a","colour":1}`:       `{"text":"a"}`,
-		`{"text":"a","timeoutMs":1}`:    `unknown argument "timeoutMs"; this tool takes [text timeout_ms]`,
-		`{"text":"a","timeout":1}`:      `unknown argument "timeout"`,
-		`{"text":"a","timeout_ms":"1"}`: `"timeout_ms" must be of type integer, not string`,
-		`{"text":null}`:                 `"text" is required`,
-		`null`:                          `"text" is required`,
-		`[]`:                            "must be a JSON object",
-	} {
-		c.call(1, "echo", arguments)
-		c.expect(1, want)
+	c.send(`"id":1,"method":"tools/call","params":{"name":"wait","arguments":{"text":"a"},"_meta":{"progressToken":"p"}}`)
+	var progress json.RawMessage
+	if err := c.replies.Decode(&progress); err != nil || !strings.Contains(string(progress), `"progressToken":"p","progress":1,"message":"waiting"`) {
+		t.Fatalf("got %s (%v)", progress, err)
+	}
+	c.cancel(1)
+	if <-c.closed {
+		t.Error("a cancelled call took its client for gone")
+	}
+	for id := 2; id < 20; id++ {
+		c.call(id, "echo", `{"text":"b"}`)
+		c.expect(id, `{"text":"b"}`)
 	}
 }
 

@@ -39,7 +39,7 @@ type Set struct {
 	Failure func(error) any
 	// TextOnly leaves structuredContent out for every client.
 	TextOnly bool
-	// Lenient ignores unknown arguments, unless they look like a misspelling of a real one.
+	// Lenient skips an unknown argument that is only a remark, such as "explanation". Every other unknown one is refused.
 	Lenient bool
 
 	tools   []server.ServerTool
@@ -52,16 +52,17 @@ type Failer interface{ Failed() bool }
 // Add adds a tool to the set. The fields of In take these tags: json (required unless omitempty or
 // omitzero), jsonschema (the description), enum (comma-separated), min and max. The last three only
 // inform the model: run must check values itself, as it does for its other callers.
+// A field tagged unlisted:"true" is accepted but left out of the schema, for another name that a model may guess.
 func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, error)) {
 	schema := schemaOf[In]()
-	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, Marshal(schema))
+	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, Marshal(listed(schema)))
 	tool.Annotations = annotations(spec)
 	handler := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var in In
-		if err := decode(request.Params.RawArguments, schema, set.Lenient, &in); err != nil {
+		if err := (reader{skipRemarks: set.Lenient}).decode(request.Params.RawArguments, schema, &in); err != nil {
 			return set.result(ctx, set.Failure(err), true), nil
 		}
-		out, err := run(withProgress(ctx, request), in)
+		out, err := run(ctx, in)
 		if err != nil {
 			return set.result(ctx, set.Failure(err), true), nil
 		}
