@@ -22,6 +22,7 @@ import (
 	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
+	"agent-intercom/internal/program"
 )
 
 // ProcessCommand is the subcommand of this program that must call Store.Attach with its arguments.
@@ -170,12 +171,12 @@ func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, e
 	if err := cmp.Or(os.WriteFile(s.path(job.ID, promptFile), []byte(t.Request.Prompt), 0o600), s.save(job, t)); err != nil {
 		return Job{}, unwritable(err)
 	}
-	program, err := os.Executable()
+	shell, err := program.Beside(program.Shell)
 	if err != nil {
 		return Job{}, err
 	}
 	cmd := &exec.Cmd{
-		Path: program, Args: []string{host.Product, ProcessCommand, job.ID, strconv.Itoa(len(locks)), strconv.Itoa(recordVersion)},
+		Path: shell, Args: []string{host.Product, ProcessCommand, job.ID, strconv.Itoa(len(locks)), strconv.Itoa(recordVersion)},
 		Stderr: crashes, ExtraFiles: append([]*os.File{alive}, locks...), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {

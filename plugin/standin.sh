@@ -26,6 +26,13 @@ To mend it, run this in a terminal and start a new session: \"$root/plugin/launc
 	exit 0
 }
 
+# serve_nothing stands in for a server whose tools the user has turned off.
+serve_nothing() {
+	offered='' remedy=''
+	while IFS= read -r request; do answer; done
+	exit 0
+}
+
 answer() {
 	envelope=$(printf '%s\n' "$request" | sed -E 's/"params" *: *\{.*\}(.*\})/\1/')
 	id=$(member id "$envelope")
@@ -50,7 +57,7 @@ answer() {
 instructions() {
 	if [ -n "$remedy" ]; then
 		echo "These tools do not work yet. Tell the user: $remedy"
-	elif [ "$program" = agent-intercom ]; then
+	elif [ "$program" = agent-intercom ] && offers intercom; then
 		cat "$root/plugin/instructions.txt"
 		echo 'This is the first start, so the first call may take a minute. Call intercom_status once to learn how this session is woken.'
 	fi
@@ -59,11 +66,16 @@ instructions() {
 # tools prints the members of the snapshots' arrays.
 tools() {
 	if [ "$program" = grove ]; then set -- grove; else set -- intercom executor; fi
+	separator=
 	for subject; do
-		[ "$subject" = "$1" ] || echo ,
+		offers "$subject" || continue
+		echo "$separator"
+		separator=,
 		sed '1d;$d' "$root/$subject/tools/tools.json"
 	done
 }
+
+offers() { [ "${offered#*"$1"}" != "$offered" ]; }
 
 # member NAME JSON prints a member's value, which is a number or a plain string.
 member() { printf '%s\n' "$2" | sed -nE "s/.*\"$1\" *: *(\"[^\"]*\"|-?[0-9]+).*/\\1/p"; }

@@ -1,11 +1,10 @@
-// Command agent-intercom is the MCP server that hosts load, and the shell's way into the intercom.
+// Command agent-intercom has the shell commands, and runs the jobs.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -30,9 +29,6 @@ type exitCoder interface {
 }
 
 func main() {
-	if calledAsLink() {
-		root.SetArgs(append([]string{"mcp"}, os.Args[1:]...))
-	}
 	arrangeHelp()
 	err := root.Execute()
 	if err == nil {
@@ -46,5 +42,3 @@ func main() {
 	}
 	os.Exit(1)
 }
-
-func calledAsLink() bool { return filepath.Base(os.Args[0]) == grokLink }

@@ -1,33 +1,26 @@
 package main
 
 import (
-	"runtime"
-
 	"github.com/spf13/cobra"
 
-	"agent-intercom/internal/host"
-	"agent-intercom/plugin"
+	"agent-intercom/internal/program"
 )
 
-// grokLink is the name under which this program is the server, of a Grok session unless the client says otherwise.
-const grokLink = host.Product + "-grok-mcp"
-
 func init() {
-	var options plugin.Options
+	var tools string
 	command := &cobra.Command{
 		Use:     "mcp",
 		Short:   "Serve one agent session over MCP on standard input and output",
-		Example: "  codex mcp add agent-intercom -- agent-intercom mcp --tools intercom",
+		Example: "  agent-intercom mcp --tools intercom",
 		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			// A server's work is serial. More threads would only wake each other, which costs a third of a send.
-			runtime.GOMAXPROCS(1)
-			if calledAsLink() {
-				options.Assumed = host.Grok
+			args := []string{"mcp"}
+			if tools != "" {
+				args = append(args, "--tools", tools)
 			}
-			return plugin.Serve(command.Context(), options)
+			return program.Become(command.Context(), program.Server, args...)
 		},
 	}
-	command.Flags().StringVar(&options.Tools, "tools", "", "serve only one half: intercom or executor")
+	command.Flags().StringVar(&tools, "tools", "", "serve only one half: intercom or executor")
 	root.AddCommand(command)
 }

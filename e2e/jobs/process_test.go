@@ -61,7 +61,12 @@ func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
 			default:
 				equal(t, "ok", seat(t, d.World, "other").decide("cancel_task", job.ID).OK, true)
 			}
-			r := d.result(call)
+			var r executor.Result
+			if how == "the client's cancel" { // That call gets no answer.
+				r = d.wait(job.ID)
+			} else {
+				r = d.result(call)
+			}
 			ended(t, r, state, cause)
 			equal(t, "commands left", d.Pids("sleep 700"), nil)
 			equal(t, "Groks left", d.Pids("agent --no-leader"), nil)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/program"
 )
 
 // Change is one step, to be shown before it is applied.
@@ -48,19 +49,15 @@ func Remove() ([]Change, error) {
 }
 
 func programChanges(from string) (changes []Change, err error) {
-	for _, name := range []string{host.Product, host.WakeProgram, "grove"} {
+	for _, name := range program.Everyday {
 		source, path := filepath.Join(from, name), filepath.Join(host.BinDir(), name)
-		program, err := os.ReadFile(source)
+		binary, err := os.ReadFile(source)
 		if err != nil {
-			return nil, fmt.Errorf("%w; the three programs belong in one folder, as scripts/install leaves them", err)
+			return nil, fmt.Errorf("%w; the programs belong in one folder, as scripts/install leaves them", err)
 		}
-		if !holds(path, program) {
-			changes = append(changes, Change{path, "copy from " + from, func() error { return replace(path, program, 0o755) }})
+		if !holds(path, binary) {
+			changes = append(changes, Change{path, "copy from " + from, func() error { return replace(path, binary, 0o755) }})
 		}
-	}
-	link := filepath.Join(host.BinDir(), host.Product+"-grok-mcp")
-	if _, err := os.Lstat(link); err != nil {
-		changes = append(changes, Change{link, "link to " + host.Product, func() error { return os.Symlink(host.Product, link) }})
 	}
 	return changes, nil
 }
