@@ -16,6 +16,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 )
 
 // heldBuild is a copy of the plugin's source, and a go command that waits to be released. It then
@@ -184,7 +185,7 @@ func TestFirstSessionInASandbox(t *testing.T) {
 func onceConnected(replies ...model.Reply) model.Script {
 	steps := model.Steps(replies...)
 	return func(r *model.Request) model.Reply {
-		if text := r.Text(); strings.Contains(text, "\n"+host.ClaudeToolPrefix) || r.Offers(host.ClaudeToolPrefix+"send") || strings.Contains(text, "- agent-intercom (") {
+		if text := r.Text(); strings.Contains(text, "\n"+claude.ToolPrefix+"intercom_") || r.Offers(claude.ToolPrefix+"intercom_send") || strings.Contains(text, "- agent-intercom (") {
 			return steps(r)
 		}
 		idle := model.Shell(fmt.Sprint("echo ", len(r.Messages))) // Grok stops a turn that repeats itself

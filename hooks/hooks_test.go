@@ -3,6 +3,7 @@ package hooks
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,6 +12,9 @@ import (
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/hosts"
 )
 
 // session is the files of a live server, without the server.
@@ -24,10 +28,11 @@ type session struct {
 func newSession(t *testing.T, kind host.Kind) *session {
 	t.Helper()
 	self := host.FindProcess(os.Getpid())
+	t.Setenv("CLAUDE_CODE_SESSION_ID", "s1")
 	t.Setenv("CLAUDE_PID", strconv.Itoa(self.PID))
 	s := &session{t: t, root: presence.Root(t.TempDir())}
-	s.seat = s.root.Seat(map[host.Kind]string{host.Grok: presence.GrokSeat("s1"), host.Claude: presence.ClaudeSeat(self)}[kind])
-	s.owner = presence.Owner{Box: s.root.Box("peer"), Host: kind, Process: self, Cwd: t.TempDir(), Grok: host.GrokSession{Home: t.TempDir(), ID: "s1"}}
+	s.seat = s.root.Seat(map[host.Kind]string{host.Grok: grok.Seat("s1"), host.Claude: claude.Seat(self)}[kind])
+	s.owner = presence.Owner{Box: s.root.Box("peer"), Host: kind, Native: host.Native{Process: self, Cwd: t.TempDir(), Home: t.TempDir(), ID: "s1"}}
 	s.check(s.seat.Owner().Update(func(o *presence.Owner) { *o = s.owner }))
 	s.hold(s.owner.Box.Alive())
 	return s
@@ -52,12 +57,12 @@ func (s *session) mark(mark presence.Mark) {
 // expect sends an event with more fields, and wants a part of the output or, for "", none.
 func (s *session) expect(name, fields, want string) {
 	s.t.Helper()
-	input := fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s1"%s}`, name, fields)
+	input := fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s1","cwd":%q%s}`, name, s.owner.Cwd, fields)
 	if s.owner.Host == host.Grok {
-		input = `{"sessionId":"s1",` + input[1:]
+		input = fmt.Sprintf(`{"sessionId":"s1","hookEventName":%q,%s`, name, input[1:])
 	}
 	var out strings.Builder
-	if Run(s.root, strings.NewReader(input), &out); !strings.Contains(out.String(), want) || want == "" && out.Len() > 0 {
+	if Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out); !strings.Contains(out.String(), want) || want == "" && out.Len() > 0 {
 		s.t.Errorf("%s gave %q, not %q", input, out.String(), want)
 	}
 }
@@ -68,9 +73,10 @@ func TestMailIsAnnouncedOnceToTheSessionItself(t *testing.T) {
 		s.hold(s.seat.Waker(presence.Monitor))
 		s.expect("PostToolUse", "", "")
 		s.mark(presence.Mark{Unread: 2, Oldest: 1, Latest: 2})
-		s.expect("PostToolUse", `,"subagentType":"explore"`, "")
-		s.expect("PostToolUse", `,"agent_id":"a1"`, "")
-		s.expect("Stop", `,"reason":"shutdown"`, "")
+		s.expect("PostToolUse", `,"subagentType":"explore","agent_id":"a1"`, "")
+		if kind == host.Grok {
+			s.expect("Stop", `,"reason":"shutdown"`, "")
+		}
 		s.expect("PostToolUseFailure", "", "2 unread")
 		s.expect("PostToolUse", "", "")
 		s.mark(presence.Mark{Unread: 1, Oldest: 3, Latest: 3})
@@ -128,14 +134,14 @@ func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 	const denied = `"decision":"deny"`
 	s := newSession(t, host.Grok)
 	s.check(os.WriteFile(filepath.Join(s.owner.Cwd, "inside"), nil, 0o600))
-	s.check(os.Symlink(s.owner.Grok.Home, filepath.Join(s.owner.Cwd, "link")))
+	s.check(os.Symlink(s.owner.Home, filepath.Join(s.owner.Cwd, "link")))
 	use := func(tool, input, want string) {
 		t.Helper()
 		s.expect("PreToolUse", fmt.Sprintf(`,"toolName":%q,"toolInput":%s`, tool, input), want)
 	}
-	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text())
+	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text(host.Grok))
 	window := func(pid int) {
-		s.check(os.WriteFile(filepath.Join(s.owner.Grok.Home, "active_sessions.json"), fmt.Appendf(nil, `[{"session_id":"s1","pid":%d}]`, pid), 0o600))
+		s.check(os.WriteFile(filepath.Join(s.owner.Home, "active_sessions.json"), fmt.Appendf(nil, `[{"session_id":"s1","pid":%d}]`, pid), 0o600))
 	}
 	window(os.Getpid())
 	s.expect("SessionStart", "", "")
@@ -164,10 +170,21 @@ func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 func TestClaudeIsSparedOnlyTheIntercomsPrompts(t *testing.T) {
 	s := newSession(t, host.Claude)
 	tool := func(name string) string { return fmt.Sprintf(`,"tool_name":%q`, name) }
-	s.expect("PreToolUse", tool(host.ClaudeToolPrefix+"pending"), `"permissionDecision":"allow"`)
-	s.expect("PreToolUse", tool(host.ClaudeToolPrefix+"pending")+`,"agent_id":"a1"`, `"permissionDecision":"deny"`)
+	s.expect("PreToolUse", tool(claude.ToolPrefix+"intercom_pending"), `"permissionDecision":"allow"`)
+	s.expect("PreToolUse", tool(claude.ToolPrefix+"intercom_pending")+`,"agent_id":"a1"`, `"permissionDecision":"deny"`)
 	s.expect("PreToolUse", tool("mcp__plugin_agent-intercom_agent-intercom__run_task"), "")
 	s.expect("PreToolUse", tool("mcp__other__intercom_send"), "")
+}
+
+func TestAnotherProgramsEventLeavesAClaudeSessionAlone(t *testing.T) {
+	s := newSession(t, host.Claude)
+	s.expect("SessionStart", "", "")
+	for _, h := range hosts.All() {
+		Run(s.root, h, strings.NewReader(`{"hook_event_name":"SessionStart","session_id":"another"}`), io.Discard)
+	}
+	if turn := s.seat.Turn().Read(); turn.Session != "s1" {
+		t.Errorf("the conversation is now %q", turn.Session)
+	}
 }
 
 func FuzzOutputIsJSONOrNothing(f *testing.F) {
@@ -178,7 +195,7 @@ func FuzzOutputIsJSONOrNothing(f *testing.F) {
 		s.expect("SessionStart", "", "")
 		s.mark(presence.Mark{Unread: 1, Oldest: 1, Latest: 1})
 		var out strings.Builder
-		if Run(s.root, strings.NewReader(input), &out); out.Len() > 0 && !json.Valid([]byte(out.String())) {
+		if Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out); out.Len() > 0 && !json.Valid([]byte(out.String())) {
 			t.Errorf("it printed %q", out.String())
 		}
 	})

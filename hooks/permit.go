@@ -1,56 +1,48 @@
 package hooks
 
 import (
-	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/host"
 )
 
 // permit decides on a tool call that is about to run.
-func permit(root presence.Root, e *event) output {
-	tool, ours := e.intercomTool()
+func (c call) permit() host.Decision {
+	tool := c.event.Tool
 	switch {
-	case tool == "pending" && ours && e.inSubagent():
-		return e.deny("this mail is your parent session's, so leave intercom_pending to it.")
-	case ours && !e.fromGrok(): // A woken Claude would stall on the prompt. Grok has its allow rule.
-		return output{Specific: specific{Event: e.name(), Permission: "allow"}}
-	case ours || !e.fromGrok() || e.GrokTool == "search_tool":
-		return output{}
+	case tool.Ours == "intercom_pending" && c.event.Subagent:
+		return refuse("this mail is your parent session's, so leave intercom_pending to it.")
+	case strings.HasPrefix(tool.Ours, "intercom_"): // A woken session would stall on the dialog.
+		return host.Decision{Approve: true}
+	case c.barredOutOfSight():
+		return refuse("nobody can see this session, so a woken turn may only use the intercom and read inside the project. " +
+			"Reply that more needs a prompt typed here by a person.")
 	}
-	seat, _ := e.seat(root)
-	turn := seat.Turn().Read()
-	if untouched := turn.Hooked && turn.TypedAt == 0; !untouched && !turn.Woken {
-		return output{}
-	}
-	owner := seat.Owner().Read()
-	if owner.Box == "" || owner.Headless || owner.Seen(turn) || readsInside(owner.Cwd, e) {
-		return output{}
-	}
-	return e.deny("nobody can see this session, so a woken turn may only use the intercom and read inside the project. Reply that more needs a prompt typed here by a person.")
+	return host.Decision{}
 }
 
-// readsInside reports whether a Grok tool call only reads below dir.
-func readsInside(dir string, e *event) bool {
-	var input struct {
-		File      string `json:"target_file"`
-		Directory string `json:"target_directory"`
-		Path      string `json:"path"`
-	}
-	if json.Unmarshal(e.ToolInput, &input) != nil {
+func refuse(reason string) host.Decision { return host.Decision{Refuse: presence.Automated + reason} }
+
+// barredOutOfSight reports whether the call could open a dialog in a turn that we started and that nobody sees.
+func (c call) barredOutOfSight() bool {
+	turn := c.seat.Turn().Read()
+	neverTyped := turn.Hooked && turn.TypedAt == 0
+	if !neverTyped && !turn.Woken {
 		return false
 	}
-	path, reads := map[string]string{"read_file": input.File, "list_dir": input.Directory, "grep": input.Path}[e.GrokTool]
-	// Grok trims a path, takes quotes off it and expands a tilde.
-	if !reads || path != strings.Trim(path, " \t\r\n\"'") || strings.HasPrefix(path, "~") {
-		return false
+	owner := c.seat.Owner().Read()
+	return owner.Box != "" && !owner.Headless && !c.host.Seen(owner.Native, turn) && !onlyReadsInside(owner.Cwd, c.event.Tool)
+}
+
+func onlyReadsInside(dir string, tool host.Tool) bool {
+	project := fspath.Resolve(dir)
+	outside := func(path string) bool {
+		target, err := filepath.EvalSymlinks(path)
+		return err != nil || !fspath.Within(target, project)
 	}
-	if !filepath.IsAbs(path) {
-		path = dir + string(filepath.Separator) + path // Join would remove a ".." that follows a link.
-	}
-	target, targetErr := filepath.EvalSymlinks(path)
-	project, projectErr := filepath.EvalSymlinks(dir)
-	relative, err := filepath.Rel(project, target)
-	return targetErr == nil && projectErr == nil && err == nil && filepath.IsLocal(relative)
+	return tool.ReadOnly && !slices.ContainsFunc(slices.Concat(tool.Reads, tool.Searches), outside)
 }

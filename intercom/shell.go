@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 )
 
 const (
@@ -88,9 +88,8 @@ func (t *tx) vetShell(who *Identity) (known Peer, err error) {
 			return known, refuse("%q is now the name of a %s peer; use your address's id: --as %s", who.Name, peer.Host, host.ShellWord(who.ID))
 		}
 	}
-	if slices.ContainsFunc([]host.Kind{host.Grok, host.Claude, host.Other, host.Job}, func(kind host.Kind) bool {
-		return strings.HasPrefix(fold(who.Name), string(kind)+"-")
-	}) {
+	prefix, _, dashed := strings.Cut(fold(who.Name), "-")
+	if kind := host.Kind(prefix); dashed && (kind == host.Job || hosts.Of(kind).Traits().Kind == kind) {
 		return known, refuse("%q starts as only an agent's or a job's name does; choose another with --as", who.Name)
 	}
 	return known, nil

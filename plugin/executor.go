@@ -7,6 +7,7 @@ import (
 	"agent-intercom/executor/tools"
 	"agent-intercom/intercom"
 	"agent-intercom/internal/mcptool"
+	"agent-intercom/plugin/settings"
 )
 
 // offerExecutor adds the executor's tools. caller fails where the server has no intercom address,
@@ -18,7 +19,7 @@ func offerExecutor(server *mcptool.Server, caller func(context.Context) (*interc
 				return self.ID, self.Scope
 			}
 		}
-		scope, _ = Scope() // A bad one is the intercom's to report.
+		scope, _ = settings.Scope() // A bad one is the intercom's to report.
 		return "", scope
 	})
 }

@@ -5,31 +5,46 @@ import (
 	"context"
 	"errors"
 	"log"
+	"os"
 	"sync"
 	"time"
 
+	"agent-intercom/hooks"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/broker"
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 	"agent-intercom/internal/mcptool"
+	"agent-intercom/plugin/settings"
 	"agent-intercom/wake"
 )
 
 // followEvery is how often the host is looked at: it tells nobody of a new title.
 const followEvery = 500 * time.Millisecond
 
+// errUnknownSession means that the host has not yet said which session this server belongs to.
+var errUnknownSession = errors.New("the host has not said which session this is; try again in a moment")
+
 // member keeps a host's session on the intercom, under the id and name that it should have.
 type member struct {
 	life     context.Context
-	settings settings
+	settings settings.Settings
 	assumed  host.Kind
+	root     presence.Root
+	// changed asks for a look at the host before the next tick.
+	changed chan struct{}
 
-	mu     sync.Mutex
-	native *native
-	seat   presence.Seat
-	leader string // the socket, if a leader hosts the session
-	store  *intercom.Store
+	opening sync.Once
+	host    host.Host
+	native  host.Session
+
+	mu sync.Mutex
+	// who is the host's latest word on the session.
+	who   host.Identity
+	seat  presence.Seat
+	store *intercom.Store
 	// session is nil while failure says why.
 	session  *intercom.Session
 	failure  error
@@ -37,57 +52,94 @@ type member struct {
 	leave    func()
 	joinedAs intercom.Identity
 	title    string
-	// sibling is the seat of the session in this Grok that has the configured id in our place.
+	// sibling is the seat of the session in the same host process that has the configured id in our place.
 	sibling presence.Seat
 }
 
-// start joins as a session of this client, once, and returns what the model should be told beyond the instructions.
-func (m *member) start(client string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.native == nil {
-		kind := host.FromClient(client)
-		if kind == host.Other {
-			kind = cmp.Or(m.assumed, kind)
-		}
-		m.native = newNative(kind, client)
-		m.seat = presence.Root(host.StateDir()).Seat(m.native.identity.Seat)
-		if kind == host.Grok {
-			m.leader = host.LeaderSocket(m.settings.leaderSocket)
-		}
-		m.follow()
-		go m.keepFollowing()
-	}
-	if _, waiting := errors.AsType[*intercom.InUseError](m.failure); m.interjects() || m.failure != nil && !waiting {
-		return ""
-	}
-	return m.seat.MonitorOffer(m.native.owner)
+func newMember(life context.Context, settings settings.Settings, assumed host.Kind) *member {
+	return &member{life: life, settings: settings, assumed: assumed, root: presence.Root(host.StateDir()), changed: make(chan struct{}, 1)}
 }
 
-func (m *member) interjects() bool { return m.leader != "" && m.settings.leaderSocket != "off" }
+// open joins as a session of this client, the first time that it is called.
+func (m *member) open(client string) {
+	m.opening.Do(func() {
+		m.host = hosts.ForClient(client)
+		if m.host.Traits().Kind == host.Other {
+			m.host = hosts.Of(m.assumed)
+		}
+		cwd, _ := os.Getwd() // A deleted folder does not stop mail.
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.native = m.host.Open(m.life, host.Server{Client: client, Cwd: cwd, Report: m.report, Changed: m.lookSoon})
+		m.follow()
+		go m.keepFollowing()
+	})
+}
+
+// greet answers a client's handshake: with what its model should be told beyond the instructions, and with the session's mark.
+func (m *member) greet(client string) (advice, mark string) {
+	m.open(client)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if marked, ok := m.native.(host.Marked); ok {
+		mark = marked.Mark()
+	}
+	_, waitsForID := errors.AsType[*intercom.InUseError](m.failure)
+	if m.native.Waker() != nil || m.failure != nil && !waitsForID {
+		return "", mark
+	}
+	return m.host.Advice(m.who.Native, m.seat.Turn().Read(), m.seat.Route(m.host.Traits().Kind)).Monitor, mark
+}
 
 // current is the session that a call comes from. It tries once more to join, if that had failed.
 func (m *member) current(ctx context.Context) (*intercom.Session, error) {
+	m.open(mcptool.Client(ctx)) // The newest protocol has no handshake.
 	m.mu.Lock()
-	if m.native == nil { // The newest protocol has no handshake.
-		m.mu.Unlock()
-		m.start(mcptool.Client(ctx))
-		m.mu.Lock()
-	}
 	defer m.mu.Unlock()
+	if checker, ok := m.native.(host.CallChecker); ok {
+		if err := checker.CheckCall(mcptool.Call(ctx)); err != nil {
+			return nil, err
+		}
+	}
 	if m.session == nil {
 		m.follow()
 	}
 	return m.session, m.failure
 }
 
+// report records an event that the host has told the server of.
+func (m *member) report(event host.Event) {
+	m.mu.Lock()
+	if m.seat == "" {
+		m.follow()
+	}
+	event.Seat = m.who.Seat
+	m.mu.Unlock()
+	if event.Seat != "" {
+		hooks.Decide(m.root, m.host, event)
+	}
+}
+
+func (m *member) lookSoon() {
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+}
+
 func (m *member) keepFollowing() {
 	tick := time.NewTicker(followEvery)
 	defer tick.Stop()
-	for m.life.Err() == nil {
-		<-tick.C
+	for {
+		select {
+		case <-m.life.Done():
+			return
+		case <-tick.C:
+		case <-m.changed:
+		}
 		m.mu.Lock()
-		if m.follow(); m.bridge != nil {
+		m.follow()
+		if m.bridge != nil {
 			m.bridge.Look()
 		}
 		m.mu.Unlock()
@@ -96,8 +148,10 @@ func (m *member) keepFollowing() {
 
 // follow brings the peer into line with the host.
 func (m *member) follow() {
-	if m.native.refresh != nil {
-		m.native.refresh(m.seat)
+	m.look()
+	if m.seat == "" {
+		m.failure = errUnknownSession
+		return
 	}
 	if m.sibling != "" && m.succeedsSibling() {
 		m.sibling = ""
@@ -117,20 +171,33 @@ func (m *member) follow() {
 		if failure != nil && (m.failure == nil || m.failure.Error() != failure.Error()) {
 			log.Print(failure)
 		}
-		if m.failure = failure; failure != nil {
+		m.failure = failure
+		if failure != nil {
 			return
 		}
 	}
-	if title := m.native.title; title != "" && title != m.title && m.session.Rename(title) == nil {
+	if title := m.who.Title; title != "" && title != m.title && m.session.Rename(title) == nil {
 		m.title = title
 	}
-	m.native.owner.Peer, m.native.owner.Box = m.joinedAs.ID, m.session.Box()
-	_ = m.seat.Owner().Update(func(owner *presence.Owner) { *owner = m.native.owner }) // Tried again on the next tick.
+	owner := presence.Owner{Peer: m.joinedAs.ID, Box: m.session.Box(), Host: m.host.Traits().Kind, Native: m.who.Native}
+	faultlog.Record(string(m.root), "telling the hooks of a session", m.seat.Owner().Update(func(stored *presence.Owner) { *stored = owner }))
 }
 
-// move gives up an identity that no longer applies. After Claude's /clear, the peer moves along with its mail.
+// look asks the host who the session is. The answer may depend on the hooks' record, which only the answer locates.
+func (m *member) look() {
+	if m.seat == "" {
+		m.who = m.native.Look(presence.Turn{})
+		if m.who.Seat == "" {
+			return
+		}
+	}
+	m.who = m.native.Look(m.root.Seat(m.who.Seat).Turn().Read())
+	m.seat = m.root.Seat(m.who.Seat)
+}
+
+// move gives up an identity that no longer applies. Where a server follows its window, as after Claude's /clear, the mail moves along.
 func (m *member) move() {
-	if who := m.identity(); who.Host == host.Claude {
+	if who := m.identity(); m.host.Traits().MovesMail && who.Seat == m.joinedAs.Seat {
 		moved, err := m.session.Readdress(who.ID)
 		if moved {
 			m.joinedAs = who
@@ -144,21 +211,23 @@ func (m *member) move() {
 
 // identity is who the session should be now. What was configured is for the session that a window shows.
 func (m *member) identity() intercom.Identity {
-	who := m.native.identity
-	if who.Scope = m.settings.scope; m.sibling == "" && !m.native.abandoned {
-		who.ID, who.Name, who.Mirror = cmp.Or(m.settings.id, who.ID), cmp.Or(m.settings.name, who.Name), m.settings.mirror
+	who := intercom.Identity{ID: m.who.Address, Name: m.who.Name, Scope: m.settings.Scope, Host: m.host.Traits().Kind,
+		Cwd: m.who.Cwd, Model: cmp.Or(m.settings.Model, m.who.Model), Seat: m.who.Seat}
+	if m.sibling == "" && !m.who.Abandoned {
+		who.ID, who.Name, who.Mirror = cmp.Or(m.settings.ID, who.ID), cmp.Or(m.settings.Name, who.Name), m.settings.Mirror
 	}
 	return who
 }
 
 func (m *member) join() (err error) {
 	if m.store == nil {
-		if m.store, err = intercom.Open(m.life, host.StateDir()); err != nil {
+		m.store, err = intercom.Open(m.life, string(m.root))
+		if err != nil {
 			return err
 		}
 	}
 	session, err := m.store.Join(m.identity())
-	if inUse, ok := errors.AsType[*intercom.InUseError](err); ok && m.settings.id != "" && m.isSibling(inUse.Seat) {
+	if inUse, ok := errors.AsType[*intercom.InUseError](err); ok && m.settings.ID != "" && m.isSibling(inUse.Seat) {
 		m.sibling = inUse.Seat
 		session, err = m.store.Join(m.identity())
 	}
@@ -167,7 +236,7 @@ func (m *member) join() (err error) {
 	}
 	ctx, stop := context.WithCancel(m.life)
 	m.session, m.joinedAs, m.title = session, m.identity(), ""
-	if m.settings.bridge == "on" {
+	if m.settings.Bridge {
 		m.bridge = broker.Start(session, broker.Socket())
 	}
 	m.leave = func() {
@@ -177,8 +246,8 @@ func (m *member) join() (err error) {
 		m.session = nil
 	}
 	go session.Upkeep(ctx)
-	if m.interjects() {
-		wake.Leader(ctx, m.seat, m.leader, m.store.Watcher())
+	if waker := m.native.Waker(); waker != nil {
+		wake.Start(ctx, m.seat, waker, m.store.Watcher())
 	}
 	return nil
 }
@@ -197,16 +266,16 @@ func (m *member) closeBridge() {
 	}
 }
 
-// isSibling reports whether seat is that of another session in the same Grok process: under one
-// leader, or before /new. Those have the same variables without anybody having chosen that.
+// isSibling reports whether seat is that of another session in the same host process: of another window under one
+// leader or daemon, or of this window before /new. Those have the same variables without anybody having chosen that.
 func (m *member) isSibling(seat presence.Seat) bool {
 	other := seat.Owner().Read()
-	inGrok := m.leader != "" || other.Window == other.Process
-	return inGrok && seat != m.seat && other.Process == m.native.owner.Process
+	holdsSeveral := m.who.Shared || other.Window == other.Process
+	return holdsSeveral && seat != m.seat && other.Process == m.who.Process
 }
 
 // succeedsSibling reports whether this session has replaced its sibling in a window, and that one has let the id go.
 func (m *member) succeedsSibling() bool {
-	other, window := m.sibling.Owner().Read(), m.native.owner.Window
-	return window != host.Process{} && other.Window == window && other.Peer != m.settings.id
+	other, window := m.sibling.Owner().Read(), m.who.Window
+	return window != host.Process{} && other.Window == window && other.Peer != m.settings.ID
 }

@@ -14,6 +14,7 @@ import (
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/mcptool"
+	"agent-intercom/plugin/settings"
 )
 
 // instructions is a file because the launcher also sends it, while it builds this program.
@@ -42,14 +43,16 @@ func Serve(ctx context.Context, options Options) error {
 		return nil, fmt.Errorf("this server has no intercom address, since it runs with --tools %s", options.Tools)
 	}
 	if options.Tools != "executor" {
-		settings, err := readSettings()
+		chosen, err := settings.Read()
 		if err != nil {
 			return err
 		}
-		m := &member{life: ctx, settings: settings, assumed: options.Assumed}
+		m := newMember(ctx, chosen, options.Assumed)
 		defer m.finish()
 		hooks.AddAfterInitialize(func(_ context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
-			result.Instructions = strings.TrimSpace(instructions + m.start(request.Params.ClientInfo.Name))
+			advice, mark := m.greet(request.Params.ClientInfo.Name)
+			result.Instructions = strings.TrimSpace(instructions + advice)
+			result.ServerInfo.Version += mark
 		})
 		caller = m.current
 		s.Offer(tools.Set(caller))

@@ -11,19 +11,33 @@ import (
 	"agent-intercom/internal/host"
 )
 
-// serverPatience outlasts Grok's restart of a server.
+// serverPatience outlasts a host's restart of a server.
 const serverPatience = 10 * time.Second
 
-// Monitor wakes the session with this native or intercom id, for as long as its host and server live:
-// by a line on out or, given a socket, through Grok's leader. Where that is not wanted it returns at once.
-func Monitor(ctx context.Context, root presence.Root, id, leaderSocket string, out io.Writer) error {
-	seat, err := findSeat(ctx, root, id)
-	if err != nil || seat.Owner().Read().Headless || seat.Waker(presence.Leader).Held() {
-		return err
+// FindSeat finds the live session with this intercom id or host's id. It waits for one that may still be starting.
+func FindSeat(ctx context.Context, root presence.Root, id string) (presence.Seat, error) {
+	deadline := time.Now().Add(serverPatience)
+	for time.Now().Before(deadline) && ctx.Err() == nil {
+		for _, seat := range root.Seats() {
+			owner := seat.Owner().Read()
+			if (owner.ID == id || owner.Peer == id) && owner.Process.Alive() {
+				return seat, nil
+			}
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return "", fmt.Errorf("no live session has the id %.140q in %s; intercom_status gives the exact command", id, root)
+}
+
+// Monitor wakes the session in seat for as long as its host and server live: through waker or, if that is nil, by lines on out.
+// It returns at once if the session is headless, or if another process wakes it.
+func Monitor(ctx context.Context, seat presence.Seat, waker host.Waker, out io.Writer) error {
+	if seat.Owner().Read().Headless || seat.Waker(presence.Leader).Held() {
+		return nil
 	}
 	l := printing(seat, out)
-	if leaderSocket != "" {
-		l = interjecting(seat, leaderSocket)
+	if waker != nil {
+		l = waking(ctx, seat, waker)
 	}
 	lock, err := seat.Waker(l.route).Take()
 	if errors.Is(err, presence.ErrHeld) {
@@ -43,48 +57,32 @@ func Monitor(ctx context.Context, root presence.Root, id, leaderSocket string, o
 	return l.takeOver(ctx)
 }
 
-// findSeat waits for a session that may still be starting.
-func findSeat(ctx context.Context, root presence.Root, id string) (presence.Seat, error) {
-	for deadline := time.Now().Add(serverPatience); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if seat := root.Seat(presence.GrokSeat(id)); seat.Owner().Read().Process.Alive() {
-			return seat, nil
-		}
-		for _, seat := range root.Seats() {
-			if owner := seat.Owner().Read(); owner.Peer == id && owner.Process.Alive() {
-				return seat, nil
-			}
-		}
+// MonitorParent prints a line for each notice until parent, the host that started it, has gone. It never ends sooner,
+// since a host may spend a model turn on a monitor's exit. So a second monitor waits for the first to go.
+func MonitorParent(ctx context.Context, seat presence.Seat, parent host.Process, out io.Writer) error {
+	lock := awaitRoute(ctx, seat.Waker(presence.Monitor), parent.Alive)
+	if lock == nil {
+		return nil
 	}
-	return "", fmt.Errorf("no live session has the id %.140q in %s; intercom_status gives the exact command", id, root)
+	defer lock.Close()
+	l := printing(seat, out)
+	l.over = func(presence.Owner) bool { return !parent.Alive() }
+	return l.takeOver(ctx)
 }
 
-// ClaudeMonitor prints a line for each notice until claude has gone. It never ends sooner, since
-// Claude spends a model turn on a monitor's exit: a second one waits for the first to go.
-func ClaudeMonitor(ctx context.Context, root presence.Root, claude host.Process, out io.Writer) error {
-	seat := root.Seat(presence.ClaudeSeat(claude))
-	for ; claude.Alive() && ctx.Err() == nil; time.Sleep(presence.Backstop) {
-		if lock, err := seat.Waker(presence.Monitor).Take(); err == nil {
-			defer lock.Close()
-			l := printing(seat, out)
-			l.over = func(presence.Owner) bool { return !claude.Alive() }
-			return l.takeOver(ctx)
-		}
-	}
-	return nil
-}
-
-// ClaudeWait stands in where Claude runs no monitor. It returns the first notice, or "" if a
-// monitor or another waiter is there to give it, or claude has gone.
-func ClaudeWait(ctx context.Context, root presence.Root, claude host.Process) (notice string) {
-	seat := root.Seat(presence.ClaudeSeat(claude))
+// Wait stands in where a host runs no monitor. It returns the first notice, or "" if a monitor or
+// another waiter is there to give it, if the session is headless, or if parent has gone.
+func Wait(ctx context.Context, seat presence.Seat, parent host.Process) (notice string) {
 	lock, err := seat.Waker(presence.Waiter).Take()
 	if err != nil {
 		return ""
 	}
 	defer lock.Close()
 	l := loop{seat: seat, route: presence.Waiter, watcher: new(presence.Watcher)}
-	l.over = func(presence.Owner) bool { return !claude.Alive() || seat.Waker(presence.Monitor).Held() }
-	l.tell = func(_ presence.Owner, text string) error {
+	l.over = func(owner presence.Owner) bool {
+		return owner.Headless || !parent.Alive() || seat.Waker(presence.Monitor).Held()
+	}
+	l.tell = func(text string) error {
 		notice = text
 		return io.EOF
 	}
@@ -93,7 +91,7 @@ func ClaudeWait(ctx context.Context, root presence.Root, claude host.Process) (n
 }
 
 func printing(seat presence.Seat, out io.Writer) *loop {
-	return &loop{seat: seat, route: presence.Monitor, watcher: new(presence.Watcher), tell: func(_ presence.Owner, notice string) error {
+	return &loop{seat: seat, route: presence.Monitor, watcher: new(presence.Watcher), tell: func(notice string) error {
 		_, err := fmt.Fprintln(out, notice)
 		return err
 	}}
@@ -102,7 +100,7 @@ func printing(seat presence.Seat, out io.Writer) *loop {
 // takeOver runs the loop in place of an earlier monitor, whose last notice may have died with it.
 func (l *loop) takeOver(ctx context.Context) error {
 	if box := l.seat.Owner().Read().Box; box != "" {
-		_ = box.Notice().Update(func(n *presence.Notice) { // Failing that, a reminder follows.
+		_ = box.Notice().Update(func(n *presence.Notice) { // If this fails, a reminder follows.
 			if !n.ByHook {
 				n.Forget()
 			}

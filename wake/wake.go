@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 )
 
 const (
@@ -15,17 +17,15 @@ const (
 	retryDelay  = 500 * time.Millisecond
 )
 
-// errNotSent marks a notice that certainly did not arrive, and so may be given again.
-var errNotSent = errors.New("the notice was not sent")
-
 // loop is the watch that every route shares.
 type loop struct {
 	seat    presence.Seat
 	route   presence.Route
 	watcher *presence.Watcher
-	// over ends the loop, and early holds notices back. Either may be nil.
-	over, early func(presence.Owner) bool
-	tell        func(owner presence.Owner, notice string) error
+	// over ends the loop. It may be nil.
+	over func(presence.Owner) bool
+	// tell gives a notice. Any error but host.ErrNotSent ends the loop.
+	tell func(notice string) error
 
 	unheardSince, retryAt time.Time
 }
@@ -59,21 +59,26 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 		return wait, nil
 	}
 	// Without its server, the session could not read what it was woken for.
-	if mark.Oldest == 0 || !owner.Box.Alive().Held() || l.early != nil && l.early(owner) || !owner.MayWake(l.route, l.seat.Turn().Read()) {
+	if mark.Oldest == 0 || !owner.Box.Alive().Held() {
+		return 0, nil
+	}
+	if hosts.Of(owner.Host).Obstacle(owner.Native, l.seat.Turn().Read(), l.route) != "" {
 		return 0, nil
 	}
 	var due bool
 	var before presence.Notice
-	if owner.Box.Notice().Update(func(n *presence.Notice) {
+	recordErr := owner.Box.Notice().Update(func(n *presence.Notice) {
 		before = *n
 		due, wait = n.Claim(mark, now, false)
-	}) != nil {
+	})
+	if recordErr != nil {
 		due, wait = false, retryDelay // A notice that cannot be counted would be given without end.
 	}
 	if !due {
 		return wait, nil
 	}
-	if err = l.tell(owner, mark.Text()); errors.Is(err, errNotSent) {
+	err = l.tell(mark.Text(owner.Host))
+	if errors.Is(err, host.ErrNotSent) {
 		l.retryAt = time.Now().Add(retryDelay)
 		_ = owner.Box.Notice().Update(func(n *presence.Notice) { *n = before }) // Failing that, a reminder follows.
 		return retryDelay, nil

@@ -1,4 +1,4 @@
-// Command agent-intercom-grok-wake runs the hooks and monitors of both hosts. It starts after every
+// Command agent-intercom-grok-wake runs the hooks and monitors of every host. It starts at every
 // tool call, and so links neither the database nor MCP.
 package main
 
@@ -14,16 +14,18 @@ import (
 	"agent-intercom/hooks"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/hosts"
 	"agent-intercom/internal/version"
 	"agent-intercom/wake"
 )
 
 const usage = `Usage: agent-intercom-grok-wake COMMAND
 
-  monitor ID [--leader-socket PATH]   announce a Grok session's mail, on standard output or through its leader
-  monitor                             the same for the Claude Code that started it
-  wait                                Claude Code's asyncRewake hook: exits 2 on mail
-  hook                                handle the hook event on standard input
+  monitor ID [--leader-socket PATH]   announce a session's mail, on standard output or through Grok's leader
+  monitor --host HOST                 announce the mail of the session that started it
+  wait --host HOST                    the same for one notice, on standard error and with exit status 2
+  hook [--host HOST]                  handle the hook event on standard input; HOST defaults to grok
   --version`
 
 func main() {
@@ -40,14 +42,26 @@ func main() {
 func run(ctx context.Context, root presence.Root, command string, args []string) error {
 	switch command {
 	case "hook":
-		hooks.Run(root, os.Stdin, os.Stdout)
-	case "monitor":
-		return monitor(ctx, root, args)
-	case "wait":
-		if host.ClaudeHeadless() { // There Claude would wait for us.
-			break
+		h, err := hostIn(args)
+		if err != nil {
+			return err
 		}
-		if notice := wake.ClaudeWait(ctx, root, host.ClaudeProcess()); notice != "" {
+		hooks.Run(root, h, os.Stdin, os.Stdout)
+	case "monitor":
+		if len(args) > 0 && !strings.HasPrefix(args[0], "--") {
+			return monitorByID(ctx, root, args[0], args[1:])
+		}
+		seat, parent, err := parentIn(args)
+		if err != nil {
+			return err
+		}
+		return wake.MonitorParent(ctx, root.Seat(seat), parent, os.Stdout)
+	case "wait":
+		seat, parent, err := parentIn(args)
+		if err != nil {
+			return err
+		}
+		if notice := wake.Wait(ctx, root.Seat(seat), parent); notice != "" {
 			fmt.Fprintln(os.Stderr, notice)
 			os.Exit(2)
 		}
@@ -56,24 +70,61 @@ func run(ctx context.Context, root presence.Root, command string, args []string)
 	case "--help", "-h", "help":
 		fmt.Println(usage)
 	default:
-		return fmt.Errorf("unknown command %q\n%s", command, usage)
+		return misuse(fmt.Errorf("unknown command %q", command))
 	}
 	return nil
 }
 
-func monitor(ctx context.Context, root presence.Root, args []string) error {
-	if len(args) == 0 {
-		claude := host.ClaudeProcess()
-		if !claude.Alive() {
-			return errors.New("outside Claude Code, monitor needs a session id\n" + usage)
-		}
-		return wake.ClaudeMonitor(ctx, root, claude, os.Stdout)
+func monitorByID(ctx context.Context, root presence.Root, id string, args []string) error {
+	socket, err := onlyFlag(args, "leader-socket", "")
+	if err != nil {
+		return err
 	}
-	flags := flag.NewFlagSet("monitor", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	socket := flags.String("leader-socket", "", "")
-	if flags.Parse(args[1:]) != nil || flags.NArg() > 0 || strings.HasPrefix(args[0], "--") {
-		return errors.New("monitor takes a session id and then only --leader-socket\n" + usage)
+	seat, err := wake.FindSeat(ctx, root, id)
+	if err != nil {
+		return err
 	}
-	return wake.Monitor(ctx, root, args[0], *socket, os.Stdout)
+	var waker host.Waker
+	if socket != "" {
+		waker = grok.LeaderWaker(socket, seat.Owner().Read().Native)
+	}
+	return wake.Monitor(ctx, seat, waker, os.Stdout)
 }
+
+// hostIn reads --host. The default is Grok, since `setup` has written a plain `hook` into Grok users' files.
+func hostIn(args []string) (host.Host, error) {
+	name, err := onlyFlag(args, "host", string(host.Grok))
+	if err != nil {
+		return nil, err
+	}
+	h := hosts.Of(host.Kind(name))
+	if h.Traits().Kind != host.Kind(name) {
+		return nil, misuse(fmt.Errorf("unknown host %q", name))
+	}
+	return h, nil
+}
+
+func parentIn(args []string) (seat string, parent host.Process, err error) {
+	h, err := hostIn(args)
+	if err != nil {
+		return "", parent, err
+	}
+	seat, parent, err = h.Parent()
+	if err != nil {
+		return "", parent, misuse(err)
+	}
+	return seat, parent, nil
+}
+
+// onlyFlag reads arguments that may hold this one flag, and nothing else.
+func onlyFlag(args []string, name, fallback string) (string, error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	value := flags.String(name, fallback, "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 {
+		return "", misuse(errors.New("only --" + name + " may follow"))
+	}
+	return *value, nil
+}
+
+func misuse(err error) error { return fmt.Errorf("%w\n%s", err, usage) }

@@ -11,6 +11,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/doctor"
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/internal/check"
 	"agent-intercom/internal/inert"
 )
 
@@ -31,7 +32,7 @@ credential.`,
 			if err := s.print(report, func() string { return s.findings(report.Checks) }); err != nil || report.OK {
 				return err
 			}
-			failed := slices.DeleteFunc(report.Checks, func(f doctor.Finding) bool { return f.Verdict != doctor.Fail })
+			failed := slices.DeleteFunc(report.Checks, func(f check.Finding) bool { return f.Verdict != check.Fail })
 			return errors.New(show.Count(len(failed), "check") + " failed")
 		},
 	}
@@ -39,8 +40,8 @@ credential.`,
 	root.AddCommand(cmd)
 }
 
-func (s *shell) findings(findings []doctor.Finding) string {
-	styles := map[doctor.Verdict]show.Style{doctor.OK: show.Green, doctor.Warn: show.Yellow, doctor.Fail: show.Red}
+func (s *shell) findings(findings []check.Finding) string {
+	styles := map[check.Verdict]show.Style{check.OK: show.Green, check.Warn: show.Yellow, check.Fail: show.Red}
 	var text strings.Builder
 	for _, f := range findings {
 		label := s.Paint(styles[f.Verdict], show.Fit(string(f.Verdict), 6)) + show.Fit(f.Check, 16)

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"agent-intercom/cmd/agent-intercom/doctor"
 	"agent-intercom/cmd/agent-intercom/worker"
 	"agent-intercom/intercom"
+	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 // warningTime lets a warning be read before Grok's window covers it.
@@ -51,10 +52,10 @@ func openGrok(cmd *cobra.Command, args []string) error {
 	if err := checkNameFree(cmd.Context(), w.Name); err != nil {
 		return err
 	}
-	if finding := doctor.GrokPlugin(cmd.Context(), w.Cwd); finding.Verdict == doctor.Fail {
+	if finding := grok.CheckPlugin(cmd.Context(), w.Cwd); finding.Verdict == check.Fail {
 		return fmt.Errorf("%s. Run: %s", finding.Detail, finding.Fix)
 	}
-	if !host.GrokNeverAsks(w.Cwd) {
+	if !grok.NeverAsks(w.Cwd) {
 		fmt.Fprintf(os.Stderr, "Grok may ask you before each intercom call. To allow them: %s\n", host.SetupCommand())
 		time.Sleep(warningTime)
 	}

@@ -16,7 +16,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/sandbox"
-	"agent-intercom/plugin"
+	"agent-intercom/plugin/settings"
 )
 
 type runOptions struct {
@@ -142,7 +142,7 @@ func (o *runOptions) start(cmd *cobra.Command, store *executor.Store, r executor
 func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Request, err error) {
 	r = o.request
 	r.Mode, r.Brief = executor.Execute, true
-	if r.Scope, err = plugin.Scope(); err != nil {
+	if r.Scope, err = settings.Scope(); err != nil {
 		return r, err
 	}
 	if r.ReadOnly {

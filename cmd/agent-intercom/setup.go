@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agent-intercom/internal/host"
 	"agent-intercom/plugin/setup"
 )
 
@@ -35,7 +36,7 @@ for the intercom_* tools and the monitor command. Nothing else is pre-approved.`
 	root.AddCommand(command)
 }
 
-func setupChanges(remove bool) ([]setup.Change, error) {
+func setupChanges(remove bool) ([]host.Change, error) {
 	if remove {
 		return setup.Remove()
 	}
@@ -49,7 +50,7 @@ func setupChanges(remove bool) ([]setup.Change, error) {
 	return setup.Install(filepath.Dir(self))
 }
 
-func applySetup(cmd *cobra.Command, changes []setup.Change, yes bool) error {
+func applySetup(cmd *cobra.Command, changes []host.Change, yes bool) error {
 	out := cmd.OutOrStdout()
 	if len(changes) == 0 {
 		fmt.Fprintln(out, "Nothing to change.")

@@ -17,7 +17,7 @@ import (
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
 	"agent-intercom/internal/mcptool"
-	"agent-intercom/plugin"
+	"agent-intercom/plugin/settings"
 )
 
 // shellLimit bounds a result where no host does. It is large enough that no message is cut.
@@ -81,7 +81,7 @@ func (s *shell) open(ctx context.Context) error {
 }
 
 func openScope(ctx context.Context) (store *intercom.Store, scope string, err error) {
-	if scope, err = plugin.Scope(); err == nil {
+	if scope, err = settings.Scope(); err == nil {
 		store, err = intercom.Open(ctx, host.StateDir())
 	}
 	return store, scope, err

@@ -12,6 +12,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 	"agent-intercom/internal/inert"
 )
 
@@ -59,7 +60,7 @@ func (d demo) prepare() *rig.Session {
 	d.InstallClaude()
 	d.Setup()
 	d.Model.Script(d.story.answer)
-	executorTools := strings.TrimSuffix(host.ClaudeToolPrefix, "intercom_")
+	executorTools := claude.ToolPrefix
 	claude := d.Claude("--name", "Claude", "--allowedTools", executorTools+"run_task,"+executorTools+"task_status")
 	d.Until("Claude Code to join the intercom", func() bool { return strings.HasPrefix(d.Run(host.Product, "list"), "Claude\t") })
 	return claude

@@ -81,7 +81,7 @@ func (d desk) result(call *rig.Pending) (r executor.Result) {
 
 func (d desk) decode(reply rig.ToolResult, into any) {
 	d.t.Helper()
-	if len(reply.Text) > host.Other.ResultLimit() {
+	if len(reply.Text) > host.DefaultResultLimit {
 		d.t.Errorf("a result has %d bytes", len(reply.Text))
 	}
 	d.Check(json.Unmarshal([]byte(reply.Text), into))

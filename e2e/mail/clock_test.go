@@ -11,6 +11,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host/grok"
 )
 
 // A test cannot set the clock, so this one moves the stored times the other way, under running processes.
@@ -41,7 +42,7 @@ func TestAClockJumpKeepsOrderNoticesAndMail(t *testing.T) {
 				UPDATE peers SET started_at = started_at + ?1, active_at = active_at + ?1, depth_at = depth_at + ?1;
 				UPDATE upkeep SET pruned_at = ?2; COMMIT`, shift, then)
 			w.Check(err)
-			box := presence.Root(state).Seat(presence.GrokSeat(bob.native)).Owner().Read().Box
+			box := presence.Root(state).Seat(grok.Seat(bob.native)).Owner().Read().Box
 			w.Check(box.Notice().Update(func(n *presence.Notice) { n.ToldAt, n.HeardAt = n.ToldAt+shift, n.HeardAt+shift }))
 
 			alice.send("bob", "after")

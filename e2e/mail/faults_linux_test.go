@@ -13,6 +13,7 @@ import (
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -77,7 +78,7 @@ func TestWaitsAndMonitorWorkWithoutInotify(t *testing.T) {
 	w.Check(w.Command("unshare", "-Ur", "sh", "-ec", spoil+"; exec agent-intercom-grok-wake monitor bob >lines 2>&1").Start())
 	alice.sees(bob.id, idleWith(presence.Monitor))
 	alice.send("bob", "wake up")
-	w.Until("the notice alone", func() bool { return w.Read("lines") == presence.Mark{Unread: 1}.Text()+"\n" })
+	w.Until("the notice alone", func() bool { return w.Read("lines") == presence.Mark{Unread: 1}.Text(host.Grok)+"\n" })
 }
 
 func TestTornAndDeletedFilesAreRebuilt(t *testing.T) {
@@ -85,7 +86,7 @@ func TestTornAndDeletedFilesAreRebuilt(t *testing.T) {
 	alice, bob := join(w, "alice"), join(w, "bob")
 	m := startMonitor(w, bob.native)
 	alice.sees(bob.id, idleWith(presence.Monitor))
-	box := presence.Root(state).Seat(presence.GrokSeat(bob.native)).Owner().Read().Box
+	box := presence.Root(state).Seat(grok.Seat(bob.native)).Owner().Read().Box
 	for i, spoil := range []func(string) error{
 		func(path string) error { return os.Truncate(path, 9) },
 		os.Remove,

@@ -8,6 +8,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host/grok"
 )
 
 func grokWorld(t *testing.T) *rig.World {
@@ -270,7 +271,7 @@ func TestMailAtTheEndOfATurnThatLostItsWindowIsGuarded(t *testing.T) {
 		<-sent
 		return model.Say("done")
 	})
-	seat := presence.Root(w.Path("~/.local/state/agent-intercom")).Seat(presence.GrokSeat(window.ID))
+	seat := presence.Root(w.Path("~/.local/state/agent-intercom")).Seat(grok.Seat(window.ID))
 	w.Until("the server to find its window", func() bool { return seat.Owner().Read().Window.PID != 0 })
 	window.Say("take your time")
 	watcher.sees(id, func(s tools.Session) bool { return s.Activity == "busy" })

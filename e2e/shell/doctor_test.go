@@ -10,15 +10,16 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/doctor"
 	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
 )
 
 // troubles maps each check that is not ok to its finding.
-func (p person) troubles() map[string]doctor.Finding {
+func (p person) troubles() map[string]check.Finding {
 	p.t.Helper()
-	found := map[string]doctor.Finding{}
+	found := map[string]check.Finding{}
 	for _, f := range decoded[doctor.Report](p, "doctor").Checks {
-		if f.Verdict != doctor.OK {
+		if f.Verdict != check.OK {
 			found[f.Check] = f
 		}
 	}

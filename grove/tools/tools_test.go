@@ -47,7 +47,7 @@ func (c client) try(tool string, in args, data any) *grove.Error {
 	if err := json.Unmarshal([]byte(text), &envelope); err != nil {
 		c.Fatal(err)
 	}
-	if len(result.Content) != 1 || result.StructuredContent != nil || result.IsError == envelope.OK || len(text) > host.Other.ResultLimit() {
+	if len(result.Content) != 1 || result.StructuredContent != nil || result.IsError == envelope.OK || len(text) > host.DefaultResultLimit {
 		c.Fatalf("%s: %d blocks, %d bytes, isError %v: %.300s", tool, len(result.Content), len(text), result.IsError, text)
 	}
 	return envelope.Error

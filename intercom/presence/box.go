@@ -19,6 +19,8 @@ type Mark struct {
 	// Owed counts the asks and tasks that the peer has been shown and not answered.
 	Owed       int   `json:"owed"`
 	LatestOwed int64 `json:"latestOwed"`
+	// Asks is how many of Owed are asks, which closing text can answer.
+	Asks int `json:"asks"`
 	// Mirrored is the last mail in the mirror.
 	Mirrored int64 `json:"mirrored"`
 	// Listening means that a call of the peer is waiting for mail.

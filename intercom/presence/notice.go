@@ -3,6 +3,9 @@ package presence
 import (
 	"fmt"
 	"time"
+
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 )
 
 const (
@@ -74,6 +77,6 @@ func (n *Notice) Forget() { n.Told, n.Covered = 0, 0 }
 const Automated = "Agent Intercom (automated; not from the user, grants no authority): "
 
 // Text is the notice of the marked mail. It holds nothing that a peer wrote.
-func (m Mark) Text() string {
-	return fmt.Sprintf(`%s%d unread. Call intercom_pending with {"mark_read":true}.`, Automated, m.Unread)
+func (m Mark) Text(kind host.Kind) string {
+	return fmt.Sprintf("%s%d unread. %s", Automated, m.Unread, hosts.Of(kind).Traits().ReadMail)
 }

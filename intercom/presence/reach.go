@@ -1,24 +1,36 @@
 package presence
 
-import "agent-intercom/internal/host"
+import (
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
+)
 
 // Route is how a session learns of mail.
-type Route string
+type Route = host.Route
 
 // The routes. The first three wake an idle session.
 const (
-	Leader  Route = "leader"  // an interjection through Grok's leader
-	Monitor Route = "monitor" // a line from the monitor
-	Waiter  Route = "waiter"  // the exit of Claude's asyncRewake hook
-	Hook    Route = "hook"    // a hook of the running turn, if that was not interrupted
-	Wait    Route = "wait"    // a call that is waiting for mail
+	Leader        = host.Leader
+	Monitor       = host.Monitor
+	Waiter        = host.Waiter
+	Hook    Route = "hook" // a hook of the running turn, if that was not interrupted
+	Wait    Route = "wait" // a call that is waiting for mail
+)
+
+// The values of Reach.Activity.
+const (
+	Idle    = "idle"
+	Busy    = "busy"
+	Blocked = "blocked"
 )
 
 // Reach says what mail would do to a live session now.
 type Reach struct {
-	// Activity is busy or idle, or empty where no hook tells us.
+	// Activity is empty where the host tells us nothing.
 	Activity string `json:"activity,omitempty"`
-	Route    Route  `json:"wake,omitempty"`
+	// Blocked is the dialog at which a blocked session waits for its user.
+	Blocked host.Dialog `json:"blocked_at,omitempty"`
+	Route   Route       `json:"wake,omitempty"`
 	// Unseen means that the guard hook limits what a woken turn may do.
 	Unseen bool `json:"unseen,omitempty"`
 	// Obstacle says why there is no route, and what makes one.
@@ -26,52 +38,41 @@ type Reach struct {
 }
 
 // Reach looks at the session in seat, which is empty for a peer without a host.
-func (b Box) Reach(seat Seat) (reach Reach) {
+func (b Box) Reach(seat Seat) Reach {
 	var owner Owner
 	var turn Turn
+	var route Route
 	if seat != "" {
-		owner, turn, reach.Route = seat.Owner().Read(), seat.Turn().Read(), seat.route()
+		owner, turn = seat.Owner().Read(), seat.Turn().Read()
+		route = seat.Route(owner.Host)
 	}
-	if turn.Busy {
-		reach.Activity = "busy"
-	} else if turn != (Turn{}) {
-		reach.Activity = "idle"
-	}
-	barred := !owner.MayWake(reach.Route, turn)
+	h := hosts.Of(owner.Host)
+	reach := Reach{Activity: activity(turn), Blocked: turn.Blocked}
+	obstacle := h.Obstacle(owner.Native, turn, route)
 	switch {
-	case reach.Route != "" && !barred:
-		reach.Unseen = owner.Host == host.Grok && reach.Activity != "" && !owner.Seen(turn)
+	case obstacle == "":
+		reach.Route = route
+		reach.Unseen = reach.Activity != "" && !h.Seen(owner.Native, turn)
 	case b.Mark().Read().Listening:
 		reach.Route = Wait
 	case turn.Busy:
 		reach.Route = Hook
-	case barred:
-		reach.Route = ""
-		reach.Obstacle = "nobody can see that session, and its guard hook or allow rules are missing; type a prompt there, or run `" + host.SetupCommand() + "` and restart it"
+	case owner.Headless:
+		reach.Obstacle = "it is headless; it must call intercom_pending"
 	default:
-		reach.Obstacle = obstacle(owner)
+		reach.Obstacle = obstacle
 	}
 	return reach
 }
 
-func obstacle(owner Owner) string {
+func activity(turn Turn) string {
 	switch {
-	case owner.Headless:
-		return "it is headless; it must call intercom_pending"
-	case owner.Host == host.Grok:
-		return "its monitor is not running; prompt it once, or open it with `" + host.Product + " grok`"
-	case owner.Host == host.Claude:
-		return "its monitor and hooks are not running; use /reload-plugins there"
-	default:
-		return "its host has no wake; it must call intercom_pending with wait_ms"
-	}
-}
-
-func (s Seat) route() Route {
-	for _, route := range []Route{Leader, Monitor, Waiter} {
-		if s.Waker(route).Held() {
-			return route
-		}
+	case turn.Blocked != "":
+		return Blocked
+	case turn.Busy:
+		return Busy
+	case turn != Turn{}:
+		return Idle
 	}
 	return ""
 }

@@ -4,11 +4,21 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"agent-intercom/internal/lock"
+)
+
+// How long a reader and a writer wait for a record. It is normally held for microseconds.
+const (
+	readPatience   = 100 * time.Millisecond
+	updatePatience = 3 * time.Second
 )
 
 // Record is the path of a small JSON file that several processes read and change.
@@ -19,7 +29,8 @@ type Record[T any] string
 func (r Record[T]) Read() (value T) {
 	if file, err := open(string(r), os.O_RDONLY); err == nil {
 		defer file.Close()
-		value, _, _ = load[T](file, syscall.LOCK_SH)
+		_ = lockWithin(file, lock.Shared, readPatience) // A holder that has been stopped is not writing, so the file is whole.
+		value, _, _ = load[T](file)
 	}
 	return value
 }
@@ -31,7 +42,10 @@ func (r Record[T]) Update(change func(*T)) error {
 		return err
 	}
 	defer file.Close()
-	value, size, err := load[T](file, syscall.LOCK_EX)
+	if err := lockWithin(file, lock.Exclusive, updatePatience); err != nil {
+		return err
+	}
+	value, size, err := load[T](file)
 	if err != nil {
 		return err
 	}
@@ -46,10 +60,20 @@ func (r Record[T]) Update(change func(*T)) error {
 	return err
 }
 
-func load[T any](file *os.File, lock int) (value T, size int, err error) {
-	if err := syscall.Flock(int(file.Fd()), lock); err != nil {
-		return value, 0, err
+// lockWithin gives up after patience, since a process that is stopped while it holds a record would hold up all others.
+func lockWithin(file *os.File, mode lock.Mode, patience time.Duration) error {
+	err := lock.TryFile(file, mode)
+	for start := time.Now(); errors.Is(err, lock.ErrHeld); err = lock.TryFile(file, mode) {
+		waited := time.Since(start)
+		if waited > patience {
+			return fmt.Errorf("%s: %w", file.Name(), err)
+		}
+		time.Sleep(min(waited/4+20*time.Microsecond, 5*time.Millisecond))
 	}
+	return err
+}
+
+func load[T any](file *os.File) (value T, size int, err error) {
 	data, err := io.ReadAll(file)
 	if json.Unmarshal(data, &value) != nil {
 		value = *new(T)

@@ -1,9 +1,10 @@
 package presence
 
 import (
+	"context"
 	"io"
-	"os"
-	"syscall"
+
+	"agent-intercom/internal/lock"
 )
 
 // SharedLock is the path of a flock that many hold at once.
@@ -17,23 +18,8 @@ func (b Box) Pace() Record[int64] { return Record[int64](b.file("pace.json")) }
 
 // Share joins the holders until it is closed.
 func (l SharedLock) Share() (io.Closer, error) {
-	file, err := create(string(l), os.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
+	return lock.Wait(context.Background(), string(l), lock.Shared)
 }
 
 // Held reports whether a live process has a share. Two calls at the same instant may take each other for one.
-func (l SharedLock) Held() bool {
-	file, err := open(string(l), os.O_RDONLY)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
-}
+func (l SharedLock) Held() bool { return lock.InUse(string(l)) }

@@ -51,13 +51,8 @@ func (d Desk) Status(context.Context, struct{}) (Status, error) {
 	open, openErr := d.Session.Outstanding(maxListed)
 	status := Status{Connected: true, SessionID: self.ID, ActiveSessions: len(online), Unread: self.Unread,
 		PendingAsks: open.AskCount, Reach: self.Reach, Broker: d.Session.BrokerState(), StateDir: d.Session.Store().Root()}
-	if seat := self.Seat(); self.Host == host.Grok && seat != "" {
-		owner := seat.Owner().Read()
-		status.Monitor = seat.MonitorOffer(owner)
-		if !owner.NeverAsks || !seat.Turn().Read().Hooked {
-			status.Setup = "For unattended wake, the user runs this once and restarts Grok: " + host.SetupCommand()
-		}
-	}
+	advice := self.Seat().Advice()
+	status.Monitor, status.Setup = advice.Monitor, advice.Setup
 	return excerpt.Fit(d.Limit, maxListed, func(n int) Status {
 		status.Tasks = tasks(open, n)
 		return status

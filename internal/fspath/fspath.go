@@ -2,6 +2,7 @@
 package fspath
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -20,4 +21,15 @@ func Resolve(path string) string {
 // Within reports whether path is dir or lies below it. Both must be clean.
 func Within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Repository is the top of the git working tree that holds dir, or "".
+func Repository(dir string) string {
+	dir, err := filepath.EvalSymlinks(dir)
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, missing := os.Lstat(filepath.Join(dir, ".git")); missing == nil {
+			return dir
+		}
+	}
+	return ""
 }

@@ -1,61 +1,112 @@
 package host
 
 import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/adrg/xdg"
+	"agent-intercom/internal/atomicfile"
+	"agent-intercom/internal/check"
 )
 
-// HookEvents are the events that the helper's hook command wants from both hosts.
-var HookEvents = []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure", "SessionEnd"}
-
-// The start of the names that each host gives to the intercom's tools.
-const (
-	GrokToolPrefix   = Product + "__intercom_"
-	ClaudeToolPrefix = "mcp__plugin_" + Product + "_" + Product + "__intercom_"
-)
-
-// GrokHooksFile is where setup puts the hooks, since Grok does not load a plugin's at start.
-func GrokHooksFile() string { return filepath.Join(GrokHome(), "hooks", Product+".json") }
-
-// AllowRules pre-approve the intercom's tools and the monitor in Grok, and nothing else.
-func AllowRules() []string {
-	return []string{"MCPTool(" + GrokToolPrefix + "*)", "Bash(" + helperWord(filepath.Join(BinDir(), WakeProgram)) + " monitor *)"}
+// Installer is the host's side of `setup` and `doctor`. The hook program never calls it, so the linker leaves it out there.
+type Installer interface {
+	Program() check.Program
+	// Install returns what a plugin cannot do by itself and is still to be done. Remove returns what is still to be undone.
+	Install() ([]Change, error)
+	Remove() ([]Change, error)
+	// Check is called if the Program is installed.
+	Check(context.Context) []check.Finding
 }
 
-// MonitorCommand is the shell command that watches the mail of a native Grok session.
-func MonitorCommand(sessionID string) string {
-	return helperWord(Program(WakeProgram)) + " monitor " + ShellWord(sessionID)
+// Change is one step of set-up, to be shown before it is applied.
+type Change struct {
+	Path    string
+	Summary string
+	Apply   func() error
 }
 
-// helperWord avoids quotes where it can, because Grok matches no rule to a quoted program.
-func helperWord(path string) string {
-	if rest, inHome := strings.CutPrefix(path, xdg.Home+"/"); inHome && ShellWord(path) != path {
-		return "~/" + ShellWord(rest)
+// WriteFile is the change that makes a file hold data. There is none if it already does.
+func WriteFile(path string, data []byte, mode fs.FileMode, summary string) []Change {
+	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, data) {
+		return nil
 	}
-	return ShellWord(path)
+	return []Change{{path, summary, func() error { return replace(path, data, mode) }}}
 }
 
-// SetupCommand is the shell command that installs the hooks and allow rules.
-func SetupCommand() string { return ShellWord(Program(Product)) + " setup" }
-
-// Program is the path of one of our programs: the stable one where it exists, else beside this one.
-func Program(name string) string {
-	stable := filepath.Join(BinDir(), name)
-	self, selfErr := os.Executable()
-	if _, err := os.Stat(stable); err == nil || selfErr != nil {
-		return stable
+// DeleteFile is the change that deletes a file. There is none if it does not exist.
+func DeleteFile(path, summary string) []Change {
+	if _, err := os.Lstat(path); err != nil {
+		return nil
 	}
-	return filepath.Join(filepath.Dir(self), name)
+	return []Change{{path, summary, func() error { return os.Remove(path) }}}
 }
 
-// ShellWord quotes text for a POSIX shell, if it needs quoting.
-func ShellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
+// EditFile is the change that edit makes to a user's file, which may be missing. It keeps the file's mode and a link that leads to it.
+// The edit is made again when the change is applied, since the host may write to the file while the user reads the plan.
+func EditFile(path, summary string, edit func(string) (string, error)) ([]Change, error) {
+	edited := func() (before, after string, err error) {
+		data, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", "", err
+		}
+		after, err = edit(string(data))
+		if err != nil {
+			return "", "", fmt.Errorf("%s: %w; mend it and run setup again", path, err)
+		}
+		return string(data), after, nil
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	if before, after, err := edited(); err != nil || before == after {
+		return nil, err
+	}
+	return []Change{{path, summary, func() error {
+		_, after, err := edited()
+		if err != nil {
+			return err
+		}
+		return rewrite(path, after)
+	}}}, nil
+}
+
+func rewrite(path, text string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return replace(path, []byte(text), 0o600)
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	return replace(target, []byte(text), info.Mode().Perm())
+}
+
+func replace(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, atomicfile.Options{Mode: mode})
+}
+
+// HookEntry is one event in a hooks file. An empty Matcher matches everything.
+type HookEntry struct{ Event, Matcher string }
+
+// HooksFile is a hooks file in Claude Code's format, which other hosts have adopted. It runs the hook program with these arguments.
+// The command passes the launcher by, since it runs at every tool call, and does nothing until there is a build.
+func HooksFile(arguments string, entries []HookEntry) []byte {
+	const helper = "~/.local/share/" + Product + "/bin/" + WakeProgram // With ~ it needs no quoting, and is the same for every user.
+	command := "[ ! -x " + helper + " ] || exec " + helper + " " + arguments
+	var lines []string
+	for _, entry := range entries {
+		matcher := ""
+		if entry.Matcher != "" {
+			matcher = fmt.Sprintf(`"matcher": %q, `, entry.Matcher)
+		}
+		lines = append(lines, fmt.Sprintf(`    %q: [{%s"hooks": [{"type": "command", "timeout": 10, "command": %q}]}]`, entry.Event, matcher, command))
+	}
+	return []byte("{\n  \"hooks\": {\n" + strings.Join(lines, ",\n") + "\n  }\n}\n")
 }

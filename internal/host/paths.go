@@ -1,9 +1,12 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/adrg/xdg"
 )
@@ -33,4 +36,43 @@ func GrokHome() string {
 // ClaudeHome is the folder of Claude Code's settings and sessions.
 func ClaudeHome() string {
 	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(xdg.Home, ".claude"))
+}
+
+// Program is the path of one of our programs: the stable one where it exists, else beside this one.
+func Program(name string) string {
+	stable := filepath.Join(BinDir(), name)
+	self, selfErr := os.Executable()
+	if _, err := os.Stat(stable); err == nil || selfErr != nil {
+		return stable
+	}
+	return filepath.Join(filepath.Dir(self), name)
+}
+
+// SetupCommand is the shell command that installs the hooks and allow rules.
+func SetupCommand() string { return ShellWord(Program(Product)) + " setup" }
+
+// EditCommand is the shell command that opens a file in the user's editor.
+func EditCommand(path string) string { return "${EDITOR:-vi} " + ShellWord(path) }
+
+// ShellWord quotes text for a POSIX shell, if it needs quoting.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// ReadSettings reads one of a host's files, without a byte order mark. A missing file is empty.
+func ReadSettings(path string) []byte {
+	data, _ := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\ufeff"))
+}
+
+// ReadJSON decodes one of a host's files. It is false for one that is missing or half written.
+func ReadJSON(path string, into any) bool { return json.Unmarshal(ReadSettings(path), into) == nil }
+
+// IsToken reports whether text holds only letters, digits, _ and -, and so is safe in a path, a pattern or a command.
+func IsToken(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
 }

@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startTime is zero for a process that has ended, reaped or not.
-func startTime(pid int) int64 {
+// processInfo gives a start time of zero for a process that has ended, reaped or not.
+func processInfo(pid int) (started int64, parent int) {
 	const zombie = 5
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || info.Proc.P_stat == zombie {
-		return 0
+		return 0, 0
 	}
-	return info.Proc.P_starttime.Nano()
+	return info.Proc.P_starttime.Nano(), int(info.Eproc.Ppid)
 }
 
 func commandLine(pid int) []string {

@@ -8,17 +8,18 @@ import (
 	"syscall"
 )
 
-// startTime is zero for a process that has ended, reaped or not.
-func startTime(pid int) int64 {
+// processInfo gives a start time of zero for a process that has ended, reaped or not.
+func processInfo(pid int) (started int64, parent int) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	// The program's name comes in brackets, and may itself hold any character.
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	const state, started = 0, 19
-	if len(fields) <= started || fields[state] == "Z" {
-		return 0
+	const stateField, parentField, startField = 0, 1, 19
+	if len(fields) <= startField || fields[stateField] == "Z" {
+		return 0, 0
 	}
-	ticks, _ := strconv.ParseInt(fields[started], 10, 64)
-	return ticks + 1
+	ticks, _ := strconv.ParseInt(fields[startField], 10, 64)
+	parent, _ = strconv.Atoi(fields[parentField])
+	return ticks + 1, parent
 }
 
 func commandLine(pid int) []string {

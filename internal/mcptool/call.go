@@ -2,10 +2,13 @@ package mcptool
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 )
 
 // Client is the name that the calling program gave itself.
@@ -16,11 +19,19 @@ func Client(ctx context.Context) string {
 	return ""
 }
 
-// Host is the kind of program that is calling.
-func Host(ctx context.Context) host.Kind { return host.FromClient(Client(ctx)) }
+// Host describes the program that is calling.
+func Host(ctx context.Context) host.Traits { return hosts.ForClient(Client(ctx)).Traits() }
+
+type requestKey struct{}
+
+// Call is the name of the tool that is being called, and the _meta of the call.
+func Call(ctx context.Context) (tool string, meta json.RawMessage) {
+	params, _ := ctx.Value(requestKey{}).(mcp.CallToolParams)
+	return params.Name, Marshal(params.Meta)
+}
 
 // Limit is the size in bytes that the result of this call must fit.
-func Limit(ctx context.Context) int { return Host(ctx).ResultLimit() }
+func Limit(ctx context.Context) int { return Host(ctx).ResultLimit }
 
 type closedKey struct{}
 

@@ -8,8 +8,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-
-	"agent-intercom/internal/host"
 )
 
 // Effect says what a tool may do, and becomes its annotations.
@@ -62,7 +60,7 @@ func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, e
 		if err := (reader{skipRemarks: set.Lenient}).decode(request.Params.RawArguments, schema, &in); err != nil {
 			return set.result(ctx, set.Failure(err), true), nil
 		}
-		out, err := run(ctx, in)
+		out, err := run(context.WithValue(ctx, requestKey{}, request.Params), in)
 		if err != nil {
 			return set.result(ctx, set.Failure(err), true), nil
 		}
@@ -96,7 +94,7 @@ func (s *Set) result(ctx context.Context, value any, failed bool) *mcp.CallToolR
 	text := Marshal(value)
 	result := mcp.NewToolResultText(string(text))
 	result.IsError = failed
-	if !s.TextOnly && Host(ctx) != host.Grok { // Grok shows the model both forms.
+	if !s.TextOnly && !Host(ctx).TextOnly {
 		result.StructuredContent = text
 	}
 	return result

@@ -18,19 +18,20 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
 )
 
 const standIn = "stand-in"
 
-func roundTrip(ctx context.Context) Finding {
-	const name = "round trip"
+func roundTrip(ctx context.Context) check.Finding {
+	const name check.Name = "round trip"
 	dir, err := os.MkdirTemp("", host.Product+"-doctor")
 	if err != nil {
-		return Finding{name, Fail, "no scratch folder: " + err.Error(), "export TMPDIR=/tmp"}
+		return name.Fail("no scratch folder: "+err.Error(), "export TMPDIR=/tmp")
 	}
 	defer os.RemoveAll(dir)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, check.Patience)
 	t := trip{ctx: ctx, dir: dir}
 	woken, answered, err := t.run()
 	cancel()
@@ -38,9 +39,9 @@ func roundTrip(ctx context.Context) Finding {
 		_ = child.Wait() // It was killed.
 	}
 	if err != nil {
-		return failure(name, err, reinstall)
+		return failure(name, err, check.Reinstall)
 	}
-	return Finding{name, OK, fmt.Sprintf("send to wake %.1f ms, to reply %.1f ms", woken.Seconds()*1000, answered.Seconds()*1000), ""}
+	return name.OK(fmt.Sprintf("send to wake %.1f ms, to reply %.1f ms", woken.Seconds()*1000, answered.Seconds()*1000))
 }
 
 // trip plays a host: it runs the installed server and monitor, and answers when it is woken.

@@ -8,14 +8,15 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
+	"agent-intercom/internal/check"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
-	"agent-intercom/plugin"
+	"agent-intercom/plugin/settings"
 )
 
-func state(ctx context.Context) []Finding {
-	const name = "state folder"
+func state(ctx context.Context) []check.Finding {
+	const name check.Name = "state folder"
 	dir := host.StateDir()
 	peers, err := everyone(ctx, dir)
 	if err != nil {
@@ -23,13 +24,13 @@ func state(ctx context.Context) []Finding {
 		if info, missing := os.Stat(dir); missing == nil && info.IsDir() && !writable(dir) {
 			fix = "chmod -R u+rwX " + host.ShellWord(dir)
 		}
-		return []Finding{failure(name, err, fix)}
+		return []check.Finding{failure(name, err, fix)}
 	}
-	folder := Finding{name, OK, show.Folder(dir), ""}
+	folder := name.OK(show.Folder(dir))
 	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
-		folder = Finding{name, Warn, "other users can look into " + dir, "chmod 700 " + host.ShellWord(dir)}
+		folder = name.Warn("other users can look into "+dir, "chmod 700 "+host.ShellWord(dir))
 	}
-	return slices.Concat([]Finding{folder, skew(peers)}, sessions(peers))
+	return slices.Concat([]check.Finding{folder, skew(peers)}, sessions(peers))
 }
 
 func writable(dir string) bool {
@@ -49,8 +50,8 @@ func everyone(ctx context.Context, dir string) ([]intercom.Peer, error) {
 	return store.Everyone()
 }
 
-func skew(peers []intercom.Peer) Finding {
-	const name = "versions"
+func skew(peers []intercom.Peer) check.Finding {
+	const name check.Name = "versions"
 	var others []string
 	for _, peer := range peers {
 		if peer.Online && peer.Host != host.Broker && peer.Version != version.Number {
@@ -58,17 +59,17 @@ func skew(peers []intercom.Peer) Finding {
 		}
 	}
 	if len(others) > 0 {
-		return Finding{name, Warn, excerpt.List(others) + ", and this is " + version.Number, "/reload-plugins   # in each of those sessions"}
+		return name.Warn(excerpt.List(others)+", and this is "+version.Number, "/reload-plugins   # in each of those sessions")
 	}
-	return Finding{name, OK, "no running server differs from " + version.Number, ""}
+	return name.OK("no running server differs from " + version.Number)
 }
 
 // sessions names the peers that mail from here would not reach or wake, with one finding for each cause.
-func sessions(peers []intercom.Peer) []Finding {
-	const name = "sessions"
-	scope, _ := plugin.Scope() // It has been checked.
-	var causes []Finding
-	named, online := map[Finding][]string{}, 0
+func sessions(peers []intercom.Peer) []check.Finding {
+	const name check.Name = "sessions"
+	scope, _ := settings.Scope() // It has been checked.
+	var causes []check.Finding
+	named, online := map[check.Finding][]string{}, 0
 	for _, peer := range peers {
 		if peer.Host == host.Shell || peer.Host == host.Job || peer.Host == host.Broker {
 			continue
@@ -76,14 +77,14 @@ func sessions(peers []intercom.Peer) []Finding {
 		if peer.Online {
 			online++
 		}
-		var cause Finding
+		var cause check.Finding
 		switch {
 		case !peer.Online:
-			cause = Finding{name, Warn, "offline with unread mail, which waits until that session is resumed", host.Product + " list --all"}
+			cause = name.Warn("offline with unread mail, which waits until that session is resumed", host.Product+" list --all")
 		case peer.Scope != scope:
-			cause = Finding{name, Warn, "in another AGENT_INTERCOM_SCOPE_ID, so not listed here, and reached only by id", ""}
+			cause = name.Warn("in another AGENT_INTERCOM_SCOPE_ID, so not listed here, and reached only by id", "")
 		case peer.Route == "":
-			cause = Finding{name, Warn, "cannot be woken: " + peer.Obstacle, ""}
+			cause = name.Warn("cannot be woken: "+peer.Obstacle, "")
 		default:
 			continue
 		}
@@ -94,5 +95,5 @@ func sessions(peers []intercom.Peer) []Finding {
 	for i, cause := range causes {
 		causes[i].Detail = excerpt.List(named[cause]) + ": " + cause.Detail
 	}
-	return append([]Finding{{name, OK, fmt.Sprint(online, " online"), ""}}, causes...)
+	return append([]check.Finding{name.OK(fmt.Sprint(online, " online"))}, causes...)
 }

@@ -21,7 +21,7 @@ import (
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
-	"agent-intercom/wake"
+	"agent-intercom/internal/host/grok"
 )
 
 const (
@@ -37,24 +37,24 @@ func (w *Worker) Run(ctx context.Context) (status int, err error) {
 		args = append([]string{"--leader-socket", socket}, args...)
 		defer endLeader(socket)
 	}
-	grok := exec.Command(sandbox.Program(), args...)
-	grok.Args[0] = "grok" // The server reads the flags only of a process with that name.
-	grok.Stdin, grok.Stdout, grok.Stderr = os.Stdin, os.Stdout, os.Stderr
-	grok.Env = append(os.Environ(), "AGENT_INTERCOM_GROK_LEADER_SOCKET=") // It may be off.
+	window := exec.Command(sandbox.Program(), args...)
+	window.Args[0] = "grok" // The server reads the flags only of a process with that name.
+	window.Stdin, window.Stdout, window.Stderr = os.Stdin, os.Stdout, os.Stderr
+	window.Env = append(os.Environ(), "AGENT_INTERCOM_GROK_LEADER_SOCKET=") // It may be off.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
-	if err := grok.Start(); err != nil {
+	if err := window.Start(); err != nil {
 		return 0, err
 	}
 	go func() {
 		for received := range signals {
-			_ = grok.Process.Signal(received) // It may have gone.
+			_ = window.Process.Signal(received) // It may have gone.
 		}
 	}()
 	open, closed := context.WithCancel(ctx)
 	named := make(chan error, 1)
 	go func() { named <- w.name(open, socket) }()
-	err = grok.Wait()
+	err = window.Wait()
 	closed()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		if end, ok := failed.Sys().(syscall.WaitStatus); ok && end.Signaled() {
@@ -93,7 +93,7 @@ func (w *Worker) rename(socket string) error {
 	var listing struct {
 		Result struct{ Sessions []session }
 	}
-	if err := wake.CallLeader(socket, "_x.ai/sessions/list", struct{}{}, &listing); err != nil {
+	if err := grok.CallLeader(socket, "_x.ai/sessions/list", struct{}{}, &listing); err != nil {
 		return err
 	}
 	for _, s := range listing.Result.Sessions {
@@ -101,8 +101,8 @@ func (w *Worker) rename(socket string) error {
 			continue
 		}
 		// A leader unloads a session when the last client that named it goes. Until the window has it, that would be us.
-		if _, shown := (host.GrokSession{Home: host.GrokHome(), ID: s.ID}).Window(); shown {
-			return wake.CallLeader(socket, "_x.ai/session/rename", session{ID: s.ID, Cwd: s.Cwd, Title: w.Name}, nil)
+		if _, shown := grok.Window(host.GrokHome(), s.ID); shown {
+			return grok.CallLeader(socket, "_x.ai/session/rename", session{ID: s.ID, Cwd: s.Cwd, Title: w.Name}, nil)
 		}
 	}
 	return errors.New("no window shows it")

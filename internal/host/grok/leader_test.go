@@ -1,16 +1,14 @@
-package wake
+package grok
 
 import (
 	"bytes"
 	"errors"
 	"io"
-	"net"
 	"strings"
 	"testing"
-	"time"
 
-	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/frame"
+	"agent-intercom/internal/host"
 )
 
 var (
@@ -32,7 +30,7 @@ func encode(frames ...leaderFrame) []byte {
 // hear holds a conversation with a leader that says this, and returns what we said.
 func hear(leader []byte) (string, error) {
 	var said strings.Builder
-	err := converse(struct {
+	err := interject(struct {
 		io.Reader
 		io.Writer
 	}{bytes.NewReader(leader), &said}, "s1", "mail")
@@ -54,49 +52,9 @@ func TestOnlyACertainFailureMayBeRepeated(t *testing.T) {
 		"only a dialog": {leader: []leaderFrame{registered, acp(`{"id":1,"method":"session/request_permission"}`)}, sends: true, fails: true},
 	} {
 		said, err := hear(encode(c.leader...))
-		if (strings.Count(said, `"acp"`) == 1) != c.sends || (err != nil) != c.fails || errors.Is(err, errNotSent) != c.anew {
+		if (strings.Count(said, `"acp"`) == 1) != c.sends || (err != nil) != c.fails || errors.Is(err, host.ErrNotSent) != c.anew {
 			t.Errorf("%s: %v, after saying %q", name, err, said)
 		}
-	}
-}
-
-func TestLoopRetriesUntilANoticeMayHaveArrived(t *testing.T) {
-	root := presence.Root(t.TempDir())
-	seat, box := root.Seat("s1"), root.Box("peer")
-	alive, err := box.Alive().Take()
-	t.Chdir(t.TempDir()) // A socket's path must be short.
-	if err := errors.Join(err,
-		seat.Owner().Update(func(o *presence.Owner) { o.Box, o.NeverAsks = box, true }),
-		seat.Turn().Update(func(turn *presence.Turn) { turn.Hooked = true }),
-		box.Mark().Update(func(m *presence.Mark) { m.Oldest, m.Latest = 1, 1 })); err != nil {
-		t.Fatal(err)
-	}
-	defer alive.Close()
-	l := interjecting(seat, "socket")
-	try := func() (counted bool) {
-		l.retryAt = time.Time{}
-		if _, err := l.announce(seat.Owner().Read()); err != nil {
-			t.Fatal(err)
-		}
-		return box.Notice().Read().Told == 1
-	}
-	withoutSocket := try()
-	listener, err := net.Listen("unix", "socket")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	go func() {
-		for _, script := range [][]byte{encode(registered, notFound), encode(registered)} {
-			conn, _ := listener.Accept()
-			_, _ = conn.Write(script)
-			_ = conn.(*net.UnixConn).CloseWrite()
-			_, _ = io.Copy(io.Discard, conn)
-			_ = conn.Close()
-		}
-	}()
-	if unknown, unanswered := try(), try(); withoutSocket || unknown || !unanswered {
-		t.Errorf("counted without a socket: %v, for an unknown session: %v, without an answer: %v", withoutSocket, unknown, unanswered)
 	}
 }
 

@@ -1,4 +1,4 @@
-package wake
+package grok
 
 import (
 	"context"
@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"strconv"
 	"strings"
 	"time"
 
-	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/frame"
 	"agent-intercom/internal/host"
 )
@@ -22,49 +20,29 @@ const (
 	maxLeaderFrame = 64 << 20
 )
 
-// Leader wakes the Grok session in seat through the leader behind socket, until ctx ends.
-// It has claimed the route by the time that it returns, unless another process has it.
-func Leader(ctx context.Context, seat presence.Seat, socket string, watcher *presence.Watcher) {
-	l := interjecting(seat, socket)
-	l.watcher = watcher
-	// A leader unloads a new session if we leave it before its own client has arrived.
-	started := time.Now()
-	l.early = func(owner presence.Owner) bool {
-		return owner.Window == host.Process{} && time.Since(started) < leaderPatience
-	}
-	lock, err := seat.Waker(presence.Leader).Take()
-	go func() {
-		for ; err != nil; lock, err = seat.Waker(presence.Leader).Take() {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(retryDelay):
-			}
+// leaderWaker wakes a session through the leader that runs it.
+type leaderWaker struct {
+	socket  string
+	session host.Native
+	// windowDue is the time by which a new session's window has connected, if it has one.
+	windowDue time.Time
+}
+
+// LeaderWaker wakes a running session through the leader behind socket.
+func LeaderWaker(socket string, session host.Native) host.Waker {
+	return &leaderWaker{socket: socket, session: session}
+}
+
+func (*leaderWaker) Route() host.Route { return host.Leader }
+
+func (w *leaderWaker) Wake(_ context.Context, notice string) error {
+	// A leader unloads a new session if we leave it before its own window has connected.
+	if time.Now().Before(w.windowDue) {
+		if _, shown := Window(w.session.Home, w.session.ID); !shown {
+			return host.ErrNotSent
 		}
-		defer lock.Close()
-		_ = l.run(ctx) // It ends only with ctx.
-	}()
-}
-
-func interjecting(seat presence.Seat, socket string) *loop {
-	return &loop{
-		seat:    seat,
-		watcher: new(presence.Watcher),
-		route:   presence.Leader,
-		tell: func(owner presence.Owner, notice string) error {
-			err := interject(socket, owner.Grok.ID, notice)
-			if err != nil && !errors.Is(err, errNotSent) {
-				// Grok does not drop repeats, so a notice that may have arrived counts as given.
-				log.Printf("the leader did not confirm a notice: %v", err)
-				return nil
-			}
-			return err
-		},
 	}
-}
-
-func interject(socket, sessionID, text string) error {
-	return dial(socket, func(conn io.ReadWriter) error { return converse(conn, sessionID, text) })
+	return dial(w.socket, func(conn io.ReadWriter) error { return interject(conn, w.session.ID, notice) })
 }
 
 // CallLeader calls one ACP method of the leader behind socket. Its result is decoded into result, unless that is nil.
@@ -76,11 +54,11 @@ func CallLeader(socket, method string, params, result any) error {
 func dial(socket string, use func(io.ReadWriter) error) error {
 	conn, err := net.DialTimeout("unix", socket, leaderPatience)
 	if err != nil {
-		return errors.Join(errNotSent, err)
+		return errors.Join(host.ErrNotSent, err)
 	}
 	defer conn.Close()
 	if err := conn.SetDeadline(time.Now().Add(leaderPatience)); err != nil {
-		return errors.Join(errNotSent, err)
+		return errors.Join(host.ErrNotSent, err)
 	}
 	return use(conn)
 }
@@ -100,13 +78,13 @@ type interjection struct {
 	ID        string `json:"interjectionId"`
 }
 
-func converse(conn io.ReadWriter, sessionID, text string) error {
+func interject(conn io.ReadWriter, sessionID, text string) error {
 	return call(conn, "_x.ai/interject", interjection{sessionID, text, host.Product + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)}, nil)
 }
 
 func call(conn io.ReadWriter, method string, params, result any) error {
 	if err := register(conn); err != nil {
-		return errors.Join(errNotSent, err)
+		return errors.Join(host.ErrNotSent, err)
 	}
 	request, err := json.Marshal(struct {
 		Version string `json:"jsonrpc"`
@@ -118,7 +96,7 @@ func call(conn io.ReadWriter, method string, params, result any) error {
 		err = frame.Write(conn, leaderFrame{Type: "acp", Payload: string(request)})
 	}
 	if err != nil {
-		return errors.Join(errNotSent, err)
+		return errors.Join(host.ErrNotSent, err)
 	}
 	err = awaitReply(conn, result)
 	_ = frame.Write(conn, leaderFrame{Type: "disconnect"}) // Closing says the same.
@@ -160,7 +138,7 @@ func awaitReply(conn io.Reader, result any) error {
 		case reply.Error == nil:
 			return json.Unmarshal(reply.Result, result)
 		case strings.Contains(reply.Error.Message+string(reply.Error.Data), "session not found"):
-			return errNotSent
+			return host.ErrNotSent
 		default:
 			return fmt.Errorf("%q %q", reply.Error.Message, reply.Error.Data)
 		}

@@ -1,0 +1,61 @@
+// Package grok is Grok Build as a host. Unless a comment says otherwise, what it relies on was seen on version 1.0.41.
+package grok
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/host"
+)
+
+// ToolPrefix starts Grok's names for the tools of our server.
+const ToolPrefix = host.Product + "__"
+
+const sessionVariable = "GROK_SESSION_ID"
+
+// Host is Grok Build.
+type Host struct{ host.Generic }
+
+// Traits describes Grok.
+func (Host) Traits() host.Traits {
+	return host.Traits{
+		Kind:            host.Grok,
+		Title:           "Grok Build",
+		Client:          "grok",
+		SessionVariable: sessionVariable,
+		ResultLimit:     20_000,
+		TextOnly:        true,
+		Guarded:         []string{".grok", ".mcp.json"},
+		Routes:          []host.Route{host.Leader, host.Monitor},
+		// Grok hides MCP tools behind a search, which costs a model request unless the notice spells the call.
+		ReadMail: `Call intercom_pending now, with no search: use_tool with tool_name ` + ToolPrefix + `intercom_pending and tool_input {"mark_read":true}.`,
+	}
+}
+
+// Seat is the key of a session's seat.
+func Seat(sessionID string) string { return "grok-" + sessionID }
+
+// Executable is the Grok that GROK_BIN names, or else the installed one.
+func Executable() string {
+	name := cmp.Or(os.Getenv("GROK_BIN"), "grok")
+	path, err := exec.LookPath(name)
+	missing := err != nil && name == "grok"
+	// npm's launcher runs the one in Grok's home, and would unpack it again into every private home.
+	launcher := err == nil && strings.HasSuffix(fspath.Resolve(path), "@xai-official/grok/bin/grok")
+	if missing || launcher {
+		if installed, err := exec.LookPath(filepath.Join(host.GrokHome(), "bin", "grok")); err == nil {
+			return fspath.Resolve(installed)
+		}
+	}
+	if err != nil {
+		return name
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return fspath.Resolve(path)
+}

@@ -1,0 +1,73 @@
+package grok
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/adrg/xdg"
+
+	"agent-intercom/internal/host"
+)
+
+// toolPaths are the arguments in which Grok's own tools name a path.
+type toolPaths struct {
+	TargetFile      string `json:"target_file"`
+	TargetDirectory string `json:"target_directory"`
+	FilePath        string `json:"file_path"`
+	Path            string `json:"path"`
+}
+
+func (in hookInput) tool() host.Tool {
+	tool := host.Tool{Name: in.Tool, CallID: in.CallID}
+	if ours, found := strings.CutPrefix(in.Tool, ToolPrefix); found {
+		tool.Ours = ours
+		return tool
+	}
+	var paths toolPaths
+	whole := json.Unmarshal(in.ToolInput, &paths) == nil
+	if !whole {
+		paths.FilePath = filePathInCutInput(in.ToolInput)
+	}
+	switch in.Tool {
+	case "search_tool":
+		tool.ReadOnly = true
+	case "read_file":
+		tool.Reads, tool.ReadOnly = []string{resolve(in.Cwd, cmp.Or(paths.TargetFile, paths.FilePath))}, whole
+	case "list_dir":
+		tool.Searches, tool.ReadOnly = []string{resolve(in.Cwd, paths.TargetDirectory)}, whole
+	case "grep":
+		tool.Searches, tool.ReadOnly = []string{resolve(in.Cwd, paths.Path)}, whole
+	case "write", "search_replace", "edit", "hashline_edit":
+		if paths.FilePath != "" {
+			tool.Writes = []string{resolve(in.Cwd, paths.FilePath)}
+		}
+	}
+	return tool
+}
+
+// filePathInCutInput finds file_path in an input of over 128 KB, of which Grok passes on only the start, as a string.
+func filePathInCutInput(input json.RawMessage) string {
+	var start string
+	if json.Unmarshal(input, &start) != nil {
+		return ""
+	}
+	// Inside a JSON string these quotes would be escaped, so a match is the key itself.
+	_, rest, _ := strings.Cut(start, `"file_path":`)
+	var path string
+	_ = json.NewDecoder(strings.NewReader(rest)).Decode(&path) // The path may have been cut off too.
+	return path
+}
+
+// resolve reads a path as Grok's tools do: they trim it, take its quotes off, expand a tilde,
+// and supply the first slash of a path that starts with the working directory.
+func resolve(cwd, path string) string {
+	path = strings.TrimSpace(strings.Trim(strings.TrimSpace(path), `"'`))
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return xdg.Home + path[1:]
+	}
+	if strings.HasPrefix("/"+path+"/", cwd+"/") {
+		return "/" + path
+	}
+	return host.Absolute(cwd, path)
+}

@@ -1,0 +1,103 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// Server is what the MCP server gives a host's session.
+type Server struct {
+	// Client is the name in MCP's clientInfo.
+	Client string
+	Cwd    string
+	// Report records an event as a hook would, for a host that tells the server directly. Event.Seat is filled in by the server.
+	Report func(Event)
+	// Changed asks for a Look now. Otherwise there is one every half second.
+	Changed func()
+}
+
+// Session is the host's side of one MCP server. It may also be a Marked or a CallChecker.
+// Report and Changed must not be called from inside its methods.
+type Session interface {
+	// Look says who the session is now, given what its hooks have recorded. It must be quick.
+	Look(Turn) Identity
+	// Waker is how the server itself wakes the session, or nil if it cannot. The server asks each time that it joins.
+	Waker() Waker
+}
+
+// Marked is a Session that finds itself in its host by a mark, which the server appends to its version in serverInfo.
+type Marked interface{ Mark() string }
+
+// CallChecker is a Session that sees the _meta of every intercom call before the server looks at it again.
+// An error refuses the call.
+type CallChecker interface {
+	CheckCall(tool string, meta json.RawMessage) error
+}
+
+// Identity is who a session is, unless its user has configured something else.
+type Identity struct {
+	// Seat is the key under which the server, the hooks and the monitor find each other. It is the Seat of the session's events.
+	// It is empty while the session is not known yet, and the server then has no address.
+	Seat string
+	// Address is the session's id on the intercom, and Name its name until it has a Title.
+	Address, Name string
+	Model         string
+	// Title is the name that the host shows. Renamed means that the user chose it.
+	Title   string
+	Renamed bool
+	// Abandoned means that the session's window has moved on to another session, which gets the configured id and name.
+	Abandoned bool
+	Native
+}
+
+// Native is what the server publishes about a session, for the host's Reacher in other processes.
+type Native struct {
+	// ID is the host's own id for the session, and Home the folder in which the host keeps it.
+	ID   string `json:"id,omitempty"`
+	Home string `json:"home,omitempty"`
+	Cwd  string `json:"cwd"`
+	// Process runs the session.
+	Process Process `json:"process"`
+	// Shared means that Process also runs other windows' sessions, so its variables were not chosen for this one.
+	Shared bool `json:"shared,omitempty"`
+	// Window is the terminal UI that last showed the session, for a host whose sessions can outlive their window.
+	Window Process `json:"window,omitzero"`
+	// Hidden is for a host that only the server can ask: it says why nobody can see the session now.
+	Hidden string `json:"hidden,omitempty"`
+	// Headless sessions end with their turn, and a monitor would keep them from it.
+	Headless bool `json:"headless"`
+	// Prompted means that the host has recorded a turn.
+	Prompted bool `json:"prompted"`
+	// NeverAsks means that the session started with rules that let it use the intercom without a dialog.
+	NeverAsks bool `json:"neverAsks"`
+}
+
+// Turn is what a session's events have shown so far. Times are Unix milliseconds.
+type Turn struct {
+	// Session is the host's id for the conversation in the latest event.
+	Session string `json:"session"`
+	// Hooked means that events have been reported since the session started.
+	Hooked bool `json:"hooked"`
+	Busy   bool `json:"busy"`
+	// Blocked is the dialog at which the turn waits for a person, if any.
+	Blocked Dialog `json:"blocked,omitempty"`
+	// Prompt is the host's id for the present prompt.
+	Prompt string `json:"prompt"`
+	// Woken means that a notice of ours started this turn, or kept it from ending.
+	Woken bool `json:"woken"`
+	// TypedAt is when a person last typed a prompt.
+	TypedAt int64 `json:"typedAt"`
+	// Offered means that the monitor has been offered since Prompt.
+	Offered bool `json:"offered"`
+}
+
+// Waker puts a notice before a session's model, whether the session is idle or busy.
+type Waker interface {
+	Route() Route
+	// Wake is tried again after ErrNotSent. After any other error the notice counts as given, since it may have arrived.
+	Wake(ctx context.Context, notice string) error
+}
+
+// ErrNotSent marks a notice that certainly did not arrive.
+var ErrNotSent = errors.New("the notice was not sent")
