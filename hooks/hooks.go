@@ -33,6 +33,11 @@ func Run(root presence.Root, h host.Host, in io.Reader, out io.Writer) {
 // Decide records an event in its session's seat, and says what the host should do about it.
 func Decide(root presence.Root, h host.Host, event host.Event) host.Decision {
 	c := call{root: root, host: h, seat: root.Seat(event.Seat), event: event}
+	return c.shareTree(c.decide())
+}
+
+func (c call) decide() host.Decision {
+	event := c.event
 	if event.Kind == host.BeforeTool {
 		return c.permit()
 	}

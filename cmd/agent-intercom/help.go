@@ -17,7 +17,8 @@ Those of a job are in run --help.`
   agent-intercom top`
 	root.InitDefaultCompletionCmd()
 	group("Mail:", "list", "send", "ask", "reply", "inbox", "history", "team", "top")
-	group("Grok:", "grok", "run", "jobs")
+	group("Sessions:", "grok", "claude", "attach", "stop", "claims")
+	group("Grok:", "run", "jobs")
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// For a shell that it does not know, cobra would print the help for `source` to run.
 		completion.Args, completion.RunE = noCommand, root.RunE

@@ -34,7 +34,7 @@ func (e *ChangedError) Error() string {
 func (s Session) Before(call Call) error {
 	refusal := s.state.CheckClaims(call.Writes, s.box)
 	if s.box == "" {
-		return refusal
+		return inScope(refusal, "")
 	}
 	if refusal == nil {
 		refusal = s.beginWrites(call)
@@ -47,6 +47,17 @@ func (s Session) Before(call Call) error {
 	s.logFault(err)
 	if refusal == nil {
 		s.logFault(s.saveBefore(call, latest.Identity))
+	}
+	return inScope(refusal, latest.Scope)
+}
+
+// inScope takes a session of another scope out of a refusal.
+func inScope(refusal error, scope string) error {
+	if claimed, ok := errors.AsType[*ClaimedError](refusal); ok {
+		return claimed.In(scope)
+	}
+	if changed, ok := errors.AsType[*ChangedError](refusal); ok && changed.By.Scope != scope {
+		return &ChangedError{Path: changed.Path}
 	}
 	return refusal
 }
@@ -107,7 +118,7 @@ func (s Session) After(call Call) (overtaken error) {
 		s.logFault(s.noteRead(path, readAt))
 	}
 	s.logFault(errors.Join(err, s.saveAfter(call, written, latest.Identity)))
-	return overtaken
+	return inScope(overtaken, latest.Scope)
 }
 
 // Failed is told of a call that has failed, and so has neither read nor written.

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -29,7 +28,8 @@ type Edit struct {
 	// Path is the file's real path.
 	Path string   `json:"path"`
 	By   Identity `json:"by"`
-	// At is when the edit ended, or when it began if it has not.
+	// Began is when Before was taken, and At is when the edit ended.
+	Began  time.Time `json:"began"`
 	At     time.Time `json:"at"`
 	Before Version   `json:"before"`
 	After  Version   `json:"after"`
@@ -138,7 +138,7 @@ func (s Session) saveBefore(call Call, by Identity) error {
 		if err != nil {
 			return err
 		}
-		return writeEdit(stem+begunSuffix, Edit{Path: path, By: by, At: s.state.now(), Before: before})
+		return writeEdit(stem+begunSuffix, Edit{Path: path, By: by, Began: s.state.now(), Before: before})
 	})
 }
 
@@ -157,8 +157,9 @@ func (s Session) saveAfter(call Call, written []string, by Identity) error {
 		if err != nil {
 			return err
 		}
-		before := presence.Record[Edit](stem + begunSuffix).Read().Before
-		return writeEdit(done, Edit{Path: path, By: by, At: s.state.now(), Before: before, After: after})
+		edit := presence.Record[Edit](stem + begunSuffix).Read()
+		edit.Path, edit.By, edit.At, edit.After = path, by, s.state.now(), after
+		return writeEdit(done, edit)
 	})
 }
 
@@ -201,9 +202,21 @@ func Edits(dir string, from, to time.Time) ([]Edit, error) {
 		}
 	}
 	edits, err := readEdits(dir, editSuffix)
-	edits = slices.DeleteFunc(edits, func(e Edit) bool { return e.At.Before(from) || !to.IsZero() && e.At.After(to) })
-	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Compare(a.At.UnixNano(), b.At.UnixNano()) })
-	return edits, err
+	slices.SortFunc(edits, func(a, b Edit) int { return a.At.Compare(b.At) })
+	chain(edits)
+	return slices.DeleteFunc(edits, func(e Edit) bool { return e.At.Before(from) || !to.IsZero() && e.At.After(to) }), err
+}
+
+// chain makes an edit start from the result of an earlier one that ended after it began.
+// A host may announce all the calls of one reply before it runs the first.
+func chain(edits []Edit) {
+	latest := map[string]Edit{}
+	for i, edit := range edits {
+		if earlier, found := latest[edit.Path]; found && edit.Before.Known && edit.Began.Before(earlier.At) {
+			edits[i].Before = earlier.After
+		}
+		latest[edit.Path] = edit
+	}
 }
 
 // justWritten reports whether the file of an unfinished edit changed a moment ago.

@@ -25,10 +25,11 @@ func (Host) Check(ctx context.Context) []check.Finding {
 			hooks = checkHooks(path, *settings.DisableAllHooks)
 		}
 	}
-	return check.Together(ctx, check.One(checkPlugin), check.Known(hooks), check.One(checkLogin))
+	return check.Together(ctx, check.One(CheckPlugin), check.Known(hooks), check.One(checkLogin))
 }
 
-func checkPlugin(ctx context.Context) check.Finding {
+// CheckPlugin checks that Claude Code loads our plugin.
+func CheckPlugin(ctx context.Context) check.Finding {
 	const name check.Name = "claude plugin"
 	var plugins []struct {
 		ID      string

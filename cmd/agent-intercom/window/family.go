@@ -1,0 +1,122 @@
+package window
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"agent-intercom/executor"
+	"agent-intercom/internal/host"
+)
+
+const (
+	// termGrace is how long a process has between SIGTERM and SIGKILL.
+	termGrace = 3 * time.Second
+	// killPatience is how long a killed process may take to go. One that runs as another user never does.
+	killPatience = 5 * time.Second
+)
+
+// marksVariable holds a word for each detached window above a process. It still leads to a process
+// whose parents have all gone.
+const marksVariable = "AGENT_INTERCOM_WINDOWS"
+
+// process is a row of the system's process table.
+type process struct{ pid, parent, session int }
+
+// family is a process and all that it has started.
+type family struct {
+	root host.Process
+	// mark may be empty. Otherwise every process that has it in marksVariable belongs too.
+	mark string
+}
+
+// relation is how a process stands to a family.
+type relation int
+
+const (
+	stranger relation = iota
+	member
+	// A job is made to outlive its session, and ends its own children. The relay serves every session.
+	job
+	spared
+)
+
+// census remembers what it has learnt of each process, since a parent's death cuts the line to the root.
+type census struct {
+	family
+	known map[int]relation
+}
+
+// end ends the family, apart from this process, and returns the jobs that it found and left running.
+func (f family) end() (jobs, survivors []host.Process) {
+	c := census{family: f, known: map[int]relation{}}
+	asked := map[int]bool{}
+	for start := time.Now(); ; time.Sleep(lookEvery / 5) {
+		members, jobs := c.take()
+		if len(members) == 0 || time.Since(start) > termGrace+killPatience {
+			return jobs, members
+		}
+		for _, p := range members {
+			if time.Since(start) > termGrace {
+				_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may have gone.
+			} else if !asked[p.PID] {
+				_ = syscall.Kill(p.PID, syscall.SIGTERM)
+				asked[p.PID] = true
+			}
+		}
+	}
+}
+
+func (c *census) take() (members, jobs []host.Process) {
+	table := processes()
+	for _, p := range table {
+		if p.pid == os.Getpid() {
+			continue
+		}
+		switch c.relation(p.pid, table) {
+		case member:
+			members = append(members, host.FindProcess(p.pid))
+		case job:
+			jobs = append(jobs, host.FindProcess(p.pid))
+		case stranger, spared:
+		}
+	}
+	return members, jobs
+}
+
+func (c *census) relation(pid int, table map[int]process) relation {
+	p, running := table[pid]
+	if r, known := c.known[pid]; known || !running {
+		return r
+	}
+	c.known[pid] = stranger // The table is not read at one instant, and so could hold a cycle.
+	// A command's background children keep its session when it exits.
+	parent, sessionLeader := c.relation(p.parent, table), c.relation(p.session, table)
+	switch {
+	case parent == job || parent == spared:
+		c.known[pid] = spared
+	case parent == member || sessionLeader == member || pid == c.root.PID && c.root.Alive() || c.marks(pid):
+		c.known[pid] = kindOfMember(host.FindProcess(pid).Arguments())
+	}
+	return c.known[pid]
+}
+
+func (f family) marks(pid int) bool {
+	return f.mark != "" && slices.ContainsFunc(environment(pid), func(variable string) bool {
+		marks, found := strings.CutPrefix(variable, marksVariable+"=")
+		return found && slices.Contains(strings.Fields(marks), f.mark)
+	})
+}
+
+func kindOfMember(arguments []string) relation {
+	switch {
+	case len(arguments) > 1 && arguments[0] == host.Product && arguments[1] == executor.ProcessCommand:
+		return job
+	case len(arguments) > 0 && filepath.Base(arguments[0]) == host.Product+"-relay":
+		return spared
+	}
+	return member
+}

@@ -1,0 +1,30 @@
+package window
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// adoptOrphans does nothing, because macOS gives every orphan to launchd. There only its mark leads to one.
+func adoptOrphans() error { return nil }
+
+// processes lists the running processes by pid.
+func processes() map[int]process {
+	const zombie = 5
+	table := map[int]process{}
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, info := range infos {
+		pid := int(info.Proc.P_pid)
+		if session, err := unix.Getsid(pid); err == nil && pid > 0 && info.Proc.P_stat != zombie {
+			table[pid] = process{pid: pid, parent: int(info.Eproc.Ppid), session: session}
+		}
+	}
+	return table
+}
+
+// environment also holds the process's arguments, which macOS stores ahead of the variables.
+func environment(pid int) []string {
+	raw, _ := unix.SysctlRaw("kern.procargs2", pid) // Another user's cannot be read.
+	return strings.Split(string(raw), "\x00")
+}
