@@ -27,7 +27,8 @@ const detachHelp = `
 
 With --detach it opens in tmux, and the command returns once mail can wake it.
 If it waits for you instead, the status is 4. It asks before it edits a file or
-runs a command, unless you name a --permission-mode. Other arguments go to the host.`
+runs a command, unless you name a --permission-mode.
+Other arguments go to the host.`
 
 func init() {
 	addOpenCommand(host.Grok, &cobra.Command{
@@ -48,7 +49,7 @@ window. Mail wakes it before anyone has typed there. The exit status is Grok's.`
 
 // addOpenCommand declares the flags only for the help, since window.Parse picks them from among the host's.
 func addOpenCommand(kind host.Kind, cmd *cobra.Command) {
-	cmd.Use = string(kind) + " [--name NAME] [--detach] [--worktree] [the host's arguments]"
+	cmd.Use = string(kind) + " [flags] [the host's arguments]"
 	cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 	cmd.Flags().String("name", "", "the session's title, and so its `name` on the intercom")
 	cmd.Flags().String("cwd", "", "the `folder` to work in")
