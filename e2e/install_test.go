@@ -51,7 +51,11 @@ func TestInstallScriptInstallsUpdatesAndRemoves(t *testing.T) {
 	w.Run("mv", w.Plugin(), w.Path("~/newer"))
 	w.Append("~/newer/go.mod", "\n")
 	install = w.Path("~/newer/scripts/install")
-	w.Run(install, "--yes")
+	if said := w.Try("y\n", install); said.Status != 0 || strings.Contains(strings.ToLower(said.Stdout+said.Stderr), "uninstall") {
+		t.Errorf("the update said: %+v", said)
+	}
+	w.Run("mv", w.Path("~/newer"), w.Path("~/moved"))
+	install = w.Path("~/moved/scripts/install")
 	for _, open := range []func(...string) *rig.Session{w.Grok, w.Claude} {
 		session := open()
 		if result := askWhoami(session).Result(); !strings.Contains(result, session.ID) {
@@ -71,6 +75,72 @@ func TestInstallScriptInstallsUpdatesAndRemoves(t *testing.T) {
 	}
 	if mail := mailbox.MCP("test", host.Product, "mcp").Try("intercom_pending", nil).Text; !strings.Contains(mail, "keep me") {
 		t.Errorf("the mail is gone: %s", mail)
+	}
+}
+
+func TestInstallScriptChangesNothingWithoutConsent(t *testing.T) {
+	w := rig.New(t)
+	install := w.Plugin() + "/scripts/install"
+	files := func() string { return w.Run("find", w.Home, "-type", "f", "-o", "-type", "l") }
+	before := files()
+	for _, answer := range []string{"", "n\n"} {
+		if out := w.Try(answer, install); out.Status != 1 || !strings.Contains(out.Stderr, "--yes") || files() != before {
+			t.Errorf("answering %q: %+v", answer, out)
+		}
+	}
+}
+
+func TestAnUpdateReachesTheCopyThatGrokKeeps(t *testing.T) {
+	w := rig.New(t).Without("claude")
+	w.Run(w.Plugin()+"/scripts/install", "--yes")
+	// The new text has the old one's size, which is all that Grok compares.
+	instructions := w.Plugin() + "/plugin/instructions.txt"
+	w.Write(instructions, strings.ToUpper(w.Read(instructions)))
+	w.Run(w.Plugin()+"/scripts/install", "--yes")
+	w.Model.Script(model.Steps(model.Say("done")))
+	w.Run("grok", "-p", "hello")
+	copies, _ := filepath.Glob(w.Path("~/.grok/installed-plugins/*/plugin/instructions.txt"))
+	if len(copies) != 1 || w.Read(copies[0]) != w.Read(instructions) {
+		t.Errorf("Grok has %q, not the update", copies)
+	}
+}
+
+func TestUninstallClearsWhatABarePluginLeaves(t *testing.T) {
+	w := rig.New(t).Without(host.Product)
+	w.InstallGrok()
+	session := w.Grok("--always-approve")
+	if told := askWhoami(session).Text(); !strings.Contains(told, w.Installed(host.Product)+" setup") {
+		t.Error("the model is not told the next step")
+	}
+	session.Quit()
+	w.Run(w.Installed(host.Product), "setup", "--yes")
+	w.Run("grok", "plugin", "uninstall", host.Product)
+	w.Run("~/.local/bin/agent-intercom", "uninstall", "--yes")
+	left := w.Run("find", w.Path("~/.local/bin"), w.Path("~/.local/share"), w.Path("~/.grok/hooks"), "-name", host.Product+"*")
+	if left != "" || strings.Contains(w.Read(rig.GrokConfig), "intercom_") {
+		t.Errorf("left:\n%s%s", left, w.Read(rig.GrokConfig))
+	}
+}
+
+func TestMailCanBeInstalledAlone(t *testing.T) {
+	w := rig.New(t)
+	w.Run(w.Plugin()+"/scripts/install", "--yes", "--tools", "intercom")
+	told := askWhoami(w.Claude()).Text()
+	for _, unwanted := range []string{"run_task", "grove_scan", "agent-intercom:grove", "grok-executor"} {
+		if strings.Contains(told, unwanted) {
+			t.Errorf("the model is told of %s", unwanted)
+		}
+	}
+	offered := func() string {
+		launch := w.Installed("../plugin/plugin/launch")
+		return strings.Join(append(w.MCP("test", launch, host.Product, "mcp").Tools(), w.MCP("test", launch, "grove", "mcp").Tools()...), " ")
+	}
+	for choice, want := range map[string][3]bool{"intercom": {true}, "Grove, executor": {false, true, true}, "all": {true, true, true}} {
+		w.Run(host.Product, "setup", "--yes", "--tools", choice)
+		tools := offered()
+		if got := [3]bool{strings.Contains(tools, "intercom_send"), strings.Contains(tools, "run_task"), strings.Contains(tools, "grove_scan")}; got != want {
+			t.Errorf("--tools %s offers %s", choice, tools)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func (s *shell) findings(findings []check.Finding) string {
 		label := s.Paint(styles[f.Verdict], show.Fit(string(f.Verdict), 6)) + show.Fit(f.Check, 16)
 		fmt.Fprintln(&text, s.Beside(label, inert.Line(f.Detail)))
 		if f.Fix != "" { // Not wrapped, so that it can be copied.
-			fmt.Fprintf(&text, "%22s%s\n", "", s.Paint(show.Bold, "fix: "+inert.Line(f.Fix)))
+			fmt.Fprintf(&text, "%22s%s\n", "", s.Paint(show.Bold, "fix: "+inert.Text(f.Fix)))
 		}
 	}
 	return text.String()

@@ -4,53 +4,82 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/program"
 	"agent-intercom/plugin/setup"
 )
 
 func init() {
-	var yes, remove bool
+	var options setupOptions
+	var remove bool
+	var plugin string
 	command := &cobra.Command{
 		Use:   "setup",
-		Short: "Let Grok sessions be woken unattended",
-		Long: `Shows, then makes, the changes that a plugin cannot: Grok's hooks file, and allow rules
-for the intercom_* tools and the monitor command. Nothing else is pre-approved.`,
-		Example: "  agent-intercom setup\n  agent-intercom setup --remove --yes",
+		Short: "Let sessions be woken unattended, and put the programs on PATH",
+		Long: `Shows, then makes, the changes that a plugin cannot make by itself: hooks, and
+allow rules for reading and sending mail. Nothing that starts a job or changes
+a file is approved in advance.`,
+		Example: "  agent-intercom setup\n  agent-intercom setup --tools intercom\n  agent-intercom setup --remove --yes",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			changes, err := setupChanges(remove)
-			if err != nil {
-				return err
+			if remove {
+				changes, err := setup.Remove()
+				if err != nil {
+					return err
+				}
+				return options.apply(cmd, changes, "Done. The plugin and its programs stay; `uninstall` removes those too.")
 			}
-			return applySetup(cmd, changes, yes)
+			return options.install(cmd, plugin)
 		},
 	}
-	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
-	command.Flags().BoolVar(&remove, "remove", false, "take the hooks and the rules out again")
+	options.addYes(command)
+	flags := command.Flags()
+	flags.BoolVar(&remove, "remove", false, "take the hooks and the rules out again")
+	flags.StringVar(&plugin, "plugin", "", "also install the plugin from this `folder` into each host, as scripts/install does")
+	flags.Func("tools", "the `list` of tools that models are shown: all, or some of intercom,executor,grove", func(list string) (err error) {
+		options.tools, err = setup.ParseTools(list)
+		return err
+	})
+	command.MarkFlagsMutuallyExclusive("remove", "plugin")
+	command.MarkFlagsMutuallyExclusive("remove", "tools")
 	root.AddCommand(command)
 }
 
-func setupChanges(remove bool) ([]host.Change, error) {
-	if remove {
-		return setup.Remove()
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	if self, err = filepath.EvalSymlinks(self); err != nil { // macOS gives the link on PATH
-		return nil, err
-	}
-	return setup.Install(filepath.Dir(self))
+type setupOptions struct {
+	yes   bool
+	tools setup.Tools
 }
 
-func applySetup(cmd *cobra.Command, changes []host.Change, yes bool) error {
+func (o *setupOptions) addYes(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask first")
+}
+
+func (o *setupOptions) install(cmd *cobra.Command, plugin string) error {
+	programs, err := program.Beside("")
+	if err != nil {
+		return err
+	}
+	changes, err := setup.Install(programs)
+	if err != nil {
+		return err
+	}
+	if o.tools == nil {
+		o.tools = setup.ChosenTools()
+	}
+	changes = append(changes, o.tools.Choose()...)
+	if plugin != "" {
+		changes = append(setup.InstallPlugin(cmd.Context(), plugin, o.tools), changes...)
+	}
+	done := append([]string{"Done. It applies to sessions started from now on."}, setup.PathNotes()...)
+	return o.apply(cmd, changes, strings.Join(done, "\n"))
+}
+
+// apply shows the changes, asks, and makes them in their order.
+func (o *setupOptions) apply(cmd *cobra.Command, changes []host.Change, done string) error {
 	out := cmd.OutOrStdout()
 	if len(changes) == 0 {
 		fmt.Fprintln(out, "Nothing to change.")
@@ -59,18 +88,24 @@ func applySetup(cmd *cobra.Command, changes []host.Change, yes bool) error {
 	for _, change := range changes {
 		fmt.Fprintf(out, "%s\n  %s\n", change.Path, strings.ReplaceAll(change.Summary, "\n", "\n  "))
 	}
-	if !yes {
+	if !o.yes {
 		fmt.Fprint(out, "\nMake these changes? [y/N] ")
 		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 			return errors.New("nothing was changed; answer y, or pass --yes")
 		}
 	}
+	var byHand []string
 	for _, change := range changes {
-		if err := change.Apply(); err != nil {
-			return fmt.Errorf("cannot change %s: %w", change.Path, err)
+		if change.ByHand != "" {
+			byHand = append(byHand, change.ByHand)
+		} else if err := change.Apply(); err != nil {
+			return fmt.Errorf("cannot change %s: %w\nThe changes listed before it were made. Mend the cause, and run this again", change.Path, err)
 		}
 	}
-	fmt.Fprintln(out, "Done. It applies to Grok sessions started from now on.")
+	if len(byHand) > 0 {
+		return errors.New("the other changes were made, but " + strings.Join(byHand, "\n\n"))
+	}
+	fmt.Fprintln(out, done)
 	return nil
 }

@@ -31,6 +31,9 @@ func (w *World) Plugin() string {
 	return dir
 }
 
+// Released returns the folder of the last release, with its programs, as scripts/fetch built it. Copy it before you use it.
+func Released() string { return filepath.Join(filepath.Dir(prepared.Hosts), "released") }
+
 // InstallGrok installs Plugin into Grok, without Setup.
 func (w *World) InstallGrok() {
 	w.t.Helper()

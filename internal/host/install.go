@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"agent-intercom/internal/atomicfile"
 	"agent-intercom/internal/check"
 )
@@ -29,6 +31,8 @@ type Change struct {
 	Path    string
 	Summary string
 	Apply   func() error
+	// ByHand is set if the file cannot be written, and tells the user what to change in it. Apply would fail.
+	ByHand string
 }
 
 // WriteFile is the change that makes a file hold data. There is none if it already does.
@@ -36,7 +40,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode, summary string) []Cha
 	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, data) {
 		return nil
 	}
-	return []Change{{path, summary, func() error { return replace(path, data, mode) }}}
+	return []Change{{Path: path, Summary: summary, Apply: func() error { return replace(path, data, mode) }}}
 }
 
 // DeleteFile is the change that deletes a file. There is none if it does not exist.
@@ -44,7 +48,7 @@ func DeleteFile(path, summary string) []Change {
 	if _, err := os.Lstat(path); err != nil {
 		return nil
 	}
-	return []Change{{path, summary, func() error { return os.Remove(path) }}}
+	return []Change{{Path: path, Summary: summary, Apply: func() error { return os.Remove(path) }}}
 }
 
 // EditFile is the change that edit makes to a user's file, which may be missing. It keeps the file's mode and a link that leads to it.
@@ -61,16 +65,41 @@ func EditFile(path, summary string, edit func(string) (string, error)) ([]Change
 		}
 		return string(data), after, nil
 	}
-	if before, after, err := edited(); err != nil || before == after {
+	before, after, err := edited()
+	if err != nil || before == after {
 		return nil, err
 	}
-	return []Change{{path, summary, func() error {
+	return []Change{{Path: path, Summary: summary, ByHand: byHand(path, before, after), Apply: func() error {
 		_, after, err := edited()
 		if err != nil {
 			return err
 		}
 		return rewrite(path, after)
 	}}}, nil
+}
+
+// byHand tells the user how to edit a file that we cannot write, such as a link into Nix's store. It is empty for any other.
+func byHand(path, before, after string) string {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || unix.Access(filepath.Dir(target), unix.W_OK) == nil {
+		return ""
+	}
+	old, changed := strings.Split(before, "\n"), strings.Split(after, "\n")
+	line := 1
+	for len(old) > 0 && len(changed) > 0 && old[0] == changed[0] {
+		old, changed, line = old[1:], changed[1:], line+1
+	}
+	for len(old) > 0 && len(changed) > 0 && old[len(old)-1] == changed[len(changed)-1] {
+		old, changed = old[:len(old)-1], changed[:len(changed)-1]
+	}
+	text := fmt.Sprintf("%s is in a read-only folder. Change the file that it is made from; at line %d,", path, line)
+	if lines := strings.TrimSpace(strings.Join(old, "\n")); lines != "" {
+		text += " remove:\n" + lines + "\n"
+	}
+	if lines := strings.TrimSpace(strings.Join(changed, "\n")); lines != "" {
+		text += " add:\n" + lines
+	}
+	return text
 }
 
 func rewrite(path, text string) error {

@@ -5,17 +5,20 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/adrg/xdg"
+
+	"agent-intercom/internal/program"
 )
 
 // Product names the plugin, its MCP server, its main program and its folders.
-const Product = "agent-intercom"
+const Product = program.Shell
 
 // WakeProgram is the helper behind hooks and monitors.
-const WakeProgram = "agent-intercom-grok-wake"
+const WakeProgram = program.Hook
 
 // StateDir is the folder that holds mail, peers and locks.
 func StateDir() string {
@@ -23,9 +26,8 @@ func StateDir() string {
 }
 
 // BinDir is where the programs stay across plugin updates, so that hooks and allow rules can name them.
-// It depends on HOME alone, since hosts are started with differing XDG variables.
 func BinDir() string {
-	return filepath.Join(xdg.Home, ".local", "share", Product, "bin")
+	return filepath.Join(program.DataDir(), "bin")
 }
 
 // GrokHome is the folder of Grok's configuration and sessions.
@@ -41,11 +43,19 @@ func ClaudeHome() string {
 // Program is the path of one of our programs: the stable one where it exists, else beside this one.
 func Program(name string) string {
 	stable := filepath.Join(BinDir(), name)
-	self, selfErr := os.Executable()
-	if _, err := os.Stat(stable); err == nil || selfErr != nil {
+	beside, besideErr := program.Beside(name)
+	if _, err := os.Stat(stable); err == nil || besideErr != nil {
 		return stable
 	}
-	return filepath.Join(filepath.Dir(self), name)
+	return beside
+}
+
+// Command is one of our shell commands as a hint gives it: with the program's path, unless that is on PATH.
+func Command(arguments string) string {
+	if _, err := exec.LookPath(Product); err == nil {
+		return Product + " " + arguments
+	}
+	return ShellWord(Program(Product)) + " " + arguments
 }
 
 // SetupCommand is the shell command that installs the hooks and allow rules.

@@ -2,4 +2,4 @@
 package version
 
 // Number is also the version in both plugin manifests.
-const Number = "0.1.0"
+const Number = "0.2.0"

@@ -1,11 +1,12 @@
 // Package setup plans the changes to a user's machine that a plugin cannot make by itself:
-// each host's hooks and allow rules, and the programs at the stable path that those name.
+// each host's hooks and allow rules, the programs at the stable path that those name, and the plugin itself.
 package setup
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
@@ -19,7 +20,7 @@ func Install(from string) ([]host.Change, error) {
 		return nil, err
 	}
 	changes, err := hostChanges(host.Host.Install)
-	return append(programs, changes...), err
+	return slices.Concat(programs, linkChanges(), changes), err
 }
 
 // Remove returns what is left to undo. The programs stay, since the plugin runs them too.

@@ -18,7 +18,7 @@ func eachHost(ctx context.Context) []check.Finding {
 		name := check.Name(program.Name)
 		switch {
 		case program.Installed():
-			checks = append(checks, check.One(program.Version), h.Check)
+			checks = append(checks, check.One(program.Version), hostCheck(h))
 			if h.Traits().Kind == jobWorker {
 				checks = append(checks, check.One(grokLogin), check.One(sandboxStarts))
 			}
@@ -29,4 +29,21 @@ func eachHost(ctx context.Context) []check.Finding {
 		}
 	}
 	return check.Together(ctx, checks...)
+}
+
+// hostCheck is a host's own check. Where setup can do no more because a file is read-only, it gives the lines to add by hand.
+func hostCheck(h host.Host) check.Func {
+	return func(ctx context.Context) []check.Finding {
+		findings := h.Check(ctx)
+		left, _ := h.Install() // The host's check reports a file that cannot be read.
+		if len(left) == 0 || slices.ContainsFunc(left, func(change host.Change) bool { return change.ByHand == "" }) {
+			return findings
+		}
+		for i := range findings {
+			if findings[i].Fix == host.SetupCommand() {
+				findings[i].Fix = left[0].ByHand
+			}
+		}
+		return findings
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"strings"
 
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
@@ -31,21 +30,16 @@ func (Host) Check(ctx context.Context) []check.Finding {
 // CheckPlugin checks that Claude Code loads our plugin.
 func CheckPlugin(ctx context.Context) check.Finding {
 	const name check.Name = "claude plugin"
-	var plugins []struct {
-		ID      string
-		Enabled bool
-	}
-	if !check.Answers(ctx, &plugins, "", "claude", "plugin", "list", "--json") {
+	plugins, answered := ourPlugins(ctx)
+	if !answered {
 		return name.Warn("Claude Code did not say what it loads", "claude plugin list")
 	}
 	finding := name.Fail("the plugin is not installed in Claude Code", check.Reinstall)
 	for _, plugin := range plugins {
-		if strings.HasPrefix(plugin.ID, host.Product+"@") {
-			if plugin.Enabled {
-				return name.OK("enabled")
-			}
-			finding = name.Fail("installed, but disabled", "claude plugin enable "+host.ShellWord(plugin.ID))
+		if plugin.Enabled {
+			return name.OK("enabled")
 		}
+		finding = name.Fail("installed, but disabled", "claude plugin enable "+host.ShellWord(plugin.ID))
 	}
 	return finding
 }
