@@ -126,7 +126,7 @@ func TestMailCanBeInstalledAlone(t *testing.T) {
 	w := rig.New(t)
 	w.Run(w.Plugin()+"/scripts/install", "--yes", "--tools", "intercom")
 	told := askWhoami(w.Claude()).Text()
-	for _, unwanted := range []string{"run_task", "grove_scan", "agent-intercom:grove", "grok-executor"} {
+	for _, unwanted := range []string{"run_task", "grove_scan", "- agent-intercom:grove", "grok-executor"} {
 		if strings.Contains(told, unwanted) {
 			t.Errorf("the model is told of %s", unwanted)
 		}

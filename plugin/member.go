@@ -85,10 +85,17 @@ func (m *member) greet(client string) (advice, mark string) {
 		mark = marked.Mark()
 	}
 	_, waitsForID := errors.AsType[*intercom.InUseError](m.failure)
-	if m.native.Waker() != nil || m.failure != nil && !waitsForID {
+	if m.failure != nil && !waitsForID {
 		return "", mark
 	}
-	return m.host.Advice(m.who.Native, m.seat.Turn().Read(), m.seat.Route(m.host.Traits().Kind)).Monitor, mark
+	needs := m.host.Advice(m.who.Native, m.seat.Turn().Read(), m.seat.Route(m.host.Traits().Kind))
+	if needs.NeverSetUp {
+		advice = needs.Setup + "\n"
+	}
+	if m.native.Waker() == nil {
+		advice += needs.Monitor
+	}
+	return advice, mark
 }
 
 // current is the session that a call comes from. It tries once more to join, if that had failed.

@@ -90,4 +90,6 @@ type Advice struct {
 	Monitor string
 	// Setup is what the model should ask of its user.
 	Setup string
+	// NeverSetUp means that `setup` has not been run at all, as after a plugin's bare install. The model is then told Setup unasked.
+	NeverSetUp bool
 }

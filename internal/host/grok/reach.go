@@ -2,6 +2,7 @@ package grok
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 
 	"github.com/adrg/xdg"
@@ -20,7 +21,7 @@ func (Host) Seen(native host.Native, turn host.Turn) bool {
 // Obstacle bars a wake that could leave a permission dialog open out of sight, where the user's next Enter would approve it.
 func (h Host) Obstacle(native host.Native, turn host.Turn, route host.Route) string {
 	if route == "" {
-		return "its monitor is not running; prompt it once in Grok, or open it with `" + host.Product + " grok`"
+		return "its monitor is not running; prompt it once in Grok, or open it with `" + host.Command("grok") + "`"
 	}
 	// A monitor was started in a turn, so only a window that has moved on since can hide it.
 	mayBeHidden := route == host.Leader || native.Window != host.Process{}
@@ -44,6 +45,8 @@ func (Host) Advice(native host.Native, turn host.Turn, route host.Route) (advice
 	}
 	if !native.NeverAsks || !turn.Hooked {
 		advice.Setup = "For unattended wake, the user runs this once and restarts Grok: " + host.SetupCommand()
+		_, err := os.Stat(hooksPath())
+		advice.NeverSetUp = err != nil && !native.Headless
 	}
 	return advice
 }
