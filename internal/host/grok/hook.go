@@ -21,6 +21,7 @@ type hookInput struct {
 	Tool         string          `json:"toolName"`
 	CallID       string          `json:"toolUseId"`
 	ToolInput    json.RawMessage `json:"toolInput"`
+	Transcript   string          `json:"transcriptPath"`
 	Reason       string          `json:"reason"`
 	Continued    bool            `json:"stopHookActive"`
 	LastMessage  string          `json:"lastAssistantMessage"`

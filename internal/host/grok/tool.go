@@ -26,9 +26,6 @@ func (in hookInput) tool() host.Tool {
 	}
 	var paths toolPaths
 	whole := json.Unmarshal(in.ToolInput, &paths) == nil
-	if !whole {
-		paths.FilePath = filePathInCutInput(in.ToolInput)
-	}
 	switch in.Tool {
 	case "search_tool":
 		tool.ReadOnly = true
@@ -39,24 +36,14 @@ func (in hookInput) tool() host.Tool {
 	case "grep":
 		tool.Searches, tool.ReadOnly = []string{resolve(in.Cwd, paths.Path)}, whole
 	case "write", "search_replace", "edit", "hashline_edit":
+		if !whole {
+			paths.FilePath = in.filePathOfCutInput()
+		}
 		if paths.FilePath != "" {
 			tool.Writes = []string{resolve(in.Cwd, paths.FilePath)}
 		}
 	}
 	return tool
-}
-
-// filePathInCutInput finds file_path in an input of over 128 KB, of which Grok passes on only the start, as a string.
-func filePathInCutInput(input json.RawMessage) string {
-	var start string
-	if json.Unmarshal(input, &start) != nil {
-		return ""
-	}
-	// Inside a JSON string these quotes would be escaped, so a match is the key itself.
-	_, rest, _ := strings.Cut(start, `"file_path":`)
-	var path string
-	_ = json.NewDecoder(strings.NewReader(rest)).Decode(&path) // The path may have been cut off too.
-	return path
 }
 
 // resolve reads a path as Grok's tools do: they trim it, take its quotes off, expand a tilde,
