@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 
@@ -17,18 +18,24 @@ import (
 
 func init() {
 	s := new(shell)
+	var live, yes bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find out why mail does not arrive or a job does not start",
 		Long: `Check the hosts, the plugin, the state folder and the running sessions, and time
 a real send, wake and reply in a scratch state folder. Each failure comes with
-its remedy, and makes the exit status 1. It calls no model and prints no
-credential.`,
-		Example: "  agent-intercom doctor\n  agent-intercom doctor --json",
+its remedy, and makes the exit status 1. It prints no credential, and calls no
+model without --live.`,
+		Example: "  agent-intercom doctor\n  agent-intercom doctor --live",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s.Screen = show.ScreenOf(os.Stdout)
-			report := doctor.Examine(cmd.Context())
+			if live && !yes && !confirm(cmd.InOrStdin(), cmd.ErrOrStderr(), "Run one tiny job on your Grok account? It makes a few model requests.") {
+				return errors.New("nothing was run; answer y, or pass --yes")
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			defer stop()
+			report := doctor.Examine(ctx, live)
 			if err := s.print(report, func() string { return s.findings(report.Checks) }); err != nil || report.OK {
 				return err
 			}
@@ -37,6 +44,8 @@ credential.`,
 		},
 	}
 	cmd.Flags().BoolVar(&s.json, "json", false, "print the findings as JSON")
+	cmd.Flags().BoolVar(&live, "live", false, "also run one tiny real job with your Grok account, after asking")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	root.AddCommand(cmd)
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"strings"
@@ -88,12 +87,8 @@ func (o *setupOptions) apply(cmd *cobra.Command, changes []host.Change, done str
 	for _, change := range changes {
 		fmt.Fprintf(out, "%s\n  %s\n", change.Path, strings.ReplaceAll(change.Summary, "\n", "\n  "))
 	}
-	if !o.yes {
-		fmt.Fprint(out, "\nMake these changes? [y/N] ")
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-			return errors.New("nothing was changed; answer y, or pass --yes")
-		}
+	if !o.yes && !confirm(cmd.InOrStdin(), out, "\nMake these changes?") {
+		return errors.New("nothing was changed; answer y, or pass --yes")
 	}
 	var byHand []string
 	for _, change := range changes {

@@ -15,8 +15,8 @@ type Report struct {
 	Checks []check.Finding `json:"checks"`
 }
 
-// Examine makes every check.
-func Examine(ctx context.Context) Report {
+// Examine makes every check that calls no model. With live, it then runs one real job.
+func Examine(ctx context.Context, live bool) Report {
 	checks := []check.Func{check.One(programs), eachHost, check.One(watches)}
 	if wrong := variables(); wrong != nil { // No server would start, or find the others.
 		checks = append(checks, check.Known(*wrong))
@@ -25,6 +25,9 @@ func Examine(ctx context.Context) Report {
 		checks = append(checks, state, faults, check.Known(trip))
 	}
 	findings := check.Together(ctx, checks...)
+	if live {
+		findings = append(findings, liveJob(ctx))
+	}
 	return Report{OK: !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Verdict == check.Fail }), Checks: findings}
 }
 
