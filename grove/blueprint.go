@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
 	"agent-intercom/internal/sqlite"
 )
@@ -58,7 +59,7 @@ func originOf(mapKey string) string {
 
 func (s *source) item(index int, layer string) Item {
 	item := Item{ID: s.itemID(index, layer), Layer: layer, SourcePath: s.Path, Origin: originOf(s.mapKey)}
-	if index == wholeFile {
+	if index == gaps.WholeFile {
 		var names []string
 		for i := range s.Items {
 			if s.layersOf(i)[0] == layer {
@@ -92,7 +93,7 @@ func (s *source) item(index int, layer string) Item {
 
 // mentions reports whether an item's title, body or path holds text, which is in lower case.
 func (s *source) mentions(index int, layer, text string) bool {
-	if index == wholeFile {
+	if index == gaps.WholeFile {
 		return containsFolded(text, s.Path, s.item(index, layer).Body)
 	}
 	return containsFolded(text, s.Items[index].Name, s.Items[index].Source)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestEachKindOfItem(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	w.write("README.md", "# Kiln\n\nFires pots "+strings.Repeat("very ", 40)+"slowly.\n")
 	w.write("src/kiln.rs", "struct Kiln;\nimpl Kiln {\n    fn fire(&self) {}\n}\n#[test]\nfn cools() {}\n")
 	w.write("kiln.test.ts", "it('heats up', () => {})\n")
@@ -72,5 +72,5 @@ func TestEvidenceNamesItsItems(t *testing.T) {
 	for _, f := range slices.Concat(w.findings(gaps.DeclaredUntested), w.findings(gaps.ActualUndocumented), w.findings(gaps.MapUntested)) {
 		got = append(got, strings.Join(each(f.Evidence.ItemIDs, func(id int64) string { return titles[id] }), "|"))
 	}
-	equal(t, "titles", got, []string{"Greets a user by name.", "src/tiny/zebra.py", "An empty name still gets a salutation (observed-in-code, untested)", ""})
+	equal(t, "titles", got, []string{"Greets a user by name.", "Adds two integers.", "src/tiny/zebra.py", "An empty name still gets a salutation (observed-in-code, untested)", ""})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agent-intercom/grove/gaps"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -75,7 +76,8 @@ func (d *document) verbatim(label, text string) {
 	}
 	longest, run := 2, 0
 	for _, c := range []byte(text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -94,12 +96,16 @@ func (d *document) project(p Project) {
 }
 
 func (d *document) findings(ctx context.Context, tx *sql.Tx, project int64) error {
-	findings, err := sqlite.All(ctx, tx, (*Finding).fields, "SELECT "+findingColumns+" "+openFindings+" ORDER BY rank", project)
+	findings, err := selectFindings(ctx, tx, "SELECT id "+openFindings+" ORDER BY NOT "+isGap+", "+gapsFirst, project)
 	if len(findings) > 0 {
 		d.heading(2, "Findings ("+heuristic+")")
 	}
 	for _, f := range findings {
-		d.bullet("%d %s %s", f.ID, f.Kind, f.Summary)
+		line := fmt.Sprintf("%d %s %s", f.ID, f.Kind, f.Summary)
+		if f.Judgement != nil {
+			line += " " + f.Judgement.String()
+		}
+		d.bullet("%s", line)
 	}
 	return err
 }
@@ -117,6 +123,13 @@ func (d *document) work(ctx context.Context, tx *sql.Tx, project int64) error {
 		}
 		d.heading(2, fmt.Sprintf("Work item %d: %s", w.ID, w.Title))
 		d.fact("Status", &w.Status)
+		d.fact("Holder", w.Holder)
+		if w.Priority != 0 {
+			d.bullet("Priority: %d", w.Priority)
+		}
+		for _, other := range w.WaitsFor {
+			d.bullet("Waits for: %d", other)
+		}
 		d.fact("Issue", w.IssueURL)
 		d.fact("Author", w.Author)
 		d.fact("Created", &w.CreatedAt)
@@ -149,7 +162,7 @@ func (d *document) blueprint(ctx context.Context, tx *sql.Tx, project int64) err
 	for _, s := range sources {
 		d.heading(2, "Blueprint of "+s.Path)
 		for index, layer := range s.items() {
-			if index != wholeFile {
+			if index != gaps.WholeFile {
 				it := s.Items[index]
 				d.bullet("%s %s, line %d: %s", layer, it.Kind, it.Line, it.Name)
 			}

@@ -10,21 +10,24 @@ import (
 	"agent-intercom/internal/sqlite"
 )
 
-// heuristic is the confidence of every finding.
+// heuristic is the confidence of every finding: Grove proves none, and a verdict is its author's word.
 const heuristic = "heuristic"
 
 var kinds = []string{gaps.DeclaredUntested, gaps.DeclaredUnseen, gaps.ActualUndocumented, gaps.MapUntested}
 
-// Finding is a place where the layers seem to disagree. It keeps its id and key across scans, even if it goes and returns.
+// Finding is a sentence, a module or a block of a map, with the verdict on it.
+// It keeps its id and key across scans, even if it goes and returns.
 type Finding struct {
-	ID         int64    `json:"id"`
-	Key        string   `json:"key"`
-	Kind       string   `json:"kind"`
-	Summary    string   `json:"summary"`
-	Evidence   Evidence `json:"evidence"`
-	Confidence string   `json:"confidence"`
-	Origin     string   `json:"origin"`
-	CreatedAt  string   `json:"created_at"`
+	ID         int64      `json:"id"`
+	Key        string     `json:"key"`
+	Kind       string     `json:"kind"`
+	Verdict    string     `json:"verdict"`
+	Summary    string     `json:"summary"`
+	Judgement  *Judgement `json:"judgement,omitempty"`
+	Evidence   Evidence   `json:"evidence"`
+	Confidence string     `json:"confidence"`
+	Origin     string     `json:"origin"`
+	CreatedAt  string     `json:"created_at"`
 }
 
 // Evidence is what a finding rests on.
@@ -34,43 +37,107 @@ type Evidence struct {
 	KnowledgeKey string `json:"knowledge_key,omitempty"`
 }
 
+// Parts of queries on findings.
 const (
-	findingColumns = "id, key, kind, summary, evidence, '" + heuristic + "', iif(map_key = '', 'scan', 'map'), created_at"
-	openFindings   = "FROM findings WHERE project_id = ?1 AND state = 'open'"
+	openFindings = "FROM findings WHERE project_id = ?1 AND state = 'open'"
+	isGap        = "verdict IN ('untested', 'not_implemented', 'undocumented')"
+	listed       = "verdict IN ('unchecked', 'untested', 'not_implemented', 'undocumented')"
+	gapsFirst    = "verdict = 'unchecked', rank, id"
 )
 
-func (f *Finding) fields() []any {
-	return []any{&f.ID, &f.Key, &f.Kind, &f.Summary, asJSON{&f.Evidence}, &f.Confidence, &f.Origin, &f.CreatedAt}
+// summaryOf words a finding. Until it has a verdict, that is a question.
+func summaryOf(kind, verdict, subject string) string {
+	switch {
+	case verdict == Unchecked && kind == gaps.ActualUndocumented:
+		return "Do the docs describe this module? " + subject
+	case verdict == Untested && kind == gaps.MapUntested:
+		return "Map marks this as untested: " + subject
+	}
+	return summaryLeads[verdict] + subject
 }
 
-func countFindings(ctx context.Context, tx *sql.Tx, project int64) (Counts, error) {
-	return tally(ctx, tx, kinds, "SELECT kind, count(*) "+openFindings+" GROUP BY 1", project)
+var summaryLeads = map[string]string{
+	Unchecked:      "Does a test cover this? ",
+	Untested:       "No test covers this: ",
+	Tested:         "A test covers this: ",
+	NotAClaim:      "There is nothing to check here: ",
+	NotImplemented: "The code does not do this: ",
+	Undocumented:   "The docs do not describe this module: ",
+	Documented:     "The docs describe this module: ",
 }
 
-// Gaps is a page of a project's findings. Counts covers them all, whatever the filter.
+func findingsByID(ctx context.Context, tx *sql.Tx, ids []int64) ([]Finding, error) {
+	findings, err := sqlite.All(ctx, tx, func(f *Finding) []any {
+		return []any{&f.ID, &f.Key, &f.Kind, &f.Verdict, &f.Summary, asJSON{&f.Judgement}, asJSON{&f.Evidence}, &f.CreatedAt}
+	}, `SELECT id, key, kind, verdict, subject, judgement, evidence, created_at
+		FROM (SELECT value AS id FROM json_each(?)) CROSS JOIN findings USING (id)`, asJSON{append([]int64{}, ids...)})
+	for i := range findings {
+		f := &findings[i]
+		f.Summary, f.Confidence, f.Origin = summaryOf(f.Kind, f.Verdict, f.Summary), heuristic, originOf(f.Evidence.KnowledgeKey)
+	}
+	return findings, err
+}
+
+// selectFindings returns the findings whose ids a query gives.
+func selectFindings(ctx context.Context, tx *sql.Tx, query string, args ...any) ([]Finding, error) {
+	ids, err := column[int64](ctx, tx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	return findingsByID(ctx, tx, ids)
+}
+
+// countFindings counts by kind the confirmed gaps, and apart from them the findings that wait for a verdict.
+func countFindings(ctx context.Context, tx *sql.Tx, project int64) (confirmed, unchecked Counts, err error) {
+	confirmed, err = tally(ctx, tx, kinds, "SELECT kind, count(*) "+openFindings+" AND "+isGap+" GROUP BY 1", project)
+	if err != nil {
+		return nil, nil, err
+	}
+	unchecked, err = tally(ctx, tx, []string{gaps.DeclaredUntested, gaps.ActualUndocumented},
+		"SELECT kind, count(*) "+openFindings+" AND verdict = 'unchecked' GROUP BY 1", project)
+	return confirmed, unchecked, err
+}
+
+// Gaps is a page of a project's findings. Counts has all its confirmed gaps, and Unchecked all that wait
+// for a verdict, whatever the filter.
 type Gaps struct {
 	Page[Finding]
 	Project       string  `json:"project"`
 	Counts        Counts  `json:"counts"`
+	Unchecked     Counts  `json:"unchecked"`
 	Confidence    string  `json:"confidence"`
 	LastScannedAt *string `json:"last_scanned_at"`
 }
 
-// Gaps lists findings: all of them, or those of one kind, or those whose summary holds text in any case.
-func (s *Store) Gaps(ctx context.Context, project, kind, text string, paging Paging) (Gaps, error) {
+// GapFilter chooses findings. Empty fields choose the confirmed gaps and the unchecked findings.
+type GapFilter struct {
+	Kind    string
+	Verdict string
+	Query   string // part of the summary, in any case
+}
+
+// Gaps lists findings: the confirmed gaps first, then the likeliest of the unchecked.
+func (s *Store) Gaps(ctx context.Context, project string, filter GapFilter, paging Paging) (Gaps, error) {
 	chosen, err := emptyPage[int64](paging)
-	if err := errors.Join(err, checkLength("query", text, maxFilter)); err != nil {
+	err = errors.Join(err, checkLength("query", filter.Query, maxFilter), checkFilter("kind", filter.Kind, kinds), checkFilter("verdict", filter.Verdict, verdicts))
+	if err != nil {
 		return Gaps{}, err
 	}
+	subject := "subject"
+	if filter.Query == "" {
+		subject = "''" // The index alone can then answer.
+	}
 	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Gaps, error) {
-		briefs, err := sqlite.All(ctx, tx, func(b *Brief) []any { return []any{&b.ID, &b.Summary} },
-			"SELECT id, iif(?3 = '', '', summary) "+openFindings+" AND ?2 IN ('', kind) ORDER BY rank", p.ID, kind, text)
+		rows, err := sqlite.All(ctx, tx, func(r *findingRow) []any { return []any{&r.id, &r.kind, &r.verdict, &r.subject} },
+			"SELECT id, kind, verdict, "+subject+" "+openFindings+" AND ?2 IN ('', kind) AND (verdict = ?3 OR ?3 = '' AND "+listed+") ORDER BY "+gapsFirst,
+			p.ID, filter.Kind, filter.Verdict)
 		if err != nil {
 			return Gaps{}, err
 		}
-		for _, b := range briefs {
-			if containsFolded(strings.ToLower(text), b.Summary) {
-				chosen.offer(func() int64 { return b.ID })
+		text := strings.ToLower(filter.Query)
+		for _, row := range rows {
+			if text == "" || containsFolded(text, row.brief().Summary) {
+				chosen.offer(func() int64 { return row.id })
 			}
 		}
 		result := Gaps{Project: p.Name, Confidence: heuristic, LastScannedAt: p.LastScannedAt}
@@ -78,14 +145,9 @@ func (s *Store) Gaps(ctx context.Context, project, kind, text string, paging Pag
 		if result.Items, err = findingsByID(ctx, tx, chosen.Items); err != nil {
 			return result, err
 		}
-		result.Counts, err = countFindings(ctx, tx, p.ID)
+		result.Counts, result.Unchecked, err = countFindings(ctx, tx, p.ID)
 		return result, err
 	}))
-}
-
-func findingsByID(ctx context.Context, tx *sql.Tx, ids []int64) ([]Finding, error) {
-	return sqlite.All(ctx, tx, (*Finding).fields,
-		"SELECT "+findingColumns+" FROM (SELECT value AS id FROM json_each(?)) CROSS JOIN findings USING (id)", asJSON{append([]int64{}, ids...)})
 }
 
 // Brief names a finding.
@@ -93,13 +155,15 @@ type Brief struct {
 	ID      int64  `json:"id"`
 	Key     string `json:"key"`
 	Kind    string `json:"kind"`
+	Verdict string `json:"verdict"`
 	Summary string `json:"summary"`
 }
 
 // Delta says how a scan or an ingest changed the findings. The lists hold the first few.
 type Delta struct {
 	Added            int     `json:"added"`
-	Resolved         int     `json:"resolved"`
+	Resolved         int     `json:"resolved"` // their sentences or modules have gone
+	Reopened         int     `json:"reopened"` // their verdicts no longer stand
 	AddedFindings    []Brief `json:"added_findings,omitempty"`
 	ResolvedFindings []Brief `json:"resolved_findings,omitempty"`
 }
@@ -115,9 +179,10 @@ type GapNotes struct {
 	Skipped string `json:"skipped,omitempty"`
 }
 
-// Outcome is the state of a project's findings after a scan or an ingest.
+// Outcome is the state of a project's findings after a scan or an ingest. Findings counts the confirmed gaps.
 type Outcome struct {
 	Findings       Counts    `json:"findings"`
+	Unchecked      Counts    `json:"unchecked"`
 	Delta          Delta     `json:"delta"`
 	GapNotes       GapNotes  `json:"gap_notes"`
 	SampleFindings []Finding `json:"sample_findings"`
@@ -129,13 +194,9 @@ func outcomeOf(ctx context.Context, tx *sql.Tx, project int64, delta Delta) (Out
 	if err != nil {
 		return o, err
 	}
-	if o.Findings, err = countFindings(ctx, tx, project); err != nil {
+	if o.Findings, o.Unchecked, err = countFindings(ctx, tx, project); err != nil {
 		return o, err
 	}
-	sample, err := column[int64](ctx, tx, "SELECT id "+openFindings+" ORDER BY row_number() OVER (PARTITION BY kind ORDER BY rank), rank LIMIT ?2", project, sampleSize)
-	if err != nil {
-		return o, err
-	}
-	o.SampleFindings, err = findingsByID(ctx, tx, sample)
+	o.SampleFindings, err = selectFindings(ctx, tx, "SELECT id "+openFindings+" AND "+listed+" ORDER BY "+gapsFirst+" LIMIT ?2", project, sampleSize)
 	return o, err
 }

@@ -1,4 +1,4 @@
-// Package grove is the agents' shared workshop: a map of each project, lasting notes and work items, in one
+// Package grove keeps a map of each project, verdicts on its gaps, notes and work items for all agents, in one
 // SQLite file that many processes use at once. It only reads projects, and calls no network and no model.
 package grove
 
@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,7 @@ type Store struct {
 	db         *sql.DB
 	home       string
 	homeSource string
+	process    processLock
 }
 
 // Open opens the data directory home, or else GROVE_HOME, or else ~/.grove, and creates it if need be.
@@ -37,13 +39,13 @@ func Open(ctx context.Context, home string) (*Store, error) {
 	}
 	// Large pages store a scan a quarter faster. The limit takes back the log that a scan has grown.
 	if s.db, err = sqlite.Open(ctx, s.path(), s.steps(), "page_size(16384)", "synchronous(FULL)", "journal_size_limit(4194304)"); err != nil {
-		return nil, fail(IO, "%v (GROVE_HOME or --home chooses another data directory)", err)
+		return nil, failWith(ChooseHome, IO, "%v", err)
 	}
 	return s, nil
 }
 
 // Close releases the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return errors.Join(s.process.release(), s.db.Close()) }
 
 func (s *Store) path() string { return filepath.Join(s.home, "grove.db") }
 
@@ -83,4 +85,6 @@ func resolved(path string) string {
 	return path
 }
 
-func now() string { return time.Now().UTC().Format(time.RFC3339) }
+func now() string { return timestamp(time.Now()) }
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -14,8 +14,8 @@ import (
 
 var all = grove.Paging{Limit: grove.MaxLimit}
 
-// workshop is a store with one project, "p".
-type workshop struct {
+// testStore is a store with one project, "p".
+type testStore struct {
 	*grove.Store
 	t    *testing.T
 	root string
@@ -63,34 +63,34 @@ func open(t *testing.T, home string) *grove.Store {
 	return store
 }
 
-func newWorkshop(t *testing.T) workshop {
+func newTestStore(t *testing.T) testStore {
 	t.Helper()
-	w := workshop{Store: open(t, t.TempDir()), t: t}
+	w := testStore{Store: open(t, t.TempDir()), t: t}
 	w.root = must(w.CreateProject(t.Context(), "p", t.TempDir(), nil)).RootPath
 	return w
 }
 
-// newTiny is a workshop whose project is a copy of the sample.
-func newTiny(t *testing.T) workshop {
+// newTiny is a testStore whose project is a copy of the sample.
+func newTiny(t *testing.T) testStore {
 	t.Helper()
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	check(os.CopyFS(w.root, os.DirFS("../fixtures/tiny")))
 	return w
 }
 
-func (w workshop) write(name, text string) (path string) {
+func (w testStore) write(name, text string) (path string) {
 	path = filepath.Join(w.root, name)
 	check(os.MkdirAll(filepath.Dir(path), 0o700))
 	check(os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
-func (w workshop) scan() grove.ScanResult {
+func (w testStore) scan() grove.ScanResult {
 	return must(w.Scan(w.t.Context(), "p", grove.ScanOptions{}))
 }
 
-// settle scans until the files are old enough for their stamps to be trusted.
-func (w workshop) settle() {
+// scanUntilCached scans until the files are old enough for their stamps to be trusted.
+func (w testStore) scanUntilCached() {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if result := w.scan(); result.FilesUnchanged == result.FilesRead {
@@ -100,27 +100,27 @@ func (w workshop) settle() {
 	w.t.Fatal("every scan reads files again")
 }
 
-func (w workshop) findings(kind string) []grove.Finding {
-	return must(w.Gaps(w.t.Context(), "p", kind, "", all)).Items
+func (w testStore) findings(kind string) []grove.Finding {
+	return must(w.Gaps(w.t.Context(), "p", grove.GapFilter{Kind: kind}, all)).Items
 }
 
 // places gives the findings of a kind as "ID:LINE".
-func (w workshop) places(kind string) []string {
+func (w testStore) places(kind string) []string {
 	return each(w.findings(kind), func(f grove.Finding) string { return fmt.Sprintf("%d:%d", f.ID, f.Evidence.SourceLine) })
 }
 
-func (w workshop) items(filter grove.BlueprintFilter) []grove.Item {
+func (w testStore) items(filter grove.BlueprintFilter) []grove.Item {
 	return must(w.Blueprint(w.t.Context(), "p", filter, all)).Items
 }
 
-func (w workshop) ingest(path string) grove.Ingested {
+func (w testStore) ingest(path string) grove.Ingested {
 	return must(w.IngestMap(w.t.Context(), "p", path, ""))
 }
 
-func (w workshop) note(project, key, title, body string) grove.Note {
+func (w testStore) note(project, key, title, body string) grove.Note {
 	return must(w.WriteNote(w.t.Context(), grove.Draft{Project: project, Key: key, Title: title, Body: body}))
 }
 
-func (w workshop) work(title, plan string) grove.WorkItem {
+func (w testStore) work(title, plan string) grove.WorkItem {
 	return must(w.CreateWork(w.t.Context(), grove.NewWork{Project: "p", Title: title, Plan: plan}))
 }

@@ -23,6 +23,7 @@ const (
 	maxSearch  = 500
 	maxFilter  = 200
 	maxExclude = 100 // patterns
+	maxWhy     = 1000
 )
 
 func checkLength(field, text string, limit int) error {
@@ -58,6 +59,14 @@ func checkChoice(field, value string, choices []string) error {
 		return fail(Invalid, "%s must be one of %s, not %.60q", field, strings.Join(choices, ", "), value)
 	}
 	return nil
+}
+
+// checkFilter is checkChoice for a value that may be left out.
+func checkFilter(field, value string, choices []string) error {
+	if value == "" {
+		return nil
+	}
+	return checkChoice(field, value, choices)
 }
 
 const alphanumeric = "abcdefghijklmnopqrstuvwxyz0123456789"

@@ -9,7 +9,7 @@ import (
 )
 
 func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
-	w, ctx := newWorkshop(t), t.Context()
+	w, ctx := newTestStore(t), t.Context()
 	id := w.work("T", "").ID
 	note := func(d grove.Draft) grove.Code { return code(w.WriteNote(ctx, d)) }
 	work := func(n grove.NewWork) grove.Code { n.Project = "p"; return code(w.CreateWork(ctx, n)) }
@@ -20,7 +20,7 @@ func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
 		limit int
 		try   func(string) grove.Code
 	}{
-		"project name": {"a", 100, func(s string) grove.Code { return code(w.CreateProject(ctx, s, w.root, nil)) }},
+		"project name": {"a", 100, func(s string) grove.Code { return code(w.CreateProject(ctx, s, t.TempDir(), nil)) }},
 		"pattern":      {"é", 200, func(s string) grove.Code { return code(w.Scan(ctx, "p", grove.ScanOptions{Exclude: []string{s}})) }},
 		"patterns": {"a", 100, func(s string) grove.Code {
 			return code(w.Scan(ctx, "p", grove.ScanOptions{Exclude: slices.Repeat([]string{"a"}, len(s))}))
@@ -36,7 +36,7 @@ func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
 		"plan":       {"a", twoMiB, func(s string) grove.Code { return work(grove.NewWork{Title: "T", Plan: s}) }},
 		"notes":      {"a", twoMiB, func(s string) grove.Code { return update(grove.WorkChange{Notes: &s}) }},
 		"search":     {"重", 500, func(s string) grove.Code { return code(w.Search(ctx, "", s, all)) }},
-		"gaps":       {"é", 200, func(s string) grove.Code { return code(w.Gaps(ctx, "p", "", s, all)) }},
+		"gaps":       {"é", 200, func(s string) grove.Code { return code(w.Gaps(ctx, "p", grove.GapFilter{Query: s}, all)) }},
 		"blueprint":  {"é", 200, func(s string) grove.Code { return code(w.Blueprint(ctx, "p", grove.BlueprintFilter{Query: s}, all)) }},
 	} {
 		atLimit := strings.Repeat(test.unit, test.limit)
@@ -45,7 +45,7 @@ func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
 }
 
 func TestANoteComesBackAsItWasWritten(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	const body = "  '); DROP TABLE knowledge; --\r\n\x00after a NUL 🌳\n\n"
 	w.note("p", "k", "T", body)
 	equal(t, "body", must(w.Note(t.Context(), "", "k", nil)).Body, body)

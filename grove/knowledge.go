@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"os"
 	"strings"
 
 	"agent-intercom/internal/sqlite"
@@ -47,10 +46,11 @@ func selectNotes(ctx context.Context, tx *sql.Tx, where string, args ...any) ([]
 }
 
 // Draft is a revision to be written. Without a project it belongs to the workspace.
-type Draft struct{ Project, Key, Title, Body, Author string }
-
-// Author picks who to credit: the name that was given, or else GROVE_AUTHOR, or else the caller.
-func Author(given, caller string) string { return cmp.Or(given, os.Getenv("GROVE_AUTHOR"), caller) }
+type Draft struct {
+	Project, Key, Title, Body, Author string
+	// IfRevision, unless nil, is the revision that the author has read, or 0 for a note that should not exist yet.
+	IfRevision *int
+}
 
 // WriteNote adds a revision. Earlier ones are kept.
 func (s *Store) WriteNote(ctx context.Context, draft Draft) (Note, error) {
@@ -69,13 +69,20 @@ func addRevision(ctx context.Context, tx *sql.Tx, draft Draft) (Note, error) {
 	if err != nil {
 		return Note{}, err
 	}
+	latest, err := one[int](ctx, tx, "SELECT ifnull(max(revision), 0) FROM knowledge WHERE key = ? AND scope = ?", draft.Key, scope)
+	if err != nil {
+		return Note{}, err
+	}
+	if draft.IfRevision != nil && *draft.IfRevision != latest {
+		return Note{}, fail(Conflict, "note %q is at revision %d, not %d; read it again", draft.Key, latest, *draft.IfRevision)
+	}
 	err = exec(ctx, tx, "DELETE FROM knowledge_search WHERE rowid IN (SELECT id FROM knowledge WHERE key = ? AND scope = ? ORDER BY revision DESC LIMIT 1)", draft.Key, scope)
 	if err != nil {
 		return Note{}, err
 	}
 	id, err := one[int64](ctx, tx, `INSERT INTO knowledge (project_id, key, title, body, author, created_at, revision)
-		SELECT nullif(?1, 0), ?2, ?3, ?4, nullif(?5, ''), ?6, ifnull(max(revision), 0) + 1 FROM knowledge WHERE key = ?2 AND scope = ?1
-		RETURNING id`, scope, draft.Key, strings.TrimSpace(draft.Title), draft.Body, draft.Author, now())
+		VALUES (nullif(?, 0), ?, ?, ?, nullif(?, ''), ?, ?) RETURNING id`,
+		scope, draft.Key, strings.TrimSpace(draft.Title), draft.Body, draft.Author, now(), latest+1)
 	if err != nil {
 		return Note{}, err
 	}
@@ -91,29 +98,29 @@ func findScope(ctx context.Context, tx *sql.Tx, project string) (int64, error) {
 	return p.ID, err
 }
 
-// home is a scope that holds some key.
-type home struct {
+// noteScope is a project, or the workspace, that has a note with some key.
+type noteScope struct {
 	scope  int64
 	name   string
 	latest int
 	others []string
 }
 
-// findHome finds the note that key means. Without a project, the workspace's wins, or else the only one.
-func findHome(ctx context.Context, tx *sql.Tx, project, key string) (home, error) {
+// findNoteScope finds the note that key means. Without a project, the workspace's wins, or else the only one.
+func findNoteScope(ctx context.Context, tx *sql.Tx, project, key string) (noteScope, error) {
 	scope, err := findScope(ctx, tx, project)
 	if err != nil {
-		return home{}, err
+		return noteScope{}, err
 	}
-	homes, err := sqlite.All(ctx, tx, func(h *home) []any { return []any{&h.scope, &h.name, &h.latest} },
+	scopes, err := sqlite.All(ctx, tx, func(h *noteScope) []any { return []any{&h.scope, &h.name, &h.latest} },
 		"SELECT scope, ifnull((SELECT name FROM projects WHERE id = scope), ?), max(revision) FROM knowledge WHERE key = ? GROUP BY scope", Workspace, key)
 	if err != nil {
-		return home{}, err
+		return noteScope{}, err
 	}
-	var found home
+	var found noteScope
 	var names []string
-	for _, h := range homes {
-		if h.scope == scope || project == "" && len(homes) == 1 {
+	for _, h := range scopes {
+		if h.scope == scope || project == "" && len(scopes) == 1 {
 			found = h
 		} else {
 			names = append(names, h.name)
@@ -123,19 +130,19 @@ func findHome(ctx context.Context, tx *sql.Tx, project, key string) (home, error
 	case found.name != "":
 		found.others = names
 		return found, nil
-	case len(homes) == 0:
-		return home{}, fail(NotFound, "there is no note %.140q; search for it", key)
+	case len(scopes) == 0:
+		return noteScope{}, fail(NotFound, "there is no note %.140q; search for it", key)
 	case project == "":
-		return home{}, fail(Invalid, "several projects have a note %q; name one of: %.1000s", key, others)
+		return noteScope{}, fail(Invalid, "several projects have a note %q; name one of: %.1000s", key, others)
 	default:
-		return home{}, fail(NotFound, "there is no note %q in %s; name one of these projects instead: %.1000s", key, project, others)
+		return noteScope{}, fail(NotFound, "there is no note %q in %s; name one of these projects instead: %.1000s", key, project, others)
 	}
 }
 
 // Note returns a revision of a note, or the latest if revision is nil.
 func (s *Store) Note(ctx context.Context, project, key string, revision *int) (Note, error) {
 	return read(ctx, s, func(tx *sql.Tx) (Note, error) {
-		h, err := findHome(ctx, tx, project, key)
+		h, err := findNoteScope(ctx, tx, project, key)
 		if err != nil {
 			return Note{}, err
 		}
@@ -156,7 +163,7 @@ func (s *Store) Note(ctx context.Context, project, key string, revision *int) (N
 // The project must be named, or be the Workspace, so that repeating the call cannot reach another's note.
 func (s *Store) RemoveNote(ctx context.Context, project, key string) (Removal, error) {
 	return write(ctx, s, func(tx *sql.Tx) (Removal, error) {
-		h, err := findHome(ctx, tx, cmp.Or(project, Workspace), key)
+		h, err := findNoteScope(ctx, tx, cmp.Or(project, Workspace), key)
 		if err != nil {
 			return Removal{}, err
 		}

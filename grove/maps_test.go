@@ -21,17 +21,17 @@ func TestAMapReplacesOnlyWhatItSeeded(t *testing.T) {
 	first := w.ingest(path)
 	equal(t, "note", first.Knowledge.Key+" "+first.Knowledge.Title, "big-map Routes")
 	w.scan()
-	equal(t, "after a scan", w.places(gaps.MapUntested), []string{"3:3", "4:4", "2:1"})
+	equal(t, "after a scan", w.places(gaps.MapUntested), []string{"4:3", "5:4", "3:1"})
 
 	second := w.ingest(w.write("Big Map.md", "- Cache eviction (observed-in-code, untested)\n"))
 	equal(t, "revision, added, resolved", []int{second.Knowledge.Revision, second.Delta.Added, second.Delta.Resolved}, []int{2, 0, 1})
-	equal(t, "after the second ingest", w.places(gaps.MapUntested), []string{"4:1", "2:1"})
+	equal(t, "after the second ingest", w.places(gaps.MapUntested), []string{"5:1", "3:1"})
 	found := w.findings(gaps.MapUntested)[0]
 	equal(t, "finding", []string{found.Origin, found.Confidence, found.Evidence.KnowledgeKey, found.Evidence.SourcePath}, []string{"map", "heuristic", "big-map", path})
 	equal(t, "searchable", must(w.Search(t.Context(), "p", "eviction", all)).Total, 1)
 
 	must(w.RemoveNote(t.Context(), "p", "big-map"))
-	equal(t, "after its removal", w.places(gaps.MapUntested), []string{"2:1"})
+	equal(t, "after its removal", w.places(gaps.MapUntested), []string{"3:1"})
 	equal(t, "its items", w.items(grove.BlueprintFilter{Query: "eviction"}), []grove.Item{})
 }
 
@@ -42,12 +42,12 @@ func TestAMapCanDocumentAModule(t *testing.T) {
 	if notes.Skipped == "" || notes.Notes != nil {
 		t.Errorf("before a scan: %+v", notes)
 	}
-	equal(t, "scanned", w.scan().Findings[gaps.ActualUndocumented], 1)
-	equal(t, "mapped", w.ingest(w.write("map.md", "zebra.py paints stripes (documented)\n")).Findings[gaps.ActualUndocumented], 0)
+	equal(t, "scanned", w.scan().Unchecked[gaps.ActualUndocumented], 1)
+	equal(t, "mapped", w.ingest(w.write("map.md", "zebra.py paints stripes (documented)\n")).Unchecked[gaps.ActualUndocumented], 0)
 }
 
 func TestMapsWithOneNameKeepApart(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	key := func(name string) string { return w.ingest(w.write(name, "Something (untested)\n")).Knowledge.Key }
 	equal(t, "keys", []string{key("a/MAP.md"), key("b/MAP.md"), key("地図.md"), key("b/MAP.md"), key("Café.MD")}, []string{"map", "map-2", "map-3", "map-2", "cafe"})
 	check(os.RemoveAll(filepath.Join(w.root, "a")))
@@ -62,7 +62,7 @@ func TestAMapReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"clean": clean, "CRLF and a mark": "\ufeff" + windows, "CR": strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)),
 	} {
-		w := newWorkshop(t)
+		w := newTestStore(t)
 		result := w.ingest(w.write("map.md", saved))
 		equal(t, name, result.Seeded, grove.Counts{"declared": 1, "actual": 3, "map_untested": 2})
 		equal(t, name, w.places(""), []string{"1:22", "2:23"})
@@ -75,14 +75,14 @@ func TestAMapMayBeAnyKindOfDocument(t *testing.T) {
 		"map.mkd": "# Shop\n\n## Risks\n\nRefunds\nof gifts (untested)\n",
 		"map.rst": "Shop\n####\nRisks\n~~~~~\nRefunds of gifts (untested)::\n\n  sample (untested)\n",
 	} {
-		w := newWorkshop(t)
+		w := newTestStore(t)
 		equal(t, name, w.ingest(w.write(name, text)).Knowledge.Title, "Shop")
 		equal(t, name, w.places(""), []string{"1:5"})
 	}
 }
 
 func TestWhatIsNoMapIsRefused(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	check(syscall.Mkfifo(filepath.Join(w.root, "pipe.md"), 0o600))
 	check(os.Symlink(w.write("id_key", "a secret"), filepath.Join(w.root, "link.md")))
 	w.write("blank.md", " \n")

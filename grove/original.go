@@ -1,7 +1,6 @@
 package grove
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -30,7 +29,7 @@ func (s *Store) adopt(ctx context.Context, tx *sql.Tx, version int) error {
 	}
 	for _, step := range []sqlite.Step{
 		setAside, sqlite.SQL(schema + copyOriginal(version)), readOriginalExcludes, indexOriginalNotes, readOriginalRefs,
-		inheritFindings(version), seedOriginalMaps, sqlite.SQL(dropOriginal),
+		inheritFindings(version), sqlite.SQL(mergeUnseen), seedOriginalMaps, sqlite.SQL(dropOriginal),
 	} {
 		if err := step(ctx, tx); err != nil {
 			return err
@@ -45,8 +44,14 @@ const dropOriginal = `DROP TABLE IF EXISTS old_work_events; DROP TABLE old_work_
 // backUp copies through SQLite, which includes what is still in the write-ahead log. The caller's
 // transaction keeps writers out, but VACUUM cannot run inside one, so it needs a connection of its own.
 func (s *Store) backUp(ctx context.Context, version int, path string) error {
+	if err := os.RemoveAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
 	// SQLite would make the file readable by all.
-	if err := cmp.Or(os.RemoveAll(filepath.Dir(path)), os.Mkdir(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		return err
 	}
 	db, err := sqlite.Open(ctx, s.path(), make([]sqlite.Step, version))
@@ -121,9 +126,9 @@ func inheritFindings(version int) sqlite.Step {
 				iif(kind = 'actual_undocumented', '', coalesce(evidence ->> 'text', nullif(body, ''), title, ''))
 			FROM old_findings f LEFT JOIN old_blueprint_items i ON i.id = evidence ->> '$.item_ids[0]'`)
 		for _, f := range found {
-			err = errors.Join(err, exec(ctx, tx, `INSERT INTO findings (id, project_id, key, former_key, state, rank, kind, summary, evidence, map_key, created_at)
-				SELECT id, project_id, ?, ?, 'resolved', 0, kind, '', '{}', '', created_at FROM old_findings WHERE id = ?`,
-				inheritedKey(f.key, f.kind, f.path, f.text), f.key, f.id))
+			err = errors.Join(err, exec(ctx, tx, `INSERT INTO findings (id, project_id, key, former_key, state, rank, kind, verdict, subject, evidence, map_key, created_at)
+				SELECT id, project_id, ?, ?, 'resolved', 0, kind, ?, '', '{}', '', created_at FROM old_findings WHERE id = ?`,
+				inheritedKey(f.key, f.kind, f.path, f.text), f.key, firstVerdict(f.kind), f.id))
 		}
 		return err
 	}

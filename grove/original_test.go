@@ -45,7 +45,7 @@ func TestTheOriginalsDatabasesKeepTheirRecords(t *testing.T) {
 				openers.Go(func() { check(must(grove.Open(t.Context(), home)).Close()) })
 			}
 			openers.Wait()
-			w := workshop{Store: open(t, home), t: t}
+			w := testStore{Store: open(t, home), t: t}
 
 			project := must(w.Project(t.Context(), "7"))
 			equal(t, "project", []string{project.Name, project.RootPath, project.CreatedAt, strings.Join(project.Exclude, " ")},
@@ -63,7 +63,7 @@ func TestTheOriginalsDatabasesKeepTheirRecords(t *testing.T) {
 			equal(t, "the next revision", w.note("p", "plan", "T", "more").Revision, 3)
 			equal(t, "the next work item", w.work("new", "").ID, 22)
 			must(w.MoveProject(t.Context(), "p", "../fixtures/tiny"))
-			equal(t, "a scan", w.scan().Findings["declared_untested"], 1)
+			equal(t, "a scan", w.scan().Unchecked["declared_untested"], 2)
 
 			backups := must(filepath.Glob(filepath.Join(home, fmt.Sprintf("grove.db.v%d-*.bak", version))))
 			if len(backups) != 1 {
@@ -83,18 +83,19 @@ func TestTheOriginalsDatabasesKeepTheirRecords(t *testing.T) {
 func TestOldWorkItemsKeepTheirClaims(t *testing.T) {
 	home, db := original(t, 5)
 	must(db.Exec("UPDATE work_items SET notes = 'finding:abcdef000007 finding:8 finding:abcdef000009'"))
-	w := workshop{Store: open(t, home), t: t}
+	w := testStore{Store: open(t, home), t: t}
 	w.root = must(w.MoveProject(t.Context(), "p", newTiny(t).root)).RootPath
 	w.write("zebra.py", "def stripes(): pass\n")
 	delta := w.scan().Delta
-	equal(t, "added, resolved", []int{delta.Added, delta.Resolved}, []int{2, 0})
-	equal(t, "findings", w.places(""), []string{"7:6", "8:0", "9:3"})
+	equal(t, "added, resolved", []int{delta.Added, delta.Resolved}, []int{3, 0})
+	equal(t, "findings", w.places(""), []string{"9:3", "7:6", "10:5", "8:0"})
+	must(w.judge(grove.Verdict{ID: 10, Verdict: grove.NotAClaim}))
 	equal(t, "all are claimed", must(w.Recommend(t.Context(), "p")).Action, "none")
 
 	// The plan names finding 1, which the original had before its last scan.
 	w.write("quagga.py", "def graze(): pass\n")
 	w.scan()
-	equal(t, "a new finding", must(w.Recommend(t.Context(), "p")).FindingIDs, []int64{10})
+	equal(t, "a new finding", must(w.Recommend(t.Context(), "p")).FindingIDs, []int64{11})
 	equal(t, "after another scan", w.places("declared_untested"), []string{"7:6"})
 }
 
@@ -108,8 +109,17 @@ func TestOldExcludesAreKeptInAnyForm(t *testing.T) {
 	}
 }
 
+func TestAnyOldExcludeListCanBeScanned(t *testing.T) {
+	home, db := original(t, 3)
+	must(db.Exec(`UPDATE projects SET exclude = '["*.py", "!calc.py", "[a"]'`))
+	w := testStore{Store: open(t, home), t: t}
+	must(w.MoveProject(t.Context(), "p", "../fixtures/tiny"))
+	result := w.scan()
+	equal(t, "files, warnings", []int{result.FilesRead, len(result.Warnings)}, []int{2, 1})
+}
+
 func TestADatabaseThatCannotBeReadIsLeftAlone(t *testing.T) {
-	for version, damage := range map[int]string{6: "", 101: "", 3: "ALTER TABLE work_items DROP COLUMN plan"} {
+	for version, damage := range map[int]string{6: "", 102: "", 3: "ALTER TABLE work_items DROP COLUMN plan"} {
 		home, db := original(t, version)
 		must(db.Exec(damage + "; SELECT 1"))
 		equal(t, "open", code(grove.Open(t.Context(), home)), grove.IO)

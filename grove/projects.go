@@ -1,7 +1,6 @@
 package grove
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -36,6 +35,9 @@ func (p *Project) fields() []any {
 }
 
 func findProject(ctx context.Context, db sqlite.Querier, project string) (Project, error) {
+	if project == "" || project == Current {
+		return currentProject(ctx, db)
+	}
 	found, err := sqlite.All(ctx, db, (*Project).fields,
 		"SELECT "+projectColumns+" FROM projects WHERE name = ?1 OR ?2 AND id = ?1 ORDER BY name = ?1 DESC", project, isNumber(project))
 	if err != nil {
@@ -68,6 +70,9 @@ func (s *Store) CreateProject(ctx context.Context, name, root string, exclude []
 		if err := checkNewName(ctx, tx, name); err != nil {
 			return Project{}, err
 		}
+		if err := checkNewRoot(ctx, tx, root, 0); err != nil {
+			return Project{}, err
+		}
 		err := exec(ctx, tx, "INSERT INTO projects (name, root_path, exclude, created_at) VALUES (?, ?, ?, ?)",
 			name, root, asJSON{append([]string{}, exclude...)}, now())
 		if err != nil {
@@ -88,6 +93,17 @@ func checkNewName(ctx context.Context, tx *sql.Tx, name string) error {
 	return err
 }
 
+// checkNewRoot fails if a project other than the one with this id has the root, because agents would split their notes between the two.
+func checkNewRoot(ctx context.Context, tx *sql.Tx, root string, id int64) error {
+	found, err := projectsAt(ctx, tx, root)
+	for _, other := range found {
+		if other.ID != id {
+			return fail(Invalid, "project %q already exists for %s; use it", other.Name, root)
+		}
+	}
+	return err
+}
+
 func projectRoot(path string) (string, error) {
 	root, err := absolute(path)
 	if err := errors.Join(checkFilled("the root path", path), err); err != nil {
@@ -104,7 +120,7 @@ func checkExclude(patterns []string) error {
 		return fail(Invalid, "%d exclude patterns are too many; give at most %d", len(patterns), maxExclude)
 	}
 	for _, pattern := range patterns {
-		if err := cmp.Or(checkLength("an exclude pattern", pattern, maxFilter), scan.CheckPattern(pattern)); err != nil {
+		if err := errors.Join(checkLength("an exclude pattern", pattern, maxFilter), scan.CheckPattern(pattern)); err != nil {
 			return fail(Invalid, "%v", err)
 		}
 	}
@@ -124,6 +140,7 @@ type ProjectDetail struct {
 	Counts struct {
 		Items     Counts `json:"items"`
 		Findings  Counts `json:"findings"`
+		Unchecked Counts `json:"unchecked"`
 		WorkItems Counts `json:"work_items"`
 	} `json:"counts"`
 }
@@ -134,7 +151,7 @@ func (s *Store) Project(ctx context.Context, project string) (ProjectDetail, err
 		detail := ProjectDetail{Project: p}
 		var errs [3]error
 		detail.Counts.Items, errs[0] = countItems(ctx, tx, p.ID)
-		detail.Counts.Findings, errs[1] = countFindings(ctx, tx, p.ID)
+		detail.Counts.Findings, detail.Counts.Unchecked, errs[1] = countFindings(ctx, tx, p.ID)
 		detail.Counts.WorkItems, errs[2] = tally(ctx, tx, statuses, "SELECT status, count(*) FROM work_items WHERE project_id = ? GROUP BY 1", p.ID)
 		return detail, errors.Join(errs[:]...)
 	}))
@@ -161,6 +178,9 @@ func (s *Store) MoveProject(ctx context.Context, project, root string) (Project,
 		return Project{}, err
 	}
 	return write(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Project, error) {
+		if err := checkNewRoot(ctx, tx, root, p.ID); err != nil {
+			return p, err
+		}
 		p.RootPath = root
 		return p, exec(ctx, tx, "UPDATE projects SET root_path = ? WHERE id = ?", root, p.ID)
 	}))
@@ -173,8 +193,11 @@ type Removal struct {
 	WorkItems int    `json:"work_items"`
 }
 
-// RemoveProject forgets a project. No scan can bring back notes and work items, so one that has any needs force.
+// RemoveProject forgets a project. No scan can bring back notes, work items and verdicts, so one that has any needs force.
 func (s *Store) RemoveProject(ctx context.Context, project string, force bool) (Removal, error) {
+	if err := checkFilled("the name of the project to remove", project); err != nil {
+		return Removal{}, err
+	}
 	return write(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Removal, error) {
 		gone := Removal{Removed: p.Name}
 		err := tx.QueryRowContext(ctx, `SELECT (SELECT count(DISTINCT key) FROM knowledge WHERE project_id = ?1),
@@ -182,8 +205,12 @@ func (s *Store) RemoveProject(ctx context.Context, project string, force bool) (
 		if err != nil {
 			return gone, err
 		}
-		if !force && gone.Notes+gone.WorkItems > 0 {
-			return gone, fail(Invalid, "project %q is not empty (notes: %d, work items: %d); export it, then remove it with --force", p.Name, gone.Notes, gone.WorkItems)
+		judged, err := one[int](ctx, tx, "SELECT count(*) "+openFindings+" AND judgement NOT NULL", p.ID)
+		if err != nil {
+			return gone, err
+		}
+		if !force && gone.Notes+gone.WorkItems+judged > 0 {
+			return gone, failWith(ForceRemoval, Invalid, "project %q is not empty (notes: %d, work items: %d, verdicts: %d)", p.Name, gone.Notes, gone.WorkItems, judged)
 		}
 		return gone, exec(ctx, tx, "DELETE FROM projects WHERE id = ?", p.ID)
 	}))

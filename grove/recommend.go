@@ -3,10 +3,6 @@ package grove
 import (
 	"context"
 	"database/sql"
-	"fmt"
-
-	"agent-intercom/grove/gaps"
-	"agent-intercom/internal/sqlite"
 )
 
 // Recommendation is the next step for a project, and the finding or work item behind it.
@@ -21,33 +17,29 @@ type Recommendation struct {
 	Confidence  string    `json:"confidence"`
 }
 
-// priorities are tried in order. Each picks a finding by kind and condition; the one without a kind picks a work item.
-var priorities = []struct{ action, kind, condition, rationale string }{
-	{"cover_untested_behaviour", gaps.MapUntested, "true",
-		"The author of a map marked this as untested. Check that it still is, then add a test."},
-	{"cover_untested_behaviour", gaps.DeclaredUntested, "evidence ->> 'class' IS NOT 'limit' AND evidence ->> 'seen_in_actual'",
-		"The docs promise this and the code seems to do it, but no test seems to cover it. Read both, then add a test."},
-	{"check_declared_claim", gaps.DeclaredUntested, "evidence ->> 'class' IS NOT 'limit'",
-		"The docs promise this, but neither a test nor the code seems to match. Check whether it is true."},
-	{"start_work_item", "", "", "This is the oldest work item that is ready."},
-	{"check_documented_limit", gaps.DeclaredUntested, "true",
-		"The docs state this limit, and no test seems to cover it. Check whether it still holds."},
-	{"document_module", gaps.ActualUndocumented, "true", "The docs do not seem to mention this module."},
+// nextSteps are tried in order. Each picks a finding by its verdict; the one without a verdict picks a work item.
+var nextSteps = []struct{ action, verdict, rationale string }{
+	{"cover_untested_behaviour", Untested, "A judge or the author of a map has confirmed that no test covers this. Add one."},
+	{"check_declared_claim", NotImplemented, "A judge has confirmed that the docs promise this and the code does not do it. Mend one of them."},
+	{"document_module", Undocumented, "A judge has confirmed that the docs do not describe this module."},
+	{"start_work_item", "", "This is the next work item that is ready."},
+	{"judge_cards", Unchecked, "No confirmed gap or work item is waiting. This is the likeliest of the unchecked findings; judge the cards."},
 }
 
-// Recommend picks the next step by fixed priority. It passes over a finding that an unfinished work item names.
+// Recommend picks the next step: a confirmed gap, else ready work, else a card to judge.
+// It passes over a finding that an unfinished work item names.
 func (s *Store) Recommend(ctx context.Context, project string) (Recommendation, error) {
 	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Recommendation, error) {
 		r := Recommendation{Project: p.Name, FindingIDs: []int64{}, WorkItemIDs: []int64{}, Confidence: heuristic}
-		for _, priority := range priorities {
+		for _, step := range nextSteps {
 			var err error
-			if priority.kind == "" {
+			if step.verdict == "" {
 				err = r.pickWork(ctx, tx, p.ID)
 			} else {
-				err = r.pickFinding(ctx, tx, p.ID, priority.kind, priority.condition)
+				err = r.pickFinding(ctx, tx, p.ID, step.verdict)
 			}
 			if err != nil || r.Finding != nil || r.WorkItem != nil {
-				r.Action, r.Rationale = priority.action, priority.rationale
+				r.Action, r.Rationale = step.action, step.rationale
 				return r, err
 			}
 		}
@@ -59,12 +51,9 @@ func (s *Store) Recommend(ctx context.Context, project string) (Recommendation, 
 	}))
 }
 
-func (r *Recommendation) pickFinding(ctx context.Context, tx *sql.Tx, project int64, kind, condition string) error {
-	found, err := sqlite.All(ctx, tx, (*Finding).fields, fmt.Sprintf(`
-		WITH claimed AS MATERIALIZED (SELECT value FROM work_items, json_each(refs) WHERE project_id = ?1 AND status != 'done')
-		SELECT %s %s AND kind = ?2 AND %s AND 'finding:' || id NOT IN claimed AND 'finding:' || key NOT IN claimed
-			AND 'finding:' || former_key NOT IN claimed ORDER BY rank LIMIT 1`,
-		findingColumns, openFindings, condition), project, kind)
+func (r *Recommendation) pickFinding(ctx context.Context, tx *sql.Tx, project int64, verdict string) error {
+	found, err := selectFindings(ctx, tx, withClaims+"SELECT id "+openFindings+
+		" AND verdict = ?2 AND id NOT IN (SELECT finding FROM claims) ORDER BY rank, id LIMIT 1", project, verdict)
 	if len(found) > 0 {
 		r.Finding, r.FindingIDs = &found[0], []int64{found[0].ID}
 	}
@@ -72,9 +61,9 @@ func (r *Recommendation) pickFinding(ctx context.Context, tx *sql.Tx, project in
 }
 
 func (r *Recommendation) pickWork(ctx context.Context, tx *sql.Tx, project int64) error {
-	found, err := sqlite.All(ctx, tx, (*WorkItem).fields, "SELECT "+workColumns+" FROM work_items WHERE project_id = ? AND status = 'ready' ORDER BY id LIMIT 1", project)
-	if len(found) > 0 {
-		r.WorkItem, r.WorkItemIDs = &found[0], []int64{found[0].ID}
+	item, err := nextWork(ctx, tx, project)
+	if item != nil {
+		r.WorkItem, r.WorkItemIDs = item, []int64{item.ID}
 	}
 	return err
 }

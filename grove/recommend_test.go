@@ -18,6 +18,12 @@ func TestRecommendGoesDownItsPriorities(t *testing.T) {
 	w.write("src/tiny/zebra.py", "def stripes(): pass\n")
 	w.scan()
 	w.ingest(w.write("map.md", "Sums of negative numbers (untested)\n"))
+	verdicts := map[int]string{0: grove.Undocumented, 9: grove.NotImplemented, 10: grove.NotAClaim, 11: grove.Untested}
+	for _, f := range w.findings("") {
+		if verdict, ok := verdicts[f.Evidence.SourceLine]; ok {
+			must(w.judge(grove.Verdict{ID: f.ID, Verdict: verdict}))
+		}
+	}
 	w.work("oldest", "")
 	w.work("newer", "")
 
@@ -37,13 +43,13 @@ func TestRecommendGoesDownItsPriorities(t *testing.T) {
 	equal(t, "order", got, []string{
 		"cover_untested_behaviour map_untested 1",
 		"cover_untested_behaviour declared_untested 11",
-		"check_declared_claim declared_untested 9",
+		"check_declared_claim declared_unseen 9",
+		"document_module actual_undocumented 0",
 		"start_work_item oldest [1]",
 		"start_work_item newer [2]",
-		"check_documented_limit declared_untested 5",
-		"document_module actual_undocumented 0",
+		"judge_cards declared_untested 5",
 	})
 
 	must(w.UpdateWork(t.Context(), grove.WorkChange{ID: slices.Max(claims), Status: new("done")}))
-	equal(t, "a finding that outlives its work item", next().Action, "document_module")
+	equal(t, "a finding that outlives its work item", next().Action, "judge_cards")
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -13,9 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/lock"
 	"agent-intercom/internal/sqlite"
 	"agent-intercom/internal/version"
 )
@@ -73,28 +73,48 @@ type ScanResult struct {
 	More    string      `json:"more"`
 }
 
+var defaultCaps = Caps{MaxFiles: scan.DefaultMaxFiles, MaxSeconds: scan.DefaultMaxTime.Seconds(), Hit: []string{}}
+
 // Scan reads the files of a project that have changed, and brings its blueprint and findings up to date.
 func (s *Store) Scan(ctx context.Context, project string, options ScanOptions) (ScanResult, error) {
-	caps := Caps{*cmp.Or(options.MaxFiles, new(scan.DefaultMaxFiles)), *cmp.Or(options.MaxSeconds, new(scan.DefaultMaxTime.Seconds())), []string{}}
+	caps := defaultCaps
+	caps.MaxFiles, caps.MaxSeconds = *cmp.Or(options.MaxFiles, &caps.MaxFiles), *cmp.Or(options.MaxSeconds, &caps.MaxSeconds)
 	if caps.MaxFiles < 1 || !(caps.MaxSeconds > 0) || math.IsInf(caps.MaxSeconds, 0) {
 		return ScanResult{}, fail(Invalid, "max_files and max_seconds must be numbers above 0, not %d and %v", caps.MaxFiles, caps.MaxSeconds)
 	}
-	p, err := findProject(ctx, s.db, project)
-	if err := errors.Join(err, checkExclude(options.Exclude)); err != nil {
+	if err := checkExclude(options.Exclude); err != nil {
 		return ScanResult{}, err
 	}
-	// Scans of one project take turns, so that each builds on the one before. Nothing else waits while files are read.
-	turn := flock.New(filepath.Join(s.home, fmt.Sprintf("scan-%d.lock", p.ID)))
-	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	p, turn, err := s.lockScans(ctx, project)
+	if err != nil {
 		return ScanResult{}, err
 	}
 	defer turn.Close()
-	if p, err = findProject(ctx, s.db, fmt.Sprint(p.ID)); err != nil {
-		return ScanResult{}, err
-	}
 	if options.Exclude != nil {
 		p.Exclude = options.Exclude
 	}
+	return s.scan(ctx, p, caps, options)
+}
+
+// lockScans makes the scans of one project take turns, so that each builds on the one before. It returns the project
+// as it is once the turn has come. Nothing else waits while files are read.
+func (s *Store) lockScans(ctx context.Context, project string) (Project, io.Closer, error) {
+	p, err := findProject(ctx, s.db, project)
+	if err != nil {
+		return p, nil, err
+	}
+	turn, err := lock.Wait(ctx, filepath.Join(s.home, fmt.Sprintf("scan-%d.lock", p.ID)), lock.Exclusive)
+	if err != nil {
+		return p, nil, err
+	}
+	p, err = findProject(ctx, s.db, fmt.Sprint(p.ID))
+	if err != nil {
+		return p, nil, errors.Join(err, turn.Close())
+	}
+	return p, turn, nil
+}
+
+func (s *Store) scan(ctx context.Context, p Project, caps Caps, options ScanOptions) (ScanResult, error) {
 	run := &scanRun{project: p, started: time.Now()}
 	if err := run.read(ctx, s, caps, options); err != nil {
 		return ScanResult{}, err
@@ -140,7 +160,7 @@ func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOpt
 	const longest = 1e9 // seconds; more would overflow a Duration
 	r.found, err = scan.Project(ctx, r.project.RootPath, scan.Options{
 		MaxFiles: caps.MaxFiles, MaxTime: max(1, time.Duration(min(caps.MaxSeconds, longest)*float64(time.Second))),
-		Exclude: r.project.Exclude, TempDir: temp, Known: stamps, Progress: throttled(options.Progress),
+		Exclude: slices.DeleteFunc(slices.Clone(r.project.Exclude), isNoPattern), TempDir: temp, Known: stamps, Progress: throttled(options.Progress),
 	})
 	if err != nil {
 		return fail(IO, "scan %s: %v", r.project.RootPath, err)
@@ -155,18 +175,17 @@ func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOpt
 	return nil
 }
 
+// isNoPattern recognises what the original Grove stored as an exclude pattern and a scan cannot use.
+func isNoPattern(pattern string) bool { return scan.CheckPattern(pattern) != nil }
+
 func (s *Store) checkRoot(p Project) error {
-	root, err := os.Stat(p.RootPath)
-	if err != nil || !root.IsDir() {
-		return fail(IO, "the root of %q, %s, is no longer a directory; restore it, or run: grove project move %[1]s --root PATH", p.Name, p.RootPath)
+	if root, err := os.Stat(p.RootPath); err != nil || !root.IsDir() {
+		return failWith(MoveRoot, IO, "the root of %q, %s, is no longer a directory", p.Name, p.RootPath)
 	}
-	dir, err := filepath.EvalSymlinks(s.home)
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err == nil && os.SameFile(info, root) {
-			return fail(Invalid, "the data directory %s is inside the project, and a scan never writes there; set GROVE_HOME to a folder outside %s", s.home, p.RootPath)
-		}
+	if slices.ContainsFunc(upwards(resolved(s.home)), func(dir string) bool { return isSameFolder(dir, p.RootPath) }) {
+		return failWith(ChooseHome, Invalid, "the data directory %s is inside the project, and a scan never writes there", s.home)
 	}
-	return err
+	return nil
 }
 
 func (r *scanRun) summarise(caps Caps) {
@@ -183,6 +202,11 @@ func (r *scanRun) summarise(caps Caps) {
 		r.summary.Warnings = append(r.summary.Warnings,
 			fmt.Sprintf("the scan stopped at %s=%s, so the blueprint is partial and findings may be false; raise the cap or exclude folders", name, limit))
 	}
+	for _, pattern := range r.project.Exclude {
+		if isNoPattern(pattern) {
+			r.summary.Warnings = append(r.summary.Warnings, fmt.Sprintf("the exclude pattern %q is not a glob, and was passed over", pattern))
+		}
+	}
 	for _, skip := range r.found.Skipped {
 		r.summary.SkippedCounts[skip.Reason]++
 	}
@@ -192,13 +216,20 @@ func (r *scanRun) store(ctx context.Context, tx *sql.Tx) (ScanResult, error) {
 	p := r.project
 	result := ScanResult{
 		Project: p.Name, RootPath: p.RootPath, Exclude: p.Exclude, ScanSummary: r.summary, Skipped: append([]scan.Skip{}, r.found.Skipped...),
-		More: "page the findings with gaps and the items with blueprint",
+		More: "judge gives the cards of the unchecked findings; page the findings with gaps and the items with blueprint",
 	}
+	var changed *comparison
 	var err error
 	if r.found.Read > 0 || len(r.stale) > 0 || p.LastScan == nil || !slices.Equal(p.CapsHit, r.summary.Caps.Hit) {
-		if result.Delta, err = r.storeChanges(ctx, tx); err != nil {
+		if changed, err = r.storeSources(ctx, tx); err != nil {
 			return result, err
 		}
+		if result.Delta, err = changed.store(ctx, tx, p.ID); err != nil {
+			return result, err
+		}
+	}
+	if result.Delta.Reopened, err = reopenVerdicts(ctx, tx, p, changed); err != nil {
+		return result, err
 	}
 	if result.Outcome, err = outcomeOf(ctx, tx, p.ID, result.Delta); err != nil {
 		return result, err
@@ -211,13 +242,22 @@ func (r *scanRun) store(ctx context.Context, tx *sql.Tx) (ScanResult, error) {
 		asJSON{result.ScanSummary}, asJSON{p.Exclude}, version.Number, p.ID)
 }
 
-func (r *scanRun) storeChanges(ctx context.Context, tx *sql.Tx) (Delta, error) {
+// storeSources replaces the sources that have changed, and meanwhile compares all of them.
+func (r *scanRun) storeSources(ctx context.Context, tx *sql.Tx) (*comparison, error) {
+	added, err := addedDigests(ctx, tx, r.project.ID, r.found.Files, r.stale)
+	if err != nil {
+		return nil, err
+	}
+	judged, err := judgedKeys(ctx, tx, r.project.ID)
+	if err != nil {
+		return nil, err
+	}
 	if err := exec(ctx, tx, "DELETE FROM sources WHERE id IN (SELECT value FROM json_each(?))", asJSON{r.stale}); err != nil {
-		return Delta{}, err
+		return nil, err
 	}
 	sources, err := loadSources(ctx, tx, "project_id = ?", r.project.ID)
 	if err != nil {
-		return Delta{}, err
+		return nil, err
 	}
 	for _, file := range r.found.Files {
 		if !file.Unchanged {
@@ -232,10 +272,12 @@ func (r *scanRun) storeChanges(ctx context.Context, tx *sql.Tx) (Delta, error) {
 			fresh = append(fresh, &sources[i])
 		}
 	}
-	compared := make(chan comparison, 1)
-	go func() { compared <- compare(sources, true) }()
+	done := make(chan *comparison, 1)
+	go func() { done <- compare(sources, &r.summary, judged) }()
 	if err := storeSources(ctx, tx, r.project.ID, fresh, (*source).MarshalBinary); err != nil {
-		return Delta{}, err
+		return nil, err
 	}
-	return (<-compared).store(ctx, tx, r.project.ID, len(r.summary.Caps.Hit) > 0)
+	c := <-done
+	c.added = added
+	return c, nil
 }

@@ -26,20 +26,22 @@ func delta(result grove.ScanResult) string {
 
 func TestAFindingKeepsItsIDThroughItsLife(t *testing.T) {
 	w := newTiny(t)
-	equal(t, "first scan", delta(w.scan()), "+1[1] -0[]")
+	equal(t, "first scan", delta(w.scan()), "+2[1 2] -0[]")
 	first := w.findings("")[0]
 
-	w.write("README.md", "# Tiny\n\n## Behaviours\n\n- Encrypts every backup archive.\n- Adds two integers.\n- Greets a user by name.\n")
-	equal(t, "a new claim", delta(w.scan()), "+2[2 3] -0[]")
-	equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"1:7", "2:5"})
-	moved := w.findings(gaps.DeclaredUntested)[0]
+	const readme = "# Tiny\n\n## Behaviours\n\n- Encrypts every backup archive.\n- Adds two integers.\n"
+	w.write("README.md", readme+"- Greets a user by name.\n")
+	equal(t, "a new claim", delta(w.scan()), "+1[3] -0[]")
+	equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"3:5", "1:7", "2:6"})
+	moved := w.findings(gaps.DeclaredUntested)[1]
 	equal(t, "key and age", moved.Key+moved.CreatedAt, first.Key+first.CreatedAt)
 
-	test := w.write("tests/test_greet.py", greetTest)
-	equal(t, "a new test", delta(w.scan()), "+0[] -1[1]")
-	equal(t, "nothing new", delta(w.scan()), "+0[] -0[]")
-	check(os.Remove(test))
-	equal(t, "the test has gone", delta(w.scan()), "+1[1] -0[]")
+	w.write("tests/test_greet.py", greetTest)
+	equal(t, "a test's title resolves nothing", delta(w.scan()), "+0[] -0[]")
+	w.write("README.md", readme)
+	equal(t, "the sentence has gone, so its module is in question", delta(w.scan()), "+1[4] -1[1]")
+	w.write("README.md", readme+"- Greets a user by name.\n")
+	equal(t, "it is back", delta(w.scan()), "+1[1] -1[4]")
 }
 
 func TestACapResolvesNothing(t *testing.T) {
@@ -66,7 +68,7 @@ func TestACapResolvesNothing(t *testing.T) {
 }
 
 func TestAModulePushedPastTheCapIsNotResolved(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	w.write("README.md", "# Birds\n")
 	module := func(dir string, i int) string {
 		name := fmt.Sprintf("heron%c%c", 'a'+i, 'z'-i)
@@ -75,7 +77,7 @@ func TestAModulePushedPastTheCapIsNotResolved(t *testing.T) {
 	for i := range gaps.UndocumentedCap {
 		module("deep/", i)
 	}
-	equal(t, "listed", w.scan().Findings[gaps.ActualUndocumented], gaps.UndocumentedCap)
+	equal(t, "listed", w.scan().Unchecked[gaps.ActualUndocumented], gaps.UndocumentedCap)
 	module("", gaps.UndocumentedCap)
 	equal(t, "a shallower module", delta(w.scan()), "+1[26] -0[]")
 	module("deep/deeper/", 0)
@@ -85,7 +87,7 @@ func TestAModulePushedPastTheCapIsNotResolved(t *testing.T) {
 
 func TestARescanReadsOnlyWhatChanged(t *testing.T) {
 	w := newTiny(t)
-	w.settle()
+	w.scanUntilCached()
 	before := w.items(grove.BlueprintFilter{})
 	w.write("tests/test_greet.py", greetTest)
 	result := w.scan()
@@ -100,24 +102,25 @@ func TestRescansGiveWhatAFirstScanGives(t *testing.T) {
 		words := strings.Fields(choices)
 		return words[random.IntN(len(words))]
 	}
-	view := func(w workshop) []string {
-		return slices.Concat(each(w.findings(""), func(f grove.Finding) string { return f.Key + f.Summary }),
+	view := func(w testStore) []string {
+		findings := each(w.findings(""), func(f grove.Finding) string { return fmt.Sprint(f.Key, f.Summary, f.Evidence.NearestTest) })
+		return slices.Concat(slices.Sorted(slices.Values(findings)),
 			each(w.items(grove.BlueprintFilter{}), func(i grove.Item) string { return i.Layer + i.SourcePath + i.Title }))
 	}
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	for round := range 25 {
 		verb, noun, name := pick("encrypts parses renders uploads"), pick("invoice ledger avatar"), pick("a b c")
 		files := [][2]string{
 			{"docs/" + name + ".md", fmt.Sprintf("It %s each %s.\n", verb, noun)},
 			{name + ".py", fmt.Sprintf("def %s_%s(): pass\n", verb, noun)},
-			{"test_" + name + ".py", fmt.Sprintf("def test_%s_%s(): pass\n", verb, noun)},
+			{"test_" + name + ".py", fmt.Sprintf("def test_%s_%s(): run()\n", verb, noun)},
 		}
 		file := files[random.IntN(len(files))]
 		if path := w.write(file[0], file[1]); random.IntN(4) == 0 {
 			check(os.Remove(path))
 		}
-		w.settle()
-		fresh := newWorkshop(t)
+		w.scanUntilCached()
+		fresh := newTestStore(t)
 		must(fresh.MoveProject(t.Context(), "p", w.root))
 		fresh.scan()
 		equal(t, fmt.Sprint("round ", round), view(w), view(fresh))
@@ -158,7 +161,7 @@ func TestAScanRefusesToHoldItsOwnStore(t *testing.T) {
 
 func TestAScanReplacesWhatItCannotTrust(t *testing.T) {
 	w := newTiny(t)
-	w.settle()
+	w.scanUntilCached()
 	db := must(sql.Open("sqlite", must(w.Status(t.Context())).DBPath))
 	defer db.Close()
 	must(db.Exec("UPDATE projects SET scanned_by = '0.0.1'"))

@@ -39,12 +39,19 @@ CREATE TABLE findings (
 	state      TEXT NOT NULL, -- open, resolved, or unknown while a cap may hide it
 	rank       INTEGER NOT NULL,
 	kind       TEXT NOT NULL,
-	summary    TEXT NOT NULL,
+	subject    TEXT NOT NULL, -- the summary, less the words that depend on the verdict
 	evidence   TEXT NOT NULL, -- JSON
 	map_key    TEXT NOT NULL,
-	created_at TEXT NOT NULL
+	created_at TEXT NOT NULL,
+	same_as    INTEGER, -- for a second finding that an earlier format had about one sentence: the one that stays
+	verdict    TEXT NOT NULL DEFAULT 'unchecked',
+	judgement  TEXT, -- JSON: who gave the verdict, and why
+	basis      TEXT, -- JSON: the digests of what the verdict was given on
+	reopened   TEXT NOT NULL DEFAULT '',
+	given_to   TEXT, -- JSON: the judge that has the card
+	given_at   TEXT NOT NULL DEFAULT ''
 );
-CREATE INDEX findings_in_order ON findings (project_id, state, rank, kind);
+CREATE INDEX findings_in_order ON findings (project_id, state, verdict, rank, kind);
 
 CREATE TABLE knowledge (
 	id         INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -77,9 +84,18 @@ CREATE TABLE work_items (
 	created_at TEXT NOT NULL,
 	updated_at TEXT NOT NULL,
 	plan       TEXT NOT NULL,
-	notes      TEXT NOT NULL
+	notes      TEXT NOT NULL,
+	revision   INTEGER NOT NULL DEFAULT 1,
+	priority   INTEGER NOT NULL DEFAULT 0,
+	holder     TEXT -- JSON: who has it in progress
 );
 CREATE INDEX work_of_project ON work_items (project_id);
+
+CREATE TABLE work_waits (
+	work_item_id INTEGER NOT NULL REFERENCES work_items ON DELETE CASCADE,
+	waits_for    INTEGER NOT NULL REFERENCES work_items ON DELETE CASCADE,
+	PRIMARY KEY (work_item_id, waits_for)
+);
 
 CREATE TABLE work_events (
 	id           INTEGER PRIMARY KEY,

@@ -13,7 +13,7 @@ func keys(hits grove.Hits) string {
 }
 
 func TestSearch(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	w.note("p", "retries", "Failed calls", "Each client has a retryBudget of three. See parseHTTPHeader and max_idle_conns.")
 	w.note("p", "money", "Budget", "What we spend on the deployment, billed through GitHub.")
 	w.note("p", "ops", "On call", "Deploys happen on Tuesdays. Mind the budget, the pager and the WebSockets at the café.")
@@ -52,7 +52,7 @@ func TestSearch(t *testing.T) {
 }
 
 func TestSearchSeesTheLatestRevisionsOfOneScope(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	must(w.CreateProject(t.Context(), "q", t.TempDir(), nil))
 	w.note("p", "a", "T", "heron egret")
 	w.note("p", "a", "T", "heron")
@@ -79,14 +79,14 @@ func TestSnippets(t *testing.T) {
 		{filler, "title", strings.Repeat("la ", 23) + "la…"},
 		{"heron " + strings.Repeat("é", 1000), "heron", "[heron] " + strings.Repeat("é", 296) + "…"},
 	} {
-		w := newWorkshop(t)
+		w := newTestStore(t)
 		w.note("", "k", "Title", test.body)
 		equal(t, test.query, must(w.Search(t.Context(), "", test.query, all)).Items[0].Snippet, test.want)
 	}
 }
 
 func TestAnyQueryFindsTheNoteThatHoldsIt(t *testing.T) {
-	w := newWorkshop(t)
+	w := newTestStore(t)
 	pieces := []string{`"`, "'", "*", "(", ")", "-", "+", "^", ":", "{", "\\", "\x00", " ", " ", "AND", "OR", "NEAR", "title", "URLs", "x", "9", "É", "ß", "ﬁ", "＂", "\u0301", "½", "重", "ー", "🌳", "ǅ", "İ", "ﷺ"}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
@@ -99,5 +99,18 @@ func TestAnyQueryFindsTheNoteThatHoldsIt(t *testing.T) {
 		if got := keys(hits); err != nil || got != "all: k" {
 			t.Fatalf("%q: %s, %v", query, got, err)
 		}
+	}
+}
+
+// The memory that FTS5 needs grows with each term of the expression, so repeats must not reach it.
+func TestARepeatedWordCostsNoMoreThanOne(t *testing.T) {
+	w := newTestStore(t)
+	w.note("", "k", "T", "heron heron")
+	for _, joint := range []string{" ", "-", "s ", "* ", "_heron "} {
+		query := strings.Repeat("heron"+joint, 40)
+		if count := strings.Count(grove.Expression(query), "heron"); count > 10 {
+			t.Errorf("joined by %q, the expression has the word %d times", joint, count)
+		}
+		equal(t, query, keys(must(w.Search(t.Context(), "", query, all))), "all: k")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
 	"agent-intercom/internal/sqlite"
 )
@@ -27,13 +28,10 @@ type source struct {
 	firstItem int64
 }
 
-// wholeFile is the index of the item that stands for a module or a test file.
-const wholeFile = -1
-
 // items yields the index and the layer of each of the source's blueprint items. A map's block can be in two layers.
 func (s *source) items() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for i := wholeFile; i < len(s.Items); i++ {
+		for i := gaps.WholeFile; i < len(s.Items); i++ {
 			for _, layer := range s.layersOf(i) {
 				if !yield(i, layer) {
 					return
@@ -45,11 +43,11 @@ func (s *source) items() iter.Seq2[int, string] {
 
 func (s *source) layersOf(index int) []string {
 	switch {
-	case s.Role == scan.RoleTest, index != wholeFile && s.Items[index].Kind == scan.KindTest:
+	case s.Role == scan.RoleTest, index != gaps.WholeFile && s.Items[index].Kind == scan.KindTest:
 		return layers[2:]
 	case s.Role == scan.RoleModule:
 		return layers[1:2]
-	case index == wholeFile:
+	case index == gaps.WholeFile:
 		return nil
 	case s.Role == scan.RoleDoc:
 		return layers[:1]
@@ -68,7 +66,7 @@ func (s *source) itemID(index int, layer string) int64 {
 	if s.Role == scan.RoleMap && layer == actual {
 		index += len(s.Items)
 	}
-	return s.firstItem + int64(index-wholeFile)
+	return s.firstItem + int64(index-gaps.WholeFile)
 }
 
 func (s *source) countItems() Counts {
@@ -117,8 +115,11 @@ func (s *source) Scan(content any) error {
 	data, _ := content.([]byte)
 	if s.mapKey != "" {
 		_, s.File = scan.Map(s.Path, data)
-	} else if path := s.Path; s.UnmarshalBinary(data) != nil {
-		return fail(IO, "the stored scan of %s cannot be read; scan the project again with --fresh", path)
+		return nil
+	}
+	path := s.Path
+	if s.UnmarshalBinary(data) != nil {
+		return failWith(ScanAfresh, IO, "the stored scan of %s cannot be read", path)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package grove
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -155,39 +156,62 @@ const stopWords = " a about am an and any are as at be been but by can could did
 	" is it its me my no not of on or our s should so t than that the their then there these they this to us was we were what when" +
 	" where which who why will with would you your "
 
+// FTS5 loads every position of a term each time that a query has it. So a query has each expression once, and
+// a word with a part that has been used more often than this is looked for as its parts, in any order.
+const mostRepeats = 3
+
 func parseQuery(text string) query {
 	var q query
+	uses := map[term]int{}
 	for field := range strings.FieldsSeq(text) {
 		var parts []term
 		joined, starred := "", false
-		add := func(folded string) term {
-			t := term{folded, starred}
-			if !starred {
-				t.text = stem(folded)
-			}
-			q.terms = append(q.terms, t)
-			if starred || !strings.Contains(stopWords, " "+folded+" ") {
-				q.telling = append(q.telling, t)
-			}
-			return t
-		}
 		for at := range words(field) {
 			if folded := fold(field[at.start:at.end]); folded != "" {
-				joined, starred = joined+folded, strings.Trim(field[at.end:], `"').,?`) == "*"
-				parts = append(parts, add(folded))
+				joined += folded
+				starred = strings.Trim(field[at.end:], `"').,?`) == "*"
+				parts = append(parts, q.addTerm(folded, starred))
 			}
+		}
+		isRepetitive := false
+		for _, part := range parts {
+			uses[part]++
+			isRepetitive = isRepetitive || uses[part] > mostRepeats
 		}
 		switch {
 		case len(parts) == 1:
-			q.all = append(q.all, phrase(parts...))
+			q.all = appendOnce(q.all, phrase(parts...))
+		case isRepetitive:
+			for _, part := range parts {
+				q.all = appendOnce(q.all, phrase(part))
+			}
 		case len(parts) > 1:
-			q.all = append(q.all, "("+phrase(parts...)+" OR "+phrase(add(joined))+")")
+			q.all = appendOnce(q.all, "("+phrase(parts...)+" OR "+phrase(q.addTerm(joined, starred))+")")
 		}
 	}
 	if len(q.telling) == 0 {
 		q.telling = q.terms
 	}
 	return q
+}
+
+func (q *query) addTerm(folded string, isPrefix bool) term {
+	t := term{folded, isPrefix}
+	if !isPrefix {
+		t.text = stem(folded)
+	}
+	q.terms = appendOnce(q.terms, t)
+	if isPrefix || !strings.Contains(stopWords, " "+folded+" ") {
+		q.telling = appendOnce(q.telling, t)
+	}
+	return t
+}
+
+func appendOnce[T comparable](list []T, value T) []T {
+	if slices.Contains(list, value) {
+		return list
+	}
+	return append(list, value)
 }
 
 // hit returns the index of the telling term that word matches, or -1.

@@ -1,7 +1,6 @@
 package grove
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,7 +15,9 @@ import (
 )
 
 // statuses may follow each other in any order.
-var statuses = []string{"ready", "in_progress", "review", "done", "blocked"}
+var statuses = []string{"ready", inProgress, "review", "done", "blocked"}
+
+const inProgress = "in_progress"
 
 // WorkItem is a unit of work. Lists leave out its History.
 type WorkItem struct {
@@ -31,6 +32,15 @@ type WorkItem struct {
 	Author    *string `json:"author"`
 	CreatedAt string  `json:"created_at"`
 	UpdatedAt string  `json:"updated_at"`
+	Revision  int     `json:"revision"`
+	Priority  int     `json:"priority"` // the highest is taken first
+	// Holder is who has the item in progress. Once the holder has gone, anyone may take it.
+	Holder     *string `json:"holder,omitempty"`
+	HolderGone bool    `json:"holder_gone,omitempty"`
+	holder     *Caller
+	// WaitsFor are the items that must be done first, and WaitingFor those of them that are not yet.
+	WaitsFor   []int64 `json:"waits_for,omitempty"`
+	WaitingFor []int64 `json:"waiting_for,omitempty"`
 	// Refs are the findings that the title, plan or notes name, as "finding:ID" or "finding:KEY".
 	Refs    []string `json:"refs"`
 	History []Event  `json:"history,omitempty"`
@@ -38,12 +48,27 @@ type WorkItem struct {
 	More string `json:"more,omitempty"`
 }
 
+const waitingFor = `(SELECT json_group_array(waits_for) FROM work_waits JOIN work_items other ON other.id = waits_for
+	WHERE work_item_id = work_items.id AND other.status != 'done')`
+
 const workColumns = `id, (SELECT name FROM projects WHERE id = project_id), project_id, title, issue_url, status, plan, notes,
-	author, created_at, updated_at, refs`
+	author, created_at, updated_at, refs, revision, priority, holder,
+	(SELECT json_group_array(waits_for) FROM work_waits WHERE work_item_id = work_items.id), ` + waitingFor
 
 func (w *WorkItem) fields() []any {
 	return []any{&w.ID, &w.Project, &w.ProjectID, &w.Title, &w.IssueURL, &w.Status, &w.Plan, &w.Notes,
-		&w.Author, &w.CreatedAt, &w.UpdatedAt, asJSON{&w.Refs}}
+		&w.Author, &w.CreatedAt, &w.UpdatedAt, asJSON{&w.Refs}, &w.Revision, &w.Priority, holderOf{w}, asJSON{&w.WaitsFor}, asJSON{&w.WaitingFor}}
+}
+
+// holderOf scans the holder of a work item, and looks whether it is still there.
+type holderOf struct{ *WorkItem }
+
+func (w holderOf) Scan(source any) error {
+	err := asJSON{&w.holder}.Scan(source)
+	if w.holder != nil {
+		w.Holder, w.HolderGone = &w.holder.Name, w.holder.isGone()
+	}
+	return err
 }
 
 var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bfinding:([0-9a-f]{12}(#\d+)?|\d+)\b`) })
@@ -60,7 +85,7 @@ type Event struct {
 	Author    *string `json:"author"`
 	OldStatus *string `json:"old_status"`
 	NewStatus *string `json:"new_status"`
-	// Changed names the texts that were replaced.
+	// Changed names what was replaced, other than the status.
 	Changed []string `json:"changed,omitempty"`
 	Note    string   `json:"note"`
 }
@@ -104,7 +129,11 @@ func addEvent(ctx context.Context, tx *sql.Tx, id int64, e Event, replaced ...st
 }
 
 // NewWork is a work item to be created. IssueURL is kept as text and never fetched.
-type NewWork struct{ Project, Title, Plan, IssueURL, Author string }
+type NewWork struct {
+	Project, Title, Plan, IssueURL, Author string
+	Priority                               int
+	WaitsFor                               []int64
+}
 
 // CreateWork adds a work item that is ready.
 func (s *Store) CreateWork(ctx context.Context, w NewWork) (WorkItem, error) {
@@ -117,10 +146,16 @@ func (s *Store) CreateWork(ctx context.Context, w NewWork) (WorkItem, error) {
 	}
 	return write(ctx, s, inProject(ctx, w.Project, func(tx *sql.Tx, p Project) (WorkItem, error) {
 		event := Event{CreatedAt: now(), Author: &w.Author, NewStatus: new("ready")}
-		id, err := one[int64](ctx, tx, `INSERT INTO work_items (project_id, title, issue_url, status, plan, notes, refs, author, created_at, updated_at)
-			VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, '', ?6, nullif(?7, ''), ?8, ?8) RETURNING id`,
-			p.ID, strings.TrimSpace(w.Title), w.IssueURL, event.NewStatus, w.Plan, asJSON{refsIn(w.Title, w.Plan)}, w.Author, event.CreatedAt)
+		id, err := one[int64](ctx, tx, `INSERT INTO work_items (project_id, title, issue_url, status, plan, notes, refs, author, created_at, updated_at, priority)
+			VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, '', ?6, nullif(?7, ''), ?8, ?8, ?9) RETURNING id`,
+			p.ID, strings.TrimSpace(w.Title), w.IssueURL, event.NewStatus, w.Plan, asJSON{refsIn(w.Title, w.Plan)}, w.Author, event.CreatedAt, w.Priority)
 		if err != nil {
+			return WorkItem{}, err
+		}
+		if err := setWaits(ctx, tx, id, w.WaitsFor); err != nil {
+			return WorkItem{}, err
+		}
+		if err := checkClaims(ctx, tx, p.ID, id, nil); err != nil {
 			return WorkItem{}, err
 		}
 		return addEvent(ctx, tx, id, event)
@@ -140,54 +175,13 @@ type WorkPage struct {
 
 // WorkItems lists a project's work items by id: all of them, or those in one status.
 func (s *Store) WorkItems(ctx context.Context, project, status string, paging Paging) (WorkPage, error) {
-	if err := checkChoice("status", status, statuses); status != "" && err != nil {
+	if err := checkFilter("status", status, statuses); err != nil {
 		return WorkPage{}, err
 	}
 	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (WorkPage, error) {
 		page, err := selectPage(ctx, tx, paging, (*WorkItem).fields, workColumns, "FROM work_items WHERE project_id = ? AND ? IN ('', status)", "id", p.ID, status)
 		return WorkPage{page, p.Name}, err
 	}))
-}
-
-// WorkChange replaces the fields that are not nil. Note is added to the history.
-type WorkChange struct {
-	ID                         int64
-	Status, Title, Plan, Notes *string
-	Note, Author               string
-}
-
-// UpdateWork changes a work item and records that in its history.
-func (s *Store) UpdateWork(ctx context.Context, c WorkChange) (WorkItem, error) {
-	if cmp.Or(c.Status, c.Title, c.Plan, c.Notes) == nil && strings.TrimSpace(c.Note) == "" {
-		return WorkItem{}, fail(Invalid, "nothing to update; give at least one of status, title, plan, notes and note")
-	}
-	return write(ctx, s, func(tx *sql.Tx) (WorkItem, error) {
-		w, err := findWork(ctx, tx, c.ID)
-		if err != nil {
-			return w, err
-		}
-		event := Event{CreatedAt: now(), Author: &c.Author, OldStatus: &w.Status, NewStatus: cmp.Or(c.Status, &w.Status), Note: c.Note}
-		var replaced []string
-		replace := func(name, old string, text *string) string {
-			if text == nil || *text == old {
-				return old
-			}
-			event.Changed, replaced = append(event.Changed, name), append(replaced, old)
-			return *text
-		}
-		title, plan, notes := replace("title", w.Title, c.Title), replace("plan", w.Plan, c.Plan), replace("notes", w.Notes, c.Notes)
-		err = errors.Join(checkChoice("status", *event.NewStatus, statuses), checkTitle(title), checkText("plan", plan),
-			checkText("notes", notes), checkText("note", c.Note), checkLength("author", c.Author, maxName))
-		if err != nil {
-			return w, err
-		}
-		err = exec(ctx, tx, "UPDATE work_items SET status = ?, title = ?, plan = ?, notes = ?, refs = ?, updated_at = ? WHERE id = ?",
-			event.NewStatus, strings.TrimSpace(title), plan, notes, asJSON{refsIn(title, plan, notes)}, event.CreatedAt, c.ID)
-		if err != nil {
-			return w, err
-		}
-		return addEvent(ctx, tx, c.ID, event, replaced...)
-	})
 }
 
 // RemoveWork removes a work item and its history. Its id is never used again.

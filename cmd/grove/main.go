@@ -55,6 +55,14 @@ func (a *app) print(outcome grove.Envelope) (err error) {
 	return err
 }
 
+var remedies = grove.Wording{
+	grove.ChooseHome:   "GROVE_HOME or --home chooses another data directory",
+	grove.MoveRoot:     "restore it, or run: grove project move NAME --root PATH",
+	grove.ScanAfresh:   "scan the project again with --fresh",
+	grove.ForceRemoval: "export it, then remove it with --force",
+	grove.ForceUpdate:  "--force changes it all the same",
+}
+
 func invalid(format string, args ...any) error {
 	return &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf(format, args...)}
 }
@@ -62,11 +70,12 @@ func invalid(format string, args ...any) error {
 func (a *app) root() *cobra.Command {
 	root := group("grove", "A map of each codebase, notes and work items, shared by your agents",
 		a.command("status", "Show the version and the data directory", func(c call) (any, error) { return c.store.Status(c) }),
-		a.project(), a.scan(), a.blueprint(), a.gaps(), a.ingestMap(), a.knowledge(), a.search(), a.work(),
-		a.command("recommend NAME", "Suggest the next step", func(c call) (any, error) { return c.store.Recommend(c, c.args[0]) }),
+		a.project(), a.scan(), a.blueprint(), a.gaps(), a.judge(), a.ingestMap(), a.knowledge(), a.search(), a.work(),
+		a.command("recommend [NAME]", "Suggest the next step", func(c call) (any, error) { return c.store.Recommend(c, c.args[0]) }),
 		a.export(), a.mcp())
 	root.Version, root.SilenceErrors, root.SilenceUsage = version.Number, true, true
-	root.Example = "  grove project create app --root .\n  grove scan app\n  grove gaps app --text"
+	root.Example = "  grove project create app --root .\n  grove scan\n  grove judge --text"
+	root.Long = root.Short + ".\nA project's NAME in brackets may be left out for the project that holds the current folder."
 	root.PersistentFlags().StringVar(&a.home, "home", "", "the data directory (default $GROVE_HOME, or ~/.grove)")
 	root.PersistentFlags().BoolVar(&a.text, "text", false, "print plain text instead of the JSON envelope")
 	return root
@@ -95,7 +104,7 @@ type call struct {
 	args  []string
 }
 
-// command takes the arguments that use names; those in brackets may be left out, and are then empty.
+// command takes the arguments that use names; the first may be in brackets, and is then empty if it is left out.
 func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Command {
 	names := strings.Fields(use)[1:]
 	return &cobra.Command{Use: use, Short: short, RunE: func(command *cobra.Command, args []string) error {
@@ -103,15 +112,15 @@ func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Com
 		case len(args) > len(names):
 			return fmt.Errorf("unexpected argument %.60q; quote text that has spaces", args[len(names)])
 		case len(args) < len(names)-strings.Count(use, "["):
-			return fmt.Errorf("%s is missing", names[len(args)])
+			return fmt.Errorf("%s is missing", names[len(args)+strings.Count(use, "[")])
 		}
 		store, err := grove.Open(command.Context(), a.home)
 		var data any
 		if err == nil {
 			defer store.Close()
-			data, err = run(call{command.Context(), store, append(args, make([]string, len(names)-len(args))...)})
+			data, err = run(call{command.Context(), store, append(make([]string, len(names)-len(args)), args...)})
 		}
-		a.outcome = new(grove.Wrap(data, err))
+		a.outcome = new(remedies.Wrap(data, err))
 		return nil
 	}}
 }
@@ -119,7 +128,7 @@ func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Com
 func (a *app) mcp() *cobra.Command {
 	return &cobra.Command{Use: "mcp", Short: "Serve the tools over MCP on standard input and output", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
-			if err := tools.Serve(command.Context(), a.home); err != nil {
+			if err := tools.Serve(command.Context(), a.home, session); err != nil {
 				fmt.Fprintln(os.Stderr, "grove:", err)
 				a.failed = true
 			}
@@ -134,11 +143,6 @@ func requiredFlag(command *cobra.Command, value *string, name, usage string) {
 func pagingFlags(command *cobra.Command, paging *grove.Paging) *cobra.Command {
 	command.Flags().IntVar(&paging.Limit, "limit", grove.DefaultLimit, "how many to list, at most "+strconv.Itoa(grove.MaxLimit))
 	command.Flags().IntVar(&paging.Offset, "offset", 0, "how many to pass over")
-	return command
-}
-
-func authorFlag(command *cobra.Command, author *string) *cobra.Command {
-	command.Flags().StringVar(author, "author", grove.Author("", os.Getenv("USER")), "who to credit; GROVE_AUTHOR sets the default")
 	return command
 }
 

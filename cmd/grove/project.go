@@ -21,11 +21,11 @@ func (a *app) project() *cobra.Command {
 	requiredFlag(move, &root, "root", "the folder's new path")
 
 	remove := a.command("remove NAME", "Forget a project; its folder is not touched", func(c call) (any, error) { return c.store.RemoveProject(c, c.args[0], force) })
-	remove.Flags().BoolVar(&force, "force", false, "remove its notes and work items too")
+	remove.Flags().BoolVar(&force, "force", false, "remove its notes, work items and verdicts too")
 
 	return group("project", "Create, list, rename and remove projects", create,
 		pagingFlags(a.command("list", "List the projects", func(c call) (any, error) { return c.store.Projects(c, paging) }), &paging),
-		a.command("get NAME", "Show a project and its counts", func(c call) (any, error) { return c.store.Project(c, c.args[0]) }),
+		a.command("get [NAME]", "Show a project and its counts", func(c call) (any, error) { return c.store.Project(c, c.args[0]) }),
 		a.command("rename NAME NEW_NAME", "Rename a project", func(c call) (any, error) { return c.store.RenameProject(c, c.args[0], c.args[1]) }),
 		move, remove)
 }

@@ -19,7 +19,7 @@ const clearLine = "\r\x1b[K"
 
 func (a *app) scan() *cobra.Command {
 	var options grove.ScanOptions
-	command := a.command("scan NAME", "Read a project and update its blueprint and findings", func(c call) (any, error) {
+	command := a.command("scan [NAME]", "Read a project and update its blueprint and findings", func(c call) (any, error) {
 		options.Exclude = slices.DeleteFunc(options.Exclude, func(pattern string) bool { return pattern == "" })
 		if term.IsTerminal(int(os.Stderr.Fd())) {
 			options.Progress = func(done, total int) { fmt.Fprintf(os.Stderr, "%sscanning: %d of %d files", clearLine, done, total) }
@@ -43,7 +43,7 @@ func (a *app) blueprint() *cobra.Command {
 		filter grove.BlueprintFilter
 		paging grove.Paging
 	)
-	command := a.command("blueprint NAME", "List what the docs declare, the code contains and the tests name",
+	command := a.command("blueprint [NAME]", "List what the docs declare, the code contains and the tests name",
 		func(c call) (any, error) { return c.store.Blueprint(c, c.args[0], filter, paging) })
 	command.Flags().StringVar(&filter.Layer, "layer", "", "declared, actual or tests")
 	command.Flags().StringVar(&filter.Query, "query", "", "part of a title, body or path, in any case")
@@ -54,17 +54,18 @@ func (a *app) blueprint() *cobra.Command {
 
 func (a *app) gaps() *cobra.Command {
 	var (
-		kind, query string
-		paging      grove.Paging
+		filter grove.GapFilter
+		paging grove.Paging
 	)
-	command := a.command("gaps NAME", "List the findings", func(c call) (any, error) { return c.store.Gaps(c, c.args[0], kind, query, paging) })
-	command.Flags().StringVar(&kind, "kind", "", "declared_untested, declared_unseen, actual_undocumented or map_untested")
-	command.Flags().StringVar(&query, "query", "", "part of a summary, in any case")
+	command := a.command("gaps [NAME]", "List the confirmed gaps, and then the unchecked findings", func(c call) (any, error) { return c.store.Gaps(c, c.args[0], filter, paging) })
+	command.Flags().StringVar(&filter.Kind, "kind", "", "declared_untested, declared_unseen, actual_undocumented or map_untested")
+	command.Flags().StringVar(&filter.Verdict, "verdict", "", "only those with this verdict, such as unchecked, untested or tested")
+	command.Flags().StringVar(&filter.Query, "query", "", "part of a summary, in any case")
 	return pagingFlags(command, &paging)
 }
 
 func (a *app) ingestMap() *cobra.Command {
 	var author string
-	return authorFlag(a.command("ingest-map NAME PATH", "Store a Markdown map, and seed items and findings from its labels",
-		func(c call) (any, error) { return c.store.IngestMap(c, c.args[0], c.args[1], author) }), &author)
+	return authorFlag(a.command("ingest-map [NAME] PATH", "Store a Markdown map, and seed items and findings from its labels",
+		func(c call) (any, error) { return c.store.IngestMap(c, c.args[0], c.args[1], caller(author).Name) }), &author)
 }

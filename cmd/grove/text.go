@@ -38,7 +38,7 @@ func (r *renderer) fields(indent string, record reflect.Value) {
 	for field, value := range record.Fields() {
 		name, omit, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
-		case name == "-", (omit != "" || field.Anonymous) && value.IsZero():
+		case name == "-", !field.IsExported(), (omit != "" || field.Anonymous) && value.IsZero():
 		case field.Anonymous:
 			r.fields(indent, reflect.Indirect(value))
 		default:
@@ -83,6 +83,9 @@ func entry(record any) string {
 	switch r := record.(type) {
 	case grove.Finding:
 		text := fmt.Sprintf("%d %s %s", r.ID, r.Kind, r.Summary)
+		if r.Judgement != nil {
+			return text + "\n" + r.Judgement.String()
+		}
 		if names := r.Evidence.UntestedNames; len(names) > 0 {
 			text += "\nin the code and in no test: " + strings.Join(names, ", ")
 		}
@@ -94,7 +97,11 @@ func entry(record any) string {
 	case grove.Project:
 		return fmt.Sprintf("%d %s %s", r.ID, r.Name, r.RootPath)
 	case grove.WorkItem:
-		return fmt.Sprintf("%d %s %s", r.ID, r.Status, r.Title)
+		return workEntry(r)
+	case grove.Card:
+		return cardEntry(r)
+	case grove.Refusal:
+		return fmt.Sprintf("%d %s", r.ID, r.Reason)
 	case grove.Hit:
 		return fmt.Sprintf("%d %s %s (%s)\n%s", r.ID, r.Key, r.Title, *cmp.Or(r.Project, new("workspace")), r.Snippet)
 	case scan.Skip:
@@ -102,6 +109,46 @@ func entry(record any) string {
 	default:
 		return fmt.Sprint(record)
 	}
+}
+
+func workEntry(item grove.WorkItem) string {
+	text := fmt.Sprintf("%d %s %s", item.ID, item.Status, item.Title)
+	if item.Priority != 0 {
+		text += fmt.Sprintf(" (priority %d)", item.Priority)
+	}
+	if item.HolderGone {
+		text += " (its holder " + *item.Holder + " has gone)"
+	} else if item.Holder != nil {
+		text += " (held by " + *item.Holder + ")"
+	}
+	if len(item.WaitingFor) > 0 {
+		text += fmt.Sprintf(" (waiting for %v)", item.WaitingFor)
+	}
+	return text
+}
+
+func cardEntry(card grove.Card) string {
+	lines := []string{fmt.Sprintf("%d %s", card.ID, card.At+card.Module)}
+	add := func(name, text string) {
+		if text != "" {
+			lines = append(lines, name+": "+text)
+		}
+	}
+	add("reopened", card.Reopened)
+	add("heading", card.Heading)
+	add("before", card.Before)
+	add("text", card.Text)
+	add("after", card.After)
+	for _, test := range card.Tests {
+		add("test", strings.Join(append([]string{test.Test}, test.Lines...), "\n  | "))
+	}
+	add("in_no_test", card.InNoTest)
+	add("not_in_code", card.NotInCode)
+	add("defines", card.Defines)
+	for _, doc := range card.Docs {
+		add("docs", doc)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func nearest(what string, near *gaps.Nearest) string {

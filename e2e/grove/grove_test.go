@@ -46,14 +46,14 @@ func TestTheFirstWalkOverMCP(t *testing.T) {
 	before := listing()
 
 	c := w.MCP("other-client", "grove", "mcp")
-	if tools := c.Tools(); len(tools) != 16 || w.Exists("~/.grove") {
+	if tools := c.Tools(); len(tools) != 17 || w.Exists("~/.grove") {
 		t.Errorf("%d tools; a data directory before the first call: %v", len(tools), w.Exists("~/.grove"))
 	}
 	call[any](c, "project_create", args{"name": "tiny", "root_path": "."})
 	call[any](c, "scan", args{"project": "tiny"})
 	found := call[grove.Gaps](c, "gaps", args{"project": "tiny"})
 	next := call[grove.Recommendation](c, "recommend_next", args{"project": "tiny"})
-	if found.Total != 1 || !strings.Contains(found.Items[0].Summary, "Greets a user by name.") || next.Finding.ID != 1 {
+	if found.Total != 2 || !strings.Contains(found.Items[0].Summary, "Greets a user by name.") || next.Finding.ID != 1 {
 		t.Fatalf("found %+v, and recommended %+v", found, next)
 	}
 
@@ -72,7 +72,7 @@ func TestTheFirstWalkOverMCP(t *testing.T) {
 		call[grove.Note](c, "knowledge_get", args{"key": "greet-plan", "revision": 1}).Body,
 		call[grove.WorkPage](c, "work_list", args{"project": "tiny", "status": "ready"}).Total,
 		work.Status, *work.Author, *work.IssueURL)
-	if want := "1 tiny 2 greet 3 greet-plan Call greet. 0 in_progress other-client https://example.com/1\n"; got != want {
+	if want := "1 tiny 2 greet 4 greet-plan Call greet. 0 in_progress other-client https://example.com/1\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 	if after := listing(); after != before {
@@ -126,9 +126,45 @@ func TestManyProcessesShareOneStore(t *testing.T) {
 	}
 	counts := shell[grove.ProjectDetail](w, "project", "get", "tiny").Counts
 	got := [...]int{created, shell[grove.Note](w, "knowledge", "get", "shared").Revision, shell[grove.Hits](w, "search", "heron").Total,
-		counts.WorkItems["ready"], counts.Items["tests"], counts.Findings["declared_untested"]}
-	if want := [...]int{1, processes * rounds, 1, processes * rounds, 2 + 2*rounds, 1}; got != want {
+		counts.WorkItems["ready"], counts.Items["tests"], counts.Unchecked["declared_untested"]}
+	if want := [...]int{1, processes * rounds, 1, processes * rounds, 2 + 2*rounds, 2}; got != want {
 		t.Errorf("projects, revisions, hits, work items, tests, findings: got %v, want %v", got, want)
+	}
+}
+
+func TestAgentsNeverTakeTheSameItemOrCard(t *testing.T) {
+	const agents = 4
+	w := tinyWorld(t)
+	w.Write("README.md", "It exports invoices. It imports ledgers. It renders avatars. It signs receipts.\n")
+	w.Run("grove", "project", "create", "tiny", "--root", ".")
+	var clients []*rig.Client
+	for range agents {
+		w.Run("grove", "work", "create", "--title", "T")
+		clients = append(clients, w.MCP("client", "grove", "mcp"))
+	}
+	var taking, judging []*rig.Pending
+	for _, c := range clients {
+		taking = append(taking, c.Start("grove_work_update", args{"next": true}))
+		judging = append(judging, c.Start("grove_judge", args{"limit": 1}))
+	}
+	holders, cards := map[int64]*rig.Client{}, map[int64]bool{}
+	for i, c := range clients {
+		var item envelope[grove.WorkItem]
+		var page envelope[grove.Cards]
+		taking[i].Into(&item)
+		judging[i].Into(&page)
+		holders[item.Data.ID], cards[page.Data.Cards[0].ID] = c, true
+	}
+	if len(holders) != agents || len(cards) != agents {
+		t.Fatalf("%d agents took %d items and %d cards", agents, len(holders), len(cards))
+	}
+	if result := holders[2].Start("grove_work_update", args{"id": 1, "notes": "mine"}).Result(); !strings.Contains(result.Text, `"conflict"`) {
+		t.Errorf("a write to another's item gave %s", result.Text)
+	}
+	holders[1].Close()
+	w.Until("the holder to have gone", func() bool { return shell[grove.WorkItem](w, "work", "get", "1").HolderGone })
+	if item := call[grove.WorkItem](holders[2], "work_update", args{"next": true}); item.ID != 1 {
+		t.Errorf("the next item is %+v", item)
 	}
 }
 

@@ -65,10 +65,16 @@ func TestAgentsInBothHostsShareGroveThroughThePlugin(t *testing.T) {
 	var hits envelope[grove.Hits]
 	w.Check(claude.Await(model.After("grove_knowledge_search")).Decode(&hits))
 	w.Check(claude.Await(model.After("grove_recommend_next")).Decode(&advice))
-	history := shell[grove.WorkItem](w, "work", "get", "1").History
-	got := fmt.Sprintln(hits.Data.Items[0].Key, advice.Data.Action, *history[0].Author, *history[1].Author)
-	if want := "style start_work_item grok-shell-grove claude-code\n"; got != want {
+	item := shell[grove.WorkItem](w, "work", "get", "1")
+	history := item.History
+	got := fmt.Sprintln(hits.Data.Items[0].Key, advice.Data.Action, *item.Holder == *history[1].Author, item.HolderGone)
+	if want := "style start_work_item true false\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
+	}
+	// The authors are the sessions' addresses.
+	if peers := w.Run("agent-intercom", "list", "--json"); *history[0].Author == *history[1].Author ||
+		!strings.Contains(peers, `"id":"`+*history[0].Author+`"`) || !strings.Contains(peers, `"id":"`+*history[1].Author+`"`) {
+		t.Errorf("the authors are %s and %s, and the peers %s", *history[0].Author, *history[1].Author, peers)
 	}
 
 	for _, session := range []*rig.Session{grok, claude} {

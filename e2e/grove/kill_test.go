@@ -47,8 +47,8 @@ func TestTheNextScanClearsUpAfterAKilledOne(t *testing.T) {
 	w.Check(scan.Process.Kill())
 	_ = scan.Wait() // It was killed.
 	w.Check(os.Remove(w.Path("~/slow/git")))
-	found := shell[grove.ScanResult](w, "scan", "tiny").Findings
-	if left := w.Run("find", w.Path("~/.grove"), "-mindepth", "1", "-type", "d"); left != "" || found["declared_untested"] != 1 {
+	found := shell[grove.ScanResult](w, "scan", "tiny").Unchecked
+	if left := w.Run("find", w.Path("~/.grove"), "-mindepth", "1", "-type", "d"); left != "" || found["declared_untested"] != 2 {
 		t.Errorf("it found %v, and left these folders: %s", found, left)
 	}
 }

@@ -1,5 +1,6 @@
-// Package gaps finds where a project's documents, code and tests disagree. It compares words, so a finding is a
-// place to look and never a verdict.
+// Package gaps finds what a judge needs to tell whether a project's documents, code and tests agree: for each sentence
+// of the documents the nearest tests, and the modules that the documents seem to leave out. It only compares words,
+// so it decides nothing itself.
 package gaps
 
 import (
@@ -12,7 +13,7 @@ import (
 	"agent-intercom/grove/scan"
 )
 
-// The kinds of finding, in the order in which Find returns them.
+// The kinds of finding. Only a verdict makes a finding DeclaredUnseen.
 const (
 	DeclaredUntested   = "declared_untested"
 	DeclaredUnseen     = "declared_unseen"
@@ -20,28 +21,35 @@ const (
 	MapUntested        = "map_untested"
 )
 
-// UndocumentedCap is the most findings of kind ActualUndocumented that Find returns.
+// UndocumentedCap is the most modules that wait for a verdict at one time.
 const UndocumentedCap = 25
 
-// Finding is one disagreement.
-type Finding struct {
-	Key      string // 12 hex digits from the kind, path and words, so it survives moved lines; repeats end in #2, #3
-	Kind     string
-	Summary  string
-	Evidence Evidence
-	File     int // the subject's index in the files given to Find
-	Item     int // its index in that file's Items, or -1 for a whole module
+// WholeFile is the index of the item that stands for a module or a test file.
+const WholeFile = -1
+
+// Place is an item of one of the files that were given to Index.
+type Place struct {
+	File int
+	Item int // the index in that file's Items, or WholeFile
 }
 
-// Evidence lets a reader judge a finding. Fields that do not apply to its kind are left out.
+// Finding is a sentence, a module or a block of a map that may be a gap.
+type Finding struct {
+	Place
+	Key      string // 12 hex digits from the kind, path and words, so it survives moved lines; repeats end in #2, #3
+	Repeated bool   // its file has the same words more than once
+	Kind     string
+	Subject  string // the quoted text and where it stands, or the module's path
+	Rank     int    // lower for a likelier gap
+	Evidence Evidence
+}
+
+// Evidence says where a finding comes from. Fields that do not apply to its kind are left out.
 type Evidence struct {
 	SourcePath    string   `json:"source_path,omitempty"`
 	SourceLine    int      `json:"source_line,omitempty"`
-	Tokens        []string `json:"tokens,omitempty"` // the claim's words, weightiest first
 	Class         string   `json:"class,omitempty"`
 	ClassReason   string   `json:"class_reason,omitempty"`
-	SeenInActual  *bool    `json:"seen_in_actual,omitempty"` // set for DeclaredUntested
-	ActualTokens  []string `json:"actual_tokens,omitempty"`  // those of Tokens that the nearest module has
 	UntestedNames []string `json:"untested_names,omitempty"` // its options and identifiers that the code has and no test does
 	Paths         []string `json:"paths,omitempty"`
 	Heading       string   `json:"heading,omitempty"`
@@ -52,12 +60,11 @@ type Evidence struct {
 	NearestSymbol *Nearest `json:"nearest_symbol,omitempty"`
 }
 
-// Nearest is the test or symbol that comes closest to a claim.
+// Nearest is the test or symbol that comes closest to a sentence.
 type Nearest struct {
-	Name   string   `json:"name"`
-	Path   string   `json:"path"`
-	Line   int      `json:"line,omitempty"`
-	Shared []string `json:"shared"` // the claim's words that it has
+	Name string `json:"name"`
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
 }
 
 // Notes count what produced no finding.
@@ -70,43 +77,88 @@ type Notes struct {
 	DeclaredSkippedWhy     string         `json:"declared_skipped_why"`
 }
 
-// Find compares the files of one project, its maps included. None may be Unchanged: load those from the cache.
-// It does not change them. Claims are listed behaviours before limits, then likeliest first; modules shallowest first.
-func Find(files []scan.File) ([]Finding, Notes) {
+// Findings returns the sentences, the modules and the blocks of maps, each kind with the likeliest gaps first.
+// A module whose key isJudged does not count against the cap.
+func (p *Project) Findings(isJudged func(key string) bool) ([]Finding, Notes) {
 	notes := Notes{
 		UndocumentedCap:    UndocumentedCap,
-		DeclaredSkipped:    map[string]int{scan.ClassSetup: 0, scan.ClassProse: 0},
-		DeclaredSkippedWhy: "setup and prose sentences promise no behaviour",
+		DeclaredSkipped:    p.skipped,
+		DeclaredSkippedWhy: "changelogs, and what is said of samples and tools, promise nothing of the project as it is",
 	}
-	p := newProject(files, &notes)
-	claims := p.declared()
-	modules := p.undocumented()
-	assignKeys(modules, files)
-	shown := min(len(modules), UndocumentedCap)
-	notes.UndocumentedCandidates, notes.UndocumentedOmitted = len(modules), len(modules)-shown
-	for _, f := range modules[shown:] {
-		notes.OmittedKeys = append(notes.OmittedKeys, f.Key)
+	findings, waiting := p.keyed(p.sentenceFindings()), 0
+	for _, module := range p.keyed(p.moduleFindings()) {
+		notes.UndocumentedCandidates++
+		switch {
+		case isJudged(module.Key):
+			findings = append(findings, module)
+		case waiting < UndocumentedCap:
+			findings = append(findings, module)
+			waiting++
+		default:
+			notes.OmittedKeys = append(notes.OmittedKeys, module.Key)
+		}
 	}
-	findings := slices.Concat(claims, modules[:shown], p.markedUntested())
-	assignKeys(findings, files)
-	return findings, notes
+	notes.UndocumentedOmitted = len(notes.OmittedKeys)
+	return append(findings, p.keyed(p.mapFindings())...), notes
 }
 
-func isSeparator(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
-
-func assignKeys(findings []Finding, files []scan.File) {
-	repeats := map[string]int{}
+// keyed gives keys to findings that are in the order of their files, and then sorts them by rank.
+func (p *Project) keyed(findings []Finding) []Finding {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
+	repeats := map[string][]int{}
 	for i := range findings {
 		f := &findings[i]
-		subject := []string{f.Kind, files[f.File].Path}
-		if f.Item >= 0 {
-			subject = append(subject, strings.FieldsFunc(strings.ToLower(files[f.File].Items[f.Item].Name), isSeparator)...)
+		subject := []string{f.Kind, p.files[f.File].Path}
+		if f.Item != WholeFile {
+			subject = append(subject, strings.FieldsFunc(strings.ToLower(p.item(f.Place).Name), isSeparator)...)
 		}
 		sum := sha256.Sum256([]byte(strings.Join(subject, "\x00")))
 		key := fmt.Sprintf("%x", sum[:6])
 		f.Key = key
-		if repeats[key]++; repeats[key] > 1 {
-			f.Key = fmt.Sprintf("%s#%d", key, repeats[key])
+		if earlier := repeats[key]; len(earlier) > 0 {
+			f.Key = fmt.Sprintf("%s#%d", key, len(earlier)+1)
+			f.Repeated, findings[earlier[0]].Repeated = true, true
+		}
+		repeats[key] = append(repeats[key], i)
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Rank - b.Rank })
+	return findings
+}
+
+func (p *Project) mapFindings() (findings []Finding) {
+	for _, f := range p.order {
+		file := &p.files[f]
+		for i := range file.Items {
+			if item := &file.Items[i]; slices.Contains(item.Labels, scan.LabelUntested) {
+				findings = append(findings, Finding{
+					Kind: MapUntested, Place: Place{f, i}, Subject: p.quote(Place{f, i}),
+					Evidence: Evidence{SourcePath: file.Path, SourceLine: item.Line, Heading: item.Parent, Labels: item.Labels, Text: item.Name},
+				})
+			}
 		}
 	}
+	return findings
+}
+
+func (p *Project) quote(at Place) string {
+	return `"` + shorten(p.item(at).Name, 160) + `" (` + p.location(at) + ")"
+}
+
+// location gives a place as path:line.
+func (p *Project) location(at Place) string {
+	if at.Item == WholeFile {
+		return p.files[at.File].Path
+	}
+	return fmt.Sprintf("%s:%d", p.files[at.File].Path, p.item(at).Line)
+}
+
+// shorten cuts text to limit characters, and marks the cut.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
 }

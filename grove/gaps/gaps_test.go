@@ -42,10 +42,27 @@ func (files tree) with(name, text string) tree {
 	return changed
 }
 
-func (files tree) find(t *testing.T) []gaps.Finding {
+func find(files []scan.File) ([]gaps.Finding, gaps.Notes) {
+	return gaps.Index(files).Findings(func(string) bool { return false })
+}
+
+// sentences returns the findings about sentences.
+func (files tree) sentences(t *testing.T) []gaps.Finding {
 	t.Helper()
-	findings, _ := gaps.Find(files.scan(t))
-	return findings
+	findings, _ := find(files.scan(t))
+	return slices.DeleteFunc(findings, func(f gaps.Finding) bool { return f.Kind != gaps.DeclaredUntested })
+}
+
+// card returns that of the sentence that has text.
+func (files tree) card(t *testing.T, text string) gaps.Card {
+	t.Helper()
+	project := gaps.Index(files.scan(t))
+	findings, _ := project.Findings(func(string) bool { return false })
+	at := slices.IndexFunc(findings, func(f gaps.Finding) bool { return strings.Contains(f.Subject, text) })
+	if at < 0 {
+		t.Fatalf("%q has no card", text)
+	}
+	return project.Card(findings[at], func(path string) []string { return strings.Split(files[path], "\n") })
 }
 
 var shop = tree{
@@ -54,57 +71,45 @@ var shop = tree{
 	"tests/test_a.py": "def test_create_user_by_name():\n    create_user('x')\ndef test_two():\n    refund_order(cancelled_order)\n    ship(o, dry_run=True)\n    main('-w')\n",
 }
 
-func TestClaims(t *testing.T) {
-	const untested, unseen = gaps.DeclaredUntested, gaps.DeclaredUnseen
-	for _, c := range []struct {
-		why, text string
-		want      []string
-	}{
-		{"a test's name says it", "Creates a user by name.", nil},
-		{"a test's body says it", "Cancelled orders are refunded.", nil},
-		{"shared words do not hide the verb", "Deletes a user by name.", []string{untested}},
-		{"nor a feature that is not there", "Exports users as signed PDF reports.", []string{untested, unseen}},
-		{"nothing is shared", "Backups are encrypted with AES.", []string{untested, unseen}},
-		{"a test spells the option another way", "Pass `--dry-run` to see what would leave the warehouse.", nil},
-		{"no test spells the option", "Pass `--max-weight` to ship a cancelled order.", []string{untested}},
-		{"a test has its short form", "`-w`, `--max-weight`: refund a cancelled order by name.", nil},
-		{"a test has its long form", "`-n`, `--dry-run`: ship no order.", nil},
-		{"a capital is another option", "`-W` ships a cancelled order.", []string{untested}},
-		{"a detail is passed over", "By default an order will not ship if it has no weight.", []string{untested}},
-		{"the code has no such option", "Pass `--express` to ship a cancelled order.", []string{untested, unseen}},
-		{"the heading is the subject", "## `delete_user(name)`\n\nThe user with that name goes away.", []string{untested}},
-		{"nor such a function", "Call `cancelParcel` to refund a cancelled order.", []string{untested, unseen}},
-		{"a sample defines it", "Call `cancelParcel` to refund a cancelled order.\n\n    def cancel_parcel(): ...", nil},
-		{"a brand is no identifier", "Creates a user by name on GitHub.", nil},
-		{"an opinion is no claim", "We think the warehouse robots are great.", nil},
-		{"nor is setup", "## Install\n\nThe wheel bundles its native libraries.", nil},
+func TestACard(t *testing.T) {
+	got := shop.with("README.md", "# Shop\n\n## Orders\n\nIt has limits. `max_weight` and `maxParcels` stop a cancelled order.\n").card(t, "stop")
+	want := gaps.Card{
+		At: "README.md:5", Heading: "Shop > Orders", Before: "It has limits.", Text: "max_weight and maxParcels stop a cancelled order.",
+		Tests:    []gaps.CardTest{{Test: "tests/test_a.py:3 test_two", Lines: []string{"refund_order(cancelled_order)"}}},
+		InNoTest: "max_weight maxParcels max weight parcels stop", NotInCode: "maxParcels",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestHowACardFindsItsTest(t *testing.T) {
+	files := shop.with("tests/test_b.py", "CASES = ['gift_wrap']\n@rows('express')\ndef test_rows(row):\n    assert run(row)\ndef test_stops_early(): pass\n")
+	for why, c := range map[string]struct{ readme, want string }{
+		"by its body":                      {"It stops cancelled orders.", "tests/test_a.py:3"},
+		"by another spelling":              {"`--dry-run` stops early.", "tests/test_a.py:3"},
+		"by the short option":              {"`--weigh` stops early.\n\n    -w, --weigh", "tests/test_a.py:3"},
+		"by the heading":                   {"## Refunds\n\nIt stops early.", "tests/test_a.py:3"},
+		"by the topic of the paragraph":    {"`dry_run` is safe. It is quick too. It stops early.", "tests/test_a.py:3"},
+		"by the sample that it leads into": {"This stops early:\n\n    create_user('x')", "tests/test_a.py:1"},
+		"by a decorator":                   {"It stops express parcels.", "tests/test_b.py:3"},
+		"in a table outside any test":      {"It stops to wrap gifts.", "tests/test_b.py"},
 	} {
-		t.Run(c.why, func(t *testing.T) {
-			var got []string
-			for _, f := range shop.with("README.md", "# Shop\n\n"+c.text+"\n").find(t) {
-				if f.Item >= 0 {
-					got = append(got, f.Kind)
-				}
-			}
-			if !slices.Equal(got, c.want) {
-				t.Errorf("%q gives %v, want %v", c.text, got, c.want)
-			}
-		})
+		tests := files.with("README.md", c.readme).card(t, "stops").Tests
+		if len(tests) == 0 || strings.Fields(tests[0].Test)[0] != c.want || len(tests[0].Lines) == 0 {
+			t.Errorf("%s: got %+v, want %s", why, tests, c.want)
+		}
 	}
 }
 
-func TestTheLikeliestComeFirst(t *testing.T) {
-	got := shop.with("README.md", "# Shop\n\n- Backups are encrypted with AES.\n- `max_weight` limits a parcel.\n").find(t)
-	if len(got) < 2 || got[0].Evidence.SourceLine != 4 || got[1].Evidence.SourceLine != 3 {
-		t.Errorf("got %+v", got)
+func TestNearlyEverySentenceIsAFindingAndTheLikeliestComeFirst(t *testing.T) {
+	readme := "# Shop\n\n- We love the robots.\n- Creates a user by name.\n- Backups are encrypted.\n- `max_weight` limits a parcel.\n"
+	var got []int
+	for _, f := range shop.with("README.md", readme).with("CHANGELOG.md", "It now ships parcels.\n").sentences(t) {
+		got = append(got, f.Evidence.SourceLine)
 	}
-}
-
-func TestWithoutTestsAPlainClaimIsUntested(t *testing.T) {
-	files := shop.with("README.md", "# Shop\n\nAn order is refunded to the user.\n")
-	delete(files, "tests/test_a.py")
-	if got := files.find(t); len(got) == 0 || got[0].Kind != gaps.DeclaredUntested {
-		t.Errorf("got %+v", got)
+	if want := []int{6, 5, 4, 3}; !slices.Equal(got, want) {
+		t.Errorf("the lines are %v, want %v", got, want)
 	}
 }
 
@@ -116,7 +121,7 @@ func TestWhatMentionsAModule(t *testing.T) {
 		"## Utils":                     0,
 		"Commits are always squashed.": 0,
 	} {
-		if _, notes := gaps.Find(files.with("README.md", "# Shop\n\n"+text+"\n").scan(t)); notes.UndocumentedCandidates != want {
+		if _, notes := find(files.with("README.md", "# Shop\n\n"+text+"\n").scan(t)); notes.UndocumentedCandidates != want {
 			t.Errorf("%q leaves %d modules undocumented, want %d", text, notes.UndocumentedCandidates, want)
 		}
 	}
@@ -124,46 +129,20 @@ func TestWhatMentionsAModule(t *testing.T) {
 
 func TestABenchmarkMakesNoFindings(t *testing.T) {
 	files := tree{"benchmark/README.md": "It never deletes a user.\n", "benchmark/plot.py": "def draw(): ...\n"}
-	if got := files.find(t); len(got) > 0 {
-		t.Errorf("got %+v", got)
-	}
-}
-
-func TestTheProjectsOwnNameProvesNothing(t *testing.T) {
-	readme := strings.Repeat("We love `ship` for all that it does.\n", 9) + "`ship` also honours `max_weight`.\n"
-	got := shop.with("README.md", readme).find(t)
-	if len(got) == 0 || !slices.Equal(got[0].Evidence.UntestedNames, []string{"max_weight"}) {
+	if got, _ := find(files.scan(t)); len(got) > 0 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestATranslationCountsOnlyWithoutItsOriginal(t *testing.T) {
-	hasClaim := func(f gaps.Finding) bool { return f.Item >= 0 }
 	french := shop.with("README.fr.md", "Les sauvegardes sont chiffrées chaque nuit.\n")
-	if !slices.ContainsFunc(french.find(t), hasClaim) || slices.ContainsFunc(french.with("README.md", "# Shop\n").find(t), hasClaim) {
+	if len(french.sentences(t)) != 1 || len(french.with("README.md", "# Shop\n").sentences(t)) != 0 {
 		t.Error("want findings from README.fr.md alone, and none beside README.md")
 	}
 }
 
-func TestEvidence(t *testing.T) {
-	got := shop.with("README.md", "# Shop\n\n- Deletes a user by name.\n- Ships an order.\n").find(t)
-	want := []gaps.Finding{{
-		Key: got[0].Key, Kind: gaps.DeclaredUntested, File: 0, Item: 1,
-		Summary: `No test name overlaps this declared statement: "Deletes a user by name." (README.md:3)`,
-		Evidence: gaps.Evidence{
-			SourcePath: "README.md", SourceLine: 3, Class: "behaviour", ClassReason: "starts with a verb",
-			Tokens: []string{"deletes", "user", "name"}, SeenInActual: new(true), ActualTokens: []string{"deletes", "user", "name"},
-			NearestTest:   &gaps.Nearest{Name: "test_create_user_by_name", Path: "tests/test_a.py", Line: 1, Shared: []string{"user", "name"}},
-			NearestSymbol: &gaps.Nearest{Name: "delete_user", Path: "shop/users.py", Line: 2, Shared: []string{"deletes", "user"}},
-		},
-	}}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestAModuleIsDocumentedByWhatItDoes(t *testing.T) {
-	findings := tree{
+	findings, _ := find(tree{
 		"README.md":          "# Tiny\n\n- Adds two integers.\n- Greets a user by name.\n",
 		"CHANGELOG.md":       "# Changes\n\n- The telemetry is sent nightly.\n",
 		"src/calc.py":        "def add(a, b): return a + b\n",
@@ -171,14 +150,13 @@ func TestAModuleIsDocumentedByWhatItDoes(t *testing.T) {
 		"src/telemetry.py":   "def upload(): ...\n",
 		"examples/rocket.py": "def launch(): ...\n",
 		"tests/test_calc.py": "def test_add_two_integers(): assert add(1, 2) == 3\n",
-	}.find(t)
+	}.scan(t))
 	var got []string
 	for _, f := range findings {
-		got = append(got, f.Summary)
+		got = append(got, f.Subject)
 	}
 	want := []string{
-		`No test name overlaps this declared statement: "Greets a user by name." (README.md:4)`,
-		"Module src/telemetry.py is not mentioned in the declared layer",
+		`"Greets a user by name." (README.md:4)`, `"Adds two integers." (README.md:3)`, "src/telemetry.py",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -190,7 +168,7 @@ func TestUndocumentedModulesAreCappedShallowestFirst(t *testing.T) {
 	for i := range 30 {
 		files[fmt.Sprintf("a/wheel%d.go", i)] = "package a\nfunc Spin() {}\n"
 	}
-	findings, notes := gaps.Find(files.scan(t))
+	findings, notes := find(files.scan(t))
 	if len(findings) != 25 || findings[0].Evidence.Paths[0] != "zebra.go" || notes.UndocumentedCandidates != 31 ||
 		notes.UndocumentedOmitted != 6 || len(notes.OmittedKeys) != 6 {
 		t.Errorf("%d findings, first %v, notes %+v", len(findings), findings[0].Evidence.Paths, notes)
@@ -199,8 +177,8 @@ func TestUndocumentedModulesAreCappedShallowestFirst(t *testing.T) {
 
 func TestKeysSurviveEditsAroundAClaim(t *testing.T) {
 	keys := func(readme string) (keys []string) {
-		for _, f := range shop.with("README.md", readme).find(t) {
-			if f.Item >= 0 {
+		for _, f := range shop.with("README.md", readme).sentences(t) {
+			if strings.Contains(f.Subject, "Deletes") {
 				keys = append(keys, f.Key)
 			}
 		}
@@ -217,17 +195,10 @@ func TestKeysSurviveEditsAroundAClaim(t *testing.T) {
 	}
 }
 
-func TestLimitsFollowBehaviours(t *testing.T) {
-	findings := shop.with("README.md", "# Shop\n## Known issues\nDeletes no user with orders.\n## Use\nGreets a user by name.\n").find(t)
-	if len(findings) < 2 || findings[0].Evidence.Class != "behaviour" || !strings.HasPrefix(findings[1].Summary, "[limit] ") {
-		t.Errorf("got %+v", findings)
-	}
-}
-
 func TestAMapAddsFindingsAndDocumentsModules(t *testing.T) {
 	_, chart := scan.Map("/m/MAP.md", []byte("# Map\n\n- Users live in one table (documented)\n- Orders ship in one batch (untested)\n"))
-	findings, _ := gaps.Find(append(shop.scan(t), chart))
-	if len(findings) != 1 || findings[0].Summary != `Map marks this as untested: "Orders ship in one batch (untested)" (/m/MAP.md:4)` {
+	findings, _ := find(append(shop.scan(t), chart))
+	if len(findings) != 1 || findings[0].Subject != `"Orders ship in one batch (untested)" (/m/MAP.md:4)` {
 		t.Errorf("got %+v", findings)
 	}
 }
@@ -240,11 +211,11 @@ func BenchmarkFind(b *testing.B) {
 		doc, tests := scan.File{Path: "README.md", Role: scan.RoleDoc}, scan.File{Path: "a_test.go", Role: scan.RoleTest}
 		for i := range size {
 			doc.Items = append(doc.Items, scan.Item{Kind: scan.KindSentence, Class: scan.ClassBehaviour, Name: "Server request " + word(i) + " " + word(i*7)})
-			tests.Items = append(tests.Items, scan.Item{Kind: scan.KindTest, Name: "server request", Words: word(i * 3)})
+			tests.Items = append(tests.Items, scan.Item{Kind: scan.KindTest, Name: "server request", Words: word(i * 3), Digest: 1})
 		}
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			for b.Loop() {
-				gaps.Find([]scan.File{doc, tests})
+				find([]scan.File{doc, tests})
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/claim")
 		})

@@ -6,16 +6,12 @@ import (
 	"slices"
 )
 
-// index finds the entry that covers most of a claim. It lists entries only under the terms that the documents use.
+// index finds the entries that share most with a query. It lists entries only under the terms that the documents use.
 type index struct {
-	entries  []entry
+	entries  []Place
 	postings [][]posting // by term
 	scores   []float32   // by entry; all zero between searches
-	peaks    []float32   // by entry: the most weight that it has shared with any search
 }
-
-// entry is a sentence, a test, a symbol or, with item -1, a whole file.
-type entry struct{ file, item int32 }
 
 // posting says how strongly an entry has a term: 1 in its name, less elsewhere.
 type posting struct {
@@ -24,17 +20,16 @@ type posting struct {
 }
 
 // maxCandidates bounds the entries that a search weighs, so that its cost does not grow with the project.
-// They are drawn from the claim's rarest terms first.
+// They are drawn from the query's rarest terms first.
 const maxCandidates = 128
-
-func newIndex(terms int) *index { return &index{postings: make([][]posting, terms)} }
 
 func (x *index) grow(terms int) {
 	x.postings = append(x.postings, make([][]posting, terms-len(x.postings))...)
 }
 
-func (x *index) begin(file, item int) {
-	x.entries, x.scores, x.peaks = append(x.entries, entry{int32(file), int32(item)}), append(x.scores, 0), append(x.peaks, 0)
+func (x *index) begin(at Place) {
+	x.entries = append(x.entries, at)
+	x.scores = append(x.scores, 0)
 }
 
 // add gives terms to the entry last begun.
@@ -84,56 +79,52 @@ func (x *index) byFrequency(a, b term) int {
 	return cmp.Compare(len(x.postings[a]), len(x.postings[b]))
 }
 
-// match is the best entry for a claim.
-type match struct {
-	entry
-	// score is the share of the claim's weight that the entry has, times the square root of the number of words:
-	// the longer a sentence, the less of it any one entry can be expected to repeat.
-	score  float64
-	shared []string // the claim's words that it has; empty if no entry has any
+// word is a term of a query, and how much it counts.
+type word struct {
+	text   string
+	term   term
+	weight float32
 }
 
-func (x *index) best(words []word) match {
-	candidates := x.candidates(words)
-	if len(candidates) == 0 {
-		return match{}
+// weighed returns a query in which a word counts for more the fewer entries have it.
+func (x *index) weighed(query []word) []word {
+	query = slices.Clone(query)
+	for i := range query {
+		query[i].weight *= x.rarity(query[i].term)
 	}
-	var total float32
-	for _, w := range words {
-		weight, list := w.weight*x.rarity(w.term), x.postings[w.term]
-		total += weight
-		if len(list) > 8*len(candidates) {
-			for _, id := range candidates {
-				x.scores[id] += weight * x.strength(w.term, id)
-			}
-			continue
-		}
-		for _, p := range list {
-			if x.scores[p.entry] > 0 {
-				x.scores[p.entry] += weight * p.strength
-			}
-		}
-	}
-	id := slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(x.scores[a], x.scores[b]), cmp.Compare(b, a)) })
-	m := match{entry: x.entries[id], score: float64((x.scores[id]-1)/total) * math.Sqrt(float64(len(words)))}
-	for _, w := range words {
-		if x.strength(w.term, id) > 0 {
-			m.shared = append(m.shared, w.text)
-		}
-	}
-	for _, id := range candidates {
-		x.peaks[id], x.scores[id] = max(x.peaks[id], x.scores[id]-1), 0
-	}
-	return m
+	return query
 }
 
-// candidates marks each one with a score of 1.
-func (x *index) candidates(words []word) (ids []int32) {
-	rarestFirst := slices.SortedStableFunc(slices.Values(words), func(a, b word) int { return x.byFrequency(a.term, b.term) })
+// onceShown is the share of its weight that a word keeps after an entry has been chosen for it.
+// Later choices then favour what the earlier ones lack.
+const onceShown = 0.6
+
+// nearest returns up to count entries, the best first, passing over any that repeats an earlier choice.
+func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) (chosen []int32) {
+	query = x.weighed(query)
+	candidates := x.candidates(query)
+	for len(chosen) < count && len(candidates) > 0 {
+		best := x.best(query, candidates)
+		chosen = append(chosen, best)
+		if len(chosen) == count {
+			break
+		}
+		candidates = slices.DeleteFunc(candidates, func(id int32) bool { return id == best || repeats(x.entries[id], x.entries[best]) })
+		for i, w := range query {
+			if x.strength(w.term, best) > 0 {
+				query[i].weight *= onceShown
+			}
+		}
+	}
+	return chosen
+}
+
+func (x *index) candidates(query []word) (ids []int32) {
+	rarestFirst := slices.SortedStableFunc(slices.Values(query), func(a, b word) int { return x.byFrequency(a.term, b.term) })
 	for _, w := range rarestFirst {
 		for _, p := range x.postings[w.term] {
 			if len(ids) == maxCandidates {
-				return ids
+				break
 			}
 			if x.scores[p.entry] == 0 {
 				x.scores[p.entry] = 1
@@ -141,5 +132,46 @@ func (x *index) candidates(words []word) (ids []int32) {
 			}
 		}
 	}
+	x.reset(ids, 0)
 	return ids
+}
+
+func (x *index) reset(ids []int32, score float32) {
+	for _, id := range ids {
+		x.scores[id] = score
+	}
+}
+
+func (x *index) best(query []word, candidates []int32) int32 {
+	x.reset(candidates, 1) // A score above 0 marks a candidate.
+	defer x.reset(candidates, 0)
+	for _, w := range query {
+		list := x.postings[w.term]
+		if len(list) > 8*len(candidates) {
+			for _, id := range candidates {
+				x.scores[id] += w.weight * x.strength(w.term, id)
+			}
+			continue
+		}
+		for _, p := range list {
+			if x.scores[p.entry] > 0 {
+				x.scores[p.entry] += w.weight * p.strength
+			}
+		}
+	}
+	return slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(x.scores[a], x.scores[b]), cmp.Compare(b, a)) })
+}
+
+// coverage is the share of the query's weight that an entry has.
+func (x *index) coverage(query []word, id int32) float32 {
+	var shared, total float32
+	for _, w := range query {
+		weight := w.weight * x.rarity(w.term)
+		shared += weight * x.strength(w.term, id)
+		total += weight
+	}
+	if total == 0 {
+		return 0
+	}
+	return shared / total
 }

@@ -2,6 +2,7 @@ package gaps
 
 import (
 	"cmp"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -11,77 +12,51 @@ import (
 	"agent-intercom/grove/scan"
 )
 
-// How strongly a test has a word.
+// How strongly an entry has a word, by where the word stands.
 const (
-	inName = 1
-	inBody = 0.8
+	inName     = 1
+	inBody     = 0.65
+	inFileName = 0.6
+	inHelpers  = 0.4 // in a test file, outside its tests
 )
 
-// project is the files of one project, indexed for comparison.
-type project struct {
+// Project is the files of one project, indexed for comparison. It is not safe for concurrent use.
+type Project struct {
 	files      []scan.File
 	order      []int // of files, shallowest first
 	vocabulary *vocabulary
-	claims     []claim
-	named      map[string]bool // the spellings of the options and identifiers in the documents' text
-	inSamples  map[string]bool // the words and spellings in their code blocks
-	fileNames  map[string]bool // what their text has that may be the name of a file
+	sentences  []sentence
+	sentenceAt map[Place]int       // the index in sentences
+	skipped    map[string]int      // the sentences that get no card, by class
+	otherForms map[string][]string // of each short and long option
+	fileNames  map[string]bool     // what the documents' text has that may be the name of a file
 
-	texts   *index // headings, sentences and map blocks
-	topics  *index // headings and map blocks
-	tests   *index
-	titles  *index // the tests again, without their bodies
-	helpers *index // what test files hold besides tests
-	symbols *index
-	modules *index // those that are not auxiliary, shallowest first
+	texts   index // headings, sentences and map blocks
+	topics  index // headings and map blocks
+	tests   index // the tests that are not empty, and what each test file holds besides tests
+	symbols index
+	modules index // those that are not auxiliary, shallowest first
 }
 
-// claim is a sentence that promises something.
-type claim struct {
-	file, item     int
-	words          []word
-	names          []name // its own, or else those that its heading starts with
-	startsWithName bool
-	hasSubject     bool // it starts with its first name, or stands under a heading that does
-}
-
-type word struct {
-	text   string
-	term   term
-	weight float32
-}
-
-// name is an option or identifier in a claim.
-type name struct {
-	text  string
-	whole term // its words run together
-	parts []term
-}
-
-func newProject(files []scan.File, notes *Notes) *project {
-	p := &project{
-		files: files, vocabulary: newVocabulary(), texts: newIndex(0), topics: newIndex(0),
-		named: map[string]bool{}, inSamples: map[string]bool{}, fileNames: map[string]bool{},
+// Index reads the files of one project, its maps included, and does not change them.
+// None may be Unchanged: load those from the cache.
+func Index(files []scan.File) *Project {
+	p := &Project{
+		files: files, order: shallowestFirst(files), vocabulary: newVocabulary(), sentenceAt: map[Place]int{},
+		skipped: map[string]int{scan.ClassSetup: 0, scan.ClassProse: 0}, otherForms: otherForms(files), fileNames: map[string]bool{},
 	}
-	depths := make([]int, len(files))
-	for i := range files {
-		p.order, depths[i] = append(p.order, i), strings.Count(files[i].Path, "/")
-	}
-	slices.SortFunc(p.order, func(a, b int) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(files[a].Path, files[b].Path)) })
 	hasOriginal := slices.ContainsFunc(files, func(f scan.File) bool { return strings.EqualFold(stem(f.Path), "readme") })
 	for _, f := range p.order {
 		if files[f].Role == scan.RoleDoc && hasOriginal && isTranslation(files[f].Path) {
-			continue // its words could never match the code's
+			continue // Its words could never match the code's.
 		}
 		if files[f].Role == scan.RoleDoc || files[f].Role == scan.RoleMap {
-			p.addDoc(f, notes)
+			p.addDoc(f)
 		}
 	}
-	terms := len(p.vocabulary.byStem)
-	p.texts.grow(terms)
-	p.topics.grow(terms)
-	p.tests, p.titles, p.helpers = newIndex(terms), newIndex(terms), newIndex(terms)
-	p.symbols, p.modules = newIndex(terms), newIndex(terms)
+	for _, x := range []*index{&p.texts, &p.topics, &p.tests, &p.symbols, &p.modules} {
+		x.grow(len(p.vocabulary.byStem))
+	}
 	var both sync.WaitGroup
 	both.Go(p.addModules)
 	both.Go(p.addTests)
@@ -89,86 +64,86 @@ func newProject(files []scan.File, notes *Notes) *project {
 	return p
 }
 
-func (p *project) addDoc(f int, notes *Notes) {
-	file, subject := &p.files[f], ""
-	for i := range file.Items {
-		item := &file.Items[i]
-		if item.Reason == scan.ReasonHistory {
-			notes.DeclaredSkipped[item.Class]++
-			continue
-		}
-		words := p.addText(f, i)
-		switch {
-		case item.Kind == scan.KindHeading:
-			subject = item.Words
-		case item.Class == scan.ClassSetup || item.Class == scan.ClassProse:
-			notes.DeclaredSkipped[item.Class]++
-		case item.Kind == scan.KindSentence && (len(words) >= 2 || len(words) == 1 && item.Words != ""):
-			first, _, _ := strings.Cut(item.Words, " ")
-			c := claim{file: f, item: i, words: words, names: p.learnNames(cmp.Or(item.Words, subject))}
-			c.hasSubject = strings.HasPrefix(item.Name, first)
-			c.startsWithName = c.hasSubject && first != ""
-			p.claims = append(p.claims, c)
+func (p *Project) item(at Place) *scan.Item { return &p.files[at.File].Items[at.Item] }
+
+func shallowestFirst(files []scan.File) []int {
+	order, depths := make([]int, len(files)), make([]int, len(files))
+	for i := range files {
+		order[i], depths[i] = i, strings.Count(files[i].Path, "/")
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(files[a].Path, files[b].Path)) })
+	return order
+}
+
+// otherForms lets a test of -q count for a sentence about --quiet, and the other way round.
+func otherForms(files []scan.File) map[string][]string {
+	const most = 3 // A project with many commands gives one letter many meanings.
+	forms := map[string][]string{}
+	link := func(from, to string) {
+		if len(forms[from]) < most && !slices.Contains(forms[from], to) {
+			forms[from] = append(forms[from], to)
 		}
 	}
-	for text := range strings.FieldsSeq(file.Words) {
-		p.inSamples[text] = true
+	for i := range files {
+		for pair := range slices.Chunk(strings.Fields(files[i].Options), 2) {
+			link(pair[0], pair[1])
+			link(pair[1], pair[0])
+		}
+	}
+	return forms
+}
+
+func (p *Project) addDoc(f int) {
+	heading, topic := &scan.Item{}, ""
+	for i := range p.files[f].Items {
+		at := Place{f, i}
+		item := p.item(at)
+		if item.Reason != scan.ReasonHistory {
+			p.addText(at)
+		}
+		switch {
+		case item.Kind == scan.KindHeading:
+			heading, topic = item, ""
+		case item.Reason == scan.ReasonHistory || item.Reason == scan.ReasonAuxiliary:
+			p.skipped[item.Class]++
+		case item.Kind == scan.KindSentence:
+			topic = topicOf(item, topic)
+			p.sentenceAt[at] = len(p.sentences)
+			p.sentences = append(p.sentences, p.newSentence(at, heading, topic))
+		}
 	}
 }
 
-// addText indexes a heading, sentence or map block, and returns its words.
-func (p *project) addText(f, i int) []word {
-	item := &p.files[f].Items[i]
-	words, indexes := p.learn(scan.Words(item.Name)), []*index{p.texts, p.topics}
-	if item.Kind == scan.KindSentence {
-		indexes = indexes[:1]
+// addText indexes a heading, sentence or map block.
+func (p *Project) addText(at Place) {
+	item := p.item(at)
+	terms := termsOf(p.learn(nil, scan.Words(item.Name), 1))
+	indexes := []*index{&p.texts}
+	if item.Kind != scan.KindSentence {
+		indexes = append(indexes, &p.topics)
 	}
 	for _, x := range indexes {
 		x.grow(len(p.vocabulary.byStem))
-		x.begin(f, i)
-		x.add(termsOf(words), inName)
-	}
-	for text := range strings.FieldsSeq(item.Words) {
-		p.named[spelling(lastPart(text))] = true
+		x.begin(at)
+		x.add(terms, inName)
 	}
 	for text := range strings.FieldsSeq(item.Name) {
-		if text = strings.Trim(text, `.,;:()"'`); strings.Contains(text, ".") {
+		text = strings.Trim(text, `.,;:()"'`)
+		if strings.Contains(text, ".") {
 			p.fileNames[path.Base(text)] = true
 		}
 	}
-	return words
 }
 
-// isTranslation recognises README.fr.md, README_zh-CN.md and the like.
-func isTranslation(file string) bool {
-	parts := strings.FieldsFunc(strings.ToLower(stem(file)), unicode.IsPunct)
-	return len(parts) > 1 && parts[0] == "readme" && slices.Contains(strings.Fields(languages), parts[1])
-}
-
-const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"
-
-// spelling is the same for --log-ip, log_ip and logIP.
-func spelling(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
-func isShortOption(name string) bool { return len(name) == 2 && name[0] == '-' }
-
-func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
-
-// learn returns one word for each term.
-func (p *project) learn(texts []string) (words []word) {
+// learn adds to a query the texts whose terms it lacks.
+func (p *Project) learn(query []word, texts []string, weight float32) []word {
 	for _, text := range texts {
-		if t := p.vocabulary.learn(text); t != stopWord && !slices.ContainsFunc(words, func(w word) bool { return w.term == t }) {
-			words = append(words, word{text: text, term: t})
+		t := p.vocabulary.learn(text)
+		if t != stopWord && !slices.ContainsFunc(query, func(w word) bool { return w.term == t }) {
+			query = append(query, word{text, t, weight})
 		}
 	}
-	return words
+	return query
 }
 
 func termsOf(words []word) []term {
@@ -179,55 +154,53 @@ func termsOf(words []word) []term {
 	return terms
 }
 
-func (p *project) learnNames(texts string) (names []name) {
-	for text := range strings.FieldsSeq(texts) {
-		parts := scan.Words(lastPart(text))
-		if isShortOption(text) {
-			names = append(names, name{text: text, whole: p.vocabulary.learn(text)})
-		} else if words := p.learn(parts); len(words) > 0 {
-			names = append(names, name{text, p.vocabulary.learn(spelling(lastPart(text))), termsOf(words)})
-		}
-	}
-	return names
+// isTranslation recognises README.fr.md, README_zh-CN.md and the like.
+func isTranslation(file string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(stem(file)), unicode.IsPunct)
+	return len(parts) > 1 && parts[0] == "readme" && slices.Contains(strings.Fields(languages), parts[1])
 }
 
-func (p *project) addModules() {
+const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"
+
+func (p *Project) addModules() {
 	tr := p.vocabulary.translator()
 	for _, f := range p.order {
 		file := &p.files[f]
 		if file.Role != scan.RoleModule || isAuxiliary(file.Path) {
 			continue
 		}
-		p.modules.begin(f, -1)
+		p.modules.begin(Place{f, WholeFile})
 		p.modules.add(tr.terms(file.Words), inName)
 		p.modules.add(tr.termsOfName(stem(file.Path)), inName)
 		for i := range file.Items {
 			if item := &file.Items[i]; item.Kind != scan.KindTest {
-				p.symbols.begin(f, i)
+				p.symbols.begin(Place{f, i})
 				p.symbols.add(tr.terms(item.Words), inName)
 			}
 		}
 	}
 }
 
-func (p *project) addTests() {
+func (p *Project) addTests() {
 	tr := p.vocabulary.translator()
+	// A long title or body has many words by chance, so each counts for less.
+	const usualTitle, usualBody = 6, 30 // distinct words
+	add := func(terms []term, strength float32, usual int) {
+		p.tests.add(terms, strength*float32(math.Pow(float64(usual)/float64(max(usual, len(terms))), 0.25)))
+	}
 	for _, f := range p.order {
 		file := &p.files[f]
 		if file.Role == scan.RoleTest {
-			p.helpers.begin(f, -1)
-			p.helpers.add(tr.terms(file.Words), inBody)
+			p.tests.begin(Place{f, WholeFile})
+			add(tr.terms(file.Words), inHelpers, usualBody)
 		}
 		fileName := slices.Clone(tr.termsOfName(stem(file.Path)))
 		for i := range file.Items {
-			if item := &file.Items[i]; item.Kind == scan.KindTest {
-				title := tr.termsOfName(item.Name + " " + item.Parent)
-				for _, x := range []*index{p.titles, p.tests} {
-					x.begin(f, i)
-					x.add(fileName, inName)
-					x.add(title, inName)
-				}
-				p.tests.add(tr.terms(item.Words), inBody)
+			if item := &file.Items[i]; item.Kind == scan.KindTest && item.Digest != 0 {
+				p.tests.begin(Place{f, i})
+				p.tests.add(fileName, inFileName)
+				add(tr.termsOfName(item.Name+" "+item.Parent), inName, usualTitle)
+				add(tr.terms(item.Words), inBody, usualBody)
 			}
 		}
 	}

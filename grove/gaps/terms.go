@@ -71,6 +71,9 @@ func newVocabulary() *vocabulary {
 }
 
 func (v *vocabulary) stem(word string) string {
+	if isShortOption(word) {
+		return word
+	}
 	env := snowballstem.NewEnv(cmp.Or(v.same[word], word))
 	english.Stem(env)
 	return env.Current()
@@ -78,15 +81,17 @@ func (v *vocabulary) stem(word string) string {
 
 // learn returns the term for a word of a document, or stopWord.
 func (v *vocabulary) learn(word string) term {
-	t, ok := v.byWord[word]
-	if !ok {
-		stem := v.stem(word)
-		if t, ok = v.byStem[stem]; !ok {
-			t = term(len(v.byStem))
-			v.byStem[stem], v.roots[root(stem)] = t, true
-		}
-		v.byWord[word] = t
+	if t, ok := v.byWord[word]; ok {
+		return t
 	}
+	stem := v.stem(word)
+	t, ok := v.byStem[stem]
+	if !ok {
+		t = term(len(v.byStem))
+		v.byStem[stem] = t
+		v.roots[root(stem)] = true
+	}
+	v.byWord[word] = t
 	return t
 }
 
@@ -139,5 +144,5 @@ func (v *vocabulary) lookUp(word string) term {
 
 // termsOfName is terms for text that is not yet split into words.
 func (tr *translator) termsOfName(name string) []term {
-	return tr.terms(strings.Join(scan.Words(name), " "))
+	return tr.terms(strings.Join(scan.CodeWords(name), " "))
 }

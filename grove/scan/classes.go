@@ -100,9 +100,9 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case at.history:
 		return ClassProse, ReasonHistory
 	case at.aside:
-		return ClassProse, "about the project, not what it does"
+		return ClassProse, ReasonAside
 	case len(words) == 0 || s.linked:
-		return ClassProse, "points elsewhere"
+		return ClassProse, ReasonLink
 	case strings.HasSuffix(s.text, "?"):
 		return ClassProse, "question"
 	case s.leadsIn && !hasOption:
@@ -112,7 +112,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case s.command || among(words[0], instructions) && !at.features || p.find("sudo") != "":
 		return ClassSetup, "instruction"
 	case at.auxiliary:
-		return ClassSetup, "in a folder of samples or tools"
+		return ClassSetup, ReasonAuxiliary
 	case at.limits && p.find("you, there are") == "":
 		return ClassLimit, "under a heading about limits"
 	case p.find(limits) != "":
@@ -130,7 +130,7 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	case strings.Contains(s.text, "://"):
 		return ClassSetup, "names an address"
 	case isThirdPerson(words):
-		return ClassBehaviour, ReasonVerb
+		return ClassBehaviour, "starts with a verb"
 	case p.find(advice) != "":
 		return ClassSetup, "advice: " + p.find(advice)
 	case p.find(opinions) != "":

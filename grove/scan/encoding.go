@@ -7,23 +7,36 @@ import (
 )
 
 // format begins every stamp. Raise it when the encoding or any rule of reading changes, so that caches refill.
-const format = "5"
+const format = "6"
 
 // MarshalBinary encodes the file for a cache, several times faster than JSON would. It never fails.
 func (f *File) MarshalBinary() ([]byte, error) {
 	size := 128 + len(f.Path) + len(f.Words)
 	for i := range f.Items {
 		it := &f.Items[i]
-		size += 24 + len(it.Name) + len(it.Source) + len(it.Parent) + len(it.Reason) + len(it.Words)
+		size += 32 + len(it.Before) + len(it.After) + len(it.Name) + len(it.Source) + len(it.Parent) + len(it.Reason) + len(it.Words)
 	}
 	data := appendStrings(make([]byte, 0, size), f.Path, f.Stamp, string(f.Role), f.Language, f.Words)
 	data = binary.AppendUvarint(data, uint64(len(f.Items)))
 	for i := range f.Items {
 		it := &f.Items[i]
-		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(it.Line)), uint64(it.Level))
+		data = appendNumbers(data, it.Line, it.Level)
 		data = appendStrings(data, it.Kind, it.Name, it.Source, it.Parent, it.Class, it.Reason, it.Words, strings.Join(it.Labels, " "))
 	}
+	data = appendStrings(data, f.Options)
+	for i := range f.Items {
+		it := &f.Items[i]
+		data = appendNumbers(data, it.Start, it.End, it.Digest)
+		data = appendStrings(data, it.Before, it.After)
+	}
 	return data, nil
+}
+
+func appendNumbers(data []byte, numbers ...int) []byte {
+	for _, number := range numbers {
+		data = binary.AppendUvarint(data, uint64(number))
+	}
+	return data
 }
 
 func appendStrings(data []byte, texts ...string) []byte {
@@ -48,6 +61,15 @@ func (f *File) UnmarshalBinary(data []byte) error {
 		}
 		if labels := d.string(); labels != "" {
 			it.Labels = strings.Fields(labels)
+		}
+	}
+	// Formats before 6 end here, and a store holds them until its next scan.
+	if d.at < len(data) {
+		f.Options = d.string()
+		for i := range f.Items {
+			it := &f.Items[i]
+			it.Start, it.End, it.Digest = d.number(), d.number(), d.number()
+			it.Before, it.After = d.string(), d.string()
 		}
 	}
 	if d.damaged || d.at != len(data) {

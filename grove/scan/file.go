@@ -20,7 +20,7 @@ const (
 	KindMapBlock = "map_block"
 )
 
-// The classes of a sentence. Only behaviours and limits are claims.
+// The classes of a sentence. Behaviours and limits are the likeliest to be claims.
 const (
 	ClassBehaviour = "behaviour"
 	ClassLimit     = "limit"
@@ -30,8 +30,10 @@ const (
 
 // Some of the reasons for a class.
 const (
-	ReasonVerb    = "starts with a verb" // a behaviour like "Greets a user by name."
-	ReasonHistory = "change history"     // prose that may no longer be true
+	ReasonHistory   = "change history" // prose that may no longer be true
+	ReasonAside     = "about the project, not what it does"
+	ReasonLink      = "points elsewhere"
+	ReasonAuxiliary = "in a folder of samples or tools"
 )
 
 // The evidence labels of a map block.
@@ -50,6 +52,7 @@ type File struct {
 	Language  string // go, python, rust, typescript, javascript or markdown
 	Items     []Item // in source order
 	Words     string // joined by spaces: the distinct words of the code outside any test, or of a document's code blocks
+	Options   string // documents only, joined by spaces: each short option that has a long form, then that form
 }
 
 // Item is a heading, sentence, definition, test or map block.
@@ -64,4 +67,9 @@ type Item struct {
 	Reason string   // why the sentence has that class
 	Labels []string // map blocks only
 	Words  string   // joined by spaces: the words of a definition's name or a test's body, or the options and identifiers in a text
+	Before string   // sentences only: the sentence, lead-in or term that this one continues
+	After  string   // sentences only: the start of the code block or list that this one leads into
+	Start  int      // tests only: the first line, which may be a decorator
+	End    int      // tests only: the last line
+	Digest int      // tests only: the Digest of the code, or 0 if the body is empty
 }

@@ -1,17 +1,17 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agent-intercom/internal/git"
 )
 
 // ignoreSet holds the ignored paths below some folder, relative to the root; folders end with a slash.
@@ -67,41 +67,30 @@ func (g *ignorer) list(ctx context.Context, top, dir string) (ignoreSet, error) 
 	if err := g.prepare(); err != nil {
 		return nil, fmt.Errorf("preparing to read ignore rules: %w", err)
 	}
-	args := []string{
-		"-c", "core.fsmonitor=false", "--git-dir", g.gitDir, "--work-tree", top,
-		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory",
-	}
+	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}
 	for _, name := range builtIn {
 		args = append(args, "--exclude="+name+"/") // spares git the descent
 	}
-	theirs := follow(filepath.Join(top, ".git"), "gitdir: ", filepath.Join(top, ".git"))
-	common := follow(filepath.Join(theirs, "commondir"), "", theirs)
+	theirs, common := gitDirs(top)
 	if exclude := filepath.Join(common, "info", "exclude"); isRegular(exclude) {
 		args = append(args, "--exclude-from="+exclude)
 	}
-	run := func(env ...string) ([]byte, error) {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		cmd.Dir = filepath.Join(g.root, dir)
-		cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") }), env...)
-		return cmd.Output()
-	}
+	runner := git.User(filepath.Join(g.root, dir)).With("--git-dir", g.gitDir, "--work-tree", top)
 	// The index matters because a tracked file is never ignored. Some kinds (split, SHA-256) cannot be read
 	// without their repository's configuration; the rules alone then decide.
-	var out []byte
+	var out string
 	err := fs.ErrNotExist
 	if index := filepath.Join(theirs, "index"); isRegular(index) {
-		out, err = run("GIT_INDEX_FILE=" + index)
+		out, err = runner.WithEnv("GIT_INDEX_FILE="+index).Run(ctx, args...)
 	}
 	if err != nil {
-		out, err = run()
+		out, err = runner.Run(ctx, args...)
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("git could not read the ignore rules of %s: %s", top, bytes.TrimSpace(exit.Stderr)))
-	} else if err != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the ignore rules of %s need git, so install it or put it on PATH: %w", top, err))
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the ignore rules of %s need git: %w", top, err))
 	}
 	ignored := ignoreSet{}
-	for name := range strings.SplitSeq(string(out), "\x00") {
+	for name := range strings.SplitSeq(out, "\x00") {
 		ignored[dir+name] = true
 	}
 	return ignored, nil
@@ -123,6 +112,21 @@ func (g *ignorer) prepare() (err error) {
 		os.Mkdir(filepath.Join(g.gitDir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(g.gitDir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
 	)
+}
+
+// gitDirs returns the git directory of the work tree top, and the one that all work trees of its repository share.
+func gitDirs(top string) (own, common string) {
+	own = follow(filepath.Join(top, ".git"), "gitdir: ", filepath.Join(top, ".git"))
+	return own, follow(filepath.Join(own, "commondir"), "", own)
+}
+
+// MainWorkTree returns the main work tree of the repository if top is a linked work tree, and otherwise "".
+func MainWorkTree(top string) string {
+	own, common := gitDirs(top)
+	if own == common || filepath.Base(common) != ".git" {
+		return ""
+	}
+	return filepath.Dir(common)
 }
 
 // follow reads one of the files by which a linked work tree or a submodule points at its git directory.

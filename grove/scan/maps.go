@@ -29,11 +29,12 @@ func Map(path string, content []byte) (title string, file File) {
 			if b.level == 1 && title == "" {
 				title = text
 			}
-		case isLegend(text, b.heading, labels):
+		case listsLabels(text, labels):
 		case isHeader:
 			handedDown[b.node.Parent()] = append(handedDown[b.node.Parent()], labels...)
 		case isLeadIn(b.node, text):
 			handedDown[b.node.NextSibling()] = labels
+		case definesLabel(text, b.heading, labels):
 		default:
 			labels = append(labels, fromHeading...)
 			for node := b.node; node != nil; node = node.Parent() {
@@ -77,25 +78,44 @@ func isLeadIn(node ast.Node, text string) bool {
 	return false
 }
 
-// isLegend tells a block that explains labels from one that merely starts with one, like "Untested: retries".
-func isLegend(text, heading string, labels []string) bool {
+// listsLabels recognises a legend in one block, such as "Labels: documented, observed-in-code and untested".
+// "Label printing (documented, untested)" is none.
+func listsLabels(text string, labels []string) bool {
+	if len(labels) > 0 && strings.HasPrefix(strings.ToLower(text), "legend:") {
+		return true
+	}
+	beforeBrackets, _, _ := strings.Cut(text, "(")
+	namesSeveral := len(labels) == 3 || len(labels) == 2 && len(labelsIn(beforeBrackets)) > 0
+	return namesSeveral && slices.ContainsFunc(labelWords(text), func(word string) bool {
+		return among(word, "label labels labelled labeled legend means")
+	})
+}
+
+// evidenceWords are what the definition of a label is made of. They name nothing in a project.
+const evidenceWords = `a an the no not any by in of or and it its is are was were has have been be this that there to from for
+	but with we i yet means claim claims statement behaviour behavior stated states said says say so written described found
+	seen saw read reading directly confirmed verified checked doc docs documentation readme comments code source project s
+	repo repository test tests automated covers cover covered covering exercises exercised proves proven exists nothing known`
+
+// definesLabel tells "untested: no test covers it" from "Untested: retries". A heading such as Labels or Legend
+// allows a freer wording, but does not decide alone, because it may name a part of the project.
+func definesLabel(text, heading string, labels []string) bool {
 	if len(labels) == 0 {
 		return false
 	}
-	nearest := strings.ToLower(heading[strings.LastIndex(heading, ">")+1:])
 	words := labelWords(text)
-	if among(strings.TrimSpace(nearest), "legend labels key") || strings.HasSuffix(nearest, "evidence labels") || words[0] == "legend" {
-		return true
+	var ofEvidence, ofProject int
+	for _, word := range words {
+		switch {
+		case among(word, evidenceWords):
+			ofEvidence++
+		case !isLabel(word) && strings.Trim(word, "-") != "":
+			ofProject++
+		}
 	}
-	if len(labels) > 1 && slices.ContainsFunc(words, func(word string) bool { return among(word, "label labels labelled labeled legend means") }) {
-		return true
+	nearest := strings.TrimSpace(strings.ToLower(heading[strings.LastIndex(heading, ">")+1:]))
+	if among(nearest, "legend labels key") || strings.HasSuffix(nearest, "evidence labels") {
+		return ofProject == 0 || isLabel(words[0]) && ofEvidence >= ofProject
 	}
-	// A definition speaks only of evidence, and of nothing in the project.
-	const evidence = `a an the no not any by in of or and it its is are was were has have been be this that there to from for
-		but with we i yet means claim claims statement behaviour behavior stated states said says say written described found
-		seen saw read reading directly confirmed verified checked doc docs documentation readme comments code source project s
-		repo repository test tests automated covers cover covered covering exercises exercised proves proven exists nothing known`
-	return isLabel(words[0]) && !slices.ContainsFunc(words, func(word string) bool {
-		return !isLabel(word) && strings.Trim(word, "-") != "" && !among(word, evidence)
-	})
+	return isLabel(words[0]) && ofProject == 0
 }

@@ -24,6 +24,7 @@ type block struct {
 	pieces  []piece
 	level   int    // above 0 for a heading
 	heading string // the headings above, joined by " > "
+	sample  []byte // the code block that follows, if any
 }
 
 // piece is a run of a block's text that stands on one line.
@@ -67,6 +68,9 @@ func readBlocks(name string, text []byte) (blocks []block, code [][]byte) {
 		switch node := node.(type) {
 		case *ast.CodeBlock:
 			code = append(code, node.Value.Bytes(text))
+			if last := len(blocks) - 1; last >= 0 && blocks[last].node == node.PreviousSibling() {
+				blocks[last].sample = code[len(code)-1]
+			}
 		case *ast.Heading, *ast.Paragraph, *extast.TableHeader, *extast.TableRow:
 			b := block{node: node, heading: heading}
 			b.flatten(node, &lines, piece{})
@@ -241,7 +245,8 @@ func (r *reader) readDoc(file *File, text []byte) {
 			continue
 		}
 		place := placeOf(file.Path, strings.TrimPrefix(strings.TrimPrefix(b.heading, title), " > "))
-		for _, s := range b.sentences() {
+		sentences := b.sentences()
+		for n, s := range sentences {
 			if countWords(s.text) < 3 || isLicence(s.text) {
 				code = append(code, s.code) // too short to be a claim, but it may name a module
 				continue
@@ -249,6 +254,14 @@ func (r *reader) readDoc(file *File, text []byte) {
 			names := namesIn(s)
 			item := Item{Kind: KindSentence, Name: s.text, Line: s.line, Parent: b.heading, Words: strings.Join(names, " ")}
 			item.Class, item.Reason = classify(s, names, place)
+			if n == 0 {
+				item.Before = introduction(blocks, i)
+			} else {
+				item.Before = clip(sentences[n-1].text, maxContext)
+			}
+			if n == len(sentences)-1 {
+				item.After = continuation(blocks, i)
+			}
 			file.Items = append(file.Items, item)
 		}
 	}
@@ -256,6 +269,7 @@ func (r *reader) readDoc(file *File, text []byte) {
 		r.words.split(text, true)
 	}
 	file.Words = r.words.take()
+	file.Options = optionPairs(text)
 }
 
 // countWords counts two characters as a word in scripts that have no spaces.

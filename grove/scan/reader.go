@@ -117,6 +117,9 @@ func (r *reader) decode(content []byte) []byte {
 	return bytes.ReplaceAll(bytes.ReplaceAll(r.text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
+// Text returns a file's content as a scan reads it, so that line numbers agree.
+func Text(content []byte) []byte { return new(reader).decode(content) }
+
 // clip returns text as valid UTF-8 of at most limit characters.
 func clip(text string, limit int) string {
 	if !utf8.ValidString(text) {

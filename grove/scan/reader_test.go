@@ -197,10 +197,14 @@ They charge at night.
 func TestADamagedCacheIsAnError(t *testing.T) {
 	file := parse("a.go", []byte("package a\nfunc A() {}\n"))
 	data, _ := file.MarshalBinary()
+	var decoding []int
 	for size := range data {
 		if new(File).UnmarshalBinary(data[:size]) == nil {
-			t.Errorf("the first %d bytes decode", size)
+			decoding = append(decoding, size)
 		}
+	}
+	if len(decoding) != 1 {
+		t.Errorf("these lengths decode, and only that of the earlier format should: %v", decoding)
 	}
 }
 
@@ -271,5 +275,52 @@ func BenchmarkRepeated(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestLabelsThatLookLikeALegend(t *testing.T) {
+	for text, want := range map[string]int{
+		"Untested:\n- refunds of gifts\n- late parcels":                                       2,
+		"**Untested:**\n\n1. refunds of gifts\n2. late parcels":                               2,
+		"- Untested\n  - refunds of gifts\n  - late parcels":                                  2,
+		"Untested behaviour:\n\n| What | Why |\n|---|---|\n| refunds | no time |":             1,
+		"## Labels\n\n- Printing in bold (untested)\n- Untested: barcodes on A4":              2,
+		"## Key\n\nRotation of the key is untested.":                                          1,
+		"## Legend\n\nLegend entries wrap (observed-in-code, untested)":                       1,
+		"Label printing (documented, untested)":                                               1,
+		"## Labels\n\n- `untested`: nobody has written a check for it":                        0,
+		"## Legend\n\n| Meaning | Label |\n|---|---|\n| no test covers it | untested |":       0,
+		"Each line has a label (documented, observed-in-code, untested):\n- refunds of gifts": 0,
+	} {
+		if _, file := Map("MAP.md", []byte(text)); len(file.Items) != want {
+			t.Errorf("%q gives %+v, want %d blocks", text, file.Items, want)
+		}
+	}
+}
+
+func TestAnEmptyTestHasNoDigest(t *testing.T) {
+	for _, c := range []struct{ file, empty, real string }{
+		{"test_a.py", "def test_a():\n    'Says so.'\n    pass\n", "def test_a():\n    for x in f(): pass\n"},
+		{"test_a.py", "def test_a(self) -> None: ...\n", "def test_a():\n    assert f() == 'x'\n"},
+		{"a_test.go", "func TestA(t *testing.T) {\n// later\n}", "func TestA(t *testing.T) { f() }"},
+		{"a.rs", "#[test] fn a() {}", "#[test] fn a() { f(|| {}) }"},
+		{"a.test.js", "it('a', async () => {})", "it('a', () => throws(() => {}))"},
+	} {
+		if parse(c.file, []byte(c.empty)).Items[0].Digest != 0 || parse(c.file, []byte(c.real)).Items[0].Digest == 0 {
+			t.Errorf("want only the first to be empty: %q, %q", c.empty, c.real)
+		}
+	}
+}
+
+func TestWhatSurroundsASentence(t *testing.T) {
+	file := parse("README.md", []byte("It reads three files:\n\n- the first one\n- the second one\n\n"+
+		"`-q`, `--quiet`\n\nPrints no banner. It still logs errors.\n\n    run -q\n"))
+	var got []string
+	for _, item := range file.Items {
+		got = append(got, item.Before+"|"+item.After)
+	}
+	want := []string{"|the first one", "It reads three files:|", "It reads three files:|", "-q, --quiet|", "Prints no banner.|run -q"}
+	if diff := cmp.Diff(want, got); diff != "" || file.Options != "-q --quiet" {
+		t.Error(file.Options, diff)
 	}
 }

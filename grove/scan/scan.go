@@ -156,7 +156,7 @@ func (r *reader) load(ctx context.Context, root string, file *File, known string
 		return SkipTooLarge
 	}
 	file.Stamp = stamp(&stat, time.Now())
-	if file.Stamp == known && known != unsettled {
+	if file.Stamp == known && known != tooRecent {
 		*file = File{Path: file.Path, Stamp: known, Unchanged: true}
 		return ""
 	}
@@ -185,8 +185,8 @@ func readInto(buffer []byte, path string) error {
 	return err
 }
 
-// unsettled stamps a file so new that another write could fall in the same tick of the file system's clock.
-const unsettled = format + " unsettled"
+// tooRecent stamps a file so new that another write could fall in the same tick of the file system's clock.
+const tooRecent = format + " too recent"
 
 // stamp uses the change time, which unlike the modification time cannot be set back.
 func stamp(stat *unix.Stat_t, now time.Time) string {
@@ -195,7 +195,7 @@ func stamp(stat *unix.Stat_t, now time.Time) string {
 		tick = 2 * time.Second
 	}
 	if now.Sub(changed).Abs() < tick {
-		return unsettled
+		return tooRecent
 	}
 	return fmt.Sprintf("%s %x %x %x", format, stat.Size, stat.Mtim.Nano(), changed.UnixNano())
 }

@@ -43,7 +43,7 @@ func newProject(t *testing.T, files ...string) string {
 	return write(t, t.TempDir(), files...)
 }
 
-func git(t *testing.T, dir string, args ...string) string {
+func runGit(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	out, err := exec.Command("git", append([]string{"-C", dir, "-c", "user.name=t", "-c", "user.email=t@example.com"}, args...)...).Output()
 	check(t, err)
@@ -104,7 +104,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		write(t, root, dir+"x.go", "", dir+"y.py", "")
 	}
 	gitDir := t.TempDir()
-	git(t, gitDir, "init", "-q", "--bare")
+	runGit(t, gitDir, "init", "-q", "--bare")
 	patterns := []string{"*", "*.go", "*/", "a", "a/", "/a", "b/*", "**/b", "a/**", "x.*", "/y.py", "[!x].*", "?.py", "a/b/x.go", "é"}
 	random := rand.New(rand.NewPCG(1, 2))
 	rules := func() (text string) {
@@ -116,7 +116,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	for range 60 {
 		outer, inner := rules(), rules()
 		write(t, root, ".gitignore", outer, "a/.gitignore", inner)
-		listed := git(t, root, "--git-dir", gitDir, "--work-tree", root, "ls-files", "-z", "--others", "--exclude-standard")
+		listed := runGit(t, root, "--git-dir", gitDir, "--work-tree", root, "ls-files", "-z", "--others", "--exclude-standard")
 		want := slices.DeleteFunc(strings.Split(listed, "\x00"), func(path string) bool { return identify(path).Role == "" })
 		if got := paths(mustScan(t, root, Options{})); !slices.Equal(got, want) {
 			t.Fatalf("with %q and a/ %q, read %q, want %q", outer, inner, got, want)
@@ -127,13 +127,13 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 func TestRepositories(t *testing.T) {
 	root := newProject(t, ".gitignore", "*.gen.go\n/scratch\n", "pkg/tracked.gen.go", "", "pkg/loose.gen.go", "", "pkg/private.go", "",
 		"scratch/deep/a.gen.go", "")
-	git(t, root, "init", "-q")
-	git(t, root, "add", "-f", ".gitignore", "pkg/tracked.gen.go")
-	git(t, root, "commit", "-qm", "first")
+	runGit(t, root, "init", "-q")
+	runGit(t, root, "add", "-f", ".gitignore", "pkg/tracked.gen.go")
+	runGit(t, root, "commit", "-qm", "first")
 	write(t, root, ".git/info/exclude", "private.go\n", "nested/.gitignore", "b.go\n", "nested/a.gen.go", "", "nested/b.go", "")
-	git(t, filepath.Join(root, "nested"), "init", "-q")
+	runGit(t, filepath.Join(root, "nested"), "init", "-q")
 	linked := filepath.Join(t.TempDir(), "linked")
-	git(t, root, "worktree", "add", "-q", linked)
+	runGit(t, root, "worktree", "add", "-q", linked)
 	write(t, linked, "private.go", "")
 
 	wantPaths(t, mustScan(t, root, Options{}), "nested/a.gen.go", "pkg/tracked.gen.go")
@@ -149,14 +149,14 @@ func TestRepositories(t *testing.T) {
 func TestARepositorysConfigIsNeverRun(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "ran")
 	root := newProject(t, "a.go", "", "monitor", "#!/bin/sh\ntouch '"+marker+"'\n")
-	git(t, root, "init", "-q")
-	git(t, root, "add", ".")
-	git(t, root, "config", "core.fsmonitor", filepath.Join(root, "monitor"))
+	runGit(t, root, "init", "-q")
+	runGit(t, root, "add", ".")
+	runGit(t, root, "config", "core.fsmonitor", filepath.Join(root, "monitor"))
 	wantPaths(t, mustScan(t, root, Options{}), "a.go")
 	if _, err := os.Stat(marker); err == nil {
 		t.Fatal("the scan ran core.fsmonitor")
 	}
-	git(t, root, "ls-files", "--others")
+	runGit(t, root, "ls-files", "--others")
 	if _, err := os.Stat(marker); err != nil {
 		t.Error("plain git does not run it either, so this test proves nothing")
 	}
@@ -181,7 +181,7 @@ func settled(t *testing.T, root string) map[string]string {
 		for _, file := range files {
 			known[file.Path] = file.Stamp
 		}
-		if !slices.ContainsFunc(files, func(file File) bool { return file.Stamp == unsettled }) {
+		if !slices.ContainsFunc(files, func(file File) bool { return file.Stamp == tooRecent }) {
 			return known
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -204,7 +204,7 @@ func TestARescanReadsOnlyWhatChanged(t *testing.T) {
 func TestAFileWrittenThisInstantIsNotTrusted(t *testing.T) {
 	now := time.Unix(1e9, 5e8)
 	stat := unix.Stat_t{Ctim: unix.NsecToTimespec(now.UnixNano())}
-	if stamp(&stat, now) != unsettled || stamp(&stat, now.Add(time.Second)) == unsettled {
+	if stamp(&stat, now) != tooRecent || stamp(&stat, now.Add(time.Second)) == tooRecent {
 		t.Error("a stamp must settle once the clock has moved on, and not before")
 	}
 }
@@ -229,7 +229,7 @@ func TestErrors(t *testing.T) {
 	if _, err := Project(t.Context(), filepath.Join(root, "gone"), Options{}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing root gives %v", err)
 	}
-	for _, pattern := range []string{"[", "!a.go", "", "/"} {
+	for _, pattern := range []string{"[", "!", "", "/"} {
 		if _, err := Project(t.Context(), root, Options{Exclude: []string{pattern}}); err == nil {
 			t.Errorf("the pattern %q was accepted", pattern)
 		}
@@ -238,4 +238,9 @@ func TestErrors(t *testing.T) {
 	if _, err := Project(ctx, root, Options{Progress: func(int, int) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled scan gives %v", err)
 	}
+}
+
+func TestALaterPatternTakesBackAnExclusion(t *testing.T) {
+	root := newProject(t, "a.gen.go", "", "keep.gen.go", "", "b.go", "")
+	wantPaths(t, mustScan(t, root, Options{Exclude: []string{"*.gen.go", "!keep.*"}}), "b.go", "keep.gen.go")
 }

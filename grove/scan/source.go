@@ -89,14 +89,22 @@ func (s *source) define(kind string, name, end int) *Item {
 
 // test records the test that token name names, and the words of the tokens from start to before end.
 func (s *source) test(name, start, end int) {
-	if item := s.record(KindTest, name, end); item.Level < maxTestDepth {
-		last := s.tokens[min(end, len(s.tokens))-1]
-		body := s.src[s.tokens[start].start:last.end]
-		s.words.split(body, true)
-		if from := int(s.tokens[start].start); from >= s.tested {
-			s.outside, s.tested = append(s.outside, s.src[s.tested:from]), int(last.end)
-		}
-		item.Words = s.words.take()
+	item := s.record(KindTest, name, end)
+	if item.Level >= maxTestDepth {
+		return
+	}
+	end = min(end, len(s.tokens))
+	from, to := int(s.tokens[start].start), int(s.tokens[end-1].end)
+	body := s.src[from:to]
+	if from >= s.tested {
+		s.outside = append(s.outside, s.src[s.tested:from])
+		s.tested = to
+	}
+	s.words.split(body, true)
+	item.Words = s.words.take()
+	item.Start, item.End = s.lines.at(from), s.lines.at(to)
+	if !s.hasEmptyBody(name, end) {
+		item.Digest = Digest(body)
 	}
 }
 

@@ -18,30 +18,34 @@ import (
 var builtIn = []string{"node_modules", "target", "venv", ".venv", "dist", "build", "__pycache__", ".mypy_cache", ".pytest_cache"}
 
 // CheckPattern reports whether pattern can exclude paths. As in .gitignore, a pattern with no inner slash matches
-// a name at any depth, a trailing slash matches only folders, and ** crosses folders.
+// a name at any depth, a trailing slash matches only folders, ** crosses folders, and a leading ! takes back
+// what earlier patterns excluded.
 func CheckPattern(pattern string) error {
-	if strings.HasPrefix(pattern, "!") {
-		return fmt.Errorf("exclude pattern %q: a pattern cannot re-include; narrow the other patterns instead", pattern)
-	}
-	if strings.Trim(pattern, "./ ") == "" || !doublestar.ValidatePattern(pattern) {
+	glob := strings.TrimPrefix(pattern, "!")
+	if strings.Trim(glob, "./ ") == "" || !doublestar.ValidatePattern(glob) {
 		return fmt.Errorf("exclude pattern %q is not a glob; write one like vendor/, *.gen.go or docs/**/old.md", pattern)
 	}
 	return nil
 }
 
+// excluded lets the last pattern that matches decide.
 func excluded(patterns []string, name string, isDir bool) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
+	for _, pattern := range slices.Backward(patterns) {
+		pattern, includes := strings.CutPrefix(pattern, "!")
 		pattern, dirOnly := strings.CutSuffix(pattern, "/")
 		subject := name
 		if !strings.Contains(pattern, "/") {
 			subject = path.Base(name)
 		}
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
-		return (isDir || !dirOnly) && doublestar.MatchUnvalidated(pattern, subject)
-	})
+		if (isDir || !dirOnly) && doublestar.MatchUnvalidated(pattern, subject) {
+			return !includes
+		}
+	}
+	return false
 }
 
-// folder waits its turn in the walk.
+// folder is one that the walk has yet to read.
 type folder struct {
 	path    string // "" for the root, else ending with a slash
 	ignored ignoreSet

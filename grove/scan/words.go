@@ -16,6 +16,14 @@ func Words(text string) []string {
 	return strings.Fields(set.take())
 }
 
+// CodeWords is Words that also gives each name of several words as one word, and each short option as it is written.
+func CodeWords(text string) []string {
+	set := wordSets.Get().(*wordSet)
+	defer wordSets.Put(set)
+	set.split([]byte(text), true)
+	return strings.Fields(set.take())
+}
+
 var wordSets = sync.Pool{New: func() any { return new(wordSet) }}
 
 // maxWord is the length in bytes above which a word is taken for data.
@@ -70,7 +78,8 @@ func (s *wordSet) split(text []byte, compounds bool) {
 			continue
 		}
 		start := i
-		if parts++; parts == 1 {
+		parts++
+		if parts == 1 {
 			name = i
 		}
 		for i < len(text) && isUpper(text[i]) {
@@ -167,14 +176,15 @@ func (s *wordSet) isNew(hash uint32) bool {
 	if 2*s.count >= len(s.slots) {
 		s.grow()
 	}
-	if !s.claim(hash) {
+	if !s.occupy(hash) {
 		return false
 	}
 	s.count++
 	return true
 }
 
-func (s *wordSet) claim(hash uint32) (isNew bool) {
+// occupy puts a hash in its slot, and reports whether it was not there before.
+func (s *wordSet) occupy(hash uint32) (isNew bool) {
 	for i := hash ^ hash>>16; ; i++ {
 		slot := &s.slots[i&uint32(len(s.slots)-1)]
 		if slot.round != s.round+1 {
@@ -192,7 +202,7 @@ func (s *wordSet) grow() {
 	s.slots = make([]wordSlot, max(32, 4*len(old)))
 	for _, slot := range old {
 		if slot.round == s.round+1 {
-			s.claim(slot.hash)
+			s.occupy(slot.hash)
 		}
 	}
 }

@@ -1,29 +1,26 @@
 package tools
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
-	"unicode/utf8"
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
 func encode(data any) json.RawMessage { return mcptool.Marshal(grove.Wrap(data, nil)) }
 
-// shrink leaves result at the largest size from least to most at which it fits, or else at least.
+// shrink leaves result at the largest size from least to most at which it fits in its envelope, or else at least.
 // resize must make result no longer for a smaller size.
 func shrink(limit int, result any, least, most int, resize func(size int)) {
-	tooLarge := sort.Search(most-least, func(i int) bool {
-		resize(least + i + 1)
-		return len(encode(result)) > limit
+	excerpt.Fit(limit, most-least, func(extra int) grove.Envelope {
+		resize(least + extra)
+		return grove.Wrap(result, nil)
 	})
-	resize(least + tooLarge)
 }
 
 // fitPage drops items from the end of page, which is part of result.
@@ -76,7 +73,8 @@ func fitWork(limit int, item *grove.WorkItem) {
 		for i := range item.History {
 			item.History[i].Note = cut("history", item.History[i].Note, size)
 		}
-		if item.More = ""; dropped > 0 {
+		item.More = ""
+		if dropped > 0 {
 			item.More = fmt.Sprintf("%d earlier events are left out; grove_work_get part=history has them all", dropped)
 		}
 	})
@@ -88,37 +86,20 @@ type cursor struct {
 	More     string `json:"more,omitempty"`
 }
 
-// foldAt is the length in bytes past which a line counts as several, so that any line fits any result.
-const foldAt = 2000
-
-// lineStarts returns the offset of each line, and then the length of text.
-func lineStarts(text string) []int {
-	starts := []int{0}
-	for at := 0; at < len(text); starts = append(starts, at) {
-		end := min(at+foldAt, len(text))
-		if newline := strings.IndexByte(text[at:end], '\n'); newline >= 0 {
-			end = at + newline + 1
-		}
-		for at = end; at < len(text) && !utf8.RuneStart(text[at]); {
-			at++
-		}
-	}
-	return starts
-}
-
 // fitLines cuts text, which is part of result, to the lines that fit from fromLine on. call fetches the rest.
 func fitLines(limit int, result any, text *string, next *cursor, fromLine int, call string) error {
-	whole, first := *text, cmp.Or(fromLine, 1)-1
-	starts := lineStarts(whole)
-	lines := len(starts) - 1
-	if first < 0 || first >= max(lines, 1) {
-		return &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf("from_line must be 1 to %d, not %d", max(lines, 1), fromLine)}
+	whole := *text
+	starts, err := grove.LineStarts(whole, fromLine)
+	if err != nil {
+		return err
 	}
-	most := min(lines, sort.SearchInts(starts, starts[first]+limit))
-	shrink(limit, result, min(first+1, lines), most, func(end int) {
-		*text, *next = whole[starts[first]:starts[end]], cursor{}
-		if end < lines {
-			*next = cursor{end + 1, fmt.Sprintf("the text is cut; go on with %s from_line=%d", call, end+1)}
+	lines := len(starts) - 1
+	most := min(lines, sort.SearchInts(starts, starts[0]+limit))
+	shrink(limit, result, min(1, lines), most, func(count int) {
+		*text, *next = whole[starts[0]:starts[count]], cursor{}
+		if count < lines {
+			line := max(fromLine, 1) + count
+			*next = cursor{line, fmt.Sprintf("the text is cut; go on with %s from_line=%d", call, line)}
 		}
 	})
 	return nil

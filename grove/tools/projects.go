@@ -32,12 +32,8 @@ func (p pageArgs) paging() grove.Paging {
 	return grove.Paging{Limit: *p.Limit, Offset: p.Offset}
 }
 
-func author(ctx context.Context, given string) string {
-	return grove.Author(given, fmt.Sprintf("%.60s", mcptool.Client(ctx)))
-}
-
 type projectArgs struct {
-	Project project `json:"project" jsonschema:"Name or id, as in every tool"`
+	Project project `json:"project,omitempty" jsonschema:"Name or id. Default, except for notes: the current folder's"`
 }
 
 func (t *toolbox) addProjectTools() {
@@ -66,8 +62,7 @@ func (t *toolbox) addProjectTools() {
 			return s.Project(ctx, string(in.Project))
 		})
 
-	add(t, "grove_recommend_next", mcptool.Reads, "Suggest one next step, by fixed priority: untested behaviour, the oldest ready work item, "+
-		"untested limits, undocumented modules. Skips findings that unfinished work names as finding:ID.",
+	add(t, "grove_recommend_next", mcptool.Reads, "Suggest one next step: a confirmed gap that has no work item, else ready work, else cards to judge.",
 		func(ctx context.Context, s *grove.Store, in projectArgs) (grove.Recommendation, error) {
 			result, err := s.Recommend(ctx, string(in.Project))
 			fitWork(mcptool.Limit(ctx)/2, result.WorkItem)
@@ -77,22 +72,23 @@ func (t *toolbox) addProjectTools() {
 
 func (t *toolbox) addScanTools() {
 	type scanArgs struct {
-		Project    project  `json:"project"`
+		Project    project  `json:"project,omitempty"`
 		MaxFiles   *int     `json:"max_files,omitempty" jsonschema:"Default 4000" min:"1"`
 		MaxSeconds *float64 `json:"max_seconds,omitempty" jsonschema:"Default 8"`
 		Exclude    []string `json:"exclude,omitempty" jsonschema:"Replaces the project's exclude globs from now on"`
+		Fresh      bool     `json:"fresh,omitempty" unlisted:"true"`
 	}
 	add(t, "grove_scan", mcptool.Adds, "Read a project's docs, code (Go, Python, Rust, TS/JS) and tests, and update its blueprint and findings. "+
-		"Call it after any change: only changed files are read. Reports new and resolved findings, skipped files and caps hit.",
+		"Call it after any change: only changed files are read. Reports skipped files and caps hit.",
 		func(ctx context.Context, s *grove.Store, in scanArgs) (grove.ScanResult, error) {
 			progress := func(done, total int) { mcptool.Progress(ctx, fmt.Sprintf("%d of %d files", done, total)) }
-			result, err := s.Scan(ctx, string(in.Project), grove.ScanOptions{MaxFiles: in.MaxFiles, MaxSeconds: in.MaxSeconds, Exclude: in.Exclude, Progress: progress})
+			result, err := s.Scan(ctx, string(in.Project), grove.ScanOptions{MaxFiles: in.MaxFiles, MaxSeconds: in.MaxSeconds, Exclude: in.Exclude, Fresh: in.Fresh, Progress: progress})
 			fitScan(mcptool.Limit(ctx), &result)
 			return result, err
 		})
 
 	type blueprintArgs struct {
-		Project    project `json:"project"`
+		Project    project `json:"project,omitempty"`
 		Layer      string  `json:"layer,omitempty" enum:"declared,actual,tests"`
 		Query      string  `json:"query,omitempty" jsonschema:"Part of a title, body or path, in any case"`
 		SourcePath string  `json:"source_path,omitempty" jsonschema:"A file or folder"`
@@ -109,27 +105,28 @@ func (t *toolbox) addScanTools() {
 		})
 
 	type gapsArgs struct {
-		Project project `json:"project"`
+		Project project `json:"project,omitempty"`
 		Kind    string  `json:"kind,omitempty" enum:"declared_untested,declared_unseen,actual_undocumented,map_untested"`
+		Verdict string  `json:"verdict,omitempty" jsonschema:"unchecked, or one of grove_judge's"`
 		Query   string  `json:"query,omitempty" jsonschema:"Part of a summary, in any case"`
 		pageArgs
 	}
-	add(t, "grove_gaps", mcptool.Reads, "List findings: documented but untested, documented but not seen in code, undocumented modules, "+
-		"and what a map marks untested. Each is a heuristic; its evidence has the nearest test or symbol. Ids last across scans.",
+	add(t, "grove_gaps", mcptool.Reads, "List the confirmed gaps between docs, code and tests, then the unchecked findings, "+
+		"which are only questions for grove_judge. Ids last across scans.",
 		func(ctx context.Context, s *grove.Store, in gapsArgs) (grove.Gaps, error) {
-			result, err := s.Gaps(ctx, string(in.Project), in.Kind, in.Query, in.paging())
+			result, err := s.Gaps(ctx, string(in.Project), grove.GapFilter{Kind: in.Kind, Verdict: in.Verdict, Query: in.Query}, in.paging())
 			fitPage(mcptool.Limit(ctx), &result, &result.Page)
 			return result, err
 		})
 
 	type ingestArgs struct {
-		Project project `json:"project"`
+		Project project `json:"project,omitempty"`
 		Path    string  `json:"path" jsonschema:"A Markdown file"`
 		Author  string  `json:"author,omitempty"`
 	}
 	add(t, "grove_ingest_map", mcptool.Adds, "Store an architecture map as a note. Its blocks labelled documented, observed-in-code or untested "+
 		"become blueprint items and findings, replacing those of its last ingest.",
 		func(ctx context.Context, s *grove.Store, in ingestArgs) (grove.Ingested, error) {
-			return s.IngestMap(ctx, string(in.Project), in.Path, author(ctx, in.Author))
+			return s.IngestMap(ctx, string(in.Project), in.Path, t.author(ctx, in.Author))
 		})
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,15 +23,19 @@ type noteStretch struct {
 
 func (t *toolbox) addKnowledgeTools() {
 	type writeArgs struct {
-		Key     string  `json:"key" jsonschema:"Lower-case letters, digits and ._-"`
-		Title   string  `json:"title"`
-		Body    string  `json:"body"`
-		Project project `json:"project,omitempty" jsonschema:"Omit for a workspace note"`
-		Author  string  `json:"author,omitempty"`
+		Key        string  `json:"key" jsonschema:"Lower-case letters, digits and ._-"`
+		Title      string  `json:"title"`
+		Body       string  `json:"body"`
+		Project    project `json:"project,omitempty" jsonschema:"Omit for a workspace note; . is the current folder's"`
+		IfRevision *int    `json:"if_revision,omitempty" jsonschema:"Refuse if this is not the latest; 0 for a new note"`
+		Author     string  `json:"author,omitempty"`
 	}
 	add(t, "grove_knowledge_write", mcptool.Adds, "Save a decision, convention or lesson for later sessions. Writing a key again adds a revision; old ones stay.",
 		func(ctx context.Context, s *grove.Store, in writeArgs) (*noteStretch, error) {
-			note, err := s.WriteNote(ctx, grove.Draft{Project: string(in.Project), Key: in.Key, Title: in.Title, Body: in.Body, Author: author(ctx, in.Author)})
+			note, err := s.WriteNote(ctx, grove.Draft{
+				Project: string(in.Project), Key: in.Key, Title: in.Title, Body: in.Body, IfRevision: in.IfRevision,
+				Author: t.author(ctx, in.Author),
+			})
 			if err != nil {
 				return nil, err
 			}
@@ -43,7 +48,7 @@ func (t *toolbox) addKnowledgeTools() {
 		Project  project `json:"project,omitempty" jsonschema:"If omitted, the workspace's note, else the only one"`
 		Revision *int    `json:"revision,omitempty" jsonschema:"Default: the latest" min:"1"`
 		FromLine int     `json:"from_line,omitempty" jsonschema:"The next_line of a cut result" min:"1"`
-		Full     bool    `json:"full,omitempty" jsonschema:"No effect"`
+		Full     bool    `json:"full,omitempty" unlisted:"true"`
 	}
 	add(t, "grove_knowledge_get", mcptool.Reads, "Read a note or an ingested map.",
 		func(ctx context.Context, s *grove.Store, in getArgs) (*noteStretch, error) {
@@ -71,21 +76,26 @@ func (t *toolbox) addKnowledgeTools() {
 
 func (t *toolbox) addWorkTools() {
 	type createArgs struct {
-		Project  project `json:"project"`
+		Project  project `json:"project,omitempty"`
 		Title    string  `json:"title"`
 		Plan     string  `json:"plan,omitempty" jsonschema:"Write finding:ID to claim a finding"`
 		IssueURL string  `json:"issue_url,omitempty" jsonschema:"Stored as text, never fetched"`
+		Priority int     `json:"priority,omitempty" jsonschema:"Highest first; default 0"`
+		WaitsFor []int64 `json:"waits_for,omitempty" jsonschema:"Items that must be done first"`
 		Author   string  `json:"author,omitempty"`
 	}
 	add(t, "grove_work_create", mcptool.Adds, "Record a work item, in status ready.",
 		func(ctx context.Context, s *grove.Store, in createArgs) (grove.WorkItem, error) {
-			item, err := s.CreateWork(ctx, grove.NewWork{Project: string(in.Project), Title: in.Title, Plan: in.Plan, IssueURL: in.IssueURL, Author: author(ctx, in.Author)})
+			item, err := s.CreateWork(ctx, grove.NewWork{
+				Project: string(in.Project), Title: in.Title, Plan: in.Plan, IssueURL: in.IssueURL,
+				Priority: in.Priority, WaitsFor: in.WaitsFor, Author: t.author(ctx, in.Author),
+			})
 			fitWork(echoLimit, &item)
 			return item, err
 		})
 
 	type listArgs struct {
-		Project project `json:"project"`
+		Project project `json:"project,omitempty"`
 		Status  string  `json:"status,omitempty" enum:"ready,in_progress,review,done,blocked"`
 		pageArgs
 	}
@@ -106,54 +116,74 @@ func (t *toolbox) addWorkTools() {
 	}
 	add(t, "grove_work_get", mcptool.Reads, "Read a work item with its plan, notes and history.",
 		func(ctx context.Context, s *grove.Store, in getArgs) (any, error) {
-			item, err := s.Work(ctx, in.ID)
-			if err != nil || in.Part == "" && in.FromLine == 0 {
+			if in.Part == "" && in.FromLine == 0 {
+				item, err := s.Work(ctx, in.ID)
 				fitWork(mcptool.Limit(ctx), &item)
 				return item, err
 			}
-			return workPart(ctx, s, item, in.Part, in.FromLine)
+			text, err := s.WorkPart(ctx, in.ID, in.Part)
+			if err != nil {
+				return nil, err
+			}
+			result := &workStretch{WorkText: text}
+			return result, fitLines(mcptool.Limit(ctx), result, &result.Text, &result.cursor, in.FromLine, "grove_work_get part="+in.Part)
 		})
 
-	type updateArgs struct {
-		ID     int64   `json:"id"`
-		Status *string `json:"status,omitempty" enum:"ready,in_progress,review,done,blocked"`
-		Title  *string `json:"title,omitempty"`
-		Plan   *string `json:"plan,omitempty"`
-		Notes  *string `json:"notes,omitempty"`
-		Note   string  `json:"note,omitempty" jsonschema:"Added to the history"`
-		Author string  `json:"author,omitempty"`
-	}
-	add(t, "grove_work_update", mcptool.Adds, "Update a work item. status, title, plan and notes replace what is stored; note only adds.",
-		func(ctx context.Context, s *grove.Store, in updateArgs) (grove.WorkItem, error) {
-			in.Author = author(ctx, in.Author)
-			item, err := s.UpdateWork(ctx, grove.WorkChange(in))
-			fitWork(echoLimit, &item)
-			return item, err
-		})
+	add(t, "grove_work_update", mcptool.Adds, "Update a work item, or take the next ready one. Each field replaces what is stored, but note only adds. "+
+		"Whoever sets in_progress holds the item, and others cannot change it.", t.updateWork)
 }
 
 // workStretch is the lines that fit of one of a work item's texts.
 type workStretch struct {
-	ID   int64  `json:"id"`
-	Part string `json:"part"`
-	Text string `json:"text"`
+	grove.WorkText
 	cursor
 }
 
-func workPart(ctx context.Context, s *grove.Store, item grove.WorkItem, part string, fromLine int) (_ *workStretch, err error) {
-	result := &workStretch{ID: item.ID, Part: part}
-	switch part {
-	case "plan":
-		result.Text = item.Plan
-	case "notes":
-		result.Text = item.Notes
-	case "history":
-		result.Text, err = s.WorkLog(ctx, item.ID)
-	default:
-		err = &grove.Error{Code: grove.Invalid, Message: fmt.Sprintf("part must be one of plan, notes, history, not %.60q", part)}
+type updateArgs struct {
+	ID         int64   `json:"id,omitempty"`
+	Next       bool    `json:"next,omitempty" jsonschema:"In place of id: take the project's next ready item"`
+	Project    project `json:"project,omitempty"`
+	Status     *string `json:"status,omitempty" enum:"ready,in_progress,review,done,blocked"`
+	Title      *string `json:"title,omitempty"`
+	Plan       *string `json:"plan,omitempty"`
+	Notes      *string `json:"notes,omitempty"`
+	Note       string  `json:"note,omitempty"`
+	Priority   *int    `json:"priority,omitempty"`
+	WaitsFor   []int64 `json:"waits_for,omitempty"`
+	IfRevision *int    `json:"if_revision,omitempty" jsonschema:"Refuse if the item has changed since"`
+	Force      bool    `json:"force,omitempty" unlisted:"true"`
+	Author     string  `json:"author,omitempty"`
+}
+
+func (in updateArgs) check() error {
+	changesMore := cmp.Or(in.Title, in.Plan, in.Notes) != nil || cmp.Or(in.Priority, in.IfRevision) != nil || in.WaitsFor != nil ||
+		in.Status != nil && *in.Status != "in_progress"
+	switch {
+	case in.Next == (in.ID != 0):
+		return &grove.Error{Code: grove.Invalid, Message: "give either id or next=true"}
+	case in.Next && changesMore:
+		return &grove.Error{Code: grove.Invalid, Message: "next only takes an item; change it in a second call, by its id"}
 	}
+	return nil
+}
+
+func (t *toolbox) updateWork(ctx context.Context, s *grove.Store, in updateArgs) (item grove.WorkItem, err error) {
+	if err := in.check(); err != nil {
+		return item, err
+	}
+	by, err := t.caller(ctx, s, in.Author)
 	if err != nil {
-		return nil, err
+		return item, err
 	}
-	return result, fitLines(mcptool.Limit(ctx), result, &result.Text, &result.cursor, fromLine, "grove_work_get part="+part)
+	if in.Next { // The caller has not seen this item, so it gets all that fits.
+		item, err = s.TakeNextWork(ctx, string(in.Project), by, in.Note)
+		fitWork(mcptool.Limit(ctx), &item)
+		return item, err
+	}
+	item, err = s.UpdateWork(ctx, grove.WorkChange{
+		ID: in.ID, Status: in.Status, Title: in.Title, Plan: in.Plan, Notes: in.Notes, Note: in.Note,
+		Priority: in.Priority, WaitsFor: in.WaitsFor, By: by, IfRevision: in.IfRevision, Force: in.Force,
+	})
+	fitWork(echoLimit, &item)
+	return item, err
 }

@@ -28,7 +28,7 @@ type client struct {
 
 func newClient(t *testing.T) client {
 	t.Helper()
-	box := newToolbox(filepath.Join(t.TempDir(), "home"))
+	box := newToolbox(filepath.Join(t.TempDir(), "home"), func() (grove.Caller, bool) { return grove.Caller{}, false })
 	t.Cleanup(box.close)
 	return client{t, box.server(), box.home}
 }
@@ -73,8 +73,8 @@ func (c client) project(files map[string]string) {
 }
 
 func TestToolList(t *testing.T) {
-	set := newToolbox("").Set
-	mcptest.Snapshot(t, set, "tools.json", 8000)
+	set := newToolbox("", nil).Set
+	mcptest.Snapshot(t, set, "tools.json", 9400)
 	var reading, writing []string
 	for _, tool := range set.Tools() {
 		if name := strings.TrimPrefix(tool.Name, "grove_"); *tool.Annotations.ReadOnlyHint {
@@ -86,7 +86,7 @@ func TestToolList(t *testing.T) {
 	slices.Sort(reading)
 	slices.Sort(writing)
 	const want = "[blueprint_get gaps knowledge_get knowledge_search project_get project_list recommend_next status work_get work_list] " +
-		"[ingest_map knowledge_write project_create scan work_create work_update]"
+		"[ingest_map judge knowledge_write project_create scan work_create work_update]"
 	if got := fmt.Sprint(reading, writing); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -120,7 +120,10 @@ func TestFailures(t *testing.T) {
 	}{
 		{"grove_nothing", nil, `not_found there is no tool "grove_nothing"`},
 		{"grove_status", args{"verbose": true}, `invalid unknown argument "verbose"`},
-		{"grove_scan", nil, `invalid argument "project" is required`},
+		{"grove_scan", nil, "not_found no project holds"},
+		{"grove_gaps", args{"project": "p", "kind": "x"}, "invalid kind must be"},
+		{"grove_work_update", args{"status": "in_progress"}, "invalid give either id or next"},
+		{"grove_work_update", args{"next": true, "status": "done"}, "invalid next only takes"},
 		{"grove_scan", args{"project": []int{1}}, `invalid argument "project" must be of type string`},
 		{"grove_scan", args{"project": "p", "max_files": 0}, "invalid max_files"},
 		{"grove_gaps", args{"project": strings.Repeat("x", 1<<20)}, "not_found there is no project"},
@@ -195,6 +198,27 @@ func TestLongListsComeInPagesThatFit(t *testing.T) {
 		if len(all) != count || len(distinct) != count || pages < 2 || pages > count/5 {
 			t.Errorf("%s: %d items, %d distinct, in %d pages", tool, len(all), len(distinct), pages)
 		}
+	}
+}
+
+func TestCardsThatDoNotFitStayForTheNextPage(t *testing.T) {
+	const count = 100
+	c := newClient(t)
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "Case %d is %s.\n\n", i, strings.Repeat("exported ", 50))
+	}
+	c.project(map[string]string{"README.md": text.String()})
+	judged, pages := 0, 0
+	for verdicts := []args{}; pages == 0 || len(verdicts) > 0; pages++ {
+		page := call[grove.Cards](c, "grove_judge", args{"project": "p", "limit": 200, "verdicts": verdicts})
+		judged, verdicts = judged+page.Recorded, nil
+		for _, card := range page.Cards {
+			verdicts = append(verdicts, args{"id": card.ID, "verdict": "untested"})
+		}
+	}
+	if judged != count || pages < 3 {
+		t.Errorf("%d verdicts in %d pages", judged, pages)
 	}
 }
 

@@ -1,0 +1,124 @@
+package gaps
+
+import (
+	"slices"
+	"strings"
+
+	"agent-intercom/grove/scan"
+)
+
+// Card is what a judge is shown of a finding. That of a sentence has Text, and that of a module has Module.
+type Card struct {
+	At        string     `json:"at,omitempty"`
+	Heading   string     `json:"heading,omitempty"`
+	Before    string     `json:"before,omitempty"`
+	Text      string     `json:"text,omitempty"`
+	After     string     `json:"after,omitempty"`
+	Tests     []CardTest `json:"tests,omitempty"`
+	InNoTest  string     `json:"in_no_test,omitempty"`  // the sentence's words that no test has
+	NotInCode string     `json:"not_in_code,omitempty"` // its options and identifiers that no module has
+
+	Module  string   `json:"module,omitempty"`
+	Defines string   `json:"defines,omitempty"`
+	Docs    []string `json:"docs,omitempty"` // the nearest sentences, each after its path:line
+}
+
+// CardTest is a test that comes near a sentence.
+type CardTest struct {
+	Test  string   `json:"test"` // its path:line, and then its title
+	Lines []string `json:"lines,omitempty"`
+}
+
+// nearCount is how many tests, or for a module sentences, are near.
+const nearCount = 3
+
+// Near returns the tests that come nearest to a sentence, or the texts that come nearest to a module.
+// The project's Findings must have been taken.
+func (p *Project) Near(f Finding) (places []Place) {
+	x, query := &p.tests, []word(nil)
+	switch f.Kind {
+	case DeclaredUntested:
+		query = p.sentences[p.sentenceAt[f.Place]].query
+	case ActualUndocumented:
+		x, query = &p.texts, p.moduleQuery(&p.files[f.File])
+	}
+	for _, id := range x.nearest(query, nearCount, p.overlap) {
+		places = append(places, x.entries[id])
+	}
+	return places
+}
+
+// overlap reports whether one test lies within the other.
+func (p *Project) overlap(a, b Place) bool {
+	if a.File != b.File || a.Item == WholeFile || b.Item == WholeFile || p.item(a).Kind != scan.KindTest {
+		return false
+	}
+	return p.item(a).Start <= p.item(b).End && p.item(b).Start <= p.item(a).End
+}
+
+// Card makes the card of a finding. linesOf gives the lines of a file of the project, or none if it cannot be read.
+func (p *Project) Card(f Finding, linesOf func(path string) []string) Card {
+	if f.Kind == ActualUndocumented {
+		return p.moduleCard(f)
+	}
+	item := p.item(f.Place)
+	headings := strings.Split(item.Parent, " > ")
+	card := Card{
+		At: p.location(f.Place), Heading: shorten(strings.Join(headings[max(0, len(headings)-2):], " > "), 100),
+		Before: item.Before, Text: shorten(item.Name, 600), After: item.After,
+	}
+	if f.Kind == MapUntested {
+		return card
+	}
+	s := &p.sentences[p.sentenceAt[f.Place]]
+	if !strings.Contains(card.Before+card.Text, s.topic) {
+		card.Heading += " > " + s.topic
+	}
+	query := p.tests.weighed(s.query)
+	for i, at := range p.Near(f) {
+		count := 2
+		if i == 0 {
+			count = 3
+		}
+		lines := p.linesOfTest(at, linesOf(p.files[at.File].Path))
+		lines = p.tellingLines(lines, query, count)
+		if len(lines) > 0 || at.Item != WholeFile {
+			card.Tests = append(card.Tests, CardTest{p.location(at) + " " + shorten(p.title(at), 120), lines})
+		}
+	}
+	card.InNoTest, card.NotInCode = p.missingWords(s)
+	return card
+}
+
+func (p *Project) missingWords(s *sentence) (inNoTest, notInCode string) {
+	var words, names []string
+	var named []term
+	for _, n := range s.names {
+		named = append(named, n.forms...)
+		if slices.ContainsFunc(n.forms, p.tests.has) {
+			continue
+		}
+		words = append(words, n.text)
+		if !p.isInCode(n) {
+			names = append(names, n.text)
+		}
+	}
+	for _, w := range s.words {
+		if !p.tests.has(w.term) && !slices.Contains(named, w.term) {
+			words = append(words, w.text)
+		}
+	}
+	return shorten(strings.Join(words, " "), 120), shorten(strings.Join(names, " "), 120)
+}
+
+func (p *Project) moduleCard(f Finding) Card {
+	var names []string
+	for _, item := range definitions(&p.files[f.File]) {
+		names = append(names, item.Name)
+	}
+	card := Card{Module: f.Subject, Defines: shorten(strings.Join(names, " "), 200)}
+	for _, at := range p.Near(f) {
+		card.Docs = append(card.Docs, p.location(at)+" "+shorten(p.item(at).Name, 160))
+	}
+	return card
+}

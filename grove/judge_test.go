@@ -1,0 +1,152 @@
+package grove_test
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agent-intercom/grove"
+	"agent-intercom/grove/gaps"
+)
+
+// In the sample, card 1 is the greeting and card 2 the sum.
+const greeting, sum = 1, 2
+
+func (w testStore) judge(verdicts ...grove.Verdict) (grove.Cards, error) {
+	return w.Judge(w.t.Context(), grove.JudgeRequest{Project: "p", Judge: grove.Caller{Name: "ada"}, Verdicts: verdicts})
+}
+
+func (w testStore) cards(judge grove.Caller, limit int) []int64 {
+	page := must(w.Judge(w.t.Context(), grove.JudgeRequest{Project: "p", Judge: judge, Limit: limit}))
+	return each(page.Cards, func(c grove.Card) int64 { return c.ID })
+}
+
+// listed gives what gaps lists, as "ID VERDICT".
+func (w testStore) listed() string {
+	return strings.Join(each(w.findings(""), func(f grove.Finding) string { return fmt.Sprint(f.ID, " ", f.Verdict) }), ", ")
+}
+
+func TestOnlyAVerdictMakesAGap(t *testing.T) {
+	w := newTiny(t)
+	result := w.scan()
+	equal(t, "gaps, unchecked", []int{result.Findings[gaps.DeclaredUntested], result.Unchecked[gaps.DeclaredUntested]}, []int{0, 2})
+
+	must(w.judge(grove.Verdict{ID: sum, Verdict: grove.NotImplemented, Why: "it subtracts"}))
+	page := must(w.Gaps(t.Context(), "p", grove.GapFilter{}, all))
+	equal(t, "summaries", each(page.Items, func(f grove.Finding) string { return f.Kind + " " + f.Summary }), []string{
+		`declared_unseen The code does not do this: "Adds two integers." (README.md:5)`,
+		`declared_untested Does a test cover this? "Greets a user by name." (README.md:6)`,
+	})
+	equal(t, "judgement", page.Items[0].Judgement.Author+": "+page.Items[0].Judgement.Why, "ada: it subtracts")
+	equal(t, "counts", []int{page.Counts[gaps.DeclaredUnseen], page.Counts[gaps.DeclaredUntested], page.Unchecked[gaps.DeclaredUntested]}, []int{1, 0, 1})
+
+	must(w.judge(grove.Verdict{ID: sum, Verdict: grove.Tested, Test: "tests/test_calc.py:4"}, grove.Verdict{ID: greeting, Verdict: grove.NotAClaim}))
+	equal(t, "listed", w.listed(), "")
+	equal(t, "tested", must(w.Gaps(t.Context(), "p", grove.GapFilter{Verdict: grove.Tested}, all)).Items[0].Kind, gaps.DeclaredUntested)
+	equal(t, "removal", code(w.RemoveProject(t.Context(), "p", false)), grove.Invalid)
+}
+
+func TestWhatReopensAVerdict(t *testing.T) {
+	const calcTest = "from tiny.calc import add\n\n\ndef test_add_two_integers():\n    assert add(19, 23) == 42\n"
+	for name, c := range map[string]struct{ file, text, want string }{
+		"lines move":              {"README.md", "# Big\n\n## Other\n\n- Greets a user\n  by **name**.\n- Adds two integers.\n", "1 untested"},
+		"the code changes":        {"src/tiny/greet.py", "def greet(user): return user.name\n", "1 untested"},
+		"the test moves":          {"tests/test_calc.py", "\n\n" + strings.ReplaceAll(calcTest, "\n", "\r\n"), "1 untested"},
+		"another test is added":   {"tests/test_calc.py", calcTest + "def test_halve(): assert halve(2)\n", "1 untested"},
+		"an empty test":           {"tests/test_new.py", "def test_greets_a_user_by_name():\n    pass\n", "1 untested"},
+		"a real test comes near":  {"tests/test_new.py", "def test_hello():\n    assert greet('Ada')\n", "1 unchecked"},
+		"the named test changes":  {"tests/test_calc.py", strings.Replace(calcTest, " == 42", "", 1), "1 untested, 2 unchecked"},
+		"the named test has gone": {"tests/test_calc.py", "", "1 untested, 2 unchecked"},
+		"the sentence changes":    {"README.md", "- Greets a user by NAME.\n- Adds two floats.\n", "1 unchecked, 3 unchecked"},
+	} {
+		w := newTiny(t)
+		w.scan()
+		must(w.judge(grove.Verdict{ID: greeting, Verdict: grove.Untested}, grove.Verdict{ID: sum, Verdict: grove.Tested, Test: "test_add_two_integers"}))
+		w.write(c.file, c.text)
+		w.scan()
+		equal(t, name, w.listed(), c.want)
+		equal(t, name+", and a fresh scan", must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true})).Delta.Reopened, 0)
+	}
+}
+
+func TestAVerdictDoesNotPassToARepeatOfItsSentence(t *testing.T) {
+	w := newTestStore(t)
+	w.write("README.md", "## Cache\n\nIt is off by default.\n")
+	w.scan()
+	must(w.judge(grove.Verdict{ID: 1, Verdict: grove.Untested}))
+	w.write("README.md", "## Colour\n\nIt is off by default.\n\n## Cache\n\nIt is off by default.\n")
+	w.scan()
+	equal(t, "listed", w.listed(), "1 unchecked, 2 unchecked")
+}
+
+func TestHowAVerdictNamesItsTest(t *testing.T) {
+	w := newTiny(t)
+	w.write("tests/test_empty.py", "def test_greets(): pass\n")
+	w.write("tests/greet.bats", "@test greets {\n}\n")
+	outside := filepath.Join(t.TempDir(), "secret")
+	check(os.WriteFile(outside, []byte("x"), 0o600))
+	check(os.Symlink(outside, filepath.Join(w.root, "link")))
+	const add = "tests/test_calc.py:4 test_add_two_integers"
+	for given, want := range map[string]string{
+		add: add, "tests/test_calc.py:5": add, "./tests/test_calc.py::test_add_two_integers": add, w.root + "/tests/test_calc.py:4": add,
+		"tests/test_calc.py test_add_two_integers": add, "tests/test_calc.py (outside any test)": "tests/test_calc.py",
+		"tests/greet.bats:1": "tests/greet.bats", "tests/greet.bats": "tests/greet.bats",
+		"": "invalid", "test_greets": "invalid", "tests/test_empty.py": "invalid", "tests/test_empty.py:1": "invalid",
+		"test_nothing": "not_found", "tests/test_calc.py:99": "not_found", "tests/test_calc.py::test_nothing": "not_found",
+		outside: "not_found", "link": "not_found", "tests": "not_found",
+	} {
+		got := string(code(w.judge(grove.Verdict{ID: greeting, Verdict: grove.Tested, Test: given})))
+		if got == "" {
+			got = must(w.Gaps(t.Context(), "p", grove.GapFilter{Verdict: grove.Tested}, all)).Items[0].Judgement.Test
+		}
+		equal(t, given, got, want)
+	}
+
+	must(w.judge(grove.Verdict{ID: greeting, Verdict: grove.Tested, Test: "tests/greet.bats"}))
+	w.scanUntilCached()
+	w.write("tests/greet.bats", "")
+	equal(t, "reopened by a file that scans do not read", w.scan().Delta.Reopened, 1)
+	card := must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Limit: 1})).Cards[0]
+	equal(t, "its card", card.Reopened, "ada judged it tested, but what it named has changed or gone")
+}
+
+func TestABadVerdictDoesNotStopTheOthers(t *testing.T) {
+	w := newTiny(t)
+	result := must(w.judge(grove.Verdict{ID: 99, Verdict: grove.Untested}, grove.Verdict{ID: greeting, Verdict: grove.Untested},
+		grove.Verdict{ID: sum, Verdict: grove.Documented}))
+	equal(t, "refused", each(result.Refused, func(r grove.Refusal) int64 { return r.ID }), []int64{99, sum})
+	equal(t, "listed", w.listed(), "1 untested, 2 unchecked")
+}
+
+func TestJudgesGetDifferentCards(t *testing.T) {
+	w := newTestStore(t)
+	w.write("README.md", "It exports invoices.\n\nIt imports ledgers.\n\nIt renders avatars.\n")
+	server := open(t, must(w.Status(t.Context())).DataDir)
+	ada, bo := grove.Caller{Name: "ada"}, grove.Caller{Name: "bo", Lock: must(server.ProcessLock())}
+	equal(t, "in turn", [][]int64{w.cards(ada, 1), w.cards(bo, 1), w.cards(ada, 5)}, [][]int64{{1}, {2}, {3}})
+	equal(t, "a third judge", w.cards(grove.Caller{Name: "cy"}, 5), nil)
+	equal(t, "one's own again", w.cards(ada, 5), []int64{1, 3})
+	check(server.Close())
+	equal(t, "of a judge that has gone", w.cards(grove.Caller{Name: "cy"}, 5), []int64{2})
+
+	db := must(sql.Open("sqlite", must(w.Status(t.Context())).DBPath))
+	defer db.Close()
+	must(db.Exec("UPDATE findings SET given_at = strftime('%FT%TZ', 'now', '-31 minutes') WHERE id = 3"))
+	equal(t, "after half an hour", w.cards(grove.Caller{Name: "di"}, 5), []int64{3})
+}
+
+func TestModulesAreJudgedToo(t *testing.T) {
+	w := newTestStore(t)
+	for i := range gaps.UndocumentedCap + 1 {
+		w.write(fmt.Sprintf("heron%02d.py", i), "def fly_south(): pass\n")
+	}
+	w.scan()
+	equal(t, "a sentence's verdict", code(w.judge(grove.Verdict{ID: 1, Verdict: grove.Tested, Test: "heron00.py"})), grove.Invalid)
+	equal(t, "room for one more", must(w.judge(grove.Verdict{ID: 1, Verdict: grove.Undocumented})).Remaining, gaps.UndocumentedCap)
+	equal(t, "confirmed", w.scan().Findings[gaps.ActualUndocumented], 1)
+	w.write("README.md", "The birds fly at night.\n")
+	equal(t, "a sentence comes near", w.scan().Delta.Reopened, 1)
+}
