@@ -18,6 +18,7 @@ const (
 	maxText    = 2 << 20
 	maxTitle   = 300
 	maxName    = 100
+	maxAuthor  = 256 // the longest intercom address
 	maxKey     = 120
 	maxURL     = 2000
 	maxSearch  = 500

@@ -27,7 +27,7 @@ func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
 		}},
 		"key":        {"a", 120, func(s string) grove.Code { return note(grove.Draft{Key: s, Title: "T", Body: "b"}) }},
 		"note title": {"é", 300, func(s string) grove.Code { return note(grove.Draft{Key: "k", Title: s, Body: "b"}) }},
-		"author":     {"é", 100, func(s string) grove.Code { return note(grove.Draft{Key: "k", Title: "T", Body: "b", Author: s}) }},
+		"author":     {"é", 256, func(s string) grove.Code { return note(grove.Draft{Key: "k", Title: "T", Body: "b", Author: s}) }},
 		// One word, and the kind that the stemmer is slowest on.
 		"body":       {"ay", twoMiB / 2, func(s string) grove.Code { return note(grove.Draft{Key: "k", Title: "T", Body: s}) }},
 		"work title": {"é", 300, func(s string) grove.Code { return work(grove.NewWork{Title: s}) }},

@@ -78,7 +78,7 @@ func (s *Store) Judge(ctx context.Context, request JudgeRequest) (Cards, error) 
 	if len(request.Verdicts) > MaxVerdicts || len(request.IDs) > MaxLimit {
 		return Cards{}, fail(Invalid, "give at most %d verdicts and %d ids at a time", MaxVerdicts, MaxLimit)
 	}
-	if err := checkLength("author", request.Judge.Name, maxName); err != nil {
+	if err := checkLength("author", request.Judge.Name, maxAuthor); err != nil {
 		return Cards{}, err
 	}
 	p, turn, err := s.lockScans(ctx, request.Project)

@@ -57,7 +57,7 @@ func (s *Store) WriteNote(ctx context.Context, draft Draft) (Note, error) {
 	if !isSlug(draft.Key, maxKey) {
 		return Note{}, fail(Invalid, "%.140q is no key: use 1 to %d lower-case letters, digits, '.', '_' or '-', and start with a letter or digit", draft.Key, maxKey)
 	}
-	err := errors.Join(checkTitle(draft.Title), checkFilled("body", draft.Body), checkText("body", draft.Body), checkLength("author", draft.Author, maxName))
+	err := errors.Join(checkTitle(draft.Title), checkFilled("body", draft.Body), checkText("body", draft.Body), checkLength("author", draft.Author, maxAuthor))
 	if err != nil {
 		return Note{}, err
 	}

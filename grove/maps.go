@@ -33,7 +33,7 @@ type Ingested struct {
 // in place of those that it seeded before.
 func (s *Store) IngestMap(ctx context.Context, project, path, author string) (Ingested, error) {
 	path, text, err := readMap(path)
-	if err := errors.Join(err, checkLength("author", author, maxName)); err != nil {
+	if err := errors.Join(err, checkLength("author", author, maxAuthor)); err != nil {
 		return Ingested{}, err
 	}
 	title, file := scan.Map(path, []byte(text))

@@ -17,9 +17,9 @@ import (
 	"agent-intercom/internal/sqlite"
 )
 
-// adopt turns a database of the original Grove into ours, within tx, and leaves a copy of it.
+// convertOriginal turns a database of the original Grove into ours, within tx, and leaves a copy of it.
 // Projects, notes, maps and work items stay, under their ids. A scan brings back the rest.
-func (s *Store) adopt(ctx context.Context, tx *sql.Tx, version int) error {
+func (s *Store) convertOriginal(ctx context.Context, tx *sql.Tx, version int) error {
 	// The copy gets its name last, so that a conversion that fails or is killed leaves nothing to mistake for one.
 	unfinished := filepath.Join(s.home, "converting")
 	defer os.RemoveAll(unfinished)
@@ -28,7 +28,7 @@ func (s *Store) adopt(ctx context.Context, tx *sql.Tx, version int) error {
 		return err
 	}
 	for _, step := range []sqlite.Step{
-		setAside, sqlite.SQL(schema + copyOriginal(version)), readOriginalExcludes, indexOriginalNotes, readOriginalRefs,
+		renameOldTables, sqlite.SQL(schema + copyOriginal(version)), readOriginalExcludes, indexOriginalNotes, readOriginalRefs,
 		inheritFindings(version), sqlite.SQL(mergeUnseen), seedOriginalMaps, sqlite.SQL(dropOriginal),
 	} {
 		if err := step(ctx, tx); err != nil {
@@ -62,8 +62,8 @@ func (s *Store) backUp(ctx context.Context, version int, path string) error {
 	return errors.Join(err, db.Close())
 }
 
-// setAside frees every name that our schema needs.
-func setAside(ctx context.Context, tx *sql.Tx) error {
+// renameOldTables frees every name that our schema needs.
+func renameOldTables(ctx context.Context, tx *sql.Tx) error {
 	statements, err := column[string](ctx, tx, `
 		SELECT format('DROP %s "%w"', type, name) FROM sqlite_schema WHERE type IN ('trigger', 'index') AND sql NOT NULL
 		UNION ALL SELECT 'DROP TABLE IF EXISTS knowledge_fts'

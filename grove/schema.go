@@ -48,7 +48,7 @@ func (s *Store) upgrade(ctx context.Context, tx *sql.Tx) error {
 	case found == firstOwn:
 		return exec(ctx, tx, upgrade101+mergeUnseen)
 	case found <= lastOriginal:
-		if err := s.adopt(ctx, tx, found); err != nil {
+		if err := s.convertOriginal(ctx, tx, found); err != nil {
 			return fmt.Errorf("convert version %d of the original Grove's format: %w", found, err)
 		}
 		return nil

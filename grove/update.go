@@ -37,7 +37,7 @@ func updateWork(ctx context.Context, tx *sql.Tx, c WorkChange) (WorkItem, error)
 	}
 	w := old.changedBy(c)
 	err = errors.Join(checkChoice("status", w.Status, statuses), checkTitle(w.Title), checkText("plan", w.Plan), checkText("notes", w.Notes),
-		checkText("note", c.Note), checkLength("author", c.By.Name, maxName), old.checkChange(c))
+		checkText("note", c.Note), checkLength("author", c.By.Name, maxAuthor), old.checkChange(c))
 	if err != nil {
 		return old, err
 	}

@@ -140,7 +140,7 @@ func (s *Store) CreateWork(ctx context.Context, w NewWork) (WorkItem, error) {
 	if strings.ContainsFunc(w.IssueURL, unicode.IsSpace) {
 		return WorkItem{}, fail(Invalid, "issue_url must not contain white space")
 	}
-	err := errors.Join(checkTitle(w.Title), checkText("plan", w.Plan), checkLength("issue_url", w.IssueURL, maxURL), checkLength("author", w.Author, maxName))
+	err := errors.Join(checkTitle(w.Title), checkText("plan", w.Plan), checkLength("issue_url", w.IssueURL, maxURL), checkLength("author", w.Author, maxAuthor))
 	if err != nil {
 		return WorkItem{}, err
 	}

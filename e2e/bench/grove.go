@@ -37,7 +37,8 @@ func groveScan(b *bench) {
 		b.process("rescan after one file has gone", "", "grove", append(scan, "--exclude", "fmt/print.go")...),
 		b.process("blueprint, a page", "", "grove", "blueprint", "go", "--offset", "50000"),
 		b.process("blueprint, a query", "", "grove", "blueprint", "go", "--query", "ReadFull"),
-		b.process("gaps, a page", "", "grove", "gaps", "go"))
+		b.process("gaps, a page", "", "grove", "gaps", "go"),
+		b.process("judge, a page of cards", "", "grove", "judge", "go", "--id", "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20"))
 
 	forget()
 	cmd := b.Command("grove", scan...)

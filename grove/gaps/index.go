@@ -56,8 +56,17 @@ func (x *index) rarity(t term) float32 {
 
 func (x *index) strength(t term, id int32) float32 {
 	list := x.postings[t]
-	if at, ok := slices.BinarySearchFunc(list, id, func(p posting, id int32) int { return cmp.Compare(p.entry, id) }); ok {
-		return list[at].strength
+	// A scan spends much of its time here, and this is several times faster than slices.BinarySearchFunc.
+	for len(list) > 1 {
+		half := len(list) / 2
+		if list[half].entry <= id {
+			list = list[half:]
+		} else {
+			list = list[:half]
+		}
+	}
+	if len(list) == 1 && list[0].entry == id {
+		return list[0].strength
 	}
 	return 0
 }
@@ -147,7 +156,7 @@ func (x *index) best(query []word, candidates []int32) int32 {
 	defer x.reset(candidates, 0)
 	for _, w := range query {
 		list := x.postings[w.term]
-		if len(list) > 8*len(candidates) {
+		if len(list) > 16*len(candidates) {
 			for _, id := range candidates {
 				x.scores[id] += w.weight * x.strength(w.term, id)
 			}

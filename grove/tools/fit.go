@@ -105,9 +105,9 @@ func fitLines(limit int, result any, text *string, next *cursor, fromLine int, c
 	return nil
 }
 
-// lastResort makes any result fit, by cutting its longest strings and lists. It is for what the limits
+// cutToFit makes any result fit, by cutting its longest strings and lists. It is for what the limits
 // on input let through and no one should meet, such as a project with a hundred long exclude patterns.
-func lastResort(limit int, data any) json.RawMessage {
+func cutToFit(limit int, data any) json.RawMessage {
 	text := encode(data)
 	if len(text) <= limit {
 		return text

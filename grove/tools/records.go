@@ -15,8 +15,8 @@ const (
 	listedLimit = 2000
 )
 
-// noteStretch is a note whose Body may be only the lines that fit.
-type noteStretch struct {
+// noteLines is a note whose Body may be only the lines that fit.
+type noteLines struct {
 	grove.Note
 	cursor
 }
@@ -31,7 +31,7 @@ func (t *toolbox) addKnowledgeTools() {
 		Author     string  `json:"author,omitempty"`
 	}
 	add(t, "grove_knowledge_write", mcptool.Adds, "Save a decision, convention or lesson for later sessions. Writing a key again adds a revision; old ones stay.",
-		func(ctx context.Context, s *grove.Store, in writeArgs) (*noteStretch, error) {
+		func(ctx context.Context, s *grove.Store, in writeArgs) (*noteLines, error) {
 			note, err := s.WriteNote(ctx, grove.Draft{
 				Project: string(in.Project), Key: in.Key, Title: in.Title, Body: in.Body, IfRevision: in.IfRevision,
 				Author: t.author(ctx, in.Author),
@@ -39,7 +39,7 @@ func (t *toolbox) addKnowledgeTools() {
 			if err != nil {
 				return nil, err
 			}
-			result := &noteStretch{Note: note}
+			result := &noteLines{Note: note}
 			return result, fitLines(echoLimit, result, &result.Body, &result.cursor, 1, "grove_knowledge_get")
 		})
 
@@ -51,12 +51,12 @@ func (t *toolbox) addKnowledgeTools() {
 		Full     bool    `json:"full,omitempty" unlisted:"true"`
 	}
 	add(t, "grove_knowledge_get", mcptool.Reads, "Read a note or an ingested map.",
-		func(ctx context.Context, s *grove.Store, in getArgs) (*noteStretch, error) {
+		func(ctx context.Context, s *grove.Store, in getArgs) (*noteLines, error) {
 			note, err := s.Note(ctx, string(in.Project), in.Key, in.Revision)
 			if err != nil {
 				return nil, err
 			}
-			result := &noteStretch{Note: note}
+			result := &noteLines{Note: note}
 			return result, fitLines(mcptool.Limit(ctx), result, &result.Body, &result.cursor, in.FromLine, fmt.Sprintf("grove_knowledge_get revision=%d", note.Revision))
 		})
 
@@ -125,7 +125,7 @@ func (t *toolbox) addWorkTools() {
 			if err != nil {
 				return nil, err
 			}
-			result := &workStretch{WorkText: text}
+			result := &workLines{WorkText: text}
 			return result, fitLines(mcptool.Limit(ctx), result, &result.Text, &result.cursor, in.FromLine, "grove_work_get part="+in.Part)
 		})
 
@@ -133,8 +133,8 @@ func (t *toolbox) addWorkTools() {
 		"Whoever sets in_progress holds the item, and others cannot change it.", t.updateWork)
 }
 
-// workStretch is the lines that fit of one of a work item's texts.
-type workStretch struct {
+// workLines is the lines that fit of one of a work item's texts.
+type workLines struct {
 	grove.WorkText
 	cursor
 }

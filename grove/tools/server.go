@@ -139,6 +139,6 @@ func add[In, Out any](t *toolbox, name string, effect mcptool.Effect, descriptio
 		if err != nil {
 			return nil, err
 		}
-		return lastResort(mcptool.Limit(ctx), out), nil
+		return cutToFit(mcptool.Limit(ctx), out), nil
 	})
 }

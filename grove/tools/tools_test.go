@@ -248,7 +248,7 @@ func TestLongTextsCanBeReadWhole(t *testing.T) {
 		"one line": strings.Repeat("é🌳x", 10_000),
 		"escapes":  strings.Repeat("\x01", 9000),
 	} {
-		written := call[noteStretch](c, "grove_knowledge_write", args{"key": "k", "title": "T", "body": text})
+		written := call[noteLines](c, "grove_knowledge_write", args{"key": "k", "title": "T", "body": text})
 		if !strings.HasPrefix(text, written.Body) || (written.Body == text) != (written.More == "") {
 			t.Errorf("%s: the echo has %d bytes and says %q", name, len(written.Body), written.More)
 		}
