@@ -94,7 +94,7 @@ func TestHowAVerdictNamesItsTest(t *testing.T) {
 		add: add, "tests/test_calc.py:5": add, "./tests/test_calc.py::test_add_two_integers": add, w.root + "/tests/test_calc.py:4": add,
 		"tests/test_calc.py test_add_two_integers": add, "tests/test_calc.py (outside any test)": "tests/test_calc.py",
 		"tests/greet.bats:1": "tests/greet.bats", "tests/greet.bats": "tests/greet.bats",
-		"": "invalid", "test_greets": "invalid", "tests/test_empty.py": "invalid", "tests/test_empty.py:1": "invalid",
+		"": "invalid", "src/tiny/greet.py:1": "invalid", "README.md": "invalid", "test_greets": "invalid", "tests/test_empty.py": "invalid", "tests/test_empty.py:1": "invalid",
 		"test_nothing": "not_found", "tests/test_calc.py:99": "not_found", "tests/test_calc.py::test_nothing": "not_found",
 		outside: "not_found", "link": "not_found", "tests": "not_found",
 	} {

@@ -41,20 +41,29 @@ func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
 		path, line, title = "", 0, text
 	}
 	places := j.comparison.placesAt(path, line, title, f.Kind == gaps.ActualUndocumented)
-	isEmpty := func(at gaps.Place) bool { return digestOf(j.comparison.item(at)) == 0 }
+	hasBody := func(at gaps.Place) bool { return digestOf(j.comparison.item(at)) != 0 }
 	switch {
-	case len(places) > 0 && !slices.ContainsFunc(places, func(at gaps.Place) bool { return !isEmpty(at) }):
+	case len(places) > 0 && !slices.ContainsFunc(places, hasBody):
 		return named{}, fail(Invalid, "the test %.200q is empty, and a title proves nothing", text)
 	case len(places) == 1 && (line > 0 || title != ""), len(places) > 1 && line > 0:
 		at := places[len(places)-1] // the innermost
 		item := j.comparison.item(at)
 		return named{name: fmt.Sprintf("%s:%d %s", j.comparison.sources[at.File].Path, item.Line, Clip(item.Name, 100)), digest: digestOf(item)}, nil
+	case isFile && len(places) == 0 && f.Kind != gaps.ActualUndocumented && j.holdsNoTest(path):
+		return named{}, fail(Invalid, "%.200s holds no test; name the test, not the code or the docs", path)
 	case isFile && line <= len(j.files.lines(path)) && (len(places) > 0 || j.files.mentions(path, title)):
 		return named{name: path, digest: j.files.digest(path), file: path}, nil
 	case len(places) > 1:
 		return named{}, fail(Invalid, "%d tests are called %.200q; give one as path:line", len(places), text)
 	}
 	return named{}, fail(NotFound, "there is no %.200q in %s; give it as path:line", text, j.project.RootPath)
+}
+
+// holdsNoTest recognises a module or a document that has no sign of a test, or of a sample that may be run as one.
+func (j *judging) holdsNoTest(path string) bool {
+	isCodeOrDocs := slices.ContainsFunc(j.comparison.sources, func(s source) bool { return s.Path == path && s.Role != scan.RoleTest })
+	text := path + string(j.files.read(path))
+	return isCodeOrDocs && !slices.ContainsFunc([]string{"test", "assert", ">>>", "```"}, func(sign string) bool { return strings.Contains(text, sign) })
 }
 
 func (j *judging) relative(path string) string {
