@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/transports"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 )
@@ -20,11 +21,11 @@ type Peer struct {
 }
 
 func joinIntercom(ctx context.Context, job Job, r Request, journal *journal) (*Peer, error) {
-	store, err := intercom.Open(ctx, host.StateDir())
+	store, err := transports.Open(ctx, host.StateDir())
 	if err != nil {
 		return nil, err
 	}
-	session, err := store.Join(intercom.Identity{ID: job.Name(), Scope: r.Scope, Host: host.Job, Cwd: job.Cwd, Model: r.Model})
+	session, err := store.Join(intercom.Identity{ID: job.Name(), Scope: r.Scope, Role: intercom.Job, Cwd: job.Cwd, Model: r.Model})
 	if err != nil {
 		store.Close()
 		return nil, err

@@ -5,13 +5,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
+	"strconv"
 	"time"
 
 	"agent-intercom/intercom/presence"
-	"agent-intercom/internal/host"
 )
 
-// Ending is why an ask stopped waiting. After any but Answered and Bounced it can still be answered, by mail.
+// Ending is why an ask stopped waiting. After any but Answered, Bounced and Dropped it can still be answered, by mail.
 type Ending string
 
 // The endings.
@@ -20,23 +21,45 @@ const (
 	WroteBack   Ending = "wrote_back"  // the peer sent a plain message, or a note on a task
 	Interrupted Ending = "interrupted" // somebody asked the asker
 	Offline     Ending = "offline"
+	PeerBlocked Ending = "blocked" // the peer waits for its user
+	PeerFailed  Ending = "errored" // the peer's turn ended with an error
+	PeerIdle    Ending = "idle"    // the peer ended its turn without answering
+	Stopped     Ending = "stopped" // the conversation is past the hop limit, so the peer was not woken
 	TimedOut    Ending = "timeout"
-	Bounced     Ending = "failed" // a broker refused it
+	Bounced     Ending = "failed"    // the far side refused the question
+	Dropped     Ending = "cancelled" // somebody cancelled the question
 )
 
-// A death causes no event.
+// endingOfNotice has the ending for each status that a notice about a question can have.
+var endingOfNotice = map[Status]Ending{Gone: Offline, Blocked: PeerBlocked, Failed: PeerFailed, Idle: PeerIdle, Refused: Bounced, Cancelled: Dropped}
+
+// A killed peer writes no file, so the watcher cannot see it go. An ask checks the peer's lock this often.
 const deathCheck = 200 * time.Millisecond
 
 // Answer is what came of an ask.
 type Answer struct {
 	Question Receipt
 	Ending   Ending
-	// Message is what the peer wrote, now read; or the ask that interrupted, still unread.
+	// Message is what ended the wait, now read: the peer's words, a notice, or the ask that interrupted. It may be empty.
 	Message Message
 }
 
-// Ask sends a question and waits for the answer. An incoming ask ends the wait, and so no ring of
-// askers can block for good: whoever is asked last is free to answer.
+// AskTimeout is how long an ask waits unless its caller says otherwise.
+func AskTimeout() (time.Duration, error) {
+	const variable = "PI_INTERCOM_ASK_TIMEOUT_MS"
+	text := os.Getenv(variable)
+	if text == "" {
+		return 45 * time.Second, nil
+	}
+	ms, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || ms < 1 || ms > MaxWait.Milliseconds() {
+		return 0, refuse("%s must be from 1 to %d (an hour)", variable, MaxWait.Milliseconds())
+	}
+	return time.Duration(ms) * time.Millisecond, nil
+}
+
+// Ask sends a question and waits for the answer. An incoming ask ends the wait, so peers that ask each other
+// in a circle cannot all block: whoever is asked last is free to answer.
 func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (Answer, error) {
 	stop, err := s.listen()
 	if err != nil {
@@ -49,38 +72,53 @@ func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (
 		return Answer{}, err
 	}
 	answer := Answer{Question: receipts[0], Ending: TimedOut}
+	switch {
+	case answer.Question.PastHops > 0:
+		answer.Ending = Stopped
+		return answer, nil
+	case answer.Question.Peer.Activity == presence.Blocked:
+		answer.Ending = PeerBlocked
+		return answer, nil
+	}
 	err = s.wait(ctx, timeout, func(t *tx, next *presence.Next) (bool, error) {
 		next.After(deathCheck)
 		err := s.lookForAnswer(t, &answer)
 		return answer.Ending != TimedOut, err
 	})
-	if err == nil && (answer.Ending == Answered || answer.Ending == WroteBack) {
-		err = s.store.write(func(t *tx) error { return cmp.Or(s.show(t, true, answer.Message), ctx.Err()) })
+	if err != nil {
+		return answer, err
 	}
-	return answer, err
+	return answer, s.takeAnswer(ctx, answer)
 }
 
 func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
-	question := answer.Question
-	// A shell address is answered by a command that is yet to be run. This goes first, since a peer may answer and exit.
-	gone := question.Peer.Host != host.Shell && !question.Peer.alive()
-	m, err := first(t.messages(`WHERE recipient = ?1 AND seq > ?2
-		AND (reply_to = ?3 OR expects_reply OR sender = ?4 AND reply_to = '' AND kind != 'task' AND via NOT LIKE '@%')
-		ORDER BY reply_to = ?3 DESC, seq LIMIT 1`, s.key, question.seq, question.ID, question.Peer.key))
-	switch answer.Message = m; {
+	question, err := first(t.messagesWith(noBody, "WHERE seq = ?", answer.Question.seq))
+	if err != nil {
+		return err
+	}
+	answer.Question.Delivery = question.Delivery
+	receiver, err := t.peer(question.To.key)
+	if err != nil {
+		return err
+	}
+	gone := receiver.cannotAnswer() // This is looked at before the mail, since a peer may answer and then exit.
+	m, err := first(t.messages(`WHERE recipient = ?1 AND seq > ?2 AND (
+			reply_to = ?3 AND (shown OR read_at = 0)
+			OR expects_reply AND open
+			OR sender = ?4 AND reply_to = '' AND NOT expects_reply AND kind NOT IN ('task', 'notice') AND via NOT LIKE '@%')
+		ORDER BY reply_to = ?3 DESC, kind = 'notice', reply_to = ?3 AND kind = 'result' DESC, seq LIMIT 1`, s.key, question.seq, question.ID, receiver.key))
+	answer.Message = m
+	switch {
+	case errors.Is(err, sql.ErrNoRows) && question.Delivery.Progress == Undelivered:
+		answer.Ending = Bounced
+	case errors.Is(err, sql.ErrNoRows) && gone:
+		answer.Ending = Offline
 	case errors.Is(err, sql.ErrNoRows):
-		if gone {
-			answer.Ending = Offline
-		}
-		if question.Peer.Host == host.Broker {
-			if err = t.loadCrossing(&answer.Question.Message); answer.Question.Crossing.Progress == Undelivered {
-				answer.Ending = Bounced
-			}
-			return err
-		}
 	case err != nil:
 		return err
-	case m.ReplyTo == question.ID && (question.Kind != Task || m.Status != ""):
+	case m.Kind == Notice:
+		answer.Ending = cmp.Or(endingOfNotice[m.Status], WroteBack)
+	case m.ReplyTo == question.ID && m.finishes(question):
 		answer.Ending = Answered
 	case m.ExpectsReply:
 		answer.Ending = Interrupted
@@ -90,19 +128,29 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	return nil
 }
 
-// Withdraw closes every ask and task that this peer has sent, and takes them out of their recipients' unread mail.
-func (s *Session) Withdraw() error {
-	return s.store.write(func(t *tx) error {
-		open, err := t.headings("WHERE open AND sender = ?", s.key)
-		for _, m := range open {
-			err = cmp.Or(err, t.settle(m))
-		}
-		return err
-	})
+// cannotAnswer reports whether an asker should stop waiting for the peer.
+func (p *Peer) cannotAnswer() bool {
+	switch {
+	case p.Role == Shell: // It answers by a command that is yet to be run.
+		return false
+	case p.Machine != "": // The link may come back in time, so only the word of the peer's machine counts.
+		return !p.joined
+	}
+	return !p.alive()
 }
 
-// settle closes an ask or task. Whoever has answered one need not read it.
-func (t *tx) settle(m Message) error {
-	t.touched[m.To.key] = true
-	return t.Exec("UPDATE messages SET open = 0, shown = 1, read_at = iif(read_at, read_at, ?) WHERE seq = ?", t.now, m.seq)
+// takeAnswer records that the asker has been given what ended its wait, so that it does not also come as mail.
+func (s *Session) takeAnswer(ctx context.Context, answer Answer) error {
+	if answer.Message.ID == "" && answer.Ending != Offline {
+		return nil
+	}
+	return s.store.write(func(t *tx) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if answer.Message.ID == "" {
+			return t.noteTold(answer.Question.Message, Gone)
+		}
+		return s.give(t, true, []Message{answer.Message})
+	})
 }

@@ -1,10 +1,12 @@
 package intercom
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"agent-intercom/internal/excerpt"
 )
 
 // The limits on mail. Sizes are in bytes.
@@ -48,7 +50,9 @@ func (d Draft) check() error {
 	case !slices.Contains([]Kind{"", Plain, Task, NeedsAdvisor, Result}, d.Kind):
 		return refuse("kind must be message, task, needs_advisor or result, not %.40q", d.Kind)
 	case !slices.Contains([]Status{"", Completed, Failed}, d.Status):
-		return refuse("status must be completed or failed, not %.40q", d.Status)
+		return refuse("status must be completed or failed, or cancelled for a task that you sent, not %.40q", d.Status)
+	case d.Kind == Result && d.ExpectsReply:
+		return refuse("a result cannot also be a question; send it without waiting")
 	case len(d.Options) > 0 && d.Kind != NeedsAdvisor:
 		return refuse("options belong to a question of kind needs_advisor")
 	case len(d.Options) > MaxOptions || slices.ContainsFunc(d.Options, func(option string) bool { return len(option) > MaxOption }):
@@ -66,21 +70,14 @@ func (d Draft) check() error {
 			return refuse("attachment %q has %d bytes and the limit is %d; %s", a.Name, len(a.Content), MaxAttachment, asFile)
 		}
 	}
-	var size byteCount
-	encoder := json.NewEncoder(&size)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(d); err != nil {
-		return err
-	}
-	if size > MaxMessage {
+	if size := excerpt.Size(d); size > MaxMessage {
 		return refuse("the whole message has %d bytes as JSON and the limit is %d; %s", size, MaxMessage, asFile)
 	}
 	return nil
 }
 
-type byteCount int
-
-func (c *byteCount) Write(data []byte) (int, error) {
-	*c += byteCount(len(data))
-	return len(data), nil
+func (d Draft) message() Message {
+	ask := d.ExpectsReply || d.Kind == NeedsAdvisor
+	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: d.Team, Text: d.Text, Options: d.Options,
+		Attachments: d.Attachments, ExpectsReply: ask, Open: ask || d.Kind == Task, Quiet: d.Quiet}
 }

@@ -2,13 +2,8 @@ package intercom
 
 import (
 	"cmp"
-	"database/sql"
 	"encoding/json"
-	"errors"
-	"strconv"
-	"strings"
-
-	"agent-intercom/internal/host"
+	"slices"
 )
 
 // Kind says what a message asks of its recipient.
@@ -20,16 +15,56 @@ const (
 	Task         Kind = "task"          // open until a reply with a status
 	NeedsAdvisor Kind = "needs_advisor" // always an ask
 	Result       Kind = "result"
+	Notice       Kind = "notice" // news of the message that it replies to; its Status says what has happened
 )
 
-// Status is how a task ended.
+// Status is how a task ended, or what a Notice reports.
 type Status string
 
-// The ends of a task.
+// The ends of a task. The first two come in a Result, and the third in a Notice.
 const (
 	Completed Status = "completed"
-	Failed    Status = "failed"
+	Failed    Status = "failed" // In a Notice, the receiver's turn ended with an error and the task is still open.
+	Cancelled Status = "cancelled"
 )
+
+// What else a Notice reports.
+const (
+	Blocked Status = "blocked" // the receiver waits for its user
+	Gone    Status = "gone"    // the receiver's session has ended
+	Idle    Status = "idle"    // the receiver ended its turn without answering
+	Refused Status = "refused" // the receiver's machine did not take the message
+	// These two ask the machine that keeps a team to change the sender's membership.
+	joinedTeam Status = "joined"
+	leftTeam   Status = "left"
+)
+
+// ClosingText marks an answer that its sender did not send, but said at the end of its turn.
+const ClosingText Status = "closing_text"
+
+// Progress is how far a message has got.
+type Progress string
+
+// The steps of a message. Those from Sent on are for mail that a transport carries.
+const (
+	Queued      Progress = "queued"
+	Notified    Progress = "notified"
+	Read        Progress = "read"        // the recipient was shown it, whether or not it marked it
+	Withdrawn   Progress = "withdrawn"   // it was cancelled or out of date before the recipient saw it
+	Sent        Progress = "sent"        // it has left this machine's store
+	Delivered   Progress = "delivered"   // the far side has acknowledged it
+	Unconfirmed Progress = "unconfirmed" // it may have arrived, and is not sent again
+	Undelivered Progress = "failed"      // it has not arrived, and will not
+)
+
+// Delivery is how far a transport has got with a message.
+type Delivery struct {
+	// RemoteID is the message's id on a broker, or empty before the first try.
+	RemoteID string
+	Progress Progress
+	// Cause says why it got no further.
+	Cause string
+}
 
 // Attachment is inline text that travels with a message.
 type Attachment struct {
@@ -39,15 +74,9 @@ type Attachment struct {
 	Language string `json:"language,omitempty"`
 }
 
-// Party is one end of a message.
-type Party struct {
-	ID, Name string
-	Host     host.Kind
-	key      int64
-}
-
 // Message is stored mail. SentAt is in Unix milliseconds.
 type Message struct {
+	// ID is the same on every machine that has the message.
 	ID       string
 	SentAt   int64
 	From, To Party
@@ -56,9 +85,10 @@ type Message struct {
 	Team     string
 	// ReplyTo is the message that this one answers, and Thread the first of their thread. Both may be empty.
 	ReplyTo, Thread string
-	Hops            int
-	ExpectsReply    bool
-	// Open is true of an ask until it is answered, and of a task until it has a result.
+	// Hops and Chain say how long the conversation has gone on with no person typing. See depth.
+	Hops, Chain  int
+	ExpectsReply bool
+	// Open is true of an ask until it is answered, and of a task until it has ended.
 	Open bool
 	// Quiet mail wakes nobody.
 	Quiet       bool
@@ -66,89 +96,110 @@ type Message struct {
 	Text        string
 	Options     []string
 	Attachments []Attachment
-	// Crossing is set in mail to a foreign peer, from the first try on.
-	Crossing Crossing
+	Delivery    Delivery
 
 	seq int64
-	via string // only on its way in
+	// via is the @team or former id that the message was addressed to.
+	via string
 }
 
-// messageID holds the position, so that it needs no index, and the time, so that no other store repeats it.
-func messageID(sentAt, seq int64) string {
-	return strconv.FormatInt(sentAt, 36) + "-" + strconv.FormatInt(seq, 36)
+// inReplyTo returns m as a reply to original, in its thread and team.
+func (m Message) inReplyTo(original Message) Message {
+	m.ReplyTo, m.Thread, m.Team = original.ID, original.threadID(), original.Team
+	return m
 }
 
-// position is the place of the message with this id, which may be given as an askId or contextId.
-func position(id string) (seq int64, bare string, err error) {
-	bare = strings.TrimPrefix(strings.TrimPrefix(id, "ask-"), "ctx-")
-	_, digits, _ := strings.Cut(bare, "-")
-	if seq, err = strconv.ParseInt(digits, 36, 64); err != nil {
-		return 0, "", unknownMessage(id)
+// threadID is the id of the first message in the thread.
+func (m Message) threadID() string { return cmp.Or(m.Thread, m.ID) }
+
+// finishes reports whether m, a reply to original, answers that ask or ends that task.
+func (m Message) finishes(original Message) bool {
+	if original.Kind == Task {
+		return m.Kind == Result
 	}
-	return seq, bare, nil
+	return original.ExpectsReply && m.Kind != Notice
 }
 
-func unknownMessage(id string) error {
-	return refuse("you have no message %.60q; take an id from your pending mail or history", id)
+// noun is what the message is called in a sentence.
+func (m Message) noun() string {
+	if m.ExpectsReply && m.Kind != Task {
+		return "ask"
+	}
+	return string(m.Kind)
 }
+
+// How much of each message a query loads.
+const (
+	wholeBody = `options, attachments, text`
+	textOnly  = `'', '', text`
+	noBody    = `'', '', ''`
+	bodyStart = `options, iif(attachments = '', '',
+		(SELECT json_group_array(json_set(value, '$.content', substr(value ->> 'content', 1, 2000))) FROM json_each(attachments))),
+		substr(text, 1, 2000)`
+)
 
 // messages selects by the rest of a query on the table m.
 func (t *tx) messages(rest string, args ...any) ([]Message, error) {
-	return t.messagesAs("options, attachments, text", rest, args...)
+	return t.messagesWith(wholeBody, rest, args...)
 }
 
-// headings is messages with only the start of each text, for lists that may be long.
-func (t *tx) headings(rest string, args ...any) ([]Message, error) {
-	return t.messagesAs(`options, iif(attachments = '', '',
-		(SELECT json_group_array(json_set(value, '$.content', substr(value ->> 'content', 1, 2000))) FROM json_each(attachments))),
-		substr(text, 1, 2000)`, rest, args...)
-}
-
-func (t *tx) messagesAs(body, rest string, args ...any) ([]Message, error) {
+func (t *tx) messagesWith(body, rest string, args ...any) ([]Message, error) {
 	found, err := rows(t, func(m *Message) []any {
-		return []any{&m.seq, &m.SentAt, &m.From.key, &m.From.ID, &m.From.Name, &m.From.Host, &m.To.key, &m.To.ID, &m.To.Name, &m.To.Host,
-			&m.Kind, &m.Status, &m.Team, &m.ReplyTo, &m.Thread, &m.Hops, &m.ExpectsReply, &m.Open, &m.Quiet, &m.Shown, &m.Read,
-			list[string]{&m.Options}, list[Attachment]{&m.Attachments}, &m.Text}
-	}, `SELECT seq, sent_at, f.key, f.id, f.name, f.host, r.key, r.id, r.name, r.host,
-		kind, status, team, reply_to, thread, hops, expects_reply, open, quiet, shown, read_at != 0, `+body+`
-		FROM messages m CROSS JOIN peers f ON f.key = sender CROSS JOIN peers r ON r.key = recipient `+rest, args...)
+		return slices.Concat(m.From.fields(), m.To.fields(), fields(&m.seq, &m.ID, &m.SentAt, &m.Kind, &m.Status, &m.Team,
+			&m.ReplyTo, &m.Thread, &m.via, &m.Hops, &m.Chain, &m.ExpectsReply, &m.Open, &m.Quiet, &m.Shown, &m.Read,
+			&m.Delivery.RemoteID, &m.Delivery.Progress, &m.Delivery.Cause, jsonColumn{&m.Options}, jsonColumn{&m.Attachments}, &m.Text))
+	}, `SELECT f.key, f.id, f.name, f.role, f.host, f.transport, f.machine, r.key, r.id, r.name, r.role, r.host, r.transport, r.machine,
+		seq, m.id, sent_at, kind, status, team, reply_to, thread, via, hops, m.chain, expects_reply, open, quiet, shown, read_at != 0,
+		ifnull(d.remote_id, ''), ifnull(progress, ''), ifnull(cause, ''), `+body+`
+		FROM messages m CROSS JOIN peers f ON f.key = sender CROSS JOIN peers r ON r.key = recipient LEFT JOIN deliveries d USING (seq) `+rest, args...)
 	for i := range found {
-		m := &found[i]
-		m.ID = messageID(m.SentAt, m.seq)
-		if m.To.Host == host.Broker || m.Read && !m.Shown { // The second is for a foreign peer that has since become ours.
-			err = cmp.Or(err, t.loadCrossing(m))
+		if m := &found[i]; m.ID == "" {
+			m.ID = messageID(m.SentAt, m.seq)
 		}
 	}
 	return found, err
 }
 
-// message finds mail that the peer sent or received.
-func (t *tx) message(peer int64, id string) (Message, error) {
-	seq, bare, err := position(id)
-	if err != nil {
-		return Message{}, err
-	}
-	found, err := first(t.messages("WHERE seq = ?1 AND ?2 IN (sender, recipient)", seq, peer))
-	if errors.Is(err, sql.ErrNoRows) || err == nil && found.ID != bare {
-		return Message{}, unknownMessage(id)
-	}
-	return found, err
+// Tracked is a message and how far it has got.
+type Tracked struct {
+	Message
+	Progress Progress
 }
 
-// list is a column that holds a JSON array, or nothing for an empty one.
-type list[T any] struct{ items *[]T }
+func (t *tx) track(m Message) Tracked {
+	switch {
+	case m.Shown:
+		return Tracked{m, Read}
+	case m.Delivery.Progress != "":
+		return Tracked{m, m.Delivery.Progress}
+	case m.Read:
+		return Tracked{m, Withdrawn}
+	}
+	recipient, err := t.peer(m.To.key)
+	if err == nil && !m.Quiet && m.seq <= recipient.box.Notice().Read().Covered {
+		return Tracked{m, Notified}
+	}
+	return Tracked{m, Queued}
+}
 
-func (l list[T]) Scan(column any) error {
+// jsonColumn reads a column that holds JSON, or nothing for the zero value.
+type jsonColumn struct{ into any }
+
+func (c jsonColumn) Scan(column any) error {
 	if text, _ := column.(string); text != "" {
-		return json.Unmarshal([]byte(text), l.items)
+		return json.Unmarshal([]byte(text), c.into)
 	}
 	return nil
+}
+
+func jsonText(value any) string {
+	text, _ := json.Marshal(value) // We store only strings, numbers and booleans, which always marshal.
+	return string(text)
 }
 
 func listText[T any](items []T) string {
 	if len(items) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(items) // Strings always marshal.
-	return string(text)
+	return jsonText(items)
 }

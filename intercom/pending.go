@@ -1,7 +1,6 @@
 package intercom
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -28,43 +27,44 @@ type Reading struct {
 	Take func(Message) bool
 }
 
+const unreadAfter = " WHERE recipient = ? AND read_at = 0 AND seq > ? "
+
 // Pending returns unread mail, oldest first, and counts what lies beyond it. What it returns
 // causes no further notice. If ctx has ended, it changes nothing.
 func (s *Session) Pending(ctx context.Context, reading Reading) (page []Message, more int, err error) {
 	var after int64
 	if reading.After != "" {
-		if after, _, err = position(reading.After); err != nil {
+		after, err = read(s.store, func(t *tx) (int64, error) { return t.position(reading.After) })
+		if err != nil {
 			return nil, 0, err
 		}
 	}
-	if reading.Wait > 0 {
-		stop, err := s.listen()
-		if err != nil {
-			return nil, 0, err
-		}
-		defer stop()
-		err = s.wait(ctx, reading.Wait, func(t *tx, _ *presence.Next) (found bool, err error) {
-			err = t.Scan(fields(&found), "SELECT EXISTS (SELECT 1 FROM messages WHERE recipient = ? AND read_at = 0 AND seq > ? AND NOT quiet)", s.key, after)
-			return found, err
-		})
-		if err != nil {
-			return nil, 0, err
-		}
+	if err := s.awaitMail(ctx, after, reading.Wait); err != nil {
+		return nil, 0, err
 	}
 	err = s.store.write(func(t *tx) error {
 		for {
-			next, err := first(t.messages("WHERE recipient = ? AND read_at = 0 AND seq > ? ORDER BY seq LIMIT 1", s.key, after))
-			if err != nil && !errors.Is(err, sql.ErrNoRows) {
-				return err
-			}
-			if next.Read = reading.MarkRead; err != nil || reading.Take != nil && !reading.Take(next) {
+			next, err := first(t.messages(unreadAfter+"ORDER BY seq LIMIT 1", s.key, after))
+			if errors.Is(err, sql.ErrNoRows) {
 				break
 			}
-			page, after = append(page, next), next.seq
+			if err != nil {
+				return err
+			}
+			next.Read = reading.MarkRead
+			if reading.Take != nil && !reading.Take(next) {
+				break
+			}
+			page = append(page, next)
+			after = next.seq
 		}
-		return cmp.Or(s.show(t, reading.MarkRead, page...), s.deepen(t, page),
-			t.Scan(fields(&more), "SELECT count(*) FROM messages WHERE recipient = ? AND read_at = 0 AND seq > ?", s.key, after),
-			ctx.Err())
+		if more, err = value[int](t, "SELECT count(*) FROM messages"+unreadAfter, s.key, after); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.give(t, reading.MarkRead, page)
 	})
 	if err != nil {
 		return nil, 0, err
@@ -72,37 +72,58 @@ func (s *Session) Pending(ctx context.Context, reading Reading) (page []Message,
 	return page, more, nil
 }
 
-// show records that the session has been given these messages of its own.
-func (s *Session) show(t *tx, markRead bool, messages ...Message) error {
+// awaitMail returns when there is mail after a position that would wake the reader, or the time is up.
+func (s *Session) awaitMail(ctx context.Context, after int64, limit time.Duration) error {
+	if s.role == Shell { // It has no upkeep, so it learns of a receiver that has gone when it reads.
+		if err := s.reportGoneReceivers(); err != nil {
+			return err
+		}
+	}
+	if limit <= 0 {
+		return nil
+	}
+	stop, err := s.listen()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return s.wait(ctx, limit, func(t *tx, _ *presence.Next) (bool, error) {
+		return value[bool](t, "SELECT EXISTS (SELECT 1 FROM messages"+unreadAfter+"AND NOT quiet)", s.key, after)
+	})
+}
+
+// give records that the session is being given these messages of its own.
+func (s *Session) give(t *tx, markRead bool, messages []Message) error {
+	for _, m := range messages {
+		if err := t.show(markRead, m); err != nil {
+			return err
+		}
+	}
+	s.turn.noteRead(t.now, messages)
+	return t.deepen(s.key, messages)
+}
+
+// show records that a message's recipient knows it.
+func (t *tx) show(markRead bool, m Message) error {
 	var readAt int64
 	if markRead {
 		readAt = t.now
 	}
-	for _, m := range messages {
-		t.touched[s.key] = true
-		if err := t.Exec("UPDATE messages SET shown = 1, read_at = ? WHERE seq = ? AND read_at = 0", readAt, m.seq); err != nil {
-			return err
-		}
-	}
-	return nil
+	t.touched[m.To.key] = true
+	return t.Exec("UPDATE messages SET shown = 1, read_at = iif(read_at, read_at, ?) WHERE seq = ? AND (read_at = 0 OR NOT shown)", readAt, m.seq)
 }
 
-// deepen makes the session's next message one hop deeper than any of these.
-func (s *Session) deepen(t *tx, page []Message) error {
-	if len(page) == 0 {
-		return nil
-	}
-	self, err := t.peer(s.key)
-	if err != nil {
-		return err
-	}
-	depth, typedAt := self.recentDepth(t.now), self.typedAt(t.now)
-	for _, m := range page {
-		if m.SentAt >= typedAt { // Or else a person could never take up a conversation that has been stopped.
-			depth = max(depth, m.Hops)
+// MarkRead marks the session's unread mail as read, up to the message with this id. A reader that
+// first reads without marking loses nothing if it cannot show what it got.
+func (s *Session) MarkRead(through string) error {
+	return s.store.write(func(t *tx) error {
+		seq, err := t.position(through)
+		if err != nil {
+			return err
 		}
-	}
-	return t.Exec("UPDATE peers SET depth = ?1, depth_at = ?2, active_at = ?2 WHERE key = ?3", depth, t.now, s.key)
+		t.touched[s.key] = true
+		return t.Exec("UPDATE messages SET shown = 1, read_at = ? WHERE recipient = ? AND read_at = 0 AND seq <= ?", t.now, s.key, seq)
+	})
 }
 
 // wait runs done after each change to the session's mail, until it is true or the time is up.
@@ -110,8 +131,9 @@ func (s *Session) wait(ctx context.Context, limit time.Duration, done func(*tx, 
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := s.store.watcher.Until(timed, func(next *presence.Next) (bool, error) {
-		if next.On(string(s.box)); s.closed.Load() { // What comes now is for whoever has the address next.
-			return false, refuse("this session has left the address at which it was waiting; intercom_whoami gives its present one")
+		next.On(string(s.box))
+		if s.closed.Load() { // Mail that comes now is for whoever has the address next.
+			return false, FindAddress.refuse("this session has left the address at which it was waiting")
 		}
 		return read(s.store, func(t *tx) (bool, error) { return done(t, next) })
 	})
@@ -130,33 +152,49 @@ func (s *Session) listen() (stop func(), err error) {
 			return refuse("%d calls are waiting already, which is the limit; send without waiting, or let some end", MaxWaits)
 		}
 		s.listeners += change
-		_ = s.box.Mark().Update(func(m *presence.Mark) { m.Listening = s.listeners > 0 }) // At worst, one notice too many.
+		// If this fails, the session gets one notice too many.
+		s.store.LogFault("updating a peer's mark", s.box.Mark().Update(func(m *presence.Mark) { m.Listening = s.listeners > 0 }))
 		return nil
 	}
 	return func() { _ = count(-1) }, count(1)
 }
 
-// Outstanding is a session's open asks and tasks, oldest first, each with only the start of its text.
-type Outstanding struct {
-	Asks, TasksOwed, TasksAwaited []Message
-	// AskCount and its like count also what is beyond the lists.
-	AskCount, OwedCount, AwaitedCount int
+// OpenItems are the newest of some open asks or tasks, newest first, each with only the start of its text.
+type OpenItems struct {
+	Newest []Message
+	// Count includes those that are not listed.
+	Count int
 }
 
-// Outstanding returns at most limit of each.
+// Outstanding is what a session has yet to answer, and what it waits for.
+type Outstanding struct{ Asks, TasksOwed, TasksAwaited OpenItems }
+
+// Outstanding lists at most limit of each.
 func (s *Session) Outstanding(limit int) (Outstanding, error) {
 	return read(s.store, func(t *tx) (o Outstanding, err error) {
-		gather := func(list *[]Message, count *int, index, where string) (err error) {
-			from := "FROM messages INDEXED BY " + index + " WHERE open AND " + where
-			*list, err = t.headings("WHERE seq IN (SELECT seq "+from+" ORDER BY seq LIMIT ?) ORDER BY seq", s.key, limit)
-			return cmp.Or(err, t.Scan(fields(count), "SELECT count(*) "+from, s.key))
+		if o.Asks, err = t.openItems("messages_owed", "recipient = ?1 AND kind != 'task'", s.key, limit); err != nil {
+			return o, err
 		}
-		err = cmp.Or(
-			gather(&o.Asks, &o.AskCount, "messages_owed", "recipient = ? AND kind != 'task'"),
-			gather(&o.TasksOwed, &o.OwedCount, "messages_owed", "recipient = ? AND kind = 'task'"),
-			gather(&o.TasksAwaited, &o.AwaitedCount, "messages_awaited", "sender = ? AND kind = 'task'"))
+		if o.TasksOwed, err = t.openItems("messages_owed", "recipient = ?1 AND kind = 'task'", s.key, limit); err != nil {
+			return o, err
+		}
+		o.TasksAwaited, err = t.openItems("messages_awaited", "sender = ?1 AND kind = 'task'", s.key, limit)
 		return o, err
 	})
 }
 
-func fields(destinations ...any) []any { return destinations }
+// openItems selects by a condition in which ?1 is arg, through an index of open messages.
+func (t *tx) openItems(index, condition string, arg any, limit int) (items OpenItems, err error) {
+	from := "FROM messages m INDEXED BY " + index + " WHERE open AND " + condition
+	items.Count, err = value[int](t, "SELECT count(*) "+from, arg)
+	if err != nil || items.Count == 0 {
+		return items, err
+	}
+	items.Newest, err = t.newest(from, arg, limit)
+	return items, err
+}
+
+// newest loads, newest first, the start of the last few messages that a FROM clause selects, in which ?1 is arg.
+func (t *tx) newest(from string, arg any, limit int) ([]Message, error) {
+	return t.messagesWith(bodyStart, "WHERE seq IN (SELECT seq "+from+" ORDER BY seq DESC LIMIT ?2) ORDER BY seq DESC", arg, limit)
+}

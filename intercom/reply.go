@@ -1,123 +1,238 @@
 package intercom
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-// Selector picks the message to reply to. The zero value means the only open ask or, for a reply
-// with a status, the only open task.
+// Selector picks the message to reply to. Without an id it chooses among the open asks and tasks that the session
+// has been shown: see pickOpen.
 type Selector struct {
-	AskID, ContextID string
-	// From is the address of its sender.
-	From string
+	// ID is any form of a message's id.
+	ID string
+	// MustBeOpen refuses an ask that has been answered or cancelled. Otherwise the reply adds to its thread.
+	MustBeOpen bool
+	// Party is the address of the other party.
+	Party string
 	// Which is oldest or latest.
 	Which string
 	Team  string
 }
 
-// Reply answers a message, in its thread and team. A status ends a task, and makes the reply its result.
-func (s *Session) Reply(selector Selector, text string, status Status, attachments ...Attachment) (Receipt, error) {
-	draft := Draft{Text: text, Status: status, Attachments: attachments}
-	if err := cmp.Or(draft.check(), selector.check()); err != nil {
-		return Receipt{}, err
-	}
-	var receipts []Receipt
-	err := s.store.write(func(t *tx) error {
-		original, err := s.pick(t, selector, status != "")
-		if err != nil {
-			return err
-		}
-		reply := draft.message()
-		reply.ReplyTo, reply.Thread, reply.Team = original.ID, cmp.Or(original.Thread, original.ID), original.Team
-		switch {
-		case status != "" && original.Kind != Task:
-			return refuse("status ends a task, and %s is a %s; reply without it, or give the task's contextId", original.ID, original.Kind)
-		case !original.Open && (status != "" || selector.AskID != ""):
-			return refuse("%s is not open: it was answered or withdrawn; to add something, reply with only its contextId", original.ID)
-		case status != "":
-			reply.Kind = Result
-		}
-		if original.Kind != Task || status != "" {
-			if err := t.settle(original); err != nil {
-				return err
-			}
-		}
-		sender, err := t.peer(original.From.key)
-		if err == nil {
-			receipts, err = s.post(t, reply, sender)
-		}
-		return err
-	})
-	if err != nil {
-		return Receipt{}, err
-	}
-	return receipts[0], nil
-}
-
 func (s Selector) check() error {
 	switch {
-	case s.AskID != "" && s.ContextID != "":
-		return refuse("give askId or contextId, not both")
 	case s.Which != "" && s.Which != "oldest" && s.Which != "latest":
 		return refuse("which must be oldest or latest, not %.40q", s.Which)
-	case s.Which != "" && s.AskID+s.ContextID != "":
-		return refuse("which chooses among open asks; leave it out when you give askId or contextId")
+	case s.Which != "" && s.ID != "":
+		return OmitWhich.refuse("an id already names one message")
 	}
 	return nil
 }
 
-func (s *Session) pick(t *tx, selector Selector, endsTask bool) (Message, error) {
-	var from Peer
-	var err error
-	if selector.From != "" {
-		if from, err = t.resolve(s.scope, selector.From); err != nil {
-			return Message{}, err
+// Reply answers a message, in its thread and team. Completed or Failed ends a task, and makes the reply its result.
+// Cancelled takes back an ask or task that the session sent, and needs no text.
+func (s *Session) Reply(selector Selector, text string, status Status, attachments ...Attachment) (Receipt, error) {
+	if err := selector.check(); err != nil {
+		return Receipt{}, err
+	}
+	draft := Draft{Text: text, Status: status, Attachments: attachments}
+	if status == Cancelled {
+		return s.cancel(selector, draft)
+	}
+	if err := draft.check(); err != nil {
+		return Receipt{}, err
+	}
+	reply := draft.message()
+	if status != "" {
+		reply.Kind = Result
+	}
+	return written(s.store, func(t *tx) (Receipt, error) {
+		original, err := s.pick(t, selector, status != "")
+		switch {
+		case err != nil:
+			return Receipt{}, err
+		case status != "" && original.Kind != Task:
+			return Receipt{}, refuse("a status ends a task, and %s is no task; reply without it, or give the task's id", original.ID)
+		case !original.Open && (status != "" || selector.MustBeOpen && original.ExpectsReply):
+			return Receipt{}, AddToThread.refuse("%s is not open: it was answered or cancelled", original.ID)
 		}
-	}
-	id := cmp.Or(selector.AskID, selector.ContextID)
-	if id == "" {
-		return s.pickOpen(t, selector, from.key, endsTask)
-	}
-	m, err := t.message(s.key, id)
-	switch {
-	case err != nil:
-	case m.To.key != s.key:
-		err = refuse("you sent %s yourself; reply to mail that you received", m.ID)
-	case from.key != 0 && from.key != m.From.key:
-		err = refuse("%s is from %q, not from %q; leave `to` out", m.ID, m.From.Name, from.Name)
-	case selector.Team != "" && selector.Team != m.Team:
-		err = refuse("a reply keeps the team of its message, which is %q; leave `team` out", m.Team)
-	}
-	return m, err
+		return s.answer(t, original, reply)
+	})
 }
 
-func (s *Session) pickOpen(t *tx, selector Selector, from int64, endsTask bool) (Message, error) {
-	open, err := t.messagesAs("'', '', ''", "WHERE open AND recipient = ?1 AND ?2 IN (0, sender) AND ?3 IN ('', team) ORDER BY +seq", s.key, from, selector.Team)
+// answer posts a reply to the sender of original, and closes original if the reply finishes it.
+func (s *Session) answer(t *tx, original, reply Message) (Receipt, error) {
+	sender, err := t.peer(original.From.key)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if sender, err = t.successorOf(sender); err != nil {
+		return Receipt{}, err
+	}
+	var finished *Message
+	if original.Open && reply.finishes(original) {
+		finished = &original
+		if err := t.close(original); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if original.To.key == s.key { // Whoever has replied to a message need not read it.
+		if err := t.show(true, original); err != nil {
+			return Receipt{}, err
+		}
+	}
+	return s.post(t, reply.inReplyTo(original), sender, finished)
+}
+
+// close ends an ask or task. The notices about it that its sender has not read are then out of date.
+func (t *tx) close(m Message) error {
+	t.touched[m.To.key], t.touched[m.From.key] = true, true
+	if err := t.Exec("UPDATE messages SET open = 0 WHERE seq = ?", m.seq); err != nil {
+		return err
+	}
+	return t.withdrawNotices(m)
+}
+
+// StepIn answers an open ask that was put to another peer, under the session's own name.
+// The ask is closed, and stays unread if it was.
+func (s *Session) StepIn(id, text string) (Receipt, error) {
+	draft := Draft{Text: text}
+	if err := draft.check(); err != nil {
+		return Receipt{}, err
+	}
+	return written(s.store, func(t *tx) (Receipt, error) {
+		ask, err := t.find(id, inScope, s.scope)
+		switch {
+		case err != nil:
+			return Receipt{}, err
+		case !ask.Open || ask.Kind == Task:
+			return Receipt{}, refuse("%s is not an open question; it may just have been answered", ask.ID)
+		case !ask.OthersMayAnswer():
+			return Receipt{}, refuse("only %q can answer that", ask.To.Name)
+		}
+		return s.answer(t, ask, draft.message())
+	})
+}
+
+// OthersMayAnswer reports whether StepIn can answer the message in its recipient's place.
+func (m Message) OthersMayAnswer() bool {
+	return m.Kind != Task && !m.To.Remote() && !m.From.onBroker()
+}
+
+func (s *Session) pick(t *tx, selector Selector, endsTask bool) (Message, error) {
+	from, err := s.otherParty(t, selector)
 	if err != nil {
 		return Message{}, err
 	}
-	what := map[bool]string{true: "task", false: "ask"}[endsTask]
-	open = slices.DeleteFunc(open, func(m Message) bool { return endsTask && m.Kind != Task || !endsTask && !m.ExpectsReply })
-	switch senders := senders(open); {
-	case len(open) == 0:
-		return Message{}, refuse("no open %s matches; reply to any message by its contextId, and end a task with a status", what)
-	case len(senders) > 1:
-		return Message{}, refuse("there are open %ss from %s; choose by askId, contextId or `to`", what, strings.Join(senders, ", "))
-	case len(open) > 1 && selector.Which == "":
-		return Message{}, refuse("%s has %d open %ss; choose by askId, contextId or `which`", senders[0], len(open), what)
-	case selector.Which == "latest":
+	if selector.ID == "" {
+		return s.pickOpen(t, selector, from, endsTask)
+	}
+	m, err := t.find(selector.ID, ofPeer, s.key)
+	if err != nil {
+		return Message{}, err
+	}
+	if m.To.key != s.key {
+		return Message{}, refuse("you sent %s yourself; reply to mail that you received", m.ID)
+	}
+	return m, selector.agrees(m, from, "from", m.From)
+}
+
+// otherParty is the peer that a selector names, or the zero Peer.
+func (s *Session) otherParty(t *tx, selector Selector) (Peer, error) {
+	if selector.Party == "" {
+		return Peer{}, nil
+	}
+	return t.recipient(s.scope, selector.Party)
+}
+
+// agrees refuses a selector whose id names m, but whose other fields do not.
+func (s Selector) agrees(m Message, named Peer, relation string, actual Party) error {
+	if named.key != 0 && named.key != actual.key && fold(named.Name) != fold(actual.Name) {
+		return OmitSender.refuse("%s is %s %q, not %q", m.ID, relation, actual.Name, named.Name)
+	}
+	if s.Team != "" && !sameTeam(s.Team, m.Team) {
+		return OmitTeam.refuse("a reply keeps the team of its message, which is %q", m.Team)
+	}
+	return nil
+}
+
+// pickOpen chooses for a reply without an id. One with a status is for a task. One without is for an ask or, if
+// no ask is open, a note on a task. Mail that the session has not been shown is never chosen, as it cannot be meant.
+func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (Message, error) {
+	open, err := t.messagesWith(noBody, "WHERE open AND recipient = ?1 AND ?2 IN (0, sender) ORDER BY +seq", s.key, from.key)
+	if err != nil {
+		return Message{}, err
+	}
+	var asks, tasks []Message
+	unseen := false
+	for _, m := range open {
+		switch {
+		case selector.Team != "" && !sameTeam(selector.Team, m.Team):
+		case !m.seen():
+			unseen = true
+		case m.Kind == Task:
+			tasks = append(tasks, m)
+		default:
+			asks = append(asks, m)
+		}
+	}
+	wanted := "ask"
+	if endsTask {
+		wanted = "task"
+	}
+	switch {
+	case !endsTask && len(asks) > 0:
+		return choose(asks, selector.Which, "from", senderOf)
+	case len(tasks) == 0 && unseen:
+		return Message{}, ReadFirst.refuse("no open %s that you have read matches", wanted)
+	case len(tasks) == 0:
+		return Message{}, NameMessage.refuse("no open %s matches", wanted)
+	}
+	task, err := choose(tasks, selector.Which, "from", senderOf)
+	if err != nil || endsTask || from.key != 0 {
+		return task, err
+	}
+	return task, s.checkNoteIsForTask(t, task)
+}
+
+// seen reports whether the recipient's model has been given the message. A job's question is quiet if
+// the call that waits for the job returns it.
+func (m Message) seen() bool { return m.Shown || m.Quiet && m.From.Role == Job }
+
+// checkNoteIsForTask refuses a note on a task if the session has since read mail from somebody else, whom it may be meant for.
+func (s *Session) checkNoteIsForTask(t *tx, task Message) error {
+	others, err := t.messagesWith(noBody, `WHERE recipient = ?1 AND seq > ?2 AND sender != ?3 AND shown AND kind != 'notice'
+		ORDER BY seq DESC LIMIT 1`, s.key, task.seq, task.From.key)
+	if err != nil || len(others) == 0 {
+		return err
+	}
+	return NameMessage.refuse("no open ask matches, and this could be a note on task %s from %q or a reply to %s from %q",
+		task.ID, task.From.Name, others[0].ID, others[0].From.Name)
+}
+
+// choose picks one of some open messages, oldest first, or refuses if more than one could be meant.
+func choose(open []Message, which, relation string, party func(Message) Party) (Message, error) {
+	noun, parties := open[0].noun(), partyNames(open, party)
+	switch {
+	case len(parties) > 1:
+		return Message{}, ChooseSender.refuse("there are open %ss %s %s", noun, relation, strings.Join(parties, ", "))
+	case len(open) > 1 && which == "":
+		return Message{}, ChooseMessage.refuse("there are %d open %ss %s %s", len(open), noun, relation, parties[0])
+	case which == "latest":
 		return open[len(open)-1], nil
 	}
 	return open[0], nil
 }
 
-// senders names the first few distinct senders.
-func senders(messages []Message) (names []string) {
+func senderOf(m Message) Party    { return m.From }
+func recipientOf(m Message) Party { return m.To }
+
+// partyNames names the first few distinct parties of some messages.
+func partyNames(messages []Message, party func(Message) Party) (names []string) {
 	for _, m := range messages {
-		if name := fmt.Sprintf("%q (id %s)", m.From.Name, m.From.ID); len(names) < maxSuggestions && !slices.Contains(names, name) {
+		name := fmt.Sprintf("%q (id %s)", party(m).Name, party(m).ID)
+		if len(names) < maxSuggestions && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

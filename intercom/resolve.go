@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"agent-intercom/internal/host"
 )
 
 const (
@@ -18,15 +16,30 @@ const (
 )
 
 // Resolve finds the peer that an address means: an exact id in any scope; else, within this
-// scope, a name in any letter case; else an id's prefix. Online peers go before offline ones.
+// scope, a name in any letter case; else the start of an id on this machine. Online peers go before offline ones.
 // It refuses a peer that this session could not write to.
 func (s *Session) Resolve(address string) (Peer, error) {
-	peer, err := read(s.store, func(t *tx) (Peer, error) { return t.resolve(s.scope, address) })
-	return peer, cmp.Or(err, s.checkReach(peer))
+	return read(s.store, func(t *tx) (Peer, error) {
+		peer, err := t.recipient(s.scope, address)
+		if err != nil {
+			return Peer{}, err
+		}
+		return peer, s.checkLink(peer, Message{})
+	})
+}
+
+// recipient is the peer that gets the mail for an address.
+func (t *tx) recipient(scope, address string) (Peer, error) {
+	peer, err := t.resolve(scope, address)
+	if err != nil {
+		return Peer{}, err
+	}
+	return t.successorOf(peer)
 }
 
 func (t *tx) resolve(scope, address string) (Peer, error) {
-	if address = strings.TrimSpace(address); address == "" {
+	address = strings.TrimSpace(address)
+	if address == "" {
 		return Peer{}, refuse("say who it is for: a peer's name or id, or @team")
 	}
 	found, err := t.withID(scope, address)
@@ -34,14 +47,15 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 		found, err = t.named(scope, address)
 	}
 	if err == nil && len(found) == 0 && utf8.RuneCountInString(address) >= minPrefix {
-		// What all the ids of one host start with names nobody.
-		found, err = t.peers("WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND instr(host || '-', ?1) != 1", address, scope)
+		// All the ids of one host or role start with its name, so that alone means nobody.
+		found, err = t.peers(`WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND +machine = ''
+			AND instr(iif(host = '', role, host) || '-', ?1) != 1`, address, scope)
 	}
 	if err != nil {
 		return Peer{}, err
 	}
 	if len(found) > 1 {
-		if online := slices.DeleteFunc(slices.Clone(found), func(p Peer) bool { return !p.alive() }); len(online) > 0 {
+		if online, _ := splitByPresence(found); len(online) > 0 {
 			found = online
 		}
 	}
@@ -51,32 +65,39 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	case 1:
 		return found[0], nil
 	}
-	slices.SortFunc(found, func(a, b Peer) int { return cmp.Compare(b.ActiveAt, a.ActiveAt) })
+	slices.SortFunc(found, latestFirst)
 	return Peer{}, refuse("%.80q matches %d peers; use an id: %s", address, len(found), candidates(found))
 }
 
-// withID finds the peer with this id. Anybody may choose an id at a broker, so a foreign peer's ranks no higher than
-// a name of ours; with aliasSuffix it means that peer alone.
+// withID finds the peer with this id. Anybody may choose an id on a broker, so such an id ranks no higher than
+// the name of a local peer. Followed by @ and the transport's name, it means the broker's peer alone.
 func (t *tx) withID(scope, id string) ([]Peer, error) {
 	peer, err := t.peerByID(id)
-	switch bare, isAlias := strings.CutSuffix(id, aliasSuffix); {
-	case errors.Is(err, sql.ErrNoRows) && isAlias:
-		return t.peers("WHERE id = ? AND host = ?", bare, host.Broker)
-	case errors.Is(err, sql.ErrNoRows):
-		return nil, nil
-	case err != nil || peer.Host != host.Broker:
+	if errors.Is(err, sql.ErrNoRows) {
+		bare, transport := splitAddress(id)
+		return t.peers("WHERE id = ? AND transport = ? AND transport != '' AND machine = ''", bare, transport)
+	}
+	if err != nil || !peer.onBroker() {
 		return []Peer{peer}, err
 	}
 	namesakes, err := t.named(scope, id)
-	return append(slices.DeleteFunc(namesakes, func(p Peer) bool { return p.Host == host.Broker }), peer), err
+	return append(slices.DeleteFunc(namesakes, func(p Peer) bool { return p.onBroker() }), peer), err
+}
+
+// splitAddress cuts name@place at its last @. Without one, place is empty.
+func splitAddress(address string) (name, place string) {
+	if at := strings.LastIndex(address, "@"); at >= 0 {
+		return address[:at], address[at+1:]
+	}
+	return address, ""
 }
 
 func (t *tx) named(scope, name string) ([]Peer, error) {
-	return t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND scope = ?2", fold(name), scope)
+	return t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND ?1 != '' AND scope = ?2", fold(name), scope)
 }
 
 func (t *tx) unknown(scope, address string) error {
-	known, err := t.peers("WHERE scope = ? ORDER BY joined DESC, active_at DESC LIMIT 1000", scope)
+	known, err := t.peers("WHERE scope = ? AND name_fold != '' ORDER BY joined DESC, active_at DESC LIMIT 1000", scope)
 	if err != nil {
 		return err
 	}
@@ -93,8 +114,8 @@ func candidates(peers []Peer) string {
 	var names []string
 	for _, peer := range peers[:min(len(peers), maxSuggestions)] {
 		id := peer.ID
-		if peer.Host == host.Broker {
-			id = strings.TrimSuffix(id, aliasSuffix) + aliasSuffix
+		if peer.onBroker() {
+			id = strings.TrimSuffix(id, "@"+peer.Transport) + "@" + peer.Transport
 		}
 		if !peer.alive() {
 			id += ", offline"

@@ -2,9 +2,12 @@ package intercom
 
 import "agent-intercom/internal/sqlite"
 
+// A new database goes through every version, so the present tables are those of version1 as version2 changes them.
+var schema = []sqlite.Step{sqlite.SQL(version1), sqlite.SQL(version2)}
+
 // Times are Unix milliseconds. Each partial index holds only what is outstanding, so that
 // sending and reading cost the same however much mail is stored.
-var schema = []sqlite.Step{sqlite.SQL(`
+const version1 = `
 CREATE TABLE peers (
 	key        INTEGER PRIMARY KEY,
 	id         TEXT NOT NULL UNIQUE,
@@ -20,7 +23,7 @@ CREATE TABLE peers (
 	summary    TEXT NOT NULL DEFAULT '',
 	seat       TEXT NOT NULL DEFAULT '',
 	mirror     TEXT NOT NULL DEFAULT '',
-	broker_id  TEXT NOT NULL DEFAULT '', -- of a foreign peer
+	broker_id  TEXT NOT NULL DEFAULT '', -- of a peer on a broker
 	pid        INTEGER NOT NULL DEFAULT 0,
 	started_at INTEGER NOT NULL DEFAULT 0,
 	active_at  INTEGER NOT NULL DEFAULT 0,
@@ -74,7 +77,6 @@ CREATE TRIGGER count_reading AFTER UPDATE OF read_at ON messages WHEN old.read_a
 	UPDATE peers SET unread = unread - 1 WHERE key = new.recipient;
 END;
 
--- Mail that has come from a broker, or been tried on one. Mail to a foreign peer is unread until it has crossed.
 CREATE TABLE crossings (
 	seq       INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
 	broker_id TEXT NOT NULL,
@@ -99,4 +101,59 @@ CREATE TABLE members (
 	UNIQUE (peer, team)
 ) STRICT;
 CREATE INDEX members_team ON members (team);
-`)}
+`
+
+const version2 = `
+ALTER TABLE peers ADD COLUMN role      TEXT NOT NULL DEFAULT 'agent';
+ALTER TABLE peers ADD COLUMN transport TEXT NOT NULL DEFAULT ''; -- empty for a local peer
+ALTER TABLE peers ADD COLUMN machine   TEXT NOT NULL DEFAULT '';
+ALTER TABLE peers ADD COLUMN reach     TEXT NOT NULL DEFAULT ''; -- JSON, as the peer's machine last reported it
+ALTER TABLE peers ADD COLUMN chain     INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE peers ADD COLUMN successor INTEGER REFERENCES peers ON DELETE SET NULL; -- who took over its name
+ALTER TABLE peers RENAME COLUMN broker_id TO remote_id;
+UPDATE peers SET role = host, host = '' WHERE host IN ('shell', 'job');
+UPDATE peers SET transport = host, host = '' WHERE host = 'broker';
+DROP INDEX peers_foreign;
+CREATE INDEX peers_remote ON peers (machine, remote_id) WHERE remote_id != '';
+CREATE INDEX peers_box ON peers (box);
+CREATE INDEX peers_successor ON peers (successor) WHERE successor IS NOT NULL;
+CREATE INDEX former_ids_peer ON former_ids (peer);
+
+-- A message of version 1 has no id here. Its id follows from its time and position.
+ALTER TABLE messages ADD COLUMN id    TEXT NOT NULL DEFAULT '';
+ALTER TABLE messages ADD COLUMN chain INTEGER NOT NULL DEFAULT 0;
+
+-- Mail that a transport carries out, and mail that came from a broker. A message to a remote peer counts as unread
+-- until its transport has finished with it.
+ALTER TABLE crossings RENAME TO deliveries;
+ALTER TABLE deliveries RENAME COLUMN broker_id TO remote_id;
+ALTER TABLE deliveries ADD COLUMN outbox TEXT NOT NULL DEFAULT ''; -- the machine that has yet to confirm it
+DROP INDEX crossings_id;
+CREATE INDEX deliveries_remote ON deliveries (remote_id) WHERE remote_id != '';
+CREATE INDEX deliveries_outbox ON deliveries (outbox) WHERE outbox != '';
+
+-- Each message that another machine has sent. A row outlasts its message, so that a late repeat is recognised.
+CREATE TABLE arrivals (
+	id      TEXT PRIMARY KEY,
+	machine TEXT NOT NULL,
+	seq     INTEGER NOT NULL, -- 0 if it was refused
+	cause   TEXT NOT NULL,    -- why it was refused
+	at      INTEGER NOT NULL,
+	report  INTEGER NOT NULL DEFAULT 0 -- it has been read, and its machine has yet to hear that
+) STRICT, WITHOUT ROWID;
+CREATE INDEX arrivals_report ON arrivals (machine) WHERE report;
+CREATE INDEX arrivals_at ON arrivals (at);
+CREATE TRIGGER report_reading AFTER UPDATE OF shown ON messages WHEN new.shown AND NOT old.shown BEGIN
+	UPDATE arrivals SET report = 1 WHERE id = new.id;
+END;
+
+-- The machines that the running relay knows to be unreachable.
+CREATE TABLE absent_machines (name TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- What the sender of an open ask or task was last told of its receiver.
+CREATE TABLE stalls (
+	seq     INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+	status  TEXT NOT NULL,
+	told_at INTEGER NOT NULL
+) STRICT;
+`

@@ -3,42 +3,29 @@ package intercom
 import (
 	"cmp"
 	"strings"
-	"time"
-
-	"agent-intercom/internal/host"
 )
-
-// A conversation that has been silent this long starts again at its first hop.
-const quietSpell = 10 * time.Minute
 
 // Receipt is a message that is on disk, and its recipient as it was just before.
 type Receipt struct {
 	Message
 	Peer Peer
-	// PastHops is the hop limit, if the message is past it and therefore quiet.
+	// PastHops is the limit on the length of a conversation, if the message is past it and therefore quiet.
 	PastHops int
 }
 
 // Send stores a message, and returns a receipt for each recipient: one, unless it is for a team.
-func (s *Session) Send(draft Draft) (receipts []Receipt, err error) {
+func (s *Session) Send(draft Draft) ([]Receipt, error) {
 	if err := draft.check(); err != nil {
 		return nil, err
 	}
 	message := draft.message()
-	err = s.store.write(func(t *tx) error {
+	return written(s.store, func(t *tx) ([]Receipt, error) {
 		recipients, err := s.address(t, strings.TrimSpace(draft.To), &message)
-		if err == nil {
-			receipts, err = s.post(t, message, recipients...)
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return s.postToEach(t, message, recipients)
 	})
-	return receipts, err
-}
-
-func (d Draft) message() Message {
-	ask := d.ExpectsReply || d.Kind == NeedsAdvisor
-	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: d.Team, Text: d.Text, Options: d.Options,
-		Attachments: d.Attachments, ExpectsReply: ask, Open: ask || d.Kind == Task, Quiet: d.Quiet}
 }
 
 // address finds the recipients, and gives the message its team and thread.
@@ -49,7 +36,7 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 	var peer Peer
 	var err error
 	if to != "" || m.Kind != NeedsAdvisor {
-		if peer, err = t.resolve(s.scope, to); err != nil {
+		if peer, err = t.recipient(s.scope, to); err != nil {
 			return nil, err
 		}
 	}
@@ -62,8 +49,12 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 		return nil, refuse("you cannot ask yourself: nobody would be free to answer")
 	}
 	if m.Kind == Result {
-		if owed, err := s.tasksFrom(t, peer); err != nil || len(owed) > 0 {
-			return nil, cmp.Or(err, refuse("that would leave the task from %q open; end it with a reply that has a status", peer.Name))
+		owed, err := s.tasksFrom(t, peer)
+		if err != nil {
+			return nil, err
+		}
+		if len(owed) > 0 {
+			return nil, EndByReply.refuse("that would leave the task from %q open", peer.Name)
 		}
 	}
 	if m.Thread == "" {
@@ -76,84 +67,95 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 // asked: named, or if that is nobody, the task's sender.
 func (s *Session) advisor(t *tx, named Peer, question *Message) (Peer, error) {
 	tasks, err := s.tasksFrom(t, named)
-	switch senders := senders(tasks); {
-	case err != nil || len(tasks) == 0 && named.key != 0:
+	if err != nil {
 		return named, err
-	case len(tasks) == 0:
-		return named, refuse("you have no open task whose sender could be asked; say who with `to`")
-	case len(senders) > 1:
-		return named, refuse("you have open tasks from %s; say who is to be asked with `to`", strings.Join(senders, ", "))
 	}
-	if task := tasks[0]; question.Team == "" || question.Team == task.Team {
-		question.Thread, question.Team = cmp.Or(task.Thread, task.ID), task.Team
+	if len(tasks) == 0 && named.key != 0 {
+		return named, nil
 	}
-	return t.peer(tasks[0].From.key)
+	if len(tasks) == 0 {
+		return named, NameRecipient.refuse("you have no open task whose sender could be asked")
+	}
+	if senders := partyNames(tasks, senderOf); len(senders) > 1 {
+		return named, NameRecipient.refuse("you have open tasks from %s", strings.Join(senders, ", "))
+	}
+	task := tasks[0]
+	if question.Team == "" || question.Team == task.Team {
+		question.Thread, question.Team = task.threadID(), task.Team
+	}
+	return t.peer(task.From.key)
 }
 
 // tasksFrom lists, newest first, the open tasks that the session has been shown from a peer, or from anyone.
 func (s *Session) tasksFrom(t *tx, sender Peer) ([]Message, error) {
-	return t.headings("WHERE open AND recipient = ?1 AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY +seq DESC", s.key, sender.key)
+	return t.messagesWith(noBody, "WHERE open AND recipient = ?1 AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY +seq DESC", s.key, sender.key)
 }
 
-// post stores a copy of m for each recipient.
-func (s *Session) post(t *tx, m Message, recipients ...Peer) ([]Receipt, error) {
-	self, err := t.peer(s.key)
-	if err != nil {
-		return nil, err
-	}
-	m.SentAt, m.From, m.Hops = t.now, self.party(), self.recentDepth(t.now)+1
-	receipt := Receipt{Message: m}
-	if m.Hops > s.store.maxHops {
-		receipt.Quiet, receipt.PastHops = true, s.store.maxHops
-	}
-	var receipts []Receipt
-	for _, receipt.Peer = range recipients {
-		if receipt.Peer.Unread >= MaxUnread {
-			return nil, refuse("%q has %d unread messages, which is the limit; it must read some first", receipt.Peer.Name, MaxUnread)
-		}
-		receipt.Peer.probe() // Now, since a waiter ends in the act of waking.
-		receipt.To, receipt.via, receipt.Open = receipt.Peer.party(), cmp.Or(m.via, receipt.Peer.via), m.Open
-		if receipt.Peer.Host == host.Broker {
-			if err := s.export(receipt.Peer, &receipt.Message); err != nil {
-				return nil, err
-			}
-		}
-		if err := t.insert(&receipt.Message); err != nil {
+func (s *Session) postToEach(t *tx, m Message, recipients []Peer) ([]Receipt, error) {
+	receipts := make([]Receipt, len(recipients))
+	for i, recipient := range recipients {
+		var err error
+		if receipts[i], err = s.post(t, m, recipient, nil); err != nil {
 			return nil, err
 		}
-		receipts = append(receipts, receipt)
 	}
-	return receipts, t.Exec("UPDATE peers SET active_at = ? WHERE key = ?", t.now, s.key)
+	return receipts, nil
 }
 
-func (t *tx) insert(m *Message) error {
-	err := cmp.Or(t.Exec(`INSERT INTO messages (sent_at, sender, recipient, kind, status, team, reply_to, thread, via, hops,
-		expects_reply, quiet, open, options, attachments, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.SentAt, m.From.key, m.To.key, m.Kind, m.Status, m.Team, m.ReplyTo, m.Thread, m.via, m.Hops,
-		m.ExpectsReply, m.Quiet, m.Open, listText(m.Options), listText(m.Attachments), m.Text),
-		t.Scan([]any{&m.seq}, "SELECT last_insert_rowid()"))
-	m.ID = messageID(m.SentAt, m.seq)
-	t.touched[m.To.key], t.durable = true, true
-	return err
+// post stores what the session writes to a peer. finished is the ask or task that m answers or ends, or nil.
+func (s *Session) post(t *tx, m Message, recipient Peer, finished *Message) (Receipt, error) {
+	if recipient.Unread >= MaxUnread {
+		return Receipt{}, refuse("%q has %d unread messages, which is the limit; it must read some first", recipient.Name, MaxUnread)
+	}
+	self, err := t.peer(s.key)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if err := s.checkLink(recipient, m); err != nil {
+		return Receipt{}, err
+	}
+	if !s.store.traits(recipient.Party).Tasks {
+		m.Open = m.ExpectsReply // A task would stay open for good, since the recipient has no way to end it.
+	}
+	recipient.probe() // This must come before the commit, since a waiter exits when it wakes its session.
+	if err := t.stamp(&m, self, recipient, finished); err != nil {
+		return Receipt{}, err
+	}
+	m.From, m.To, m.via = self.Party, recipient.Party, cmp.Or(m.via, recipient.via)
+	if err := t.insert(&m); err != nil {
+		return Receipt{}, err
+	}
+	if err := t.noteStallInReceipt(m, recipient); err != nil {
+		return Receipt{}, err
+	}
+	s.turn.noteSent(t.now)
+	receipt := Receipt{Message: m, Peer: recipient, PastHops: s.store.limitPassed(m)}
+	return receipt, t.Exec("UPDATE peers SET active_at = ? WHERE key = ?", t.now, s.key)
 }
 
-func (p *Peer) party() Party { return Party{ID: p.ID, Name: p.Name, Host: p.Host, key: p.key} }
-
-// recentDepth is the most hops of the mail that the peer has read since a person typed there or it fell quiet.
-func (p *Peer) recentDepth(now int64) int {
-	idle := (time.Duration(now-p.depthAt) * time.Millisecond).Abs()
-	if p.depth == 0 || p.Host == host.Shell || idle >= quietSpell || p.typedAt(now) > p.depthAt {
-		return 0
+// insert stores a message, and gives it its time and, unless it came with one, its id.
+func (t *tx) insert(m *Message) (err error) {
+	m.seq, err = value[int64](t, "SELECT ifnull(max(seq), 0) + 1 FROM messages")
+	if err != nil {
+		return err
 	}
-	return int(p.depth)
-}
-
-// typedAt is when a person last typed in the peer's session, or zero. A time to come is that of a clock since set back.
-func (p *Peer) typedAt(now int64) int64 {
-	if p.seat != "" {
-		if at := p.seat.Turn().Read().TypedAt; at <= now {
-			return at
-		}
+	if m.ID == "" {
+		m.ID = newMessageID(m.seq)
 	}
-	return 0
+	m.SentAt = t.now
+	m.Quiet = m.Quiet || t.store.limitPassed(*m) > 0
+	t.durable = true
+	err = t.Exec(`INSERT INTO messages (seq, id, sent_at, sender, recipient, kind, status, team, reply_to, thread, via, hops, chain,
+		expects_reply, quiet, open, options, attachments, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.seq, m.ID, m.SentAt, m.From.key, m.To.key, m.Kind, m.Status, m.Team, m.ReplyTo, m.Thread, m.via, m.Hops, m.Chain,
+		m.ExpectsReply, m.Quiet, m.Open, listText(m.Options), listText(m.Attachments), m.Text)
+	if err != nil {
+		return err
+	}
+	if !m.To.Remote() {
+		t.touched[m.To.key] = true
+		return nil
+	}
+	t.outgoing[m.To.Transport] = true
+	return t.Exec("INSERT INTO deliveries (seq, remote_id, progress, cause, outbox) VALUES (?, '', ?, '', ?)", m.seq, Queued, m.To.Machine)
 }

@@ -28,8 +28,10 @@ const (
 type Identity struct {
 	ID string
 	// Name defaults to ID. It keeps resolving after a Rename.
-	Name       string
-	Scope      string
+	Name  string
+	Scope string
+	// Role defaults to Agent, and only an agent has a Host.
+	Role       Role
 	Host       host.Kind
 	Cwd, Model string
 	// Seat is the key of the host session's seat, if there is one.
@@ -40,14 +42,14 @@ type Identity struct {
 
 // Session is a peer while this process is it. It is safe for concurrent use.
 type Session struct {
-	store *Store
-	key   int64
-	box   presence.Box
-	scope string
-	alive io.Closer
-	// carrier is nil for a session that cannot write to foreign peers.
-	carrier Carrier
-	closed  atomic.Bool
+	store  *Store
+	key    int64
+	box    presence.Box
+	scope  string
+	role   Role
+	alive  io.Closer
+	closed atomic.Bool
+	turn   turnLog
 
 	mu        sync.Mutex
 	listeners int
@@ -56,45 +58,67 @@ type Session struct {
 // Join makes this process the peer who.ID, with all the mail that it already has, until Close or
 // death. If a live session has that id, the error is an *InUseError. Shell commands may share one.
 func (s *Store) Join(who Identity) (*Session, error) {
+	session, err := s.register(who)
+	if err != nil {
+		return nil, err
+	}
+	session.connect()
+	return session, nil
+}
+
+// register is Join without the transports.
+func (s *Store) register(who Identity) (*Session, error) {
 	if err := checkID(who.ID); err != nil {
 		return nil, err
 	}
-	session := &Session{store: s, scope: who.Scope}
+	who.Role = cmp.Or(who.Role, Agent)
+	session := &Session{store: s, scope: who.Scope, role: who.Role}
 	err := s.write(func(t *tx) error {
 		peer, err := t.enrol(who.ID)
 		if err != nil {
 			return err
 		}
-		if peer.Host != "" && (peer.Host == host.Shell) != (who.Host == host.Shell) {
-			return refuse("%q is the address of a %s peer; choose another", who.ID, peer.Host)
+		known := peer.Name != ""
+		if known && (peer.Machine != "" || (peer.Role == Shell) != (who.Role == Shell)) {
+			return refuse("%q is the address of a %s peer; choose another", who.ID, peer.Label())
 		}
 		session.key, session.box = peer.key, peer.box
 		session.alive, err = peer.box.Alive().Take()
 		switch {
-		case errors.Is(err, presence.ErrHeld) && who.Host == host.Shell:
+		case errors.Is(err, presence.ErrHeld) && who.Role == Shell:
 			return nil
 		case errors.Is(err, presence.ErrHeld):
 			return &InUseError{ID: who.ID, PID: peer.PID, Seat: peer.seat}
 		case err != nil:
 			return err
 		}
-		t.touched[peer.key] = true
-		name := cmp.Or(oneLine(who.Name, MaxName), who.ID)
-		return cmp.Or(
-			peer.box.Notice().Update(func(n *presence.Notice) { *n = presence.Notice{} }),
-			peer.box.Mark().Update(func(m *presence.Mark) { m.Listening = false }),
-			t.setID(peer, who.ID),
-			t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, host = ?5, cwd = ?6, model = ?7,
-				version = ?8, seat = ?9, mirror = ?10, pid = ?11, started_at = ?12, active_at = ?12, summary = '', joined = 1,
-				broker_id = '' WHERE key = ?1`,
-				peer.key, who.Scope, name, fold(name), who.Host, who.Cwd, oneLine(who.Model, MaxName),
-				version.Number, who.Seat, who.Mirror, os.Getpid(), t.now))
+		return t.startSession(peer, who)
 	})
 	if err != nil {
 		session.Close()
 		return nil, err
 	}
 	return session, nil
+}
+
+// startSession records that this process is the peer from now on, and has been told nothing yet.
+func (t *tx) startSession(peer Peer, who Identity) error {
+	t.touched[peer.key] = true
+	if err := peer.box.Notice().Update(func(n *presence.Notice) { *n = presence.Notice{} }); err != nil {
+		return err
+	}
+	if err := peer.box.Mark().Update(func(m *presence.Mark) { m.Listening = false }); err != nil {
+		return err
+	}
+	if err := t.forgetGone(peer.key); err != nil {
+		return err
+	}
+	name := cmp.Or(oneLine(who.Name, MaxName), who.ID)
+	return t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, role = ?5, host = ?6, cwd = ?7, model = ?8,
+		version = ?9, seat = ?10, mirror = ?11, pid = ?12, started_at = ?13, active_at = ?13,
+		summary = '', joined = 1, transport = '', remote_id = '', chain = 0, successor = NULL WHERE key = ?1`,
+		peer.key, who.Scope, name, fold(name), who.Role, who.Host, who.Cwd, oneLine(who.Model, MaxName),
+		version.Number, who.Seat, who.Mirror, os.Getpid(), t.now)
 }
 
 func checkID(id string) error {
@@ -108,8 +132,11 @@ func checkID(id string) error {
 // the unread mail that was addressed to it.
 func (t *tx) enrol(id string) (Peer, error) {
 	holder, err := t.peerByID(id)
-	if !errors.Is(err, sql.ErrNoRows) && (err != nil || holder.ID == id) {
-		return holder, err
+	if err == nil && holder.ID == id {
+		return holder, nil
+	}
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return Peer{}, err
 	}
 	// The suffix keeps the files of an earlier database from passing for this peer's.
 	box := presence.FolderName(id) + "." + strings.ToLower(rand.Text()[:6])
@@ -121,18 +148,17 @@ func (t *tx) enrol(id string) (Peer, error) {
 		return peer, err
 	}
 	t.touched[holder.key] = true
-	return peer, cmp.Or(
-		t.Exec("UPDATE messages SET recipient = ? WHERE recipient = ? AND read_at = 0 AND NOT shown AND via = ?", peer.key, holder.key, id),
-		t.Exec("UPDATE peers SET unread = (SELECT count(*) FROM messages WHERE recipient = key AND read_at = 0) WHERE key IN (?, ?)", peer.key, holder.key),
-		t.Exec(indexWhere+"recipient = ?", peer.key))
+	return peer, t.Exec(`DELETE FROM former_ids WHERE id = ?3;
+		UPDATE messages SET recipient = ?1 WHERE recipient = ?2 AND read_at = 0 AND NOT shown AND via = ?3;
+		`+recountUnread+`;
+		`+reindex+`recipient = ?1`, peer.key, holder.key, id)
 }
 
 // setID gives peer a new id, and keeps the present one as a former id.
 func (t *tx) setID(peer Peer, id string) error {
-	return cmp.Or(
-		t.Exec("INSERT OR REPLACE INTO former_ids VALUES (?, ?)", peer.ID, peer.key),
-		t.Exec("DELETE FROM former_ids WHERE id = ?", id),
-		t.Exec("UPDATE peers SET id = ? WHERE key = ?", id, peer.key))
+	return t.Exec(`INSERT OR REPLACE INTO former_ids VALUES (?2, ?1);
+		DELETE FROM former_ids WHERE id = ?3;
+		UPDATE peers SET id = ?3 WHERE key = ?1`, peer.key, peer.ID, id)
 }
 
 // Readdress moves the session to a new id, with its mail, and the old id keeps working.
@@ -141,24 +167,23 @@ func (s *Session) Readdress(id string) (moved bool, err error) {
 	if err := checkID(id); err != nil {
 		return false, err
 	}
-	err = s.store.write(func(t *tx) error {
+	return written(s.store, func(t *tx) (bool, error) {
 		holder, err := t.peerByID(id)
 		if err == nil && holder.key != s.key {
-			return nil
+			return false, nil
 		}
 		self, err := t.peer(s.key)
 		if err != nil {
-			return err
+			return false, err
 		}
-		moved = true
-		return t.setID(self, id)
+		return true, t.setID(self, id)
 	})
-	return moved && err == nil, err
 }
 
 // Rename changes the name that others see.
 func (s *Session) Rename(name string) error {
-	if name = oneLine(name, MaxName); name == "" {
+	name = oneLine(name, MaxName)
+	if name == "" {
 		return nil
 	}
 	return s.store.write(func(t *tx) error {
@@ -171,7 +196,8 @@ func (s *Session) SetSummary(summary string) (string, error) {
 	if length := utf8.RuneCountInString(summary); length > MaxSummary {
 		return "", refuse("the summary has %d characters and the limit is %d; shorten it", length, MaxSummary)
 	}
-	if summary = oneLine(summary, MaxSummary); summary == "" {
+	summary = oneLine(summary, MaxSummary)
+	if summary == "" {
 		return "", refuse("summary must not be blank")
 	}
 	return summary, s.store.write(func(t *tx) error {
@@ -194,9 +220,12 @@ func (s *Session) Store() *Store { return s.store }
 // Box is the folder of the session's mirror and marks.
 func (s *Session) Box() presence.Box { return s.box }
 
-// Close takes the peer offline, and ends its waits. Its mail stays.
+// Close takes the peer offline, and ends its waits and its links. Its mail stays.
 func (s *Session) Close() {
 	s.closed.Store(true)
+	for _, link := range s.store.links.remove(s) {
+		link.Close()
+	}
 	if s.alive != nil {
 		_ = s.alive.Close()
 		s.store.root.Stir()

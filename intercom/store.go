@@ -4,52 +4,50 @@ package intercom
 
 import (
 	"context"
-	"errors"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/sqlite"
 )
 
-const (
-	databaseName   = "intercom.db"
-	defaultMaxHops = 50
-	lockPatience   = 10 * time.Second
-)
+const databaseName = "intercom.db"
 
 // Store is an open state folder. It is safe for concurrent use.
 type Store struct {
-	root    presence.Root
-	maxHops int
-	watcher presence.Watcher
+	root       presence.Root
+	maxHops    int
+	transports []Transport
+	watcher    presence.Watcher
+	links      openLinks
 
+	// mu guards db. A writer takes it after the write lock, so that reads go on while it waits for another process.
 	mu sync.Mutex
 	db *sqlite.Conn
 }
 
-// Open opens the state folder dir, which is usually host.StateDir().
-func Open(ctx context.Context, dir string) (*Store, error) {
+// Open opens the state folder dir, which is usually host.StateDir(). Sessions that join it can write to
+// the peers of the given transports.
+func Open(ctx context.Context, dir string, transports ...Transport) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{root: presence.Root(dir), maxHops: defaultMaxHops}
-	if value := os.Getenv("AGENT_INTERCOM_MAX_HOPS"); value != "" {
-		if store.maxHops, err = strconv.Atoi(value); err != nil || store.maxHops < 1 {
-			return nil, fmt.Errorf("AGENT_INTERCOM_MAX_HOPS must be a whole number from 1, not %q", value)
-		}
+	maxHops, err := configuredMaxHops()
+	if err != nil {
+		return nil, err
 	}
+	store := &Store{root: presence.Root(dir), maxHops: maxHops, transports: transports}
 	if err := os.MkdirAll(store.root.Changes(), 0o700); err != nil {
 		return nil, store.explain(err)
 	}
-	if store.db, err = sqlite.Connect(ctx, filepath.Join(dir, databaseName), schema); err != nil {
+	store.db, err = sqlite.Connect(ctx, filepath.Join(dir, databaseName), schema)
+	if err != nil {
 		return nil, store.explain(err)
 	}
 	return store, nil
@@ -64,12 +62,25 @@ func (s *Store) Replaced() bool { return s.db.Replaced() }
 // Watcher is the process's one file watcher, for others to share.
 func (s *Store) Watcher() *presence.Watcher { return &s.watcher }
 
+// LogFault records, for doctor to show, the error of work that has no caller to tell. It ignores nil.
+func (s *Store) LogFault(work string, err error) { faultlog.Record(string(s.root), work, err) }
+
 // Close closes the store. Sessions stay alive until they are closed themselves.
 func (s *Store) Close() error {
 	s.watcher.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.db.Close()
+}
+
+// CloseAtExit is Close for a process that is about to end. The last process to close a database copies the log into it,
+// and the next one makes a new log. That costs four syncs, so a small log is left as it is.
+func (s *Store) CloseAtExit() {
+	const cheapToReplay = 512 << 10
+	log, err := os.Stat(filepath.Join(string(s.root), databaseName+"-wal"))
+	if err != nil || log.Size() > cheapToReplay {
+		_ = s.Close() // All that was confirmed is on disk either way.
+	}
 }
 
 // tx is the database while this goroutine has it.
@@ -79,12 +90,14 @@ type tx struct {
 	now   int64
 	// touched are the peers whose mail has changed.
 	touched map[int64]bool
+	// outgoing are the transports that have new mail to carry.
+	outgoing map[string]bool
 	// durable is set by a change that must be on disk before it is confirmed.
 	durable bool
 }
 
 func (s *Store) begin() *tx {
-	return &tx{Conn: s.db, store: s, now: time.Now().UnixMilli(), touched: map[int64]bool{}}
+	return &tx{Conn: s.db, store: s, now: time.Now().UnixMilli(), touched: map[int64]bool{}, outgoing: map[string]bool{}}
 }
 
 // read runs look, which must change nothing.
@@ -95,14 +108,18 @@ func read[T any](s *Store, look func(*tx) (T, error)) (T, error) {
 	return found, s.explain(err)
 }
 
-// write commits change and rings the peers that it touched. The disk is flushed after the lock
-// has gone, so that recipients wake and other senders go on meanwhile.
+// write commits change and wakes the peers whose mail it touched. The disk is flushed after the write lock
+// is released, so that recipients wake and other senders go on meanwhile.
 func (s *Store) write(change func(*tx) error) error {
-	durable, err := s.commit(change)
+	t, err := s.commit(change)
 	if err != nil {
 		return s.explain(err)
 	}
-	if s.root.Stir(); !durable {
+	s.root.Stir()
+	for transport := range t.outgoing {
+		s.links.wake(transport)
+	}
+	if !t.durable {
 		return nil
 	}
 	if err := s.db.Sync(); err != nil {
@@ -111,52 +128,61 @@ func (s *Store) write(change func(*tx) error) error {
 	return nil
 }
 
-func (s *Store) commit(change func(*tx) error) (durable bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	lock, err := s.lock()
+// written is write for a change that has a result.
+func written[T any](s *Store, change func(*tx) (T, error)) (result T, err error) {
+	err = s.write(func(t *tx) error {
+		result, err = change(t)
+		return err
+	})
 	if err != nil {
-		return false, err
+		return *new(T), err
 	}
-	defer lock.Close()
-	t := s.begin()
-	if err := s.db.Transact(func() error { return change(t) }); err != nil {
-		return false, err
-	}
-	for peer := range t.touched {
-		_ = t.ring(peer) // The mail is stored. The recipient's upkeep rings again.
-	}
-	return t.durable, nil
+	return result, nil
 }
 
-// lock queues writers in the kernel, where SQLite would poll, and keeps marks in commit order.
-func (s *Store) lock() (*flock.Flock, error) {
-	path := filepath.Join(string(s.root), "write.lock")
-	lock := flock.New(path)
-	if taken, err := lock.TryLock(); taken || err != nil {
-		return lock, err
+func (s *Store) commit(change func(*tx) error) (*tx, error) {
+	unlock, err := s.lockForWriting()
+	if err != nil {
+		return nil, err
 	}
-	result, abandoned := make(chan error), make(chan struct{})
-	go func() {
-		select {
-		case result <- lock.Lock():
-		case <-abandoned:
-			_ = lock.Close()
-		}
-	}()
-	select {
-	case err := <-result:
-		return lock, err
-	case <-time.After(lockPatience):
-		close(abandoned)
-		return nil, errors.New("a suspended process holds " + path + "; resume or end it, and try again")
+	defer unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.begin()
+	if err := s.db.Transact(func() error { return change(t) }); err != nil {
+		return nil, err
 	}
+	for peer := range t.touched {
+		// The mail is stored, so the send has succeeded. The recipient's upkeep tries this again.
+		s.LogFault("updating a peer's mark and mirror", t.updateMark(peer))
+	}
+	return t, nil
 }
 
 func rows[T any](t *tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	return sqlite.All(context.Background(), t, fields, query, args...)
 }
 
+// column returns the one column of a query.
 func column[T any](t *tx, query string, args ...any) ([]T, error) {
-	return rows(t, func(value *T) []any { return []any{value} }, query, args...)
+	return rows(t, func(value *T) []any { return fields(value) }, query, args...)
+}
+
+// value returns the one value of a query, or fails with sql.ErrNoRows.
+func value[T any](t *tx, query string, args ...any) (found T, err error) {
+	err = t.Scan(fields(&found), query, args...)
+	return found, err
+}
+
+func fields(destinations ...any) []any { return destinations }
+
+// first returns the first row that a query found, or fails with sql.ErrNoRows.
+func first[T any](found []T, err error) (T, error) {
+	if err != nil {
+		return *new(T), err
+	}
+	if len(found) == 0 {
+		return *new(T), sql.ErrNoRows
+	}
+	return found[0], nil
 }

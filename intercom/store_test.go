@@ -47,7 +47,7 @@ func (s *Session) readAll(t *testing.T) []Message {
 
 func (s *Session) found(t *testing.T, query Query) (texts []string) {
 	t.Helper()
-	if err := s.History(query, func(m Message, _ Progress) bool {
+	if err := s.History(query, func(m Tracked) bool {
 		texts = append(texts, m.Text)
 		return true
 	}); err != nil {
@@ -112,12 +112,12 @@ func TestPruningTakesOnlyOldReadMailAndUnneededPeers(t *testing.T) {
 	}
 }
 
-func TestRecipientRingsForASenderThatCouldNot(t *testing.T) {
+func TestRecipientUpdatesItsMarkForASenderThatCouldNot(t *testing.T) {
 	_, s := sessions(t, "alice", "bob")
 	box := s[1].box
 	must(0, errors.Join(os.Remove(string(box.Mark())), os.Mkdir(string(box.Mark()), 0o700)))
 	receipt := must(s[0].Send(Draft{To: "bob", Text: "stored all the same"}))[0]
-	must(0, errors.Join(os.Remove(string(box.Mark())), s[1].reconcile(), s[1].reconcile()))
+	must(0, errors.Join(os.Remove(string(box.Mark())), s[1].repairMark(), s[1].repairMark()))
 	mirror := string(must(os.ReadFile(string(box.Mirror()))))
 	if mark := box.Mark().Read(); mark.Oldest != receipt.seq || mark.Unread != 1 || strings.Count(mirror, receipt.ID) != 1 {
 		t.Errorf("the mark is %+v and the mirror %s", mark, mirror)
@@ -175,9 +175,9 @@ func TestWithdrawnAskIsNeitherOwedNorUnread(t *testing.T) {
 	_, s := sessions(t, "alice", "bob")
 	must(s[0].Send(Draft{To: "bob", Text: "well?", Kind: NeedsAdvisor}))
 	must(0, s[1].Withdraw())
-	byRecipient := must(s[1].Outstanding(1)).AskCount
+	byRecipient := must(s[1].Outstanding(1)).Asks.Count
 	must(0, s[0].Withdraw())
-	if open, mark := must(s[1].Outstanding(1)), s[1].box.Mark().Read(); byRecipient != 1 || open.AskCount != 0 || mark.Oldest != 0 || mark.Unread != 0 {
+	if open, mark := must(s[1].Outstanding(1)), s[1].box.Mark().Read(); byRecipient != 1 || open.Asks.Count != 0 || mark.Oldest != 0 || mark.Unread != 0 {
 		t.Errorf("%+v; %+v", open, mark)
 	}
 }

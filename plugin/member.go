@@ -11,8 +11,8 @@ import (
 
 	"agent-intercom/hooks"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/broker"
 	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/transports"
 	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
@@ -48,7 +48,6 @@ type member struct {
 	// session is nil while failure says why.
 	session  *intercom.Session
 	failure  error
-	bridge   *broker.Bridge
 	leave    func()
 	joinedAs intercom.Identity
 	title    string
@@ -146,8 +145,8 @@ func (m *member) keepFollowing() {
 		}
 		m.mu.Lock()
 		m.follow()
-		if m.bridge != nil {
-			m.bridge.Look()
+		if m.session != nil {
+			m.session.Look()
 		}
 		m.mu.Unlock()
 	}
@@ -228,7 +227,7 @@ func (m *member) identity() intercom.Identity {
 
 func (m *member) join() (err error) {
 	if m.store == nil {
-		m.store, err = intercom.Open(m.life, string(m.root))
+		m.store, err = transports.Open(m.life, string(m.root))
 		if err != nil {
 			return err
 		}
@@ -243,12 +242,8 @@ func (m *member) join() (err error) {
 	}
 	ctx, stop := context.WithCancel(m.life)
 	m.session, m.joinedAs, m.title = session, m.identity(), ""
-	if m.settings.Bridge {
-		m.bridge = broker.Start(session, broker.Socket())
-	}
 	m.leave = func() {
 		stop()
-		m.closeBridge()
 		session.Close()
 		m.session = nil
 	}
@@ -259,17 +254,12 @@ func (m *member) join() (err error) {
 	return nil
 }
 
-// finish lets the last mail for a broker's peers leave before the process ends.
+// finish lets the last mail for remote peers leave before the process ends.
 func (m *member) finish() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.closeBridge()
-}
-
-func (m *member) closeBridge() {
-	if m.bridge != nil {
-		m.bridge.Close()
-		m.bridge = nil
+	if m.session != nil {
+		m.session.Close()
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/inert"
 )
 
@@ -23,50 +23,56 @@ If the wait ends first the exit status is 4. The question stays open, and its
 answer comes to your inbox.`,
 		Example: "  agent-intercom ask worker 'Which test is failing?'\n  agent-intercom ask --timeout 10m reviewer - <question.md",
 		Args:    takes(2, -1),
-	}, func(ctx context.Context, s *shell, args []string) (err error) {
-		var question tools.AskArgs
-		if timeout > 0 {
-			question.TimeoutMS = new(timeout.Milliseconds())
-		}
-		if question.SendArgs, err = draft.complete(args); err != nil {
-			return err
-		}
-		if err := s.Session.Attend(); err != nil {
-			return err
-		}
-		asked, err := s.Ask(ctx, question)
+	}, func(ctx context.Context, s *shell, args []string) error {
+		question, err := draft.complete(args)
 		if err != nil {
 			return err
 		}
-		return s.printAnswer(asked)
+		if timeout == 0 {
+			if timeout, err = intercom.AskTimeout(); err != nil {
+				return err
+			}
+		}
+		if err := s.Session.GoOnline(); err != nil {
+			return err
+		}
+		answer, err := s.Session.Ask(ctx, question, timeout)
+		if err != nil {
+			return err
+		}
+		return s.printAnswer(view.AskedOf(answer, view.Whole))
 	})
 	draft.addTo(cmd)
 	waitFlag(cmd, &timeout, "timeout", "the `time` to wait, up to 1h (default 45s)")
 	root.AddCommand(cmd)
 }
 
-func (s *shell) printAnswer(asked tools.Asked) error {
+func (s *shell) printAnswer(asked view.Asked) error {
 	err := s.print(asked, func() string {
 		if asked.Reply == nil {
 			return ""
 		}
 		return s.Body(asked.Reply.Content)
 	})
-	if err != nil || asked.Ended == intercom.Answered {
+	if err != nil {
 		return err
 	}
-	why := "no answer came in time"
-	switch asked.Ended {
-	case intercom.WroteBack:
-		s.note("That was a plain message, so the question stays open.")
+	if asked.OK {
+		if asked.Note != "" {
+			s.note("Note: %s.", asked.Note)
+		}
 		return nil
-	case intercom.Offline:
-		why = "the peer is offline"
-	case intercom.Interrupted:
-		why = "a peer has asked you something"
 	}
+	why := inert.Line(asked.Reason)
 	if asked.Note != "" {
 		why += " (" + inert.Line(asked.Note) + ")"
 	}
-	return statusError{exitNoAnswer, fmt.Sprintf("%s. Question %s stays open; see `%s`", why, asked.MessageID, s.command("inbox --wait 1h"))}
+	if question := asked.Question; question != nil {
+		s.note("%s", s.Entry(*question))
+		why += fmt.Sprintf("; answer with `%s %s TEXT`", s.command("reply"), intercom.BareID(question.ContextID))
+	}
+	if asked.StaysOpen() {
+		why += fmt.Sprintf(". Question %s stays open; see `%s`", asked.MessageID, s.command("inbox --wait 1h"))
+	}
+	return statusError{exitNoAnswer, why}
 }

@@ -11,12 +11,11 @@ import (
 	"golang.org/x/term"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
 )
 
 // draftFlags are what send and ask have in common.
 type draftFlags struct {
-	tools.SendArgs
+	intercom.Draft
 	files []string
 }
 
@@ -29,8 +28,8 @@ func (d *draftFlags) addTo(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = byPosition(recipients, cobra.NoFileCompletions)
 }
 
-func (d *draftFlags) complete(args []string) (message tools.SendArgs, err error) {
-	message = d.SendArgs
+func (d *draftFlags) complete(args []string) (message intercom.Draft, err error) {
+	message = d.Draft
 	if len(d.files) > intercom.MaxAttachments { // before any is read
 		return message, fmt.Errorf("there are %d files to attach and the limit is %d; send the rest in another message", len(d.files), intercom.MaxAttachments)
 	}
@@ -42,7 +41,7 @@ func (d *draftFlags) complete(args []string) (message tools.SendArgs, err error)
 		message.Attachments = append(message.Attachments, intercom.Attachment{Type: "file", Name: path, Content: content})
 	}
 	message.To = args[0]
-	message.Message, err = messageText(args[1:])
+	message.Text, err = messageText(args[1:])
 	return message, err
 }
 

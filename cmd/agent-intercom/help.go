@@ -16,7 +16,7 @@ Those of a job are in run --help.`
   agent-intercom ask worker 'What does this project do?'
   agent-intercom top`
 	root.InitDefaultCompletionCmd()
-	group("Mail:", "list", "send", "ask", "reply", "inbox", "history", "team", "top")
+	group("Mail:", "list", "send", "ask", "reply", "cancel", "inbox", "history", "team", "top")
 	group("Sessions:", "grok", "claude", "attach", "stop", "claims")
 	group("Grok:", "run", "jobs")
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

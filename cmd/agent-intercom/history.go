@@ -2,17 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 )
 
 func init() {
-	var filter intercom.Filter
+	var query intercom.Query
 	var limit int
 	var follow bool
 	cmd := shellCommand(&cobra.Command{
@@ -25,45 +26,45 @@ and stays so: this marks nothing.`,
   agent-intercom history --with worker flaky test
   agent-intercom history --thread mjv1k3x0-4f`,
 	}, func(ctx context.Context, s *shell, words []string) error {
-		filter.Own, filter.Search = s.as != "", strings.TrimSpace(strings.Join(append(words, filter.Search), " "))
+		query.Everyone = s.as == ""
+		query.Search = strings.TrimSpace(strings.Join(append(words, query.Search), " "))
 		switch {
 		case limit < 0 || limit == 0 && !follow:
 			return usageError(s.cmd, "--limit must be 1 or more; with --follow it may be 0")
-		case follow && filter.Before != "":
+		case follow && query.Before != "":
 			return usageError(s.cmd, "--follow and --before exclude each other")
 		case follow:
-			return s.follow(ctx, filter, limit)
+			return s.follow(ctx, query, limit)
 		}
-		return s.history(filter, limit)
+		return s.history(query, limit)
 	})
-	cmd.Flags().StringVar(&filter.With, "with", "", "only mail from or to this `peer`")
-	cmd.Flags().StringVar(&filter.Thread, "thread", "", "only the thread of the message with this `id`")
-	cmd.Flags().StringVar(&filter.Search, "search", "", "more `words` that must occur")
-	cmd.Flags().StringVar(&filter.Before, "before", "", "only mail before the message with this `id`")
+	cmd.Flags().StringVar(&query.With, "with", "", "only mail from or to this `peer`")
+	cmd.Flags().StringVar(&query.Thread, "thread", "", "only the thread of the message with this `id`")
+	cmd.Flags().StringVar(&query.Search, "search", "", "more `words` that must occur")
+	cmd.Flags().StringVar(&query.Before, "before", "", "only mail before the message with this `id`")
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many of the latest messages")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new mail; with --json, a message a line")
 	completeFlag(cmd, "with", anyPeer())
 	root.AddCommand(cmd)
 }
 
-func wholeRecord(m intercom.Passing) tools.Record {
-	return tools.RecordOf(m.Message, m.Progress, shellLimit)
-}
-
-func (s *shell) history(filter intercom.Filter, limit int) error {
-	found, more, err := s.Session.Traffic(filter, limit)
+func (s *shell) history(query intercom.Query, limit int) error {
+	history := view.History{Messages: []view.Record{}}
+	err := s.Session.History(query, func(m intercom.Tracked) bool {
+		if len(history.Messages) == limit {
+			history.NextBefore = history.Messages[limit-1].ID
+			return false
+		}
+		history.Messages = append(history.Messages, view.RecordOf(m, view.Whole))
+		return true
+	})
 	if err != nil {
 		return err
 	}
-	history := tools.History{Messages: []tools.Record{}}
-	for _, m := range found {
-		history.Messages = append(history.Messages, wholeRecord(m))
-	}
-	if len(found) == 0 {
+	if len(history.Messages) == 0 {
 		s.note("No message matches.")
 	}
-	if more {
-		history.NextBefore = found[len(found)-1].ID
+	if history.NextBefore != "" {
 		s.note("For earlier messages, add --before %s.", history.NextBefore)
 	}
 	return s.print(history, func() string {
@@ -75,9 +76,12 @@ func (s *shell) history(filter intercom.Filter, limit int) error {
 	})
 }
 
-func (s *shell) follow(ctx context.Context, filter intercom.Filter, backlog int) error {
-	return s.Session.Follow(ctx, filter, backlog, func(m intercom.Passing) error {
-		record := wholeRecord(m)
-		return s.print(record, func() string { return s.Record(record) + "\n" })
+func (s *shell) follow(ctx context.Context, query intercom.Query, backlog int) error {
+	var printErr error
+	err := s.Session.Follow(ctx, query, backlog, func(m intercom.Tracked) bool {
+		record := view.RecordOf(m, view.Whole)
+		printErr = s.print(record, func() string { return s.Record(record) + "\n" })
+		return printErr == nil
 	})
+	return errors.Join(err, printErr)
 }

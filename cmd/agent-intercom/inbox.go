@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/view"
 )
 
 func init() {
@@ -24,7 +25,7 @@ If --wait ends with no mail, the exit status is 4.`,
 		Args:    takes(0, 0),
 	}, func(ctx context.Context, s *shell, _ []string) error {
 		if wait > 0 {
-			if err := s.Session.Attend(); err != nil {
+			if err := s.stayOnline(ctx); err != nil {
 				return err
 			}
 		}
@@ -37,13 +38,20 @@ If --wait ends with no mail, the exit status is 4.`,
 
 // inbox marks mail only once it is printed, so that a full disk or a closed pipe loses none.
 func (s *shell) inbox(ctx context.Context, wait time.Duration, mark bool) error {
-	pending, err := s.Pending(ctx, tools.PendingArgs{WaitMS: wait.Milliseconds()})
+	unread := view.NewPage[view.Entry](view.Whole)
+	take := func(m intercom.Message) bool {
+		m.Read = mark
+		return unread.Add(view.Whole, func(textLimit int) view.Entry { return view.EntryOf(m, textLimit) })
+	}
+	_, more, err := s.Session.Pending(ctx, intercom.Reading{Wait: wait, Take: take})
 	if err != nil {
 		return err
 	}
-	for i := range pending.Unread {
-		pending.Unread[i].Read = mark
+	open, err := s.Session.Outstanding(view.MaxListed)
+	if err != nil {
+		return err
 	}
+	pending := view.Pending{Unread: unread.Items, More: more}.WithOpen(open, view.MaxListed, 2*view.Whole)
 	if pending.More > 0 {
 		pending.Note = fmt.Sprintf("There are %d more; run this again, without --peek.", pending.More)
 	}
@@ -70,16 +78,15 @@ func (s *shell) inbox(ctx context.Context, wait time.Duration, mark bool) error 
 	return nil
 }
 
-func (s *shell) inboxText(pending tools.Pending) string {
+func (s *shell) inboxText(pending view.Pending) string {
 	var blocks []string
-	shown := map[string]bool{}
 	for _, entry := range pending.Unread {
-		blocks, shown[entry.ContextID] = append(blocks, s.Entry(entry)), true
+		blocks = append(blocks, s.Entry(entry))
 	}
 	var open [][]string
-	add := func(id, what string, party tools.Party, text string) {
-		if !shown[id] {
-			open = append(open, []string{show.ID(id), what, s.Party(party), show.Gist(text)})
+	add := func(id, what string, party view.Party, text string) {
+		if text != "" { // Otherwise it is among the unread mail above.
+			open = append(open, []string{intercom.BareID(id), what, s.Party(party), show.Gist(text)})
 		}
 	}
 	for _, ask := range pending.Asks {

@@ -6,31 +6,33 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
 )
 
 func init() {
-	var args tools.ListArgs
+	var wanted intercom.Listing
 	cmd := shellCommand(&cobra.Command{
 		Use:     "list",
-		Short:   "List the sessions: busy or idle, and how mail wakes each",
+		Short:   "List the sessions: busy, idle or blocked, and how mail wakes each",
 		Example: "  agent-intercom list\n  agent-intercom list --all --scope repo",
 		Args:    takes(0, 0),
-	}, func(ctx context.Context, s *shell, _ []string) error {
-		listing, err := s.List(ctx, args)
+	}, func(_ context.Context, s *shell, _ []string) error {
+		peers, err := s.Session.List(wanted)
 		if err != nil {
 			return err
 		}
-		defer s.explainListing(listing)
+		listing := view.ListingOf(peers, 0, view.Whole)
+		defer s.explainListing(peers)
 		return s.print(listing, func() string { return s.peerTable(listing.Sessions) })
 	})
-	cmd.Flags().BoolVarP(&args.IncludeOffline, "all", "a", false, "also offline peers and shell addresses")
-	choiceFlag(cmd, &args.Scope, "scope", "`where` to look", "machine", "repo", "directory")
+	cmd.Flags().BoolVarP(&wanted.Offline, "all", "a", false, "also offline peers and shell addresses")
+	choiceFlag(cmd, &wanted.Within, "scope", "`where` to look", "machine", "repo", "directory")
 	root.AddCommand(cmd)
 }
 
-func (s *shell) peerTable(peers []tools.Session) string {
+func (s *shell) peerTable(peers []view.Session) string {
 	named := map[string]int{}
 	for _, peer := range peers {
 		named[peer.Name]++
@@ -45,12 +47,12 @@ func (s *shell) peerTable(peers []tools.Session) string {
 	return s.Table(show.PeerColumns(), rows)
 }
 
-func (s *shell) explainListing(listing tools.Listing) {
-	if len(listing.Sessions) == 0 {
+func (s *shell) explainListing(peers []intercom.Peer) {
+	if len(peers) == 0 {
 		s.note("%s", show.NobodyHere)
 	}
-	for _, peer := range listing.Sessions {
-		if s.Width > 0 && peer.Obstacle != "" && peer.Host != host.Shell {
+	for _, peer := range peers {
+		if s.Width > 0 && peer.Obstacle != "" && peer.LocalAgent() {
 			s.note("`%s doctor` says why WAKE is none.", host.Product)
 			return
 		}

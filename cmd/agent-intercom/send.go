@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/inert"
 )
 
@@ -22,26 +22,26 @@ peer gets it when it returns.`,
   agent-intercom send --kind task worker 'Make the tests pass'
   git diff | agent-intercom send --as ci @reviewers -`,
 		Args: takes(2, -1),
-	}, func(ctx context.Context, s *shell, args []string) error {
+	}, func(_ context.Context, s *shell, args []string) error {
 		message, err := draft.complete(args)
 		if err != nil {
 			return err
 		}
-		sent, err := s.Send(ctx, message)
+		receipts, err := s.Session.Send(message)
 		if err != nil {
 			return err
 		}
-		return s.printSent(sent)
+		return s.printSent(view.SentOf(message.To, view.Whole, receipts...))
 	})
 	draft.addTo(cmd)
 	root.AddCommand(cmd)
 }
 
 // printSent gives each recipient a line: the message's id, who it is for, and what it will do there.
-func (s *shell) printSent(sent tools.Sent) error {
+func (s *shell) printSent(sent view.Sent) error {
 	return s.print(sent, func() (text string) {
 		if sent.Recipients == nil {
-			sent.Recipients = []tools.Recipient{{Name: sent.To, MessageID: sent.MessageID, Outcome: sent.Outcome}}
+			sent.Recipients = []view.Recipient{{Name: sent.To, MessageID: sent.MessageID, Outcome: sent.Outcome}}
 		}
 		gap := "\t"
 		if s.Width > 0 {

@@ -13,19 +13,17 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/transports"
+	"agent-intercom/intercom/view"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
-	"agent-intercom/internal/mcptool"
 	"agent-intercom/plugin/settings"
 )
 
-// shellLimit bounds a result where no host does. It is large enough that no message is cut.
-const shellLimit = 64 << 20
-
 // shell is one command's address on the intercom, and its output.
 type shell struct {
-	tools.Desk
+	Session *intercom.Session
 	show.Screen
 	cmd  *cobra.Command
 	as   string
@@ -45,7 +43,7 @@ func shellCommand(cmd *cobra.Command, run shellFunc) *cobra.Command {
 func addressedCommand(cmd *cobra.Command, s *shell, run shellFunc) *cobra.Command {
 	s.cmd = cmd
 	cmd.Flags().StringVar(&s.as, "as", "", "your lasting address (default: your login `name`)")
-	completeFlag(cmd, "as", peerNames(func(p intercom.Peer) bool { return p.Host == host.Shell }))
+	completeFlag(cmd, "as", peerNames(func(p intercom.Peer) bool { return p.Role == intercom.Shell && !p.Remote() }))
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
@@ -76,14 +74,16 @@ func (s *shell) open(ctx context.Context) error {
 		store.Close()
 		return err
 	}
-	s.Desk, s.Screen = tools.Desk{Session: session, Limit: shellLimit}, show.ScreenOf(os.Stdout)
+	s.Session, s.Screen = session, show.ScreenOf(os.Stdout)
 	return nil
 }
 
 func openScope(ctx context.Context) (store *intercom.Store, scope string, err error) {
-	if scope, err = settings.Scope(); err == nil {
-		store, err = intercom.Open(ctx, host.StateDir())
+	scope, err = settings.Scope()
+	if err != nil {
+		return nil, "", err
 	}
+	store, err = transports.Open(ctx, host.StateDir())
 	return store, scope, err
 }
 
@@ -106,18 +106,17 @@ func (s *shell) failure(err error) error {
 	if _, told := errors.AsType[statusError](err); err == nil || told {
 		return err
 	}
-	reason := inFlags(err.Error())
+	failure := view.FailureOf(err, show.Remedy)
 	if s.json {
-		_ = s.printJSON(tools.Failure{Reason: reason}) // Standard error says it too.
+		_ = s.printJSON(failure) // Standard error says it too.
 	}
-	return errors.New(reason)
+	return errors.New(failure.Reason)
 }
 
-// inFlags names a command's arguments in a remedy that names a tool's.
-func inFlags(remedy string) string {
-	return strings.NewReplacer("askId, contextId", "its id", "askId or contextId", "an id", "contextId", "id",
-		"`to`", "--to", "`which`", "--which", "`team`", "--team", "with a status", "with --status",
-		"pending mail", "inbox", "without create", "with `team join`").Replace(remedy)
+// stayOnline is for a command that waits for mail. Until ctx ends, it is also told of a receiver that goes.
+func (s *shell) stayOnline(ctx context.Context) error {
+	go s.Session.Upkeep(ctx)
+	return s.Session.GoOnline()
 }
 
 // print prints result as JSON if that was asked for, and else the text.
@@ -130,7 +129,7 @@ func (s *shell) print(result any, text func() string) error {
 }
 
 func (s *shell) printJSON(result any) error {
-	_, err := os.Stdout.Write(append(inert.JSON(mcptool.Marshal(result)), '\n'))
+	_, err := os.Stdout.Write(append(inert.JSON(excerpt.JSON(result)), '\n'))
 	return err
 }
 

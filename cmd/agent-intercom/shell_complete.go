@@ -8,7 +8,6 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
-	"agent-intercom/internal/host"
 )
 
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
@@ -32,7 +31,7 @@ func peerNames(wanted func(intercom.Peer) bool) cobra.CompletionFunc {
 		peers, _ := store.Peers(scope, true)
 		for _, peer := range peers {
 			if wanted(peer) {
-				names = append(names, cobra.CompletionWithDesc(completable(peer), string(peer.Host)+" in "+show.Folder(peer.Cwd)))
+				names = append(names, cobra.CompletionWithDesc(completable(peer), peer.Label()+" in "+show.Folder(peer.Cwd)))
 			}
 		}
 		return names
@@ -51,7 +50,7 @@ func completable(peer intercom.Peer) string {
 
 // anyPeer leaves out the jobs that have stopped, which read no mail and grow in number.
 func anyPeer() cobra.CompletionFunc {
-	return peerNames(func(p intercom.Peer) bool { return p.Online || p.Host != host.Job })
+	return peerNames(func(p intercom.Peer) bool { return p.Online || p.Role != intercom.Job })
 }
 
 func teamNames(prefix string) cobra.CompletionFunc {

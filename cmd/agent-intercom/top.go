@@ -27,6 +27,6 @@ func init() {
 		}
 		jobs := executor.Open()
 		defer jobs.Close()
-		return top.Run(ctx, s.Desk, jobs)
+		return top.Run(ctx, s.Session, jobs)
 	}))
 }

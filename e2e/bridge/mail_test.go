@@ -101,9 +101,9 @@ func TestAsksThatTheBrokerWouldNotAllowStillCross(t *testing.T) {
 	equal(t, "their mail", texts(mail), []string{"first?", "[Question: answer with a message]\nsecond?"})
 
 	equal(t, "their ask while ours is open", theirs.Send("ours", message{ID: "q1", ExpectsReply: true, Content: content{Text: "and you?"}}), "")
-	equal(t, "the waiting ask", asked(w, second).Ended, intercom.Interrupted)
+	equal(t, "the waiting ask", asked(w, second).Question.Text, "and you?")
 	theirs.Send("ours", message{ID: "a1", ReplyTo: mail[0].ID, Content: content{Text: "late"}})
-	equal(t, "the late answer", ours.read()[1].ReplyTo, first.MessageID)
+	equal(t, "the late answer", ours.read()[0].ReplyTo, first.MessageID)
 
 	third := ours.Start("intercom_ask", args{"to": "pi", "message": "mutual?", "timeout_ms": 90_000})
 	theirs.Mail(3)

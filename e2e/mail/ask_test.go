@@ -29,6 +29,7 @@ func TestParallelAsksAndSelectors(t *testing.T) {
 		asks = append(asks, alice.ask(bob, fmt.Sprint(i)))
 	}
 	other := carol.ask(bob, "mine")
+	bob.read()
 	open := bob.read().Asks
 	if open[0].Selector != "oldest" || open[3].Selector != "queued" || open[7].Selector != "latest" || open[8].Selector != "" {
 		t.Errorf("%+v", open)
@@ -36,7 +37,7 @@ func TestParallelAsksAndSelectors(t *testing.T) {
 	bob.refused(t, "reply", args{"message": "x"}, "alice", "carol")
 	bob.refused(t, "reply", args{"message": "x", "to": "alice"}, "which")
 	bob.refused(t, "reply", args{"message": "x", "to": "carol", "askId": open[0].AskID}, "is from")
-	bob.refused(t, "reply", args{"message": "x", "contextId": open[0].ContextID, "askId": open[0].AskID}, "not both")
+	bob.refused(t, "reply", args{"message": "x", "contextId": open[1].ContextID, "askId": open[0].AskID}, "both given")
 	carol.refused(t, "reply", args{"message": "x", "askId": open[0].AskID}, "no message")
 	call[tools.Sent](bob, "reply", args{"message": "7", "to": "alice", "which": "latest"})
 	call[tools.Sent](bob, "reply", args{"message": "0", "to": "alice", "which": "oldest"})
@@ -68,7 +69,7 @@ func TestAnAskOutlivesItsWait(t *testing.T) {
 	if result := asked(t, overtaken); result.Ended != intercom.WroteBack || result.Reply.Content.Text != "plain words" {
 		t.Errorf("%+v", result)
 	}
-	for _, ask := range alice.read().Asks {
+	for _, ask := range alice.read().Unread {
 		call[tools.Sent](alice, "reply", args{"askId": ask.AskID, "message": "late " + ask.Text})
 	}
 	if got := texts(bob.read().Unread); !slices.Equal(got, []string{"late timed", "late cancelled", "late overtaken"}) {
@@ -115,9 +116,10 @@ func TestARingOfAsksDoesNotBlock(t *testing.T) {
 	a, b, c := join(w, "a"), join(w, "b"), join(w, "c")
 	a.refused(t, "ask", args{"to": "a", "message": "me?"}, "yourself")
 	first, second, third := a.ask(b, "ab"), b.ask(c, "bc"), c.ask(a, "ca")
-	if result := asked(t, first); result.Ended != intercom.Interrupted || !strings.Contains(result.Reason, "intercom_pending") {
+	if result := asked(t, first); result.Ended != intercom.Interrupted || result.Question.Text != "ca" {
 		t.Fatalf("%+v", result)
 	}
+	c.read()
 	for _, step := range []struct {
 		by  *peer
 		ask *rig.Pending
@@ -127,6 +129,7 @@ func TestARingOfAsksDoesNotBlock(t *testing.T) {
 			t.Errorf("%+v", result)
 		}
 	}
+	b.read()
 	call[tools.Sent](b, "reply", args{"message": "at last"})
 	if got := texts(a.read().Unread); !slices.Equal(got, []string{"at last"}) {
 		t.Errorf("got %q", got)

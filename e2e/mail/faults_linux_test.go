@@ -58,7 +58,8 @@ func TestReadOnlyStateIsNamedByEveryTool(t *testing.T) {
 	bob := confined(w, "bob", `mount --bind -o ro "$AGENT_INTERCOM_HOME" "$AGENT_INTERCOM_HOME"`)
 	for _, tool := range bob.Tools() {
 		if name, ours := strings.CutPrefix(tool, "intercom_"); ours {
-			bob.refused(t, name, args{"message": "x", "summary": "x"}, "not writable", fmt.Sprintf("read_write = [%q]", state))
+			required := map[string]args{"send": {"message": "x"}, "ask": {"message": "x"}, "set_summary": {"summary": "x"}, "claim": {"paths": "x"}}
+			bob.refused(t, name, required[name], "not writable", fmt.Sprintf("read_write = [%q]", state))
 		}
 	}
 	if got := alice.read().Unread; len(got) != 1 {
@@ -71,6 +72,7 @@ func TestWaitsAndMonitorWorkWithoutInotify(t *testing.T) {
 	w, _ := stateWorld(t)
 	alice, bob := join(w, "alice"), confined(w, "bob", spoil)
 	ask := bob.ask(alice, "there?")
+	alice.read()
 	call[tools.Sent](alice, "reply", args{"message": "yes"})
 	if result := asked(t, ask); !result.OK {
 		t.Errorf("%+v", result)
@@ -159,6 +161,7 @@ func TestOldServersCarryOnWhenTheirProgramsAreReplaced(t *testing.T) {
 	w.Setup()
 	fresh := join(w, "fresh")
 	ask := old.ask(fresh, "same store?")
+	fresh.read()
 	call[tools.Sent](fresh, "reply", args{"message": "yes"})
 	if result := asked(t, ask); !result.OK || !strings.Contains(call[tools.Status](old, "status", args{}).Monitor, "share/agent-intercom/bin/") {
 		t.Errorf("%+v", result)

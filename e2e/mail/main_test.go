@@ -164,7 +164,8 @@ func answering(r *model.Request) model.Reply {
 	case r.Has(notice):
 		return model.Intercom("intercom_pending", args{"mark_read": true})
 	case r.Called() == "intercom_pending" && r.Decode(&mail) == nil && len(mail.Asks) > 0:
-		return model.Intercom("intercom_reply", args{"askId": mail.Asks[0].AskID, "message": "echo: " + mail.Asks[0].Text})
+		ask := firstAsk(mail)
+		return model.Intercom("intercom_reply", args{"askId": ask.AskID, "message": "echo: " + ask.Text})
 	case offered && r.Called() != "monitor":
 		var arguments json.RawMessage
 		if err := json.NewDecoder(strings.NewReader(offer)).Decode(&arguments); err != nil {
@@ -173,6 +174,15 @@ func answering(r *model.Request) model.Reply {
 		return model.Call("monitor", arguments)
 	}
 	return model.Say("resting")
+}
+
+// firstAsk is the oldest open ask, whose text is in the unread mail if it is new.
+func firstAsk(mail tools.Pending) tools.Entry {
+	ask := mail.Asks[0].Entry
+	if at := slices.IndexFunc(mail.Unread, func(e tools.Entry) bool { return e.AskID == ask.AskID }); at >= 0 {
+		return mail.Unread[at]
+	}
+	return ask
 }
 
 // mustAnswer asks a session that runs answering.

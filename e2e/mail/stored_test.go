@@ -27,7 +27,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 	if notes := mail.Unread[1]; notes.Team != "core" || notes.Attachments[0].Content != "naïve 規則\n" {
 		t.Errorf("the notes are %+v", notes)
 	}
-	if len(mail.Asks) != 1 || !slices.Equal(mail.Asks[0].Options, []string{"lru", "fifo"}) {
+	if len(mail.Asks) != 1 || !slices.Equal(firstAsk(mail).Options, []string{"lru", "fifo"}) {
 		t.Errorf("the open asks are %+v", mail.Asks)
 	}
 	if team := call[tools.Teams](worker, "team", args{"team": "core"}).Teams[0]; team.Manager.Target != "shell-lead" || len(team.Members) != 2 {

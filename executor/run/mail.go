@@ -8,7 +8,6 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
-	"agent-intercom/internal/host"
 )
 
 // mailbox is the mail of a running job. A job that is not on the intercom has a nil mailbox, which asks nobody.
@@ -88,13 +87,13 @@ func (m *mailbox) answers(message intercom.Message) (executor.Job, bool) {
 
 // reply closes an ask or task too. It leaves other jobs unanswered, or two could go on for ever.
 func (m *mailbox) reply(to intercom.Message, text string) {
-	if to.From.Host == host.Job {
+	if to.From.Role == intercom.Job {
 		return
 	}
 	var status intercom.Status
 	if to.Kind == intercom.Task {
 		status = intercom.Failed
 	}
-	_, err := m.Session.Reply(intercom.Selector{ContextID: to.ID}, text, status)
+	_, err := m.Session.Reply(intercom.Selector{ID: to.ID}, text, status)
 	m.LogError(err)
 }

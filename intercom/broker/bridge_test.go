@@ -31,9 +31,23 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// testTransport is the transport with a link of the test's choice.
+type testTransport struct {
+	Transport
+	connect func(*intercom.Session) intercom.Link
+}
+
+func (t testTransport) Connect(session *intercom.Session) intercom.Link { return t.connect(session) }
+
+// openStore has no broker, but takes mail for its peers.
 func openStore(tb testing.TB) *intercom.Store {
 	tb.Helper()
-	store := must(intercom.Open(tb.Context(), tb.TempDir()))
+	return openWith(tb, tb.TempDir(), func(*intercom.Session) intercom.Link { return switchedOff{} })
+}
+
+func openWith(tb testing.TB, dir string, connect func(*intercom.Session) intercom.Link) *intercom.Store {
+	tb.Helper()
+	store := must(intercom.Open(tb.Context(), dir, testTransport{connect: connect}))
 	tb.Cleanup(func() { _ = store.Close() })
 	return store
 }
@@ -52,9 +66,10 @@ func network(t *testing.T, patience time.Duration, options brokertest.Options) (
 	dir := must(os.MkdirTemp("", "")) //nolint:usetesting // A test's name would make the socket's path too long.
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	broker := brokertest.Start(t, filepath.Join(dir, "broker.sock"), options)
-	theirs, ours := broker.Join("pi-1", "Pi", ""), join(t, openStore(t), "ours", host.Other)
-	t.Cleanup(start(ours, broker.Socket, patience).Close)
-	brokertest.Until(t, "we are connected", func() bool { return ours.BrokerState() == "connected" })
+	theirs := broker.Join("pi-1", "Pi", "")
+	store := openWith(t, t.TempDir(), func(session *intercom.Session) intercom.Link { return start(session, broker.Socket, patience) })
+	ours := join(t, store, "ours", host.Other)
+	brokertest.Until(t, "we are connected", func() bool { return ours.LinkStates()[Name] == "connected" })
 	return broker, theirs, ours
 }
 
@@ -83,17 +98,16 @@ func TestTheBrokerFollowsTheSessionsNameAndID(t *testing.T) {
 	brokertest.Until(t, "the old id has gone", named("ours", ""))
 }
 
-func TestShellCommandsAndJobsAreRefused(t *testing.T) {
-	_, _, ours := network(t, time.Minute, brokertest.Options{})
-	for _, kind := range []host.Kind{host.Shell, host.Job} {
-		session := join(t, ours.Store(), string(kind)+"-1", kind)
-		_, sendErr := session.Send(intercom.Draft{To: "pi", Text: "hello"})
-		_, resolveErr := session.Resolve("pi")
-		for _, err := range []error{sendErr, resolveErr} {
-			if err == nil || !strings.Contains(err.Error(), "only an agent session") {
-				t.Errorf("%s: %v", kind, err)
-			}
-		}
+func TestAJobCanAskTheirPeer(t *testing.T) {
+	_, theirs, ours := network(t, time.Minute, brokertest.Options{})
+	job := must(ours.Store().Join(intercom.Identity{ID: "job-1", Role: intercom.Job}))
+	defer job.Close()
+	ask := must(job.Send(intercom.Draft{To: must(job.Resolve("pi")).ID, Text: "which?", Kind: intercom.NeedsAdvisor}))[0]
+	answer := brokertest.Text("a1", "this one")
+	answer.ReplyTo = theirs.Mail(1)[0].ID
+	theirs.Send("job-1", answer)
+	if mail, _, err := job.Pending(t.Context(), intercom.Reading{}); err != nil || len(mail) != 1 || mail[0].ReplyTo != ask.ID {
+		t.Errorf("the job has %+v, %v", mail, err)
 	}
 }
 
@@ -162,14 +176,14 @@ func TestAFrameCostsMemoryInProportionToItsSize(t *testing.T) {
 }
 
 func TestTheRosterIsBounded(t *testing.T) {
-	l, _ := recordedLink(t, join(t, openStore(t), "ours", host.Other))
-	must(l.handle(event{Type: "sessions"}))
+	c, _ := recordedConnection(t, join(t, openStore(t), "ours", host.Other))
+	must(c.handle(event{Type: "sessions"}))
 	long := strings.Repeat("x", 10_000)
 	for i := range 2 * maxSessions {
-		must(l.handle(event{Type: "session_joined", Session: session{ID: fmt.Sprint(i), Name: long, Cwd: long, Model: long, Status: long, Instance: long}}))
+		must(c.handle(event{Type: "session_joined", Session: session{ID: fmt.Sprint(i), Name: long, Cwd: long, Model: long, Status: long, Instance: long}}))
 	}
-	if size := len(must(json.Marshal(l.roster))); len(l.roster) != maxSessions || size > maxSessions*6000 {
-		t.Errorf("it holds %d peers in %d bytes", len(l.roster), size)
+	if size := len(must(json.Marshal(c.roster))); len(c.roster) != maxSessions || size > maxSessions*6000 {
+		t.Errorf("it holds %d peers in %d bytes", len(c.roster), size)
 	}
 }
 
@@ -182,13 +196,12 @@ type recorder struct {
 func (r *recorder) Write(data []byte) (int, error)   { return r.written.Write(data) }
 func (r *recorder) SetWriteDeadline(time.Time) error { return nil }
 
-// recordedLink is a link that the test drives by hand.
-func recordedLink(t *testing.T, ours *intercom.Session) (*link, *recorder) {
+// recordedConnection is a connection that the test drives by hand.
+func recordedConnection(t *testing.T, ours *intercom.Session) (*connection, *recorder) {
 	t.Helper()
-	b, conn := &Bridge{losses: map[string]int{}, settled: func() {}}, &recorder{}
-	b.gateway = ours.Attach(b)
+	b, conn := &Bridge{session: ours, gateway: ours.Gateway(Name), losses: map[string]int{}, firstTryDone: func() {}}, &recorder{}
 	t.Cleanup(b.gateway.Disconnect)
-	return newLink(b, conn, nil), conn
+	return newConnection(b, conn, nil), conn
 }
 
 // FuzzBrokerFrames plays each line of its input as a frame. Whatever they say, our own peers and their mail stay as they were.
@@ -204,23 +217,23 @@ func FuzzBrokerFrames(f *testing.F) {
 		store := openStore(t)
 		ours, other := join(t, store, "ours", host.Other), join(t, store, "other", host.Other)
 		join(t, store, "away", host.Other).Close()
-		l, conn := recordedLink(t, ours)
-		if err := l.gateway.Update([]intercom.Foreigner{{ID: "pi-1"}}, nil); err != nil {
+		c, conn := recordedConnection(t, ours)
+		if err := c.gateway.Update([]intercom.BrokerPeer{{ID: "pi-1"}}, nil); err != nil {
 			t.Fatal(err)
 		}
 		ask := must(ours.Send(intercom.Draft{To: "pi-1", Text: "out", ExpectsReply: true}))[0]
 		for line := range strings.Lines(strings.ReplaceAll(input, `"ID"`, `"`+ask.ID+`"`)) {
 			e, err := readEvent(bytes.NewReader(append(binary.BigEndian.AppendUint32(nil, uint32(len(line))), line...)))
 			if err == nil {
-				_, err = l.handle(e)
+				_, err = c.handle(e)
 			}
 			if err != nil {
-				l.abandon(err)
+				c.abandon(err)
 				break
 			}
-			l.storeRoster()
-			must(l.dispatch())
-			l.full = 0
+			c.storeRoster()
+			must(c.dispatch())
+			c.full = 0
 		}
 
 		for conn.written.Len() > 0 {
@@ -235,7 +248,7 @@ func FuzzBrokerFrames(f *testing.F) {
 		}
 		mail, _, err := ours.Pending(t.Context(), intercom.Reading{})
 		for _, m := range must(mail, err)[:len(mail)-1] {
-			if m.From.Host != host.Broker {
+			if m.From.Transport != Name {
 				t.Errorf("the broker spoke for %+v", m.From)
 			}
 		}

@@ -18,10 +18,10 @@ const (
 	noTeam    = "~t"
 )
 
-// outgoing is a parcel as it goes to the broker under this id.
-func outgoing(parcel intercom.Parcel, id string) *message {
-	m := &message{ID: id, Timestamp: float64(parcel.SentAt), ReplyTo: parcel.Answers, ExpectsReply: parcel.ExpectsReply,
-		Content: content{Attachments: parcel.Attachments, Team: parcel.Team}}
+// outgoing is our mail as it goes to the broker under this id.
+func outgoing(mail intercom.Outgoing, id string) *message {
+	m := &message{ID: id, Timestamp: float64(mail.SentAt), ReplyTo: mail.Answers, ExpectsReply: mail.ExpectsReply,
+		Content: content{Attachments: mail.Attachments, Team: mail.Team}}
 	var lines []string
 	if strings.Contains(id, noReplyTo) {
 		m.ReplyTo, lines = "", append(lines, "[Reply to your earlier question]")
@@ -30,26 +30,26 @@ func outgoing(parcel intercom.Parcel, id string) *message {
 		m.ExpectsReply, lines = false, append(lines, "[Question: answer with a message]")
 	}
 	if strings.Contains(id, noTeam) {
-		m.Content.Team, lines = "", append(lines, "[Team: "+parcel.Team+"]")
+		m.Content.Team, lines = "", append(lines, "[Team: "+mail.Team+"]")
 	}
-	switch parcel.Kind {
+	switch mail.Kind {
 	case intercom.Task:
 		lines = append(lines, "[Task: reply when it is done]")
 	case intercom.NeedsAdvisor:
 		lines = append(lines, "[Needs advice]")
 	case intercom.Result:
-		lines = append(lines, strings.TrimSuffix("[Result: "+string(parcel.Status), ": ")+"]")
+		lines = append(lines, strings.TrimSuffix("[Result: "+string(mail.Status), ": ")+"]")
 	}
-	lines = append(lines, parcel.Text)
-	for i, option := range parcel.Options {
+	lines = append(lines, mail.Text)
+	for i, option := range mail.Options {
 		lines = append(lines, fmt.Sprintf("Option %d: %s", i+1, option))
 	}
 	m.Content.Text = strings.Join(lines, "\n")
 	return m
 }
 
-// simpler is the mark of the part that m could go without, after a refusal with this code. It is empty if there is none.
-func simpler(m *message, code string) string {
+// partToDrop is the mark of the part that m could go without, after a refusal with this code. It is empty if there is none.
+func partToDrop(m *message, code string) string {
 	switch {
 	case m.ReplyTo != "" && code == "INVALID_REPLY_TARGET":
 		return noReplyTo
@@ -63,6 +63,7 @@ func simpler(m *message, code string) string {
 
 // Check refuses a message that would be too large in any form that it may take.
 func (*Bridge) Check(m intercom.Message) error {
+	const asFile = "put it in a file and send the path"
 	var marks string
 	if m.ReplyTo != "" {
 		marks += noReplyTo
@@ -73,20 +74,20 @@ func (*Bridge) Check(m intercom.Message) error {
 	if m.Team != "" {
 		marks += noTeam
 	}
-	longest := outgoing(intercom.Parcel{Message: m}, marks)
+	longest := outgoing(intercom.Outgoing{Message: m}, marks)
 	data, err := frame.Encode(longest)
 	switch size := len(longest.Content.Text); {
 	case size > maxText:
-		return fmt.Errorf("the limit on a text is %d bytes, and with its headings this has %d", maxText, size)
+		return fmt.Errorf("on the broker, the limit on a text is %d bytes, and with its headings this has %d; %s", maxText, size, asFile)
 	case len(data) > maxFrame-maxEnvelope:
-		return fmt.Errorf("the limit on a message is %d bytes as JSON, and this has %d", maxFrame-maxEnvelope, len(data))
+		return fmt.Errorf("on the broker, the limit on a message is %d bytes as JSON, and this has %d; %s", maxFrame-maxEnvelope, len(data), asFile)
 	case slices.ContainsFunc(m.Attachments, func(a intercom.Attachment) bool { return !isID(a.Name) }):
-		return fmt.Errorf("the limit on an attachment's name is %d UTF-16 units", nameLength)
+		return fmt.Errorf("on the broker, the limit on an attachment's name is %d UTF-16 units; shorten it", nameLength)
 	}
 	return err
 }
 
-// incoming is what we store of a foreign message.
+// incoming is what we store of a message from the broker.
 func incoming(e event) (intercom.Draft, error) {
 	c := e.Message.Content
 	if e.misshapen || !isID(e.From.ID) || !isID(e.Message.ID) || len(c.Attachments) > intercom.MaxAttachments {

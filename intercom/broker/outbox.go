@@ -13,16 +13,16 @@ import (
 const (
 	// maxLosses is how often a connection may end with a message on its way before the message is taken for the cause.
 	maxLosses = 3
-	// maxFlights is half of the broker's limit, which also counts what an earlier connection left unacknowledged.
-	maxFlights = 32
-	// Nothing tells us when a broker has room again, or when a peer in another scope is back. So we try again after a rest.
-	rest        = time.Second
-	longestRest = time.Minute
+	// maxInTransit is half of the broker's limit, which also counts what an earlier connection left unacknowledged.
+	maxInTransit = 32
+	// Nothing tells us when a broker has room again, or when a peer in another scope is back. So we try again after a pause.
+	pause        = time.Second
+	longestPause = time.Minute
 )
 
-// flight is a message that the broker has been sent.
-type flight struct {
-	parcel   intercom.Parcel
+// transit is a message that the broker has been sent.
+type transit struct {
+	mail     intercom.Outgoing
 	message  *message
 	sentAt   time.Time
 	accepted bool
@@ -30,136 +30,143 @@ type flight struct {
 
 // dispatch sends the next message that can go, or says how long until the rate lets one. It sends none while the broker
 // has yet to accept the last, so that we know which frame it means if it hangs up. A fault of the store leaves the mail for the next look.
-func (l *link) dispatch() (wait time.Duration, err error) {
-	busy := l.roster == nil || len(l.flights) >= maxFlights
-	for _, f := range l.flights {
+func (c *connection) dispatch() (wait time.Duration, err error) {
+	busy := c.roster == nil || len(c.inTransit) >= maxInTransit
+	for _, f := range c.inTransit {
 		busy = busy || !f.accepted
 	}
 	if busy {
 		return 0, nil
 	}
-	outbox, _ := l.gateway.Outbox()
-	for _, to := range outbox {
-		if l.flights[to.BrokerID] != nil || time.Now().Before(l.resting[to.BrokerID]) || !l.reaches(to) {
+	outbox, err := c.gateway.Outbox()
+	c.logFault(err)
+	for _, queue := range outbox {
+		if c.inTransit[queue.To] != nil || time.Now().Before(c.pausedUntil[queue.To]) || !c.reaches(queue) {
 			continue
 		}
-		parcel, err := l.gateway.Next(to)
+		mail, err := c.gateway.Next(queue)
 		if err != nil {
+			c.logFault(err)
 			continue
 		}
-		m := outgoing(parcel, cmp.Or(parcel.Crossing.BrokerID, parcel.ID))
-		data, err := frame.Encode(request{Type: "send", To: to.BrokerID, Message: m})
+		m := outgoing(mail, cmp.Or(mail.Delivery.RemoteID, mail.ID))
+		data, err := frame.Encode(request{Type: "send", To: queue.To, Message: m})
 		if err != nil {
 			return 0, err
 		}
-		full := l.full
+		full := c.full
 		if wait := connectionRate.take(&full, cost(data), time.Now()); wait > 0 {
 			return wait, nil
 		}
 		var theirs time.Duration
-		_ = to.Box.Pace().Update(func(full *int64) { theirs = recipientRate.take(full, 1, time.Now()) }) // Else our own rate must do.
+		_ = queue.Box.Pace().Update(func(full *int64) { theirs = recipientRate.take(full, 1, time.Now()) }) // If this fails, only our own rate applies.
 		if theirs > 0 {
 			wait = min(cmp.Or(wait, theirs), theirs)
 			continue
 		}
-		if parcel.Crossing = (intercom.Crossing{BrokerID: m.ID, Progress: intercom.Sent}); l.gateway.Record(parcel) != nil {
+		mail.Delivery = intercom.Delivery{RemoteID: m.ID, Progress: intercom.Sent}
+		if err := c.gateway.Record(mail); err != nil {
+			c.logFault(err)
 			continue
 		}
-		l.full, l.flights[to.BrokerID] = full, &flight{parcel: parcel, message: m, sentAt: time.Now()}
-		delete(l.resting, to.BrokerID)
-		return 0, l.put(data)
+		c.full, c.inTransit[queue.To] = full, &transit{mail: mail, message: m, sentAt: time.Now()}
+		delete(c.pausedUntil, queue.To)
+		return 0, c.put(data)
 	}
 	return wait, nil
 }
 
 // reaches reports whether mail for this id can go to nobody else: the broker tries an id that is absent as a name, and
 // then as a prefix.
-func (l *link) reaches(to intercom.Addressee) bool {
-	if _, present := l.roster[to.BrokerID]; present {
+func (c *connection) reaches(queue intercom.Queue) bool {
+	if _, present := c.roster[queue.To]; present {
 		return true
 	}
-	for id, s := range l.roster {
-		if strings.HasPrefix(id, to.BrokerID) || strings.EqualFold(s.Name, to.BrokerID) {
+	for id, s := range c.roster {
+		if strings.HasPrefix(id, queue.To) || strings.EqualFold(s.Name, queue.To) {
 			return false
 		}
 	}
-	return to.Distant
+	return queue.OtherScope
 }
 
-// land takes in the broker's word on a message, and says whether it was one of ours.
-func (l *link) land(e event) (bool, error) {
-	for to, f := range l.flights {
+// takeReport records what the broker says of a message, and says whether it was one of ours.
+func (c *connection) takeReport(e event) (bool, error) {
+	for to, f := range c.inTransit {
 		if f.message.ID != e.MessageID {
 			continue
 		}
-		if f.accepted = f.accepted || e.Accepted || e.Type == "delivery_accepted"; e.Type == "delivery_accepted" {
+		f.accepted = f.accepted || e.Accepted || e.Type == "delivery_accepted"
+		if e.Type == "delivery_accepted" {
 			return true, nil
 		}
-		delete(l.flights, to)
+		delete(c.inTransit, to)
 		if e.Type == "delivery_failed" {
-			l.fail(to, f, e.Code)
+			c.fail(to, f, e.Code)
 			return true, nil
 		}
-		l.record(to, f, intercom.Delivered, "")
+		c.record(to, f, intercom.Delivered, "")
 		if !f.message.ExpectsReply {
 			return true, nil
 		}
 		// It stays answerable, and no longer bars a question from them, which our asker would stop to answer.
-		return true, l.write(request{Type: "defer_ask", RequestID: e.MessageID, MessageID: e.MessageID})
+		return true, c.write(request{Type: "defer_ask", RequestID: e.MessageID, MessageID: e.MessageID})
 	}
 	return false, nil
 }
 
-func (l *link) fail(to string, f *flight, code string) {
-	if mark := simpler(f.message, code); mark != "" {
-		f.parcel.Crossing.BrokerID += mark
-		l.record(to, f, intercom.Queued, code)
+func (c *connection) fail(to string, f *transit, code string) {
+	if mark := partToDrop(f.message, code); mark != "" {
+		f.mail.Delivery.RemoteID += mark
+		c.record(to, f, intercom.Queued, code)
 		return
 	}
 	switch code {
 	case "SESSION_NOT_FOUND", "AMBIGUOUS_TARGET", "TOO_MANY_PENDING_DELIVERIES":
-		l.resting[to] = time.Now().Add(rest)
-		if _, listed := l.roster[to]; !listed {
-			l.resting[to] = time.Now().Add(min(rest+time.Since(time.UnixMilli(f.parcel.SentAt))/10, longestRest))
-			l.noteChange(to)
+		c.pausedUntil[to] = time.Now().Add(pause)
+		if _, listed := c.roster[to]; !listed {
+			c.pausedUntil[to] = time.Now().Add(min(pause+time.Since(time.UnixMilli(f.mail.SentAt))/10, longestPause))
+			c.noteChange(to)
 		}
-		l.record(to, f, intercom.Queued, code)
+		c.record(to, f, intercom.Queued, code)
 	case "RECIPIENT_DISCONNECTED", "SENDER_DISCONNECTED", "SENDER_NOT_FOUND":
-		l.resting[to] = time.Now().Add(rest)
-		l.lose(to, f, code)
+		c.pausedUntil[to] = time.Now().Add(pause)
+		c.lose(to, f, code)
 	case "DELIVERY_TIMEOUT", "DUPLICATE_MESSAGE_ID":
 		// A paused recipient still finds it in its socket, and not all of them drop a second copy.
-		l.record(to, f, intercom.Unconfirmed, code)
+		c.record(to, f, intercom.Unconfirmed, code)
 	default:
-		l.record(to, f, intercom.Undelivered, code)
+		c.record(to, f, intercom.Undelivered, code)
 	}
 }
 
-// abandon settles what was on its way when the connection ended.
-func (l *link) abandon(cause error) {
-	for to, f := range l.flights {
+// abandon records what became of the mail that was on its way when the connection ended.
+func (c *connection) abandon(cause error) {
+	for to, f := range c.inTransit {
 		if code, refused := errors.AsType[refusal](cause); refused && !f.accepted && code == "INVALID_REQUEST" {
-			l.record(to, f, intercom.Undelivered, string(code))
+			c.record(to, f, intercom.Undelivered, string(code))
 		} else {
-			l.lose(to, f, "the connection to the broker ended")
+			c.lose(to, f, "the connection to the broker ended")
 		}
 	}
 }
 
 // lose leaves a message to go again under the same id, by which the broker and the recipient know a repeat.
-func (l *link) lose(to string, f *flight, cause string) {
-	if l.losses[f.parcel.ID]++; l.losses[f.parcel.ID] < maxLosses {
-		l.record(to, f, intercom.Sent, cause)
+func (c *connection) lose(to string, f *transit, cause string) {
+	c.losses[f.mail.ID]++
+	if c.losses[f.mail.ID] < maxLosses {
+		c.record(to, f, intercom.Sent, cause)
 	} else {
-		l.record(to, f, intercom.Unconfirmed, cause)
+		c.record(to, f, intercom.Unconfirmed, cause)
 	}
 }
 
-func (l *link) record(to string, f *flight, progress intercom.Progress, cause string) {
-	f.parcel.Crossing.Progress, f.parcel.Crossing.Cause = progress, cause
-	if l.gateway.Record(f.parcel) != nil {
-		l.resting[to] = time.Now().Add(rest) // It goes again, and the broker repeats its word.
+func (c *connection) record(to string, f *transit, progress intercom.Progress, cause string) {
+	f.mail.Delivery.Progress, f.mail.Delivery.Cause = progress, cause
+	if err := c.gateway.Record(f.mail); err != nil {
+		c.logFault(err)
+		c.pausedUntil[to] = time.Now().Add(pause) // It is sent again, and the broker repeats its report.
 	} else if progress != intercom.Queued && progress != intercom.Sent {
-		delete(l.losses, f.parcel.ID)
+		delete(c.losses, f.mail.ID)
 	}
 }

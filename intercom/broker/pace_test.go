@@ -60,11 +60,11 @@ func TestPacingOnAMachineOfInfiniteSpeed(t *testing.T) {
 				for i := range burst.sessions {
 					var sender meter
 					ours := join(t, store, strconv.Itoa(i), host.Other)
-					l, conn := recordedLink(t, ours)
-					must(l.handle(event{Type: "sessions", Sessions: []session{{ID: "pi-1"}}}))
+					c, conn := recordedConnection(t, ours)
+					must(c.handle(event{Type: "sessions", Sessions: []session{{ID: "pi-1"}}}))
 					for range burst.each {
 						id := must(ours.Send(intercom.Draft{To: "pi-1", Text: strings.Repeat("x", burst.size)}))[0].ID
-						for wait := must(l.dispatch()); wait > 0; wait = must(l.dispatch()) {
+						for wait := must(c.dispatch()); wait > 0; wait = must(c.dispatch()) {
 							time.Sleep(wait)
 						}
 						if conn.written.Len() == 0 {
@@ -73,7 +73,7 @@ func TestPacingOnAMachineOfInfiniteSpeed(t *testing.T) {
 						sender.charge(t, "the sender", conn.written.Len())
 						recipient.charge(t, "the recipient", 1)
 						conn.written.Reset()
-						must(l.handle(event{Type: "delivered", MessageID: id}))
+						must(c.handle(event{Type: "delivered", MessageID: id}))
 					}
 				}
 			})
@@ -82,9 +82,9 @@ func TestPacingOnAMachineOfInfiniteSpeed(t *testing.T) {
 	t.Run("acknowledgements", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var ours meter
-			l, conn := recordedLink(t, join(t, openStore(t), "ours", host.Other))
+			c, conn := recordedConnection(t, join(t, openStore(t), "ours", host.Other))
 			for i := range 300 {
-				must(l.handle(event{Type: "message", DeliveryID: "d", From: session{ID: "pi-1"}, Message: message{ID: strconv.Itoa(i), Content: content{Text: "hello"}}}))
+				must(c.handle(event{Type: "message", DeliveryID: "d", From: session{ID: "pi-1"}, Message: message{ID: strconv.Itoa(i), Content: content{Text: "hello"}}}))
 				ours.charge(t, "the session", conn.written.Len())
 				conn.written.Reset()
 			}

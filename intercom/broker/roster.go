@@ -13,40 +13,44 @@ const (
 	rosterShare = 20
 )
 
-func (l *link) note(s session) {
+func (c *connection) note(s session) {
 	s = s.clipped()
-	before, known := l.roster[s.ID]
-	if l.roster != nil && isID(s.ID) && before != s && (known || len(l.roster) < maxSessions) {
-		l.roster[s.ID] = s
-		l.noteChange(s.ID)
+	before, known := c.roster[s.ID]
+	if c.roster != nil && isID(s.ID) && before != s && (known || len(c.roster) < maxSessions) {
+		c.roster[s.ID] = s
+		c.noteChange(s.ID)
 		if !known {
-			delete(l.resting, s.ID)
+			delete(c.pausedUntil, s.ID)
 		}
 	}
 }
 
 // noteChange forgets a peer that came and went before the store heard of it, so that memory follows the roster.
-func (l *link) noteChange(id string) {
-	if _, present := l.roster[id]; present || l.gateway.Sees(id) {
-		l.changed[id] = true
+func (c *connection) noteChange(id string) {
+	if _, present := c.roster[id]; present || c.gateway.Sees(id) {
+		c.changed[id] = true
 	} else {
-		delete(l.changed, id)
+		delete(c.changed, id)
 	}
 }
 
-func (l *link) storeRoster() {
+func (c *connection) storeRoster() {
 	began := time.Now()
-	var present []intercom.Foreigner
+	var present []intercom.BrokerPeer
 	var left []string
-	for id := range l.changed {
-		if s, ok := l.roster[id]; ok {
-			present = append(present, s.foreigner())
+	for id := range c.changed {
+		if s, ok := c.roster[id]; ok {
+			present = append(present, s.peer())
 		} else {
 			left = append(left, id)
 		}
 	}
-	if len(l.changed) > 0 && l.gateway.Update(present, left) == nil { // Else it is tried again.
-		clear(l.changed)
+	if len(c.changed) > 0 {
+		err := c.gateway.Update(present, left)
+		c.logFault(err)
+		if err == nil { // Otherwise it is tried again.
+			clear(c.changed)
+		}
 	}
-	l.nextStore = time.Now().Add(min(max(rosterEvery, rosterShare*time.Since(began)), lookEvery))
+	c.nextStore = time.Now().Add(min(max(rosterEvery, rosterShare*time.Since(began)), lookEvery))
 }

@@ -83,8 +83,8 @@ func (s session) clipped() session {
 	return s
 }
 
-func (s session) foreigner() intercom.Foreigner {
-	return intercom.Foreigner{ID: s.ID, Name: s.Name, Cwd: s.Cwd, Model: s.Model, Status: s.Status,
+func (s session) peer() intercom.BrokerPeer {
+	return intercom.BrokerPeer{ID: s.ID, Name: s.Name, Cwd: s.Cwd, Model: s.Model, Status: s.Status,
 		PID: int(s.PID), StartedAt: int64(s.StartedAt), ActiveAt: int64(s.LastActivity)}
 }
 
@@ -102,7 +102,8 @@ type content struct {
 	Team        string                    `json:"team,omitempty"`
 }
 
-// list keeps the first maxSessions items of an array, which no true one passes. An item of three bytes would take a hundred.
+// list keeps the first maxSessions items of an array, which is more than a real broker sends.
+// Without the limit, each three bytes of a frame could take a hundred in memory.
 type list[T any] []T
 
 func (l *list[T]) UnmarshalJSON(data []byte) error {
@@ -120,7 +121,8 @@ func (l *list[T]) UnmarshalJSON(data []byte) error {
 // readEvent allows for a frame past the limit, since the broker does not measure what it forwards.
 func readEvent(r io.Reader) (e event, err error) {
 	err = frame.Read(r, 2*maxFrame, &e)
-	if _, e.misshapen = errors.AsType[*json.UnmarshalTypeError](err); e.misshapen {
+	_, e.misshapen = errors.AsType[*json.UnmarshalTypeError](err)
+	if e.misshapen {
 		return e, nil
 	}
 	return e, err
@@ -129,7 +131,8 @@ func readEvent(r io.Reader) (e event, err error) {
 // clip returns the start of text, of at most length UTF-16 units.
 func clip(text string, length int) string {
 	for i, r := range text {
-		if length -= utf16.RuneLen(r); length < 0 {
+		length -= utf16.RuneLen(r)
+		if length < 0 {
 			return strings.Clone(text[:i]) // So that the rest can be freed.
 		}
 	}

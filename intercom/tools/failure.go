@@ -1,35 +1,32 @@
 package tools
 
 import (
-	"errors"
-
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/view"
 )
 
-// Failure is the result of any call that fails.
-type Failure struct {
-	OK     bool   `json:"ok"`
-	Reason string `json:"reason"`
-	*Conflict
-}
-
-// Conflict says that another live session has this one's id.
-type Conflict struct {
-	Connected bool   `json:"connected"`
-	SessionID string `json:"session_id"`
-	Detail    struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
-	} `json:"registration_conflict"`
-	// Paused lasts until the other session ends.
-	Paused bool `json:"reconnect_paused"`
+var remedies = map[intercom.Remedy]string{
+	intercom.NameRecipient: "say who is to be asked with `to`",
+	intercom.NameMessage:   "reply to any message by its contextId, and end a task with a status",
+	intercom.ChooseSender:  "choose by askId, contextId or `to`",
+	intercom.ChooseMessage: "choose by askId, contextId or `which`",
+	intercom.FindMessage:   "take an id from intercom_pending or intercom_history",
+	intercom.ReadFirst:     "call intercom_pending first, or give the message's id",
+	intercom.AddToThread:   "to add something, reply with only its contextId",
+	intercom.EndByReply:    "end it with a reply that has a status: intercom_reply",
+	intercom.OmitSender:    "leave `to` out",
+	intercom.OmitWhich:     "leave `which` out",
+	intercom.OmitTeam:      "leave `team` out",
+	intercom.NameTeam:      "give one as `team`",
+	intercom.JoinExisting:  "join it without create, or choose another name",
+	intercom.FindAddress:   "intercom_whoami gives its present one",
 }
 
 func failure(err error) any {
-	result := Failure{Reason: err.Error()}
-	if inUse, ok := errors.AsType[*intercom.InUseError](err); ok {
-		result.Conflict = &Conflict{SessionID: inUse.ID, Paused: true}
-		result.Detail.Code, result.Detail.Message = "SESSION_ID_IN_USE", inUse.Error()
-	}
-	return result
+	return view.FailureOf(err, func(refusal *intercom.Refusal) string {
+		if refusal.Remedy == intercom.MakeWritable {
+			return view.MakeWritable(refusal.Subject)
+		}
+		return remedies[refusal.Remedy]
+	})
 }

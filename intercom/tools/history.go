@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/view"
 )
 
 const defaultHistory = 20
@@ -23,92 +24,80 @@ type HistoryArgs struct {
 	ID         string `json:"id,omitempty" jsonschema:"One message, from offset"`
 	Offset     int    `json:"offset,omitempty"`
 	Attachment int    `json:"attachment,omitempty"`
+
+	// These are the other names that results give to a message's id.
+	MessageID string `json:"message_id,omitempty" unlisted:"true"`
+	ContextID string `json:"contextId,omitempty" unlisted:"true"`
+	AskID     string `json:"askId,omitempty" unlisted:"true"`
 }
 
-// History is the result of intercom_history.
-type History struct {
-	Messages []Record `json:"messages"`
-	// NextBefore is the argument before for the next page, if there is one.
-	NextBefore string `json:"next_before,omitempty"`
-	Note       string `json:"note,omitempty"`
-}
-
-// Record is mail, sent or received.
-type Record struct {
-	ID      string            `json:"id"`
-	From    Party             `json:"from"`
-	To      Party             `json:"to"`
-	SentAt  int64             `json:"sent_at"`
-	State   intercom.Progress `json:"state"`
-	Cause   string            `json:"cause,omitempty"`
-	Open    bool              `json:"open,omitempty"`
-	ReplyTo string            `json:"replyTo,omitempty"`
-	Thread  string            `json:"thread,omitempty"`
-	Body
-}
-
-// RecordOf shows a message with no text longer than limit bytes.
-func RecordOf(m intercom.Message, state intercom.Progress, limit int) Record {
-	return Record{m.ID, party(m.From), party(m.To), m.SentAt, state, m.Crossing.Cause, m.Open, m.ReplyTo, m.Thread, body(m, limit)}
-}
-
-// History lists the session's mail, or gives one message.
-func (d Desk) History(_ context.Context, args HistoryArgs) (history History, err error) {
-	records := newPage[Record](d.Limit - envelope)
+func (c call) history(_ context.Context, args HistoryArgs) (history History, err error) {
+	id, err := oneMessage(args.ID, args.MessageID, args.ContextID, args.AskID)
+	query := intercom.Query{With: args.With, Thread: args.Thread, Search: args.Search, Before: args.Before}
 	switch {
+	case err != nil:
 	case args.Limit < 0 || args.Offset < 0:
 		err = errors.New("limit and offset must not be negative")
-	case args.ID != "":
-		err = d.piece(args, records)
+	case id != "" && query != intercom.Query{}:
+		err = errors.New("id gives one message, and goes with none of with, thread, search and before")
+	case id != "":
+		history, err = c.oneRecord(id, args.Attachment, args.Offset)
 	case args.Offset != 0 || args.Attachment != 0:
 		err = errors.New("offset and attachment need the id of a message; to page a list, use before")
 	default:
-		query := intercom.Query{With: args.With, Thread: args.Thread, Search: args.Search, Before: args.Before}
-		err = d.Session.History(query, func(m intercom.Message, state intercom.Progress) bool {
-			build := func(limit int) Record { return RecordOf(m, state, limit) }
-			if len(records.items) < cmp.Or(args.Limit, defaultHistory) && records.add(d.Limit/defaultHistory, build) {
-				return true
-			}
-			history.NextBefore = records.items[len(records.items)-1].ID
-			return false
-		})
+		history, err = c.records(query, cmp.Or(args.Limit, defaultHistory))
 	}
-	if history.Messages = records.items; slices.ContainsFunc(history.Messages, Record.isCut) {
+	if slices.ContainsFunc(history.Messages, Record.IsCut) {
 		history.Note = cutNote
 	}
 	return history, err
 }
 
-// piece adds one message or, given an offset or an attachment, only that text from there on.
-func (d Desk) piece(args HistoryArgs, records *page[Record]) error {
-	m, state, err := d.Session.Message(args.ID)
+func (c call) records(query intercom.Query, most int) (history History, err error) {
+	page := view.NewPage[Record](c.limit)
+	err = c.session.History(query, func(m intercom.Tracked) bool {
+		build := func(textLimit int) Record { return view.RecordOf(m, textLimit) }
+		if len(page.Items) < most && page.Add(c.limit/defaultHistory, build) {
+			return true
+		}
+		history.NextBefore = page.Items[len(page.Items)-1].ID
+		return false
+	})
+	history.Messages = page.Items
+	return history, err
+}
+
+// oneRecord gives one message or, with an attachment's number or an offset, only that text from there on.
+func (c call) oneRecord(id string, attachment, offset int) (History, error) {
+	m, err := c.session.Message(id)
 	if err != nil {
-		return err
+		return History{}, err
 	}
 	text := &m.Text
-	switch n := args.Attachment; {
-	case n < 0 || n > len(m.Attachments):
-		return fmt.Errorf("that message has %d attachments, counted from 1", len(m.Attachments))
-	case n > 0:
-		m.Text, m.Options, m.Attachments = "", nil, m.Attachments[n-1:n]
+	switch {
+	case attachment < 0 || attachment > len(m.Attachments):
+		return History{}, fmt.Errorf("that message has %d attachments, counted from 1", len(m.Attachments))
+	case attachment > 0:
+		m.Text, m.Options, m.Attachments = "", nil, m.Attachments[attachment-1:attachment]
 		text = &m.Attachments[0].Content
-	case args.Offset > 0:
+	case offset > 0:
 		m.Options, m.Attachments = nil, nil
 	}
-	if args.Offset > len(*text) || args.Offset < len(*text) && !utf8.RuneStart((*text)[args.Offset]) {
-		return fmt.Errorf("offset %d is not the start of a character in that text of %d bytes; use a next_offset", args.Offset, len(*text))
+	if offset > len(*text) || offset < len(*text) && !utf8.RuneStart((*text)[offset]) {
+		return History{}, fmt.Errorf("offset %d is not the start of a character in that text of %d bytes; use a next_offset", offset, len(*text))
 	}
-	*text = (*text)[args.Offset:]
-	records.add(d.Limit, func(limit int) Record {
-		record := RecordOf(m, state, limit)
+	*text = (*text)[offset:]
+	page := view.NewPage[Record](c.limit)
+	page.Add(c.limit, func(textLimit int) Record {
+		record := view.RecordOf(m, textLimit)
 		next := record.NextOffset
-		if args.Attachment > 0 {
+		if attachment > 0 {
 			next = record.Attachments[0].NextOffset
 		}
 		if next != nil {
-			*next += args.Offset
+			*next += offset
 		}
 		return record
 	})
-	return nil
+	return History{Messages: page.Items}, nil
 }

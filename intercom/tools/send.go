@@ -2,19 +2,12 @@ package tools
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"strconv"
-	"strings"
+	"errors"
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/presence"
-	"agent-intercom/internal/excerpt"
-	"agent-intercom/internal/host"
+	"agent-intercom/intercom/view"
 )
-
-const defaultAskTimeout = 45 * time.Second
 
 // SendArgs are the arguments of intercom_send.
 type SendArgs struct {
@@ -24,116 +17,67 @@ type SendArgs struct {
 	Options     []string              `json:"options,omitempty" jsonschema:"Choices for needs_advisor"`
 	Attachments []intercom.Attachment `json:"attachments,omitempty"`
 	Team        string                `json:"team,omitempty"`
+
+	// These belong to intercom_reply. They are known here so that the refusal can say that.
+	Status    string `json:"status,omitempty" unlisted:"true"`
+	ReplyTo   string `json:"replyTo,omitempty" unlisted:"true"`
+	AskID     string `json:"askId,omitempty" unlisted:"true"`
+	ContextID string `json:"contextId,omitempty" unlisted:"true"`
 }
 
-func (a SendArgs) draft() intercom.Draft {
-	return intercom.Draft{To: a.To, Text: a.Message, Kind: a.Kind, Options: a.Options, Attachments: a.Attachments, Team: a.Team}
-}
-
-// Sent is the result of intercom_send and intercom_reply. For a team, Recipients says what Outcome would.
-type Sent struct {
-	OK        bool   `json:"ok"`
-	MessageID string `json:"message_id"`
-	To        string `json:"to"`
-	Team      string `json:"team,omitempty"`
-	Outcome
-	Recipients []Recipient `json:"recipients,omitempty"`
-	// Unlisted counts the recipients that did not fit.
-	Unlisted int `json:"more_recipients,omitempty"`
-}
-
-// Outcome says what stored mail will do.
-type Outcome struct {
-	// Delivery is waking, online (but not woken), offline, or broker (on its way to a foreign peer).
-	Delivery string `json:"delivery,omitempty"`
-	Note     string `json:"note,omitempty"`
-}
-
-// Recipient is one member's copy of mail to a team.
-type Recipient struct {
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-	MessageID string `json:"message_id"`
-	Outcome
-}
-
-func outcome(r intercom.Receipt) Outcome {
-	switch {
-	case r.Peer.Host == host.Broker:
-		return crossing(r)
-	case !r.Peer.Online && r.Peer.Host == host.Shell:
-		return Outcome{"offline", "stored; it is read with `" + host.Product + " inbox`"}
-	case !r.Peer.Online && r.Peer.Host == host.Job:
-		return Outcome{"offline", "stored, but the job has stopped and will not read it; use continue_task"}
-	case !r.Peer.Online:
-		return Outcome{"offline", "stored; the peer gets it when it returns"}
-	case r.PastHops > 0:
-		return Outcome{"online", fmt.Sprintf("stored, but it wakes nobody: this conversation is past %d hops with no person typing. Stop, and tell your user", r.PastHops)}
-	case r.Peer.Route == "":
-		return Outcome{"online", "stored, but the peer cannot be woken: " + r.Peer.Obstacle}
-	case r.Peer.Route == presence.Hook:
-		return Outcome{"online", "stored; the peer is told at its turn's next step, but nothing wakes it if that turn was interrupted"}
-	case r.Peer.Unseen:
-		return Outcome{"waking", "nobody sees that session, so it may only read its project and answer"}
+func (a SendArgs) draft() (intercom.Draft, error) {
+	if a.Status != "" {
+		return intercom.Draft{}, errors.New("status is not taken here; a task is ended by a reply that has a status: intercom_reply")
 	}
-	return Outcome{Delivery: "waking"}
+	if a.ReplyTo+a.AskID+a.ContextID != "" {
+		return intercom.Draft{}, errors.New("this tool starts a new message, and takes no id; answer a message with intercom_reply")
+	}
+	return intercom.Draft{To: a.To, Text: a.Message, Kind: a.Kind, Options: a.Options, Attachments: a.Attachments, Team: a.Team}, nil
 }
 
-func crossing(r intercom.Receipt) Outcome {
-	o := Outcome{"broker", "stored; intercom_history says whether it arrived"}
-	if !r.Peer.Online {
-		o = Outcome{"offline", "stored; it is sent when this session and the peer are both on the broker"}
-	}
-	if r.Kind == intercom.Task {
-		o.Note += ". This peer cannot end a task, so it is not tracked: the result comes as plain mail"
-	}
-	if r.PastHops > 0 {
-		o.Note += fmt.Sprintf(". This conversation is past %d hops with no person typing, so an answer will not wake you. Stop, and tell your user", r.PastHops)
-	}
-	return o
-}
-
-func sent(r intercom.Receipt, to string) Sent {
-	if strings.TrimSpace(to) == "" {
-		to = r.To.ID
-	}
-	return Sent{OK: true, MessageID: r.ID, To: strings.TrimSpace(to), Team: r.Team, Outcome: outcome(r)}
-}
-
-// Send stores a message and says what will come of it.
-func (d Desk) Send(_ context.Context, args SendArgs) (Sent, error) {
-	receipts, err := d.Session.Send(args.draft())
+func (c call) send(_ context.Context, args SendArgs) (Sent, error) {
+	draft, err := args.draft()
 	if err != nil {
 		return Sent{}, err
 	}
-	result := sent(receipts[0], args.To)
-	if !strings.HasPrefix(result.To, "@") {
-		return result, nil
+	receipts, err := c.session.Send(draft)
+	if err != nil {
+		return Sent{}, err
 	}
-	recipients := each(receipts, func(r intercom.Receipt) Recipient { return Recipient{r.To.ID, r.To.Name, r.ID, outcome(r)} })
-	return excerpt.Fit(d.Limit, len(recipients), func(n int) Sent {
-		result.Outcome, result.Recipients, result.Unlisted = Outcome{}, recipients[:n], len(recipients)-n
-		return result
-	}), nil
+	return view.SentOf(args.To, c.limit, receipts...), nil
 }
 
 // ReplyArgs are the arguments of intercom_reply.
 type ReplyArgs struct {
-	Message     string                `json:"message"`
+	Message     string                `json:"message,omitempty" jsonschema:"Required, except to cancel"`
 	AskID       string                `json:"askId,omitempty"`
 	ContextID   string                `json:"contextId,omitempty"`
-	Status      intercom.Status       `json:"status,omitempty" enum:"completed,failed" jsonschema:"Ends a task"`
+	Status      intercom.Status       `json:"status,omitempty" enum:"completed,failed,cancelled" jsonschema:"Ends a task; cancelled is for one you sent"`
 	To          string                `json:"to,omitempty"`
 	Which       string                `json:"which,omitempty" enum:"oldest,latest"`
 	Team        string                `json:"team,omitempty"`
 	Attachments []intercom.Attachment `json:"attachments,omitempty"`
+
+	// These are the other names that results give to a message's id.
+	ID        string `json:"id,omitempty" unlisted:"true"`
+	MessageID string `json:"message_id,omitempty" unlisted:"true"`
+	ReplyTo   string `json:"replyTo,omitempty" unlisted:"true"`
 }
 
-// Reply answers a message.
-func (d Desk) Reply(_ context.Context, args ReplyArgs) (Sent, error) {
-	selector := intercom.Selector{AskID: args.AskID, ContextID: args.ContextID, From: args.To, Which: args.Which, Team: args.Team}
-	receipt, err := d.Session.Reply(selector, args.Message, args.Status, args.Attachments...)
-	return sent(receipt, ""), err
+func (c call) reply(_ context.Context, args ReplyArgs) (Sent, error) {
+	id, err := oneMessage(args.AskID, args.ContextID, args.ID, args.MessageID, args.ReplyTo)
+	if err != nil {
+		return Sent{}, err
+	}
+	if args.Status == "canceled" {
+		args.Status = intercom.Cancelled
+	}
+	selector := intercom.Selector{ID: id, MustBeOpen: args.AskID != "", Party: args.To, Which: args.Which, Team: args.Team}
+	receipt, err := c.session.Reply(selector, args.Message, args.Status, args.Attachments...)
+	if err != nil {
+		return Sent{}, err
+	}
+	return view.SentOf("", c.limit, receipt), nil
 }
 
 // AskArgs are the arguments of intercom_ask.
@@ -142,77 +86,35 @@ type AskArgs struct {
 	TimeoutMS *int64 `json:"timeout_ms,omitempty" min:"1" max:"3600000" jsonschema:"Default 45000"`
 }
 
-// Asked is the result of intercom_ask.
-type Asked struct {
-	OK        bool            `json:"ok"`
-	MessageID string          `json:"message_id"`
-	Ended     intercom.Ending `json:"ended"`
-	Reply     *Reply          `json:"reply,omitempty"`
-	Reason    string          `json:"reason,omitempty"`
-	Outcome
+func (a AskArgs) timeout() (time.Duration, error) {
+	if a.TimeoutMS == nil {
+		return intercom.AskTimeout()
+	}
+	return waitTime("timeout_ms", *a.TimeoutMS, 1)
 }
 
-// Failed is true when there is no reply yet.
-func (a Asked) Failed() bool { return !a.OK }
-
-// Reply is what a peer wrote back to an ask.
-type Reply struct {
-	ID        string `json:"id"`
-	From      Party  `json:"from"`
-	Timestamp int64  `json:"timestamp"`
-	ReplyTo   string `json:"replyTo,omitempty"`
-	Content   Body   `json:"content"`
-}
-
-// Ask sends a question and waits.
-func (d Desk) Ask(ctx context.Context, args AskArgs) (Asked, error) {
-	timeout, err := askTimeout(args.TimeoutMS)
+func (c call) ask(ctx context.Context, args AskArgs) (Asked, error) {
+	draft, err := args.draft()
 	if err != nil {
 		return Asked{}, err
 	}
-	answer, err := d.Session.Ask(ctx, args.draft(), timeout)
+	timeout, err := args.timeout()
 	if err != nil {
 		return Asked{}, err
 	}
-	const stays = ". The ask stays open and its answer will come as mail; do not repeat it"
-	result, m := Asked{MessageID: answer.Question.ID, Ended: answer.Ending}, answer.Message
-	switch answer.Ending {
-	case intercom.TimedOut:
-		result.Reason, result.Outcome = fmt.Sprintf("no answer within %v%s", timeout, stays), outcome(answer.Question)
-	case intercom.Offline:
-		result.Reason = "the peer is offline" + stays
-	case intercom.Bounced:
-		result.Reason = "the Agent Intercom broker refused the ask: " + answer.Question.Crossing.Cause
-	case intercom.Interrupted:
-		result.Reason = "a peer has asked you something: call intercom_pending and answer it" + stays
-	case intercom.WroteBack:
-		result.Note = "the peer wrote back without ending the ask or task, which stays open"
-		fallthrough
-	case intercom.Answered:
-		result.OK = true
-		result.Reply = new(excerpt.Fit(d.Limit-envelope, d.Limit, func(n int) Reply { return Reply{m.ID, party(m.From), m.SentAt, m.ReplyTo, body(m, n)} }))
-		if result.Reply.Content.isCut() {
-			result.Note = strings.TrimPrefix(result.Note+". "+cutNote, ". ")
-		}
+	answer, err := c.session.Ask(ctx, draft, withinCall(ctx, timeout))
+	if err != nil {
+		return Asked{}, err
 	}
-	return result, nil
-}
-
-func askTimeout(given *int64) (time.Duration, error) {
-	const variable = "PI_INTERCOM_ASK_TIMEOUT_MS"
-	if given != nil {
-		return duration("timeout_ms", *given, 1)
+	asked := view.AskedOf(answer, c.limit)
+	if asked.Question != nil {
+		asked.Reason += ": answer its question with intercom_reply"
 	}
-	if value := os.Getenv(variable); value != "" {
-		ms, _ := strconv.ParseInt(value, 10, 64) // What is no number is zero, and refused.
-		return duration(variable, ms, 1)
+	if asked.StaysOpen() {
+		asked.Reason = sentences(asked.Reason, "Your ask stays open and its answer will come as mail; do not repeat it")
 	}
-	return defaultAskTimeout, nil
-}
-
-func duration(name string, ms, least int64) (time.Duration, error) {
-	if most := intercom.MaxWait.Milliseconds(); ms < least || ms > most {
-		return 0, fmt.Errorf("%s must be from %d to %d (an hour)", name, least, most)
+	if asked.Reply != nil && asked.Reply.Content.IsCut() || asked.Question != nil && asked.Question.IsCut() {
+		asked.Note = sentences(asked.Note, cutNote)
 	}
-	return time.Duration(ms) * time.Millisecond, nil
+	return asked, nil
 }

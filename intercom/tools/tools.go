@@ -1,19 +1,22 @@
-// Package tools is the intercom as MCP tools. The shell's commands call the same functions of Desk.
+// Package tools is the intercom as MCP tools.
 package tools
 
 import (
 	"context"
-	"unicode/utf8"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"agent-intercom/intercom"
 	"agent-intercom/internal/mcptool"
 )
 
-// Desk answers one session's calls.
-type Desk struct {
-	Session *intercom.Session
-	// Limit is the size in bytes that each result must fit as JSON.
-	Limit int
+// call is one call of a tool.
+type call struct {
+	session *intercom.Session
+	// limit is the size in bytes that the result must fit as JSON.
+	limit int
 }
 
 // Caller gives the session that a call comes from.
@@ -32,46 +35,72 @@ func Set(caller Caller) *mcptool.Set {
 		spec.Ordered = true
 		return spec
 	}
-	add(set, caller, reads("whoami", "This session's intercom id and name."), Desk.Whoami)
-	add(set, caller, reads("status", "Unread and open counts, tasks owed and awaited, and whether mail wakes this session."), Desk.Status)
-	add(set, caller, reads("list", "List other agent sessions: busy or idle, and how mail wakes each."), Desk.List)
-	add(set, caller, adds("set_summary", "Tell peers in one line what you are working on."), Desk.SetSummary)
-	add(set, caller, inOrder(adds("send", "Send a message or task to another agent session without waiting. Offline peers get it on return.")), Desk.Send)
-	add(set, caller, adds("ask", "Ask another agent session and wait for the answer. If the wait ends first, the answer comes as mail."), Desk.Ask)
-	add(set, caller, adds("pending", "Read your mail (inbox): unread messages, open asks and tasks."), Desk.Pending)
-	add(set, caller, inOrder(adds("reply", "Answer an ask or message, or end a task. Needs no selector when only one is open.")), Desk.Reply)
-	add(set, caller, reads("history", "Your sent and received mail, newest first, each queued, notified or read. Also the rest of a cut text."), Desk.History)
-	add(set, caller, reads("team", "Show your teams, or the named one."), Desk.Team)
-	add(set, caller, adds("join", "Join, create or leave a team; with no name, list teams. Get the user's approval before creating one."), Desk.Join)
+	add(set, caller, reads("whoami", "This session's intercom id and name."), call.whoami)
+	add(set, caller, reads("status", "Unread and open counts, tasks owed and awaited, and whether mail wakes this session."), call.status)
+	add(set, caller, reads("list", "List other agent sessions: busy, idle or blocked, and how mail wakes each."), call.list)
+	add(set, caller, adds("set_summary", "Tell peers in one line what you are working on."), call.setSummary)
+	add(set, caller, inOrder(adds("send", "Send a message or task to another agent session without waiting. Offline peers get it on return.")), call.send)
+	add(set, caller, adds("ask", "Ask another agent session and wait for the answer. If the wait ends first, the answer comes as mail."), call.ask)
+	add(set, caller, adds("pending", "Read your mail (inbox): unread messages, open asks and tasks."), call.pending)
+	add(set, caller, inOrder(adds("reply", "Answer an ask or message, or end a task. Needs no id when only one is open.")), call.reply)
+	add(set, caller, reads("history", "Your sent and received mail, newest first, each queued, notified or read. Also the rest of a cut text."), call.history)
+	add(set, caller, reads("team", "Show your teams, or the named one."), call.team)
+	add(set, caller, adds("join", "Join, create or leave a team; with no name, list teams. Get the user's approval before creating one."), call.join)
 	return set
 }
 
-func add[In, Out any](set *mcptool.Set, caller Caller, spec mcptool.Spec, run func(Desk, context.Context, In) (Out, error)) {
+func add[In, Out any](set *mcptool.Set, caller Caller, spec mcptool.Spec, run func(call, context.Context, In) (Out, error)) {
 	mcptool.Add(set, spec, func(ctx context.Context, in In) (out Out, err error) {
 		session, err := caller(ctx)
 		if err != nil {
 			return out, err
 		}
-		return run(Desk{Session: session, Limit: mcptool.Limit(ctx)}, ctx, in)
+		return run(call{session: session, limit: mcptool.Limit(ctx)}, ctx, in)
 	})
 }
 
-// cut returns at most limit bytes of text, and where the rest starts if there is any.
-func cut(text string, limit int) (start string, next *int) {
-	if len(text) <= limit {
-		return text, nil
+// waitTime checks an argument in milliseconds.
+func waitTime(name string, ms, least int64) (time.Duration, error) {
+	if most := intercom.MaxWait.Milliseconds(); ms < least || ms > most {
+		return 0, fmt.Errorf("%s must be from %d to %d (an hour)", name, least, most)
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit], &limit
+	return time.Duration(ms) * time.Millisecond, nil
 }
 
-// each maps a list to one that is never null in JSON.
-func each[From, To any](list []From, convert func(From) To) []To {
-	converted := make([]To, len(list))
-	for i, item := range list {
-		converted[i] = convert(item)
+// withinCall shortens a wait so that it ends before the host gives up on the call, which would lose the result.
+func withinCall(ctx context.Context, wait time.Duration) time.Duration {
+	const margin = 15 * time.Second
+	if longest := mcptool.Host(ctx).LongestCall; longest > 0 {
+		return min(wait, longest-margin)
 	}
-	return converted
+	return wait
+}
+
+// agreed returns the value of an argument that has several names, and refuses two different values.
+func agreed(what string, values ...string) (string, error) {
+	var found string
+	for _, value := range values {
+		if found != "" && value != "" && value != found {
+			return "", fmt.Errorf("%.60q and %.60q are both given as %s; give one", found, value, what)
+		}
+		if value != "" {
+			found = value
+		}
+	}
+	return found, nil
+}
+
+// oneMessage is agreed for the ids of a message, which may be in different forms.
+func oneMessage(ids ...string) (string, error) {
+	for i, id := range ids {
+		ids[i] = intercom.BareID(id)
+	}
+	return agreed("the message's id", ids...)
+}
+
+const cutNote = "Where there is a next_offset, intercom_history({id, offset}) gives the rest; add attachment (from 1) for an attachment's"
+
+// sentences joins those that are not empty.
+func sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), ". ")
 }

@@ -1,6 +1,7 @@
 package excerpt
 
 import (
+	"bytes"
 	"encoding/json"
 	"sort"
 )
@@ -13,18 +14,14 @@ func Fit[T any](limit, most int, build func(n int) T) T {
 	return build(max(0, sort.Search(most, func(n int) bool { return Size(build(n)) > limit })-1))
 }
 
-// Size is the length of a value's JSON, as a tool's result is written.
-func Size(value any) int {
-	var size byteCount
-	encoder := json.NewEncoder(&size)
+// Size is the length of a value's JSON.
+func Size(value any) int { return len(JSON(value)) }
+
+// JSON is a value as a result is written: on one line, and without escapes for HTML.
+func JSON(value any) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // Results hold only what JSON can.
-	return int(size) - len("\n")
-}
-
-type byteCount int
-
-func (c *byteCount) Write(p []byte) (int, error) {
-	*c += byteCount(len(p))
-	return len(p), nil
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }

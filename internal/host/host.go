@@ -29,9 +29,6 @@ const (
 	Grok   Kind = "grok"
 	Claude Kind = "claude"
 	Other  Kind = "mcp"
-	Shell  Kind = "shell"
-	Job    Kind = "job"
-	Broker Kind = "broker"
 )
 
 // DefaultResultLimit is the Traits.ResultLimit of a client that we know nothing about.

@@ -2,19 +2,18 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"agent-intercom/intercom/broker"
 	"agent-intercom/internal/host"
 )
 
 // Settings are a session's variables. Any of the strings may be empty.
 type Settings struct {
 	ID, Name, Model, Scope, Mirror string
-	Bridge                         bool
 }
 
 // Read refuses a variable with a wrong value. The error starts with the variable's name.
@@ -22,11 +21,9 @@ func Read() (s Settings, err error) {
 	s.ID = firstSet("CLAUDE_INTERCOM_SESSION_ID", "CLAUDE_PEER_ID")
 	s.Name = firstSet("CLAUDE_INTERCOM_NAME", "CLAUDE_PEER_NAME", "AGENT_INTERCOM_SESSION_NAME")
 	s.Model = firstSet("CLAUDE_INTERCOM_MODEL")
-	bridge := strings.ToLower(cmp.Or(firstSet("AGENT_INTERCOM_BRIDGE"), "on"))
-	if bridge != "on" && bridge != "off" {
-		return s, fmt.Errorf("AGENT_INTERCOM_BRIDGE must be on or off, not %.40q; change or unset it", bridge)
+	if _, err := broker.Enabled(); err != nil {
+		return s, err
 	}
-	s.Bridge = bridge == "on"
 	s.Scope, err = Scope()
 	if err == nil && s.ID == "" {
 		s.ID, err = token("AGENT_INTERCOM_SESSION_ID", 1, 128)

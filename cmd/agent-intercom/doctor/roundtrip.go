@@ -71,14 +71,15 @@ func (t *trip) run() (woken, answered time.Duration, err error) {
 	}
 
 	start := time.Now()
-	if _, err := asker.Send(intercom.Draft{To: standIn, Text: "Are you there?", ExpectsReply: true}); err != nil {
+	asked, err := asker.Send(intercom.Draft{To: standIn, Text: "Are you there?", ExpectsReply: true})
+	if err != nil {
 		return 0, 0, fmt.Errorf("the send fails: %w", err)
 	}
 	if !<-noticed {
 		return 0, 0, errors.New("the monitor gives no notice")
 	}
 	woken = time.Since(start)
-	_, err = server.CallTool(t.ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "intercom_reply", Arguments: tools.ReplyArgs{Message: "Yes"}}})
+	_, err = server.CallTool(t.ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "intercom_reply", Arguments: tools.ReplyArgs{AskID: asked[0].ID, Message: "Yes"}}})
 	mail, _, readErr := asker.Pending(t.ctx, intercom.Reading{})
 	if err != nil || readErr != nil || len(mail) != 1 {
 		return 0, 0, errors.Join(errors.New("the reply does not arrive"), err, readErr)

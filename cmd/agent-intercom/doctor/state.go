@@ -54,7 +54,7 @@ func skew(peers []intercom.Peer) check.Finding {
 	const name check.Name = "versions"
 	var others []string
 	for _, peer := range peers {
-		if peer.Online && peer.Host != host.Broker && peer.Version != version.Number {
+		if peer.Online && !peer.Remote() && peer.Version != version.Number {
 			others = append(others, fmt.Sprintf("%q runs %s", peer.Name, peer.Version))
 		}
 	}
@@ -71,7 +71,7 @@ func sessions(peers []intercom.Peer) []check.Finding {
 	var causes []check.Finding
 	named, online := map[check.Finding][]string{}, 0
 	for _, peer := range peers {
-		if peer.Host == host.Shell || peer.Host == host.Job || peer.Host == host.Broker {
+		if !peer.LocalAgent() {
 			continue
 		}
 		if peer.Online {

@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/inert"
 )
 
@@ -22,18 +21,22 @@ func Clock(ms int64) string {
 	return at.Format(time.DateTime)
 }
 
-// Party is a sender or recipient, marked if it is a shell address or a peer of the broker.
-func (s Screen) Party(p tools.Party) string {
+// Party is a sender or recipient, marked if it is a shell address or a remote peer.
+func (s Screen) Party(p view.Party) string {
 	name := s.Paint(Cyan, inert.Line(p.Name))
-	if p.Origin == string(host.Shell) || p.Origin == string(host.Broker) {
+	if p.Origin != view.Local {
 		name += s.Paint(Dim, " ("+p.Origin+")")
 	}
 	return name
 }
 
 // Kind is a word for what a message wants or brings. It is empty for plain mail.
-func (s Screen) Kind(body tools.Body, asks, replies bool) string {
+func (s Screen) Kind(body view.Body, asks, replies bool) string {
 	switch {
+	case body.Kind == intercom.Notice:
+		return s.Paint(Red, "notice: "+string(body.Status))
+	case body.Status == intercom.ClosingText:
+		return s.Paint(Blue, "closing text")
 	case body.Status == intercom.Failed:
 		return s.Paint(Red, "failed")
 	case body.Kind == intercom.Result:
@@ -51,7 +54,7 @@ func (s Screen) Kind(body tools.Body, asks, replies bool) string {
 }
 
 // Record is a message under a heading that names both ends.
-func (s Screen) Record(r tools.Record) string {
+func (s Screen) Record(r view.Record) string {
 	state := string(r.State)
 	if r.Cause != "" {
 		state += " (" + inert.Line(r.Cause) + ")"
@@ -64,7 +67,7 @@ func (s Screen) Record(r tools.Record) string {
 }
 
 // Entry is received mail under a heading that names its sender.
-func (s Screen) Entry(e tools.Entry) string {
+func (s Screen) Entry(e view.Entry) string {
 	return s.heading(e.ReceivedAt, s.Party(e.From), s.Kind(e.Body, e.ExpectsReply, e.ReplyTo != ""), e.Team, "", e.ContextID) +
 		s.Indent(s.Body(e.Body))
 }
@@ -73,15 +76,12 @@ func (s Screen) heading(at int64, parties, kind, team, state, id string) string 
 	if team != "" {
 		team = "@" + team
 	}
-	words := []string{s.Paint(Dim, Clock(at)), parties, kind, team, state, s.Paint(Dim, ID(id))}
+	words := []string{s.Paint(Dim, Clock(at)), parties, kind, team, state, s.Paint(Dim, intercom.BareID(id))}
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "  ") + "\n"
 }
 
-// ID is a message's id as every command takes it.
-func ID(id string) string { return strings.TrimPrefix(id, "ctx-") }
-
 // Body is a message's text, options and attachments, with a final line end.
-func (s Screen) Body(b tools.Body) string {
+func (s Screen) Body(b view.Body) string {
 	var text strings.Builder
 	text.WriteString(strings.TrimRight(inert.Text(b.Text), "\n"))
 	if b.NextOffset != nil {
@@ -103,7 +103,7 @@ func (s Screen) Option(index int, option string) string {
 }
 
 // Delivery says what stored mail will do.
-func (s Screen) Delivery(outcome tools.Outcome) string {
+func (s Screen) Delivery(outcome view.Outcome) string {
 	if outcome.Note == "" {
 		return s.Paint(Green, outcome.Delivery)
 	}

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"strconv"
 
+	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
 )
@@ -19,14 +20,17 @@ func PeerColumns() []string {
 }
 
 // Peer is a row of a table. In a pipe it has the whole path, and the id as one more cell.
-func (s Screen) Peer(peer tools.Session) []string {
+func (s Screen) Peer(peer view.Session) []string {
 	unread := Dim
 	if peer.Unread > 0 {
 		unread = Yellow
 	}
 	var doing string
-	if peer.Online && peer.Status != cmp.Or(peer.Activity, "idle") {
+	if peer.Online && peer.Status != cmp.Or(peer.Activity, presence.Idle) {
 		doing = inert.Line(peer.Status)
+	}
+	if peer.Blocked != "" {
+		doing = "at " + inert.Line(string(peer.Blocked))
 	}
 	row := []string{s.Paint(Cyan, inert.Line(peer.Name)), string(peer.Host), s.State(peer), s.wake(peer), s.Paint(unread, strconv.Itoa(peer.Unread))}
 	if s.Width == 0 {
@@ -35,21 +39,23 @@ func (s Screen) Peer(peer tools.Session) []string {
 	return append(row, Tail(Folder(peer.Cwd), s.Width/5), doing)
 }
 
-// State is busy, idle, offline or, where no hook tells, online.
-func (s Screen) State(peer tools.Session) string {
+// State is busy, idle, blocked, offline or, where no hook tells, online.
+func (s Screen) State(peer view.Session) string {
 	switch {
 	case !peer.Online:
 		return s.Paint(Dim, "offline")
-	case peer.Activity == "busy":
-		return s.Paint(Yellow, "busy")
+	case peer.Activity == presence.Blocked:
+		return s.Paint(Red, peer.Activity)
+	case peer.Activity == presence.Busy:
+		return s.Paint(Yellow, peer.Activity)
 	}
 	return s.Paint(Green, cmp.Or(peer.Activity, "online"))
 }
 
-func (s Screen) wake(peer tools.Session) string {
+func (s Screen) wake(peer view.Session) string {
 	switch {
-	case !peer.Online || peer.Host == host.Broker || peer.Host == host.Shell && peer.Route != presence.Wait:
-		return s.Paint(Dim, "-")
+	case !peer.Online, peer.Route == "" && (peer.Obstacle == "" || string(peer.Host) == string(intercom.Shell)):
+		return s.Paint(Dim, "-") // A broker does not say, and nothing is meant to wake a shell address.
 	case peer.Route == "":
 		return s.Paint(Red, "none")
 	}

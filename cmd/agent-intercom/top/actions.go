@@ -10,16 +10,15 @@ import (
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
+	"agent-intercom/intercom/view"
 )
 
 // actions are what the keys do. They run beside the dashboard, and touch nothing of it.
 type actions struct {
-	ctx  context.Context
-	desk tools.Desk
-	jobs *executor.Store
-	self string
+	ctx     context.Context
+	session *intercom.Session
+	jobs    *executor.Store
+	self    string
 }
 
 func (m *model) act(key string, on subject) tea.Cmd {
@@ -31,15 +30,19 @@ func (m *model) act(key string, on subject) tea.Cmd {
 		return nil
 	case "a":
 		p, err := a.answer(on)
-		if m.prompt = p; err != nil {
+		m.prompt = p
+		if err != nil {
 			m.notice = failed(err)
 		}
 		return nil
 	case "c":
-		if on.job == nil || on.job.State.Ended() {
-			m.notice = failed(errors.New("select a job that has not ended"))
-		} else {
-			m.prompt = a.cancel(*on.job)
+		switch {
+		case on.job != nil && !on.job.State.Ended():
+			m.prompt = a.cancelJob(*on.job)
+		case on.mail != nil && on.mail.Open:
+			m.prompt = a.cancelMail(on.mail.Message)
+		default:
+			m.notice = failed(errors.New("select a job that has not ended, or an open task or ask"))
 		}
 		return nil
 	case "enter":
@@ -62,7 +65,11 @@ func (m *model) act(key string, on subject) tea.Cmd {
 func (a actions) send(on subject) *prompt {
 	to := func(address, name string) *prompt {
 		return &prompt{label: "To " + name, submit: func(text string) (string, error) {
-			return outcome(a.desk.Send(a.ctx, tools.SendArgs{To: address, Message: text}))
+			receipts, err := a.session.Send(intercom.Draft{To: address, Text: text})
+			if err != nil {
+				return "", err
+			}
+			return outcome(view.SentOf(address, view.Whole, receipts...)), nil
 		}}
 	}
 	switch {
@@ -76,14 +83,14 @@ func (a actions) send(on subject) *prompt {
 	return &prompt{label: "To whom (a name or @team)", then: func(address string) *prompt { return to(address, address) }}
 }
 
-func outcome(sent tools.Sent, err error) (string, error) {
+func outcome(sent view.Sent) string {
 	switch {
 	case sent.Recipients != nil:
-		return "Sent to " + show.Count(len(sent.Recipients), "peer") + ".", err
+		return "Sent to " + show.Count(len(sent.Recipients), "peer") + "."
 	case sent.Note == "":
-		return "Sent. The peer is being woken.", err
+		return "Sent. The peer is being woken."
 	}
-	return "The message is " + sent.Note + ".", err
+	return "The message is " + sent.Note + "."
 }
 
 func (a actions) answer(on subject) (*prompt, error) {
@@ -97,20 +104,20 @@ func (a actions) answer(on subject) (*prompt, error) {
 	p := &prompt{label: "Answer " + ask.From.Name, question: ask.Text, options: ask.Options}
 	switch {
 	case ask.To.ID == a.self:
-		reply := tools.ReplyArgs{AskID: ask.ID}
+		var status intercom.Status
 		if ask.Kind == intercom.Task {
-			p.label, reply.Status = "Report the task as completed", intercom.Completed
+			p.label, status = "Report the task as completed", intercom.Completed
 		}
 		p.submit = func(text string) (string, error) {
-			reply.Message = text
-			return outcome(a.desk.Reply(a.ctx, reply))
+			receipt, err := a.session.Reply(intercom.Selector{ID: ask.ID, MustBeOpen: true}, text, status)
+			return outcome(view.SentOf("", view.Whole, receipt)), err
 		}
-	case ask.Kind == intercom.Task, ask.To.Host == host.Broker, ask.From.Host == host.Broker:
+	case !ask.OthersMayAnswer():
 		return nil, fmt.Errorf("only %s can answer that", ask.To.Name)
 	default:
 		p.label += " in place of " + ask.To.Name
 		p.submit = func(text string) (string, error) {
-			_, err := a.desk.Session.StepIn(ask.ID, text)
+			_, err := a.session.StepIn(ask.ID, text)
 			return "Answered.", err
 		}
 	}
@@ -134,7 +141,15 @@ func (a actions) answerJob(job executor.Job) (*prompt, error) {
 	}}, nil
 }
 
-func (a actions) cancel(job executor.Job) *prompt {
+func (a actions) cancelMail(m intercom.Message) *prompt {
+	label := fmt.Sprintf("Cancel what %s sent to %s?", m.From.Name, m.To.Name)
+	return &prompt{label: label, question: m.Text, confirms: true, submit: func(string) (string, error) {
+		_, err := a.session.Reply(intercom.Selector{ID: m.ID}, "", intercom.Cancelled)
+		return "Cancelled.", err
+	}}
+}
+
+func (a actions) cancelJob(job executor.Job) *prompt {
 	return &prompt{label: "Cancel " + job.Name() + "? Its changes stay", confirms: true, submit: func(string) (string, error) {
 		after, err := a.jobs.Cancel(a.ctx, job.ID, "")
 		return fmt.Sprintf("%s is %s.", job.Name(), after.State), err

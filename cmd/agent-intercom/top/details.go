@@ -10,7 +10,7 @@ import (
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
 )
@@ -35,15 +35,16 @@ func (a actions) diff(on subject) (tea.Msg, error) {
 func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
 	switch {
 	case on.mail != nil:
-		whole, err := a.desk.Session.AnyMessage(on.mail.ID)
-		return &page{subject: on, title: "Message", text: screen.Record(tools.RecordOf(whole.Message, whole.Progress, a.desk.Limit))}, err
+		whole, err := a.session.AnyMessage(on.mail.ID)
+		return &page{subject: on, title: "Message", text: screen.Record(view.RecordOf(whole, view.Whole))}, err
 	case on.job != nil:
 		return a.jobPage(*on.job, screen), nil
 	case on.peer != nil:
 		peer := on.peer
 		return &page{subject: on, title: inert.Line(peer.Name), text: facts(screen, []fact{
-			{"Id", peer.ID}, {"Host", string(peer.Host)}, {"Model", peer.Model}, {"Folder", show.Folder(peer.Cwd)}, {"Doing", peer.Summary},
+			{"Id", peer.ID}, {"Host", peer.Label()}, {"Model", peer.Model}, {"Folder", show.Folder(peer.Cwd)}, {"Doing", peer.Summary},
 			{"Active", show.Clock(peer.ActiveAt)}, {"Version", peer.Version}, {"Woken by", string(peer.Route)}, {"No wake", peer.Obstacle},
+			{"Blocked", string(peer.Blocked)},
 		})}, nil
 	}
 	return nil, nil

@@ -9,6 +9,7 @@ import (
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
 )
 
 // The panes, from the top.
@@ -53,12 +54,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 		m.refill()
 	case intercom.Overview:
+		bell := bellIfBlocked(m.overview.Peers, msg.Peers)
 		// One comes each second at least, which also moves the clocks and logs of jobs.
 		if !reflect.DeepEqual(m.overview, msg) || slices.ContainsFunc(m.jobList, func(job executor.Job) bool { return !job.State.Ended() }) {
 			m.overview = msg
 			m.refill()
 		}
 		m.renewPage()
+		return m, bell
 	case []executor.Job:
 		m.jobList = msg
 		m.refill()
@@ -66,7 +69,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case *page:
 		m.page = msg
 	case notice:
-		if m.notice = msg; m.prompt == nil {
+		m.notice = msg
+		if m.prompt == nil {
 			m.prompt = msg.retry
 		}
 	case broken:
@@ -81,6 +85,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.press(msg)
 	}
 	return m, nil
+}
+
+// bellIfBlocked rings the terminal's bell if a peer is blocked that was not before.
+func bellIfBlocked(before, now []intercom.Peer) tea.Cmd {
+	for _, peer := range now {
+		wasBlocked := func(p intercom.Peer) bool { return p.ID == peer.ID && p.Activity == presence.Blocked }
+		if peer.Activity == presence.Blocked && !slices.ContainsFunc(before, wasBlocked) {
+			return tea.Raw("\a")
+		}
+	}
+	return nil
 }
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
@@ -130,6 +145,7 @@ func (m *model) subject(key string) subject {
 		if question, found := m.nextQuestion(); found {
 			return question
 		}
+	case key == "c" && selected.asks():
 	case (key == "d" || key == "c") && selected.job == nil:
 		return m.panes[jobsPane].selected()
 	}
@@ -138,7 +154,9 @@ func (m *model) subject(key string) subject {
 
 // nextQuestion is the oldest that was put to the viewer, or else to anyone.
 func (m *model) nextQuestion() (_ subject, found bool) {
-	questions := slices.DeleteFunc(slices.Concat(m.panes[openPane].rows, m.panes[jobsPane].rows), func(r row) bool {
+	open := slices.Clone(m.panes[openPane].rows)
+	slices.Reverse(open) // The pane has the newest first.
+	questions := slices.DeleteFunc(append(open, m.panes[jobsPane].rows...), func(r row) bool {
 		return !r.asks() || r.mail != nil && r.mail.Kind == intercom.Task
 	})
 	if len(questions) == 0 {

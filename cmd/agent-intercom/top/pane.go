@@ -11,7 +11,7 @@ import (
 type subject struct {
 	peer *intercom.Peer
 	job  *executor.Job
-	mail *intercom.Passing
+	mail *intercom.Tracked
 }
 
 func (s subject) asks() bool {
@@ -48,7 +48,8 @@ func (p *pane) at() int {
 }
 
 func (p *pane) choose(at int) {
-	if p.chosen = ""; at < len(p.rows) && (!p.follows || at < len(p.rows)-1) {
+	p.chosen = ""
+	if at < len(p.rows) && (!p.follows || at < len(p.rows)-1) {
 		p.chosen = p.rows[at].key
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/intercom"
 	"agent-intercom/internal/inert"
 )
 
@@ -81,10 +82,12 @@ func (p *prompt) run() tea.Msg {
 	case p.confirms:
 		return failed(err)
 	}
-	return notice{text: err.Error(), failed: true, retry: p}
+	refused := failed(err)
+	refused.retry = p
+	return refused
 }
 
-func failed(err error) notice { return notice{text: err.Error(), failed: true} }
+func failed(err error) notice { return notice{text: intercom.Explain(err, show.Remedy), failed: true} }
 
 func (m *model) promptLines() (lines []string) {
 	p, screen := m.prompt, m.screen()

@@ -12,8 +12,7 @@ import (
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
+	"agent-intercom/intercom/view"
 )
 
 func (m *model) refill() {
@@ -31,11 +30,11 @@ func (m *model) refill() {
 	fill(mailPane, "Conversation", nil, m.mailRows(m.overview.Recent))
 }
 
-// peerRows leaves jobs to their own pane, and the viewer to the head line.
+// peerRows leaves local jobs to their own pane, and the viewer to the head line.
 func (m *model) peerRows() (rows []row) {
 	for _, peer := range m.overview.Peers {
-		if peer.Host != host.Job && peer.ID != m.self {
-			rows = append(rows, row{subject{peer: &peer}, peer.ID, m.screen().Peer(tools.SessionOf(peer)), peer.ID + " " + peer.Cwd})
+		if (peer.Role != intercom.Job || peer.Remote()) && peer.ID != m.self {
+			rows = append(rows, row{subject{peer: &peer}, peer.ID, m.screen().Peer(view.SessionOf(peer)), peer.ID + " " + peer.Cwd})
 		}
 	}
 	return rows
@@ -73,27 +72,27 @@ func tokens(n int) string {
 	return fmt.Sprintf("%dk", (n+500)/1000)
 }
 
-func (m *model) mailRows(messages []intercom.Passing) []row {
+func (m *model) mailRows(messages []intercom.Tracked) []row {
 	screen, now := m.screen(), time.Now()
-	party := func(p tools.Party) string {
-		mark := ansi.StringWidth(screen.Party(tools.Party{Origin: p.Origin}))
+	party := func(p view.Party) string {
+		mark := ansi.StringWidth(screen.Party(view.Party{Origin: p.Origin}))
 		p.Name = ansi.Truncate(p.Name, max(m.width/5-mark, 4), "…")
 		return screen.Party(p)
 	}
 	rows := make([]row, len(messages))
 	for i, message := range messages {
-		r := tools.RecordOf(message.Message, message.Progress, 4*m.width)
+		r := view.RecordOf(message, 4*m.width)
 		at, layout := time.UnixMilli(r.SentAt), "15:04"
 		if now.Sub(at) > 20*time.Hour {
 			layout = "Jan 2"
 		}
 		mark := " "
-		if r.State != intercom.Read && r.State != intercom.Delivered {
+		if r.State != intercom.Read && r.State != intercom.Withdrawn && r.State != intercom.Delivered {
 			mark = screen.Paint(show.Yellow, "●")
 		}
 		text := strings.TrimSpace(screen.Kind(r.Body, message.ExpectsReply, r.ReplyTo != "") + " " + show.Gist(r.Text))
 		about := subject{mail: &messages[i]}
-		if message.From.Host == host.Job {
+		if message.From.Role == intercom.Job {
 			about.job = m.jobNamed(message.From.ID)
 		}
 		rows[i] = row{about, r.ID,

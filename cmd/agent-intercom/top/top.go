@@ -11,7 +11,6 @@ import (
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
-	"agent-intercom/intercom/tools"
 )
 
 // Keys is the help on keys.
@@ -19,7 +18,7 @@ const Keys = `  Tab, Shift-Tab     change the pane          Enter  open the sele
   ↑ ↓ j k            move                     a      answer the question
   PgUp PgDn Home End move further             s      send a message
   /                  filter every pane        d      show the job's diff
-  Esc                back, or end the filter  c      cancel the job
+  Esc                back, or end the filter  c      cancel the job or task
   q                  back, or quit            ?      show this help`
 
 const (
@@ -29,21 +28,21 @@ const (
 	lookPause = 100 * time.Millisecond
 )
 
-// Run shows the dashboard until the user quits. What is sent from it comes from the desk's session.
-func Run(ctx context.Context, desk tools.Desk, jobs *executor.Store) error {
-	self, err := desk.Session.Self()
+// Run shows the dashboard until the user quits. What is sent from it comes from the session.
+func Run(ctx context.Context, session *intercom.Session, jobs *executor.Store) error {
+	self, err := session.Self()
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	m := &model{actions: actions{ctx: ctx, desk: desk, jobs: jobs, self: self.ID}, name: self.Name}
+	m := &model{actions: actions{ctx: ctx, session: session, jobs: jobs, self: self.ID}, name: self.Name}
 	program := tea.NewProgram(m, tea.WithFPS(framesPerSec))
 	deliver := func(msg tea.Msg) {
 		program.Send(msg)
 		time.Sleep(lookPause)
 	}
-	go func() { program.Send(broken{watchMail(ctx, desk.Session, deliver)}) }()
+	go func() { program.Send(broken{watchMail(ctx, session, deliver)}) }()
 	go func() { program.Send(broken{jobs.Watch(ctx, func(list []executor.Job) { deliver(list) })}) }()
 	_, err = program.Run()
 	return errors.Join(err, m.failure)
@@ -54,7 +53,8 @@ func watchMail(ctx context.Context, session *intercom.Session, deliver func(tea.
 	var overview intercom.Overview
 	return store.Watcher().Until(ctx, func(next *presence.Next) (_ bool, err error) {
 		next.On(store.Root().Changes())
-		if overview, err = session.Overview(keptMessages, overview); err == nil {
+		overview, err = session.Overview(keptMessages, overview)
+		if err == nil {
 			deliver(overview)
 		}
 		return false, err

@@ -9,7 +9,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"agent-intercom/cmd/agent-intercom/show"
-	"agent-intercom/internal/host"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/inert"
 )
 
@@ -42,19 +43,23 @@ func (m *model) frame(head string, body []string) []string {
 func (m *model) bodyHeight() int { return m.height - 1 - len(m.foot()) }
 
 func (m *model) head() string {
-	var online, busy, unread int
+	var online, unread int
+	doing := map[string]int{}
 	viewer := "as " + inert.Line(m.name)
 	for _, peer := range m.overview.Peers {
 		if peer.ID == m.self && peer.Unread > 0 {
 			viewer = fmt.Sprintf("as %s (%d unread)", inert.Line(m.name), peer.Unread)
 		}
-		if unread += peer.Unread; peer.Online && peer.Host != host.Job && peer.Host != host.Shell {
-			if online++; peer.Activity == "busy" {
-				busy++
-			}
+		unread += peer.Unread
+		if peer.Online && peer.Role == intercom.Agent {
+			online++
+			doing[peer.Activity]++
 		}
 	}
-	counts := fmt.Sprintf("  %d online · %d busy · %d unread · %d open", online, busy, unread, m.overview.OpenCount)
+	counts := fmt.Sprintf("  %d online · %d busy · %d unread · %d open", online, doing[presence.Busy], unread, m.overview.OpenCount)
+	if blocked := doing[presence.Blocked]; blocked > 0 {
+		counts = "  " + m.screen().Paint(show.Red, fmt.Sprint(blocked, " blocked")) + " ·" + counts[1:]
+	}
 	if m.filter != "" {
 		counts = "  filter: " + m.screen().Paint(show.Yellow, inert.Line(m.filter))
 	}

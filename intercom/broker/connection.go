@@ -16,8 +16,8 @@ import (
 	"agent-intercom/internal/frame"
 )
 
-// link is one connection to a broker. One goroutine does all but the reading.
-type link struct {
+// connection is one connection to a broker. One goroutine does all but the reading.
+type connection struct {
 	*Bridge
 	conn net.Conn
 	// file is the socket as it was when we connected.
@@ -34,14 +34,14 @@ type link struct {
 	changed   map[string]bool
 	nextStore time.Time
 
-	// flights has the one message that may be on its way to each recipient, which keeps their order.
-	flights map[string]*flight
-	// resting says until when a recipient is left alone after a setback.
-	resting map[string]time.Time
+	// inTransit has the one message that may be on its way to each recipient, which keeps their order.
+	inTransit map[string]*transit
+	// pausedUntil says until when a recipient is left alone after a setback.
+	pausedUntil map[string]time.Time
 }
 
-func newLink(b *Bridge, conn net.Conn, file os.FileInfo) *link {
-	return &link{Bridge: b, conn: conn, file: file, changed: map[string]bool{}, flights: map[string]*flight{}, resting: map[string]time.Time{}}
+func newConnection(b *Bridge, conn net.Conn, file os.FileInfo) *connection {
+	return &connection{Bridge: b, conn: conn, file: file, changed: map[string]bool{}, inTransit: map[string]*transit{}, pausedUntil: map[string]time.Time{}}
 }
 
 // refusal is the code of an error frame, after which the broker closes the connection.
@@ -54,10 +54,10 @@ func (r refusal) Error() string {
 	return "the broker refused with " + string(r)
 }
 
-func (l *link) serve(ctx context.Context) error {
+func (c *connection) serve(ctx context.Context) error {
 	events, ended := make(chan event), make(chan error, 1)
 	go func() {
-		for input := bufio.NewReader(l.conn); ; {
+		for input := bufio.NewReader(c.conn); ; {
 			e, err := readEvent(input)
 			if err != nil {
 				ended <- fmt.Errorf("the connection to the broker ended: %w", err)
@@ -73,33 +73,34 @@ func (l *link) serve(ctx context.Context) error {
 	tick := time.NewTicker(lookEvery)
 	defer tick.Stop()
 	var rosterDue, mailDue <-chan time.Time
-	closing, err := l.closing, l.register()
+	closing, err := c.closing, c.register()
 	for err == nil {
 		look := true
 		select {
 		case e := <-events:
-			look, err = l.handle(e)
+			look, err = c.handle(e)
 		case err = <-ended:
 		case <-tick.C:
-			err = l.review()
+			err = c.review()
 		case <-rosterDue:
 			rosterDue = nil
-			l.storeRoster()
-		case <-l.mail:
+			c.storeRoster()
+		case <-c.mail:
 		case <-mailDue:
 		case <-closing:
 			closing = nil
 		}
-		if len(l.changed) > 0 && rosterDue == nil {
-			rosterDue = time.After(time.Until(l.nextStore))
+		if len(c.changed) > 0 && rosterDue == nil {
+			rosterDue = time.After(time.Until(c.nextStore))
 		}
 		if err != nil || !look {
 			continue
 		}
 		var wait time.Duration
-		if wait, err = l.dispatch(); wait > 0 {
+		wait, err = c.dispatch()
+		if wait > 0 {
 			mailDue = time.After(wait)
-		} else if closing == nil && len(l.flights) == 0 {
+		} else if closing == nil && len(c.inTransit) == 0 && (c.roster != nil || !c.hasNewMail()) {
 			break
 		}
 	}
@@ -109,122 +110,122 @@ func (l *link) serve(ctx context.Context) error {
 // describe is the session as the broker should know it.
 func describe(self intercom.Peer) session {
 	return session{ID: self.ID, Name: self.Name, Status: cmp.Or(self.Summary, self.Activity, "idle"),
-		Cwd: cmp.Or(self.Cwd, "/"), Model: cmp.Or(self.Model, string(self.Host)),
+		Cwd: cmp.Or(self.Cwd, "/"), Model: cmp.Or(self.Model, self.Label()),
 		PID: float64(self.PID), StartedAt: float64(self.StartedAt), LastActivity: float64(self.ActiveAt)}.clipped()
 }
 
-func (l *link) register() error {
-	self, err := l.session.Self()
+func (c *connection) register() error {
+	self, err := c.session.Self()
 	if err != nil {
 		return err
 	}
-	l.self, l.registeredAt = describe(self), time.Now()
+	c.self, c.registeredAt = describe(self), time.Now()
 	// The same for each process that is this peer, so that one displaces a connection that an earlier one left behind.
-	details := l.self
-	details.ID, details.Instance = "", filepath.Base(string(l.session.Box()))
-	return l.write(request{Type: "register", Protocol: protocol, Version: version, SessionID: self.ID, ScopeID: self.Scope, Session: &details})
+	details := c.self
+	details.ID, details.Instance = "", filepath.Base(string(c.session.Box()))
+	return c.write(request{Type: "register", Protocol: protocol, Version: version, SessionID: self.ID, ScopeID: self.Scope, Session: &details})
 }
 
 // review ends a connection that is no longer of use, and tells the broker what has changed in the session.
-func (l *link) review() error {
-	if file, err := os.Stat(l.socket); err != nil || !os.SameFile(file, l.file) {
+func (c *connection) review() error {
+	if file, err := os.Stat(c.socket); err != nil || !os.SameFile(file, c.file) {
 		return cmp.Or(err, errors.New("another broker has taken the socket"))
 	}
-	silent := l.roster == nil && time.Since(l.registeredAt) > l.patience
-	for _, f := range l.flights {
-		silent = silent || time.Since(f.sentAt) > l.patience
+	silent := c.roster == nil && time.Since(c.registeredAt) > c.patience
+	for _, f := range c.inTransit {
+		silent = silent || time.Since(f.sentAt) > c.patience
 	}
 	if silent {
 		return errors.New("the broker does not answer")
 	}
-	self, err := l.session.Self()
+	self, err := c.session.Self()
 	if err != nil {
 		return err
 	}
 	switch now := describe(self); {
-	case now.ID != l.self.ID:
+	case now.ID != c.self.ID:
 		return errors.New("the session has a new id")
-	case l.roster != nil && (now.Name != l.self.Name || now.Status != l.self.Status):
-		l.self = now
-		return l.write(request{Type: "presence", Name: now.Name, Status: now.Status})
+	case c.roster != nil && (now.Name != c.self.Name || now.Status != c.self.Status):
+		c.self = now
+		return c.write(request{Type: "presence", Name: now.Name, Status: now.Status})
 	}
 	return nil
 }
 
 // handle takes in a frame, and says whether mail may be able to leave because of it. An ask that they cancel or that
 // expires needs nothing done: it stays answerable, as ours do.
-func (l *link) handle(e event) (look bool, err error) {
+func (c *connection) handle(e event) (look bool, err error) {
 	e.Code = excerpt.Line(e.Code, 64)
 	switch e.Type {
 	case "error":
 		return false, refusal(e.Code)
 	case "registered":
-		return false, l.write(request{Type: "list", RequestID: "roster"})
+		return false, c.write(request{Type: "list", RequestID: "roster"})
 	case "sessions":
-		if l.roster != nil {
+		if c.roster != nil {
 			return false, nil
 		}
-		l.roster = map[string]session{}
+		c.roster = map[string]session{}
 		for _, s := range e.Sessions {
-			l.note(s)
+			c.note(s)
 		}
-		l.storeRoster()
-		l.setState("connected")
-		l.settled()
+		c.storeRoster()
+		c.setState("connected")
+		c.firstTryDone()
 		return true, nil
 	case "session_joined", "presence_update":
-		l.note(e.Session)
+		c.note(e.Session)
 	case "session_left":
-		if _, known := l.roster[e.SessionID]; known {
-			delete(l.roster, e.SessionID)
-			l.noteChange(e.SessionID)
+		if _, known := c.roster[e.SessionID]; known {
+			delete(c.roster, e.SessionID)
+			c.noteChange(e.SessionID)
 		}
 	case "message":
-		return false, l.receive(e)
+		return false, c.receive(e)
 	case "delivery_accepted", "delivered", "delivery_failed":
-		return l.land(e)
+		return c.takeReport(e)
 	}
 	return false, nil
 }
 
 // receive acknowledges mail once it is on disk. For what it cannot store, the protocol has only silence: the sender is
 // then told of a timeout.
-func (l *link) receive(e event) error {
-	if l.changed[e.From.ID] {
-		l.storeRoster()
+func (c *connection) receive(e event) error {
+	if c.changed[e.From.ID] {
+		c.storeRoster()
 	}
 	draft, err := incoming(e)
 	if err == nil && (draft.Text != "" || draft.ExpectsReply || e.Message.ReplyTo != "" || len(draft.Attachments) > 0) {
-		err = l.gateway.Receive(e.From.foreigner(), e.Message.ID, e.Message.ReplyTo, draft)
+		err = c.gateway.Receive(e.From.peer(), e.Message.ID, e.Message.ReplyTo, draft)
 	}
 	switch {
 	case err == nil && isID(e.DeliveryID):
-		return l.write(request{Type: "message_received", DeliveryID: e.DeliveryID})
+		return c.write(request{Type: "message_received", DeliveryID: e.DeliveryID})
 	case errors.Is(err, intercom.ErrConflict) && isID(e.DeliveryID):
-		return l.write(request{Type: "message_rejected", DeliveryID: e.DeliveryID, Code: "CONFLICTING_MESSAGE_ID", Reason: err.Error()})
+		return c.write(request{Type: "message_rejected", DeliveryID: e.DeliveryID, Code: "CONFLICTING_MESSAGE_ID", Reason: err.Error()})
 	}
-	l.await(1) // All the same, so that no flood has the store to itself.
+	c.await(1) // Mail that is not acknowledged is paced too, so that a flood of it cannot keep the store busy.
 	return nil
 }
 
 // write waits for the connection's rate. Mail of ours does not: it steps aside, so acknowledgements go first.
-func (l *link) write(r request) error {
+func (c *connection) write(r request) error {
 	data, err := frame.Encode(r)
 	if err != nil {
 		return err
 	}
-	l.await(cost(data))
-	return l.put(data)
+	c.await(cost(data))
+	return c.put(data)
 }
 
-func (l *link) await(tokens int64) {
+func (c *connection) await(tokens int64) {
 	for wait := time.Duration(1); wait > 0; time.Sleep(wait) {
-		wait = connectionRate.take(&l.full, tokens, time.Now())
+		wait = connectionRate.take(&c.full, tokens, time.Now())
 	}
 }
 
-func (l *link) put(data []byte) error {
-	_ = l.conn.SetWriteDeadline(time.Now().Add(l.patience)) // It fails only where the write will.
-	_, err := l.conn.Write(data)
+func (c *connection) put(data []byte) error {
+	_ = c.conn.SetWriteDeadline(time.Now().Add(c.patience)) // It fails only where the write will.
+	_, err := c.conn.Write(data)
 	return err
 }

@@ -5,12 +5,12 @@ import (
 	"testing"
 )
 
-func TestForeignMailLeavesRoomForOurOwn(t *testing.T) {
+func TestABrokersMailLeavesRoomForOurOwn(t *testing.T) {
 	store, s := sessions(t, "alice", "bob")
-	gateway := s[0].Attach(nil)
+	gateway := s[0].Gateway("broker")
 	defer gateway.Disconnect()
-	store.mustExec(t, "UPDATE peers SET unread = ? WHERE id = 'alice'", MaxForeignUnread-1)
-	receive := func(id string) error { return gateway.Receive(Foreigner{ID: "pi"}, id, "", Draft{Text: "hello"}) }
+	store.mustExec(t, "UPDATE peers SET unread = ? WHERE id = 'alice'", MaxRemoteUnread-1)
+	receive := func(id string) error { return gateway.Receive(BrokerPeer{ID: "pi"}, id, "", Draft{Text: "hello"}) }
 	if err := receive("last"); err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,18 @@
+// Package transports is the registry of the intercom's transports.
+package transports
+
+import (
+	"context"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/broker"
+)
+
+var all = []intercom.Transport{
+	broker.Transport{},
+}
+
+// Open opens the state folder dir with every transport, so that its sessions can write to remote peers.
+func Open(ctx context.Context, dir string) (*intercom.Store, error) {
+	return intercom.Open(ctx, dir, all...)
+}
