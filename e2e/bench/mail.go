@@ -77,11 +77,13 @@ func between(name string, run, tidy func()) subject {
 	}}
 }
 
-func (b *bench) syncFloor() subject {
-	file, err := os.Create(b.Path("~/floor"))
+func (b *bench) syncFloor() subject { return b.syncedAppend("a synced append", smallText) }
+
+func (b *bench) syncedAppend(name, text string) subject {
+	file, err := os.Create(b.Path("~/" + name))
 	b.Check(err)
-	return timed("a synced append", func() {
-		_, err := file.WriteString(smallText)
+	return timed(name, func() {
+		_, err := file.WriteString(text)
 		b.Check(cmp.Or(err, file.Sync()))
 	})
 }
@@ -101,7 +103,7 @@ func mailSend(b *bench) {
 	b.compare(1000, b.syncFloor(), timed("an MCP ping", func() { alice.Request("ping", nil, nil) }), send)
 	b.beside(200, send, b.amqSends(), b.adapterSends())
 	large := strings.Repeat(smallText, 800)
-	b.compare(100, b.syncFloor(), timed("send, 240 KB", func() { alice.send("bob", large) }))
+	b.compare(100, b.syncFloor(), b.syncedAppend("a synced append of 240 KB", large), timed("send, 240 KB", func() { alice.send("bob", large) }))
 }
 
 // wakes times a send until the monitor's line. A session takes only a few quick notices, so it goes through new ones.

@@ -2,6 +2,7 @@ package mcptool
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,6 +41,18 @@ func (r reader) decode(raw json.RawMessage, schema *jsonschema.Schema, into any)
 	if given == nil {
 		given = map[string]any{}
 	}
+	return r.assign(given, schema, into)
+}
+
+// read fills into from a call's arguments, which are in its context if liftArguments has put them there.
+func (r reader) read(ctx context.Context, raw json.RawMessage, schema *jsonschema.Schema, into any) error {
+	if lifted := ctx.Value(argumentsKey{}); lifted != nil {
+		return r.assign(lifted, schema, into)
+	}
+	return r.decode(raw, schema, into)
+}
+
+func (r reader) assign(given any, schema *jsonschema.Schema, into any) error {
 	value, err := r.conform(given, schema, "")
 	if err != nil {
 		return err

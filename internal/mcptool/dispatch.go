@@ -53,6 +53,10 @@ func (d *dispatcher) dispatch(ctx context.Context, input *bufio.Reader) error {
 func (d *dispatcher) plan(ctx context.Context, input *bufio.Reader, steps chan<- func() error) {
 	for {
 		line, size, readErr := readLine(input)
+		ctx, crowded := ctx, size > maxValues && countValues(line) > maxValues
+		if size <= MaxRequest && !crowded {
+			ctx, line = liftArguments(ctx, line)
+		}
 		var head requestHead
 		_ = json.Unmarshal(line, &head) // mcp-go answers what is malformed.
 		if head.Method == mcp.MethodNotificationCancelled {
@@ -63,7 +67,7 @@ func (d *dispatcher) plan(ctx context.Context, input *bufio.Reader, steps chan<-
 		switch {
 		case size > MaxRequest:
 			steps <- func() error { return d.send(tooLarge(line, size)) }
-		case size > maxValues && countValues(line) > maxValues:
+		case crowded:
 			steps <- func() error { return d.send(tooMany(head.ID)) }
 		case head.Method == mcp.MethodPing:
 			sendErr := d.send(d.HandleMessage(ctx, line))

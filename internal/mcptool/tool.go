@@ -57,7 +57,7 @@ func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, e
 	tool.Annotations = annotations(spec)
 	handler := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var in In
-		if err := (reader{skipRemarks: set.Lenient}).decode(request.Params.RawArguments, schema, &in); err != nil {
+		if err := (reader{skipRemarks: set.Lenient}).read(ctx, request.Params.RawArguments, schema, &in); err != nil {
 			return set.result(ctx, set.Failure(err), true), nil
 		}
 		out, err := run(context.WithValue(ctx, requestKey{}, request.Params), in)
