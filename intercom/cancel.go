@@ -76,7 +76,7 @@ func (s *Session) pickToCancel(t *tx, selector Selector) (Message, error) {
 
 // pickAwaited chooses among the open tasks that the session has sent or, if there is none, its asks.
 func (s *Session) pickAwaited(t *tx, selector Selector, to Peer) (Message, error) {
-	open, err := t.messagesWith(noBody, "WHERE open AND sender = ?1 AND ?2 IN (0, recipient) ORDER BY +seq", s.key, to.key)
+	open, err := t.messagesWith(noBody, "WHERE "+awaited+" AND ?2 IN (0, recipient) ORDER BY seq", s.key, to.key)
 	if err != nil {
 		return Message{}, err
 	}
@@ -93,7 +93,7 @@ func (s *Session) pickAwaited(t *tx, selector Selector, to Peer) (Message, error
 // Withdraw closes every ask and task that this peer has sent, without waking their receivers.
 func (s *Session) Withdraw() error {
 	return s.store.write(func(t *tx) error {
-		open, err := t.messagesWith(noBody, "WHERE open AND sender = ?", s.key)
+		open, err := t.messagesWith(noBody, "WHERE "+awaited, s.key)
 		if err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func (s *Session) takeOverFrom(find func(t *tx, self Peer) ([]Peer, error)) erro
 // takeOver gives heir the unread mail, the open asks and tasks on both sides, and the teams of old.
 // What old had read but not finished becomes unread, since heir has never seen it.
 func (t *tx) takeOver(old Peer, heir int64) error {
-	interrupted, err := t.untold("recipient = ?1 AND sender != ?2", "s.status = 'gone'", old.key, heir)
+	interrupted, err := t.untold(owed+" AND sender != ?2", "s.status = 'gone'", old.key, heir)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ const recountUnread = `UPDATE peers SET unread = (SELECT count(*) FROM messages 
 
 // forgetGone is for a receiver that is back. Its senders are then told if it goes again.
 func (t *tx) forgetGone(receiver int64) error {
-	return t.Exec("DELETE FROM stalls WHERE status = 'gone' AND seq IN (SELECT seq FROM messages WHERE open AND recipient = ?)", receiver)
+	return t.Exec("DELETE FROM stalls WHERE status = 'gone' AND "+owed, receiver)
 }
 
 // successorOf is the peer that now gets the mail of peer: itself, unless it has gone and another has taken over its name.

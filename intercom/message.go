@@ -138,6 +138,14 @@ const (
 		substr(text, 1, 2000)`
 )
 
+// These conditions select open messages: those that the peer ?1 has received, those that it has sent, and all.
+// They name the index, since SQLite would otherwise go through all the mail that the peer ever had.
+const (
+	owed    = `seq IN (SELECT seq FROM messages INDEXED BY messages_owed WHERE open AND recipient = ?1)`
+	awaited = `seq IN (SELECT seq FROM messages INDEXED BY messages_awaited WHERE open AND sender = ?1)`
+	anyOpen = `seq IN (SELECT seq FROM messages INDEXED BY messages_awaited WHERE open)`
+)
+
 // messages selects by the rest of a query on the table m.
 func (t *tx) messages(rest string, args ...any) ([]Message, error) {
 	return t.messagesWith(wholeBody, rest, args...)

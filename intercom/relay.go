@@ -214,7 +214,7 @@ func (r *Relay) Reported(machine string, ids []string) error {
 // Notice tells senders on other machines of each local receiver of an open ask or task that has gone.
 // It takes the write lock only if there is news.
 func (r *Relay) Notice() error {
-	return r.store.reportGone("f.machine != '' AND f.transport = ?1", r.transport)
+	return r.store.reportGone(anyOpen+" AND f.machine != '' AND f.transport = ?1", r.transport)
 }
 
 // Forget ends the link to a machine, or for "" to all. Mail that waits for it fails, and the asks and tasks

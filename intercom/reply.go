@@ -160,7 +160,7 @@ func (s Selector) agrees(m Message, named Peer, relation string, actual Party) e
 // pickOpen chooses for a reply without an id. One with a status is for a task. One without is for an ask or, if
 // no ask is open, a note on a task. Mail that the session has not been shown is never chosen, as it cannot be meant.
 func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (Message, error) {
-	open, err := t.messagesWith(noBody, "WHERE open AND recipient = ?1 AND ?2 IN (0, sender) ORDER BY +seq", s.key, from.key)
+	open, err := t.messagesWith(noBody, "WHERE "+owed+" AND ?2 IN (0, sender) ORDER BY seq", s.key, from.key)
 	if err != nil {
 		return Message{}, err
 	}

@@ -49,11 +49,11 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 		return nil, refuse("you cannot ask yourself: nobody would be free to answer")
 	}
 	if m.Kind == Result {
-		owed, err := s.tasksFrom(t, peer)
+		tasks, err := s.tasksFrom(t, peer)
 		if err != nil {
 			return nil, err
 		}
-		if len(owed) > 0 {
+		if len(tasks) > 0 {
 			return nil, EndByReply.refuse("that would leave the task from %q open", peer.Name)
 		}
 	}
@@ -88,7 +88,7 @@ func (s *Session) advisor(t *tx, named Peer, question *Message) (Peer, error) {
 
 // tasksFrom lists, newest first, the open tasks that the session has been shown from a peer, or from anyone.
 func (s *Session) tasksFrom(t *tx, sender Peer) ([]Message, error) {
-	return t.messagesWith(noBody, "WHERE open AND recipient = ?1 AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY +seq DESC", s.key, sender.key)
+	return t.messagesWith(noBody, "WHERE "+owed+" AND shown AND kind = 'task' AND ?2 IN (0, sender) ORDER BY seq DESC", s.key, sender.key)
 }
 
 func (s *Session) postToEach(t *tx, m Message, recipients []Peer) ([]Receipt, error) {

@@ -20,7 +20,7 @@ const maxDetail = 2000
 func (s *Session) Blocked(since int64, what string) error {
 	text := withDetail("The receiver is waiting for its user at a dialog or a question, and cannot go on until a person answers there.", "It waits on", what)
 	return s.store.reportStalls(Blocked, text, func(t *tx) ([]Message, error) {
-		return t.untold("recipient = ?1", "s.status = 'blocked' AND told_at >= ?2", s.key, since)
+		return t.untold(owed, "s.status = 'blocked' AND told_at >= ?2", s.key, since)
 	})
 }
 
@@ -41,7 +41,7 @@ func (s *Session) TurnEnded(turn TurnEnd) error {
 	if turn.Error != "" {
 		text := withDetail("The receiver's turn failed, and it has stopped. A message to it starts another.", "The error", turn.Error)
 		return s.store.reportStalls(Failed, text, func(t *tx) ([]Message, error) {
-			return t.untold("recipient = ?1 AND sent_at <= ?2", "s.status = 'failed' AND told_at >= ?2", s.key, turn.Ended)
+			return t.untold(owed+" AND sent_at <= ?2", "s.status = 'failed' AND told_at >= ?2", s.key, turn.Ended)
 		})
 	}
 	if err := s.answerWithClosingText(turn); err != nil {
@@ -51,9 +51,9 @@ func (s *Session) TurnEnded(turn TurnEnd) error {
 	return s.store.reportStalls(Idle, text, func(t *tx) ([]Message, error) {
 		// The session has read the message, or was woken for it and did not. It is not idle if it will be
 		// woken again: by mail that came during the turn, or by a peer that it is waiting for itself.
-		const resting = `recipient = ?1 AND sent_at <= ?2 AND (shown OR ?4 AND NOT quiet AND sent_at <= ?3)
-			AND NOT EXISTS (SELECT 1 FROM messages w WHERE w.recipient = ?1 AND NOT w.shown AND NOT w.quiet AND w.sent_at > ?3)
-			AND NOT EXISTS (SELECT 1 FROM messages w WHERE w.open AND w.sender = ?1 AND w.seq > m.seq)`
+		const resting = owed + ` AND sent_at <= ?2 AND (shown OR ?4 AND NOT quiet AND sent_at <= ?3)
+			AND NOT EXISTS (SELECT 1 FROM messages w INDEXED BY messages_waking WHERE w.recipient = ?1 AND NOT w.shown AND NOT w.quiet AND w.sent_at > ?3)
+			AND NOT EXISTS (SELECT 1 FROM messages w INDEXED BY messages_awaited WHERE w.open AND w.sender = ?1 AND w.seq > m.seq)`
 		// A sender is told again only after it has written again.
 		const told = `s.status = 'idle' AND NOT EXISTS (SELECT 1 FROM messages w
 			WHERE w.recipient = ?1 AND w.seq > m.seq AND w.sender = m.sender AND w.sent_at > told_at AND w.sent_at <= ?2)`
@@ -141,10 +141,10 @@ func (l *turnLog) takeOnlyAsk(began, ended int64) string {
 
 const goneText = "The receiver's session has ended. What you sent stays open for it, or for a new session with its name, until you cancel it."
 
-// reportGone tells the senders that meet a condition, in which ?1 is arg, of receivers that have gone.
-func (s *Store) reportGone(senders string, arg any) error {
+// reportGone tells of the receivers that have gone, among the open messages that a condition selects, in which ?1 is arg.
+func (s *Store) reportGone(condition string, arg any) error {
 	return s.reportStalls(Gone, goneText, func(t *tx) ([]Message, error) {
-		open, err := t.untold(senders+" AND r.role != 'shell'", "s.status = 'gone'", arg)
+		open, err := t.untold(condition+" AND r.role != 'shell'", "s.status = 'gone'", arg)
 		var stalled []Message
 		alive := map[int64]bool{}
 		for _, m := range open {
@@ -163,12 +163,12 @@ func (s *Store) reportGone(senders string, arg any) error {
 	})
 }
 
-// untold lists the open asks and tasks with a local receiver that meet a condition, less those whose row s in stalls meets
-// told. A job takes any mail from its advisor for an instruction, and a broker's peer knows no notices, so neither is told.
+// untold lists the open messages that a condition selects and that have a local receiver, less those whose row s in stalls
+// meets told. A job takes any mail from its advisor for an instruction, and a broker's peer knows no notices, so neither is told.
 func (t *tx) untold(condition, told string, args ...any) ([]Message, error) {
-	return t.messagesWith(noBody, `WHERE open AND `+condition+` AND sender != recipient
+	return t.messagesWith(noBody, `WHERE `+condition+` AND sender != recipient
 		AND r.transport = '' AND f.role != 'job' AND (f.transport = '' OR f.machine != '')
-		AND NOT EXISTS (SELECT 1 FROM stalls s WHERE s.seq = m.seq AND `+told+`) ORDER BY +seq`, args...)
+		AND NOT EXISTS (SELECT 1 FROM stalls s WHERE s.seq = m.seq AND `+told+`) ORDER BY seq`, args...)
 }
 
 // reportStalls sends a notice about each message that find returns. It takes the write lock only if there is one.

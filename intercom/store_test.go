@@ -181,3 +181,20 @@ func TestWithdrawnAskIsNeitherOwedNorUnread(t *testing.T) {
 		t.Errorf("%+v; %+v", open, mark)
 	}
 }
+
+func TestPruningManyPeersLetsOthersWriteInBetween(t *testing.T) {
+	store, s := sessions(t, "alice")
+	const dead = 20 * peerBatch
+	store.mustExec(t, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+		INSERT INTO peers (id, box, joined) SELECT 'dead-' || i, 'dead-' || i, 1 FROM n`, dead)
+	pruned := make(chan error, 1)
+	go func() { pruned <- store.prunePeers(1) }()
+	counts := map[int]bool{}
+	for len(pruned) == 0 {
+		counts[must(written(store, func(t *tx) (int, error) { return value[int](t, "SELECT count(*) FROM peers") }))] = true
+	}
+	must(0, <-pruned)
+	if left := must(s[0].List(Listing{Offline: true})); len(counts) < 3 || len(left) > 0 {
+		t.Errorf("writers saw only %v peers, and %d are left", counts, len(left))
+	}
+}

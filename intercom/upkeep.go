@@ -38,7 +38,7 @@ func (s *Session) Upkeep(ctx context.Context) {
 	}
 }
 
-func (s *Session) reportGoneReceivers() error { return s.store.reportGone("sender = ?1", s.key) }
+func (s *Session) reportGoneReceivers() error { return s.store.reportGone(awaited, s.key) }
 
 // prune forgets old read mail, and then the peers and seats that nothing has needed for as long.
 func (s *Store) prune() error {

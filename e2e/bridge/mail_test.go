@@ -249,3 +249,22 @@ func TestAConversationWithThemStopsAtTheHopLimit(t *testing.T) {
 	}
 	equal(t, "the sender was told to stop", told, []bool{false, false, true})
 }
+
+func TestShellCommandsWriteToThemWithNoSessionOpen(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	theirs := startBroker(t, w, options{}).Join("pi-1", "Pi", "")
+	w.Until("a command to see their peer", func() bool { return strings.Contains(w.Run(host.Product, "list"), "pi-1") })
+	var answer strings.Builder
+	ask := w.Command(host.Product, "ask", "--timeout", "10m", "pi", "which?")
+	ask.Stdout = &answer
+	w.Check(ask.Start())
+	question := theirs.Mail(1)[0]
+	w.Run(host.Product, "send", "pi", "while the address is connected")
+	theirs.Mail(2)
+	theirs.Send("shell-tester", message{ID: "a1", ReplyTo: question.ID, Content: content{Text: "this one"}})
+	w.Check(ask.Wait())
+	equal(t, "the answer", answer.String(), "this one\n")
+	w.Run(host.Product, "send", "pi", "by itself")
+	equal(t, "their mail", texts(theirs.Mail(3)), []string{"which?", "while the address is connected", "by itself"})
+}

@@ -216,6 +216,9 @@ type ToolResult struct {
 	IsError    bool
 }
 
+// Done reports, without waiting, whether the reply has come.
+func (p *Pending) Done() bool { return len(p.reply) > 0 }
+
 // Cancel tells the server that the caller has given up.
 func (p *Pending) Cancel() {
 	p.c.write(object{"method": "notifications/cancelled", "params": object{"requestId": p.id}})

@@ -122,6 +122,7 @@ func TestAskAndReply(t *testing.T) {
 
 	first := bob.send("tester", "Sign it", "kind", "task")
 	bob.send("tester", "Ship it", "kind", "task")
+	p.run("inbox")
 	has(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --which")
 	p.run("reply", "--status", "failed", first, "No", "pen")
 	result := bob.mail()[0]

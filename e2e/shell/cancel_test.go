@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
+)
+
+func TestAPersonCancelsAnyonesTask(t *testing.T) {
+	p := newPerson(t)
+	ann, bob := p.agent("ann"), p.agent("bob")
+	first := ann.send("bob", "Port the parser", "kind", "task")
+	second := ann.send("bob", "Port the lexer", "kind", "task")
+	bob.mail()
+	p.fails(2, "cancel", "")
+	p.run("cancel", "ctx-"+first, "Not", "needed")
+	has(t, p.fails(1, "cancel", first), "no open task")
+	for _, told := range []tools.Entry{ann.mail()[0], bob.mail()[0]} {
+		equal(t, "the notice", []string{string(told.Status), told.ReplyTo, told.Text, told.From.Name}, []string{"cancelled", first, "Not needed", "tester"})
+	}
+
+	top := p.top()
+	top.See("1 open")
+	top.Press("Tab", "Tab", "c")
+	top.See("Cancel what ann sent to bob?")
+	top.Press("y")
+	equal(t, "what top cancelled", bob.mail()[0].ReplyTo, second)
+	equal(t, "tasks awaited", len(ann.status().Awaited), 0)
+}
+
+func TestAnAddressIsToldOfAReceiverThatHasGone(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	p.run("send", "--kind", "task", "bob", "Port the parser")
+	bob.Kill()
+	has(t, p.run("inbox"), "bob  notice: gone", "task for\tbob")
+	lacks(t, p.run("inbox"), "notice")
+}
+
+func TestABlockedPeerIsShownRingsTheBellAndEndsAnAsk(t *testing.T) {
+	p := newPerson(t)
+	bob := p.agent("bob")
+	top := p.top()
+	top.See("1 online")
+	top.Tmux("pipe-pane", "cat >"+host.ShellWord(p.Path("drawn")))
+	root := presence.Root(bob.status().StateDir)
+	seats, err := filepath.Glob(filepath.Join(string(root), "seats", "*"))
+	p.Check(err)
+	p.Check(presence.Seat(seats[0]).Turn().Update(func(turn *presence.Turn) { turn.Busy, turn.Blocked = true, host.PermissionDialog }))
+	top.See("1 blocked")
+	p.Until("the bell", func() bool { return strings.Contains(p.Read("drawn"), "\a") })
+	has(t, p.run("list"), "bob\tmcp\tblocked")
+	equal(t, "the ending", decoded[tools.Asked](p, "ask", "--timeout", "1h", "bob", "Well?").Ended, intercom.PeerBlocked)
+	equal(t, "asks that stay open", bob.status().PendingAsks, 1)
+}
+
+func TestARemedyNamesFlagsAndLeavesWhatWasTypedAlone(t *testing.T) {
+	p := newPerson(t)
+	has(t, p.fails(1, "send", "contextId", "hi"), `no peer is called "contextId"`)
+	p.agent("ann").send("tester", "One", "kind", "task")
+	p.agent("bob").send("tester", "Two", "kind", "task")
+	p.run("inbox")
+	has(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --to")
+	p.run("team", "create", "release", "ann", "bob")
+	lacks(t, p.run("team", "remove", "release", "bob"), "bob")
+}
