@@ -26,13 +26,15 @@ func (s *Store) Apply(ctx context.Context, job Job) (evidence.Outcome, error) {
 	if job.Worktree == "" {
 		return evidence.Outcome{}, fmt.Errorf("%s was not isolated, so its changes are in the project already", job.Name())
 	}
-	return s.decide(ctx, job, Applied, (*evidence.Task).Apply)
+	return s.decide(ctx, job, Applied, func(e *evidence.Task, ctx context.Context) (evidence.Outcome, error) {
+		return e.Apply(ctx, evidence.ApplyOptions{})
+	})
 }
 
 // Undo puts back what a job changed, or discards its worktree. If a file has been edited since, it
 // changes nothing and returns an [*evidence.ConflictError].
 func (s *Store) Undo(ctx context.Context, job Job) (evidence.Outcome, error) {
-	return s.decide(ctx, job, Undone, (*evidence.Task).Undo)
+	return s.decide(ctx, job, Undone, func(e *evidence.Task, ctx context.Context) (evidence.Outcome, error) { return e.Undo(ctx, nil) })
 }
 
 func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*evidence.Task, context.Context) (evidence.Outcome, error)) (outcome evidence.Outcome, err error) {

@@ -11,6 +11,8 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
 )
 
@@ -78,4 +80,18 @@ func (s *Store) lastSignOfLife(job Job) time.Time {
 func (s *Store) lastWords(id string) string {
 	words, _ := os.ReadFile(s.path(id, crashFile)) // Most deaths are silent.
 	return excerpt.Line(string(words), 300)
+}
+
+// putBackOverdue restores the hooks and settings that a killed job changed. Only the process that
+// started the job does so unasked, since merely looking at a job must not write into a project.
+func (s *Store) putBackOverdue(ctx context.Context, id string) {
+	t, err := s.loadTask(id)
+	if report := s.report(id); err != nil || report == nil || len(report.NotPutBack) == 0 {
+		return
+	}
+	e, err := s.evidence.Open(t.Evidence)
+	if err == nil {
+		err = e.PutBackOverdue(ctx)
+	}
+	faultlog.Record(host.StateDir(), "putting back a killed job's settings", err)
 }

@@ -186,6 +186,7 @@ func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, e
 		if cmd.Wait() != nil {
 			_, err := s.current(context.Background(), job.ID) // This records the death, and tells the job's caller.
 			faultlog.Record(host.StateDir(), "recording a job's death", err)
+			s.putBackOverdue(context.Background(), job.ID)
 		}
 	}()
 	return job, nil

@@ -16,7 +16,7 @@ func stalling(w *rig.World) *rig.World {
 	git := strings.TrimSpace(w.Run("sh", "-c", "command -v git"))
 	w.Write("~/stalling/git", `#!/bin/sh
 case "$*" in
-*cat-file*) '`+git+`' "$@" | { dd bs=1 count=5000 2>/dev/null; cat >/dev/null; } ;;
+*cat-file*--buffer*) '`+git+`' "$@" | { dd bs=1 count=5000; while kill -0 $PPID; do sleep 0.05; done; } 2>/dev/null ;;
 *) exec '`+git+`' "$@" ;;
 esac
 `)

@@ -68,8 +68,8 @@ func TestAJobKilledDuringItsSnapshotsCanBeContinued(t *testing.T) {
 		isolate bool
 		changed []string
 	}{
-		"the first snapshot": {command: "fast-import"},
-		"copying":            {command: "init", isolate: true},
+		"the first snapshot": {command: "for-each-ref"},
+		"copying":            {command: "--buffer", isolate: true},
 		"the report":         {command: "diff-tree", changed: []string{"answer.txt"}},
 	} {
 		t.Run(phase, func(t *testing.T) {
@@ -145,10 +145,11 @@ func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
 	ended(t, r, executor.Failed, executor.CauseKilled)
 	has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
 	has(t, strings.Join(r.Warnings, " "), "notes.txt")
-	equal(t, "put back", r.Git.PutBack, []string{".mcp.json"})
+	equal(t, "left for undo, since looking writes nothing", []any{r.Git.NotPutBack, d.Exists(".mcp.json")}, []any{[]string{".mcp.json"}, true})
 	if commits := r.Git.Commits; len(commits) != 1 || commits[0].Subject != "By the job" {
 		t.Errorf("the job's commits are %v", commits)
 	}
 	equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
 	equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
+	equal(t, "put back", []any{d.Exists(".mcp.json"), d.Run("git", "log", "-1", "--format=%s")}, []any{false, "By the user\n"})
 }

@@ -4,69 +4,220 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
 )
 
-// Apply brings an isolated task's files into the checkout, as uncommitted changes. Where the user
-// has edited other lines of the same file, it merges. Where edits overlap, it changes nothing and
-// returns a [*ConflictError]. If the task goes on, a later Apply brings in the rest.
-func (t *Task) Apply(ctx context.Context) (outcome Outcome, err error) {
-	err = t.do(ctx, func(w *work) error {
-		outcome, err = w.apply(ctx)
-		return err
-	})
-	return outcome, err
+// maxVerifyRuns bounds how often Apply verifies anew because its files have changed during the last run.
+const maxVerifyRuns = 3
+
+// ApplyOptions say where an isolated task's work goes, and what it must pass first.
+type ApplyOptions struct {
+	// Branch, if set, gets the work as commits, and the checkout is left alone. It must be new, or
+	// one that an earlier Apply has made.
+	Branch string
+	// Message is that of the commit which holds what the worker did not commit.
+	Message string
+	// Verify is given a copy of the merged result, unless that is just what the task's own copy
+	// holds. Its error stops Apply with nothing changed. Nil verifies nothing.
+	Verify   func(context.Context, *Copy) error
+	MayWrite MayWrite
 }
 
-func (w *work) apply(ctx context.Context) (Outcome, error) {
+// delivery is what the checkout or a branch has been given of a task's work.
+type delivery struct {
+	// Files has the version of each changed path, and a zero entry for one that was deleted.
+	Files snapshot
+	// Tip is where the branch was left, and Before where it stood before the task's first commit.
+	// Before is empty for a branch that the task made.
+	Before, Tip string
+	// Replayed holds the commits of the copy that the branch has.
+	Replayed map[string]bool
+}
+
+// application is one call of Apply. The task is not locked while verify runs, so each round plans afresh.
+type application struct {
+	ApplyOptions
+	// verified identifies the result that has passed, and staged the one that is to be verified.
+	verified, staged string
+	stage            *Copy
+	outcome          Outcome
+}
+
+// Apply brings an isolated task's work into the checkout as uncommitted changes, or onto a branch.
+// Where someone has edited other lines of the same file, it merges. Where edits overlap, it changes
+// nothing and returns a [*ConflictError]. A later Apply brings in whatever is missing by then.
+func (t *Task) Apply(ctx context.Context, options ApplyOptions) (Outcome, error) {
+	if err := putBackOverdueIn(ctx, projectDir(t.dir)); err != nil {
+		return Outcome{}, err
+	}
+	a := &application{ApplyOptions: options}
+	for run := 0; ; run++ {
+		a.staged = ""
+		err := t.do(ctx, func(w *work) error { return w.apply(ctx, a) })
+		if err == nil && a.staged == "" {
+			return a.outcome, nil
+		}
+		if err == nil && run == maxVerifyRuns {
+			err = errors.New("nothing was changed, because the task's files changed in the project during each verify run: apply again when nobody is editing them")
+		}
+		if err == nil {
+			err = a.Verify(ctx, a.stage)
+		}
+		if a.stage != nil {
+			err = errors.Join(err, removeCopy(a.stage.Root))
+		}
+		if err != nil {
+			return Outcome{}, err
+		}
+		a.verified = a.staged
+	}
+}
+
+func (w *work) apply(ctx context.Context, a *application) error {
 	if !w.isolated() {
-		return Outcome{}, errors.New("the task was not isolated, so its changes are in the project already")
+		return ErrNotIsolated
 	} else if w.Undone {
-		return Outcome{}, ErrDiscarded
+		return ErrDiscarded
 	}
-	if err := w.catchUp(ctx); err != nil {
-		return Outcome{}, err
+	if err := w.recordLeftovers(ctx); err != nil {
+		return err
 	}
-	if err := w.bookInterrupted(ctx); err != nil {
-		return Outcome{}, err
+	unresolved, err := w.unresolved(ctx)
+	if err != nil {
+		return err
+	} else if len(unresolved) > 0 {
+		return &UnresolvedError{Paths: displayAll(unresolved)}
 	}
-	changes := w.applicable()
+	if a.Branch == "" {
+		return w.applyToCheckout(ctx, a)
+	}
+	return w.withScratch(func(scratch string) error { return w.applyToBranch(ctx, a, scratch) })
+}
+
+// refuse notes where the work did not fit, since that is what Refresh must bring into the copy.
+func (w *work) refuse(branch string, conflicts pathSet) error {
+	w.Copy.ClashedWith = branch
+	return errors.Join(&ConflictError{Paths: displayAll(sortedKeys(conflicts))}, w.save())
+}
+
+func (w *work) applyToCheckout(ctx context.Context, a *application) error {
+	if err := w.noteInterruptedApply(ctx); err != nil {
+		return err
+	}
+	now, err := w.look(ctx, w.Checkout.Root, sortedKeys(w.delivered("").Files))
+	if err != nil {
+		return err
+	}
+	changes, edited, err := w.missingFrom(ctx, now)
+	if err != nil {
+		return err
+	}
 	p, err := w.plan(ctx, changes, true)
-	if err == nil && len(p.conflicts) == 0 {
-		err = w.announce(p)
+	if err != nil {
+		return err
 	}
+	taken := p.leaveOutIgnoredConflicts(changes)
+	if len(p.conflicts) > 0 {
+		return w.refuse("", p.conflicts)
+	}
+	if err := w.askToWrite(p, a.MayWrite); err != nil {
+		return err
+	}
+	if id := p.id(); a.Verify != nil && len(p.writes) > 0 && id != a.verified {
+		err := w.withScratch(func(scratch string) error {
+			result, err := w.presentCheckout(ctx, scratch)
+			if err != nil {
+				return err
+			}
+			result.overwrite(p.writes)
+			return w.stage(ctx, a, id, result)
+		})
+		if err != nil || a.staged != "" {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if a.outcome, err = w.writeToCheckout(context.WithoutCancel(ctx), p); err != nil {
+		return err
+	}
+	w.noteDelivery("")
+	if len(p.writes) == 0 {
+		a.outcome.Notes = append(a.outcome.Notes, "There was nothing left to apply.")
+	} else if len(w.Commits) > 0 {
+		a.outcome.Notes = append(a.outcome.Notes, "What the task committed was applied as uncommitted changes.")
+	}
+	a.outcome.note("Applied earlier and edited since, so left as they are", edited)
+	a.outcome.note("Not applied, since they are ignored and the project has its own", taken)
+	w.noteLeftBehind(&a.outcome)
+	return nil
+}
+
+func (w *work) writeToCheckout(ctx context.Context, p *plan) (Outcome, error) {
+	if len(p.writes) > 0 {
+		w.Copy.AppliedOn = w.checkoutHead(ctx)
+	}
+	if err := w.saveIntent(p); err != nil {
+		return Outcome{}, err
+	}
+	kept := w.newKeeper("apply")
+	outcome, err := w.carryOut(ctx, p, kept)
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome, err := w.carryOut(ctx, p, "stash or revert those edits and apply again, or run the task anew on the present files")
-	if err != nil {
-		return Outcome{}, err
-	}
-	if err := w.bookApplied(context.WithoutCancel(ctx), p); err != nil {
+	outcome.Kept = kept.folder()
+	if err := w.noteApplied(ctx, p); err != nil {
 		return outcome, fmt.Errorf("the task was applied, but that cannot be undone: %w", err)
-	}
-	for name := range changes {
-		delete(w.unapplied, name)
-	}
-	if len(changes) == 0 {
-		outcome.Notes = append(outcome.Notes, "There was nothing left to apply.")
-	}
-	outcome.note("Not applied, since only verify wrote them", w.unapplied.files())
-	outcome.note("Not applied, since they are ignored", sortedKeys(w.Ignored))
-	if len(w.Commits) > 0 && len(changes) > 0 {
-		outcome.Notes = append(outcome.Notes, "What the task committed was applied as uncommitted changes.")
 	}
 	return outcome, nil
 }
 
-// bookApplied notes what a plan did to the checkout, down to the folders that it had to create.
-func (w *work) bookApplied(ctx context.Context, p *plan) error {
+// checkoutHead is the value of the checkout's HEAD, or "" if it has none that can be read.
+func (w *work) checkoutHead(ctx context.Context) string {
+	if w.Checkout.GitDir == "" {
+		return ""
+	}
+	head, _ := readHead(ctx, w.Checkout.git())
+	return head
+}
+
+// stage makes a copy of a merged result for verify, unless the task's own copy has the same files.
+func (w *work) stage(ctx context.Context, a *application, id string, result *source) error {
+	counts := func(name string, e entry) bool {
+		return e.covered() && e.isFile() && !e.is(guarded|gitData) && !w.Secret.covers(name) && !w.Copy.Borrowed.covers(name) && !w.onlyByVerify(name)
+	}
+	differs := false
+	for _, name := range unionOfKeys(result.files, w.last) {
+		there, here := result.files[name], w.last[name]
+		sameLargeFile := !there.saved() && !here.saved() && there.Size == here.Size && there.ModTime == here.ModTime
+		if (counts(name, there) || counts(name, here)) && !there.same(here) && !(sameLargeFile && there.exists() && here.exists()) {
+			differs = true
+			break
+		}
+	}
+	if !differs {
+		return nil
+	}
+	a.staged, a.stage = id, w.describeCopy(w.Tree.Root+stageSuffix, result.borrowed())
+	if err := removeCopy(a.stage.Root); err != nil {
+		return err
+	}
+	return w.writeCopy(ctx, a.stage.Root, result)
+}
+
+// noteApplied notes what a plan did to the checkout, down to the folders that it had to create.
+func (w *work) noteApplied(ctx context.Context, p *plan) error {
 	w.Applying, w.dirty = nil, true
 	written, err := w.look(ctx, w.Checkout.Root, sortedKeys(p.writes))
 	if err != nil {
 		return err
 	}
 	for _, name := range sortedKeys(p.writes) {
-		if err := w.applied.book(ctx, w.store, name, p.now[name], written[name]); err != nil {
+		w.applied.forgetIfReverted(name, p.now[name])
+		if err := w.applied.add(ctx, w.store, name, p.now[name], written[name]); err != nil {
 			return err
 		}
 	}
@@ -78,22 +229,137 @@ func (w *work) bookApplied(ctx context.Context, p *plan) error {
 	return nil
 }
 
-// catchUp records what a killed process left in the worktree, if that is still there.
-func (w *work) catchUp(ctx context.Context) error {
-	if w.worktreeIsGone() {
+// recordLeftovers records what a killed process left in the copy, if that is still there.
+func (w *work) recordLeftovers(ctx context.Context) error {
+	if w.copyIsGone() {
 		return nil
 	}
 	_, err := w.record(ctx, Worker)
 	return err
 }
 
-// applicable is the unapplied work. The worker's files come as verify left them, since that is what passed.
-func (w *work) applicable() ledger {
-	changes := ledger{}
-	for name, change := range w.unapplied {
-		if !w.onlyByVerify(name) {
-			changes[name] = change
+// work is what Apply brings over. The worker's files come as verify left them, since that is what
+// passed. Of ignored files only new ones come, since the tests may need them.
+func (w *work) work() changeSet {
+	changes := maps.Clone(w.inCopy)
+	maps.DeleteFunc(changes, func(name string, d delta) bool {
+		isNewFile := !d.Before.exists() && d.After.restorable() && !isByproduct(name)
+		return w.onlyByVerify(name) || d.isIgnored() && !isNewFile
+	})
+	return changes
+}
+
+func (w *work) noteLeftBehind(outcome *Outcome) {
+	var byVerify, ignoredOnes []string
+	brought := w.work()
+	for _, name := range sortedKeys(w.inCopy) {
+		d := w.inCopy[name]
+		_, isBrought := brought[name]
+		switch {
+		case isBrought || d.isIgnored() && isByproduct(name) || !d.isFile() && !d.After.knownByStamp():
+		case !d.isIgnored():
+			byVerify = append(byVerify, name)
+		case !w.onlyByVerify(name):
+			ignoredOnes = append(ignoredOnes, name)
+		}
+	}
+	outcome.note("Not applied, since only verify wrote them", byVerify)
+	outcome.note("Not applied, since they are ignored", append(ignoredOnes, sortedKeys(w.Ignored)...))
+}
+
+// delivered is what a branch has been given, or with "" the checkout.
+func (w *work) delivered(target string) delivery {
+	if d := w.Copy.Delivered[target]; d != nil {
+		return *d
+	}
+	return delivery{}
+}
+
+func (w *work) noteDelivery(target string) *delivery {
+	d := w.delivered(target)
+	d.Files = snapshot{}
+	for name, change := range w.work() {
+		d.Files[name] = change.After
+	}
+	w.Copy.Delivered[target], w.Copy.ClashedWith, w.dirty = &d, "", true
+	return &d
+}
+
+// pending is the work that a target has not been given.
+func (w *work) pending(given delivery) changeSet {
+	changes := w.work()
+	for name, version := range given.Files {
+		if _, stillChanged := changes[name]; stillChanged || !w.onlyByVerify(name) {
+			changes.set(name, delta{Before: version, After: w.last[name]})
 		}
 	}
 	return changes
+}
+
+// hasUnappliedWork reports whether the copy has work that neither the checkout nor any branch has been given.
+func (w *work) hasUnappliedWork() bool {
+	for _, given := range w.Copy.Delivered {
+		if len(w.pending(*given).files()) == 0 {
+			return false
+		}
+	}
+	return len(w.Copy.Delivered) > 0 || len(w.work().files()) > 0
+}
+
+// missingFrom is the work that the checkout lacks, given its present files: what it has not been
+// given, and what has been taken out of it again. It also names the files of which that cannot be told.
+func (w *work) missingFrom(ctx context.Context, now snapshot) (changes changeSet, edited []string, err error) {
+	given := w.delivered("")
+	changes = w.pending(given)
+	whole := w.work()
+	for _, name := range sortedKeys(given.Files) {
+		version, is := given.Files[name], now[name]
+		d, changed := whole[name]
+		if !changed || is.same(version) {
+			continue
+		}
+		// If taking the task's lines out of the file changes nothing, they are not in it.
+		without, clean, err := w.store.merge(ctx, version, is, d.Before)
+		if err != nil {
+			return nil, nil, err
+		}
+		_, isPending := changes[name]
+		if is.same(d.Before) || clean && without.same(is) {
+			changes[name] = d
+		} else if !clean && !isPending && d.isFile() {
+			edited = append(edited, name)
+		}
+	}
+	return changes, edited, nil
+}
+
+// leaveOutIgnoredConflicts drops new ignored files whose names are taken, such as a log, and names them.
+func (p *plan) leaveOutIgnoredConflicts(changes changeSet) (names []string) {
+	for _, name := range sortedKeys(p.conflicts) {
+		if d, changed := changes[name]; changed && d.isIgnored() && !p.blocks(name) {
+			delete(p.conflicts, name)
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// id identifies what a plan writes.
+func (p *plan) id() string {
+	var text strings.Builder
+	for _, name := range sortedKeys(p.writes) {
+		fmt.Fprintln(&text, quote(name), p.writes[name].Mode, p.writes[name].Blob)
+	}
+	return shortHash(text.String())
+}
+
+func (w *work) askToWrite(p *plan, mayWrite MayWrite) error {
+	if mayWrite == nil {
+		return nil
+	}
+	var paths []string
+	for _, name := range p.files() {
+		paths = append(paths, filepath.Join(w.Checkout.Root, name))
+	}
+	return mayWrite(paths)
 }

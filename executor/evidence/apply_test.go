@@ -54,7 +54,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 			f.worker("test ! -e .env; echo fine >0; echo fine >z\n" + test.worker)
 			f.user(test.user)
 			before := f.files()
-			f.equal(f.conflicts(f.task.Apply(t.Context())), list(test.conflict))
+			f.equal(f.conflicts(f.task.Apply(t.Context(), evidence.ApplyOptions{})), list(test.conflict))
 			f.equal(f.files(), before)
 		})
 	}
@@ -82,13 +82,13 @@ func TestApplyAgainAfterMoreWork(t *testing.T) {
 	f.isolate(evidence.Options{})
 	f.worker(`echo 2 >a; touch x.log`)
 	f.as(evidence.Verify, `echo formatted >>a; echo 1 >coverage`)
-	f.contains(strings.Join(f.apply().Notes, "\n"), "only verify wrote them: coverage", "ignored: x.log")
-	f.equal(f.user(`cat a; ls`), "2\nformatted\na\n")
+	f.contains(strings.Join(f.apply().Notes, "\n"), "only verify wrote them: coverage")
+	f.equal(f.user(`cat a; ls`), "2\nformatted\na\nx.log\n")
 	f.worker(`echo 3 >a; mkdir d; echo 1 >d/b`)
 	f.equal(f.apply().Files, list("a", "d/b"))
 	f.undo()
 	f.equal(f.files(), before)
-	_, err := f.task.Apply(t.Context())
+	_, err := f.task.Apply(t.Context(), evidence.ApplyOptions{})
 	f.equal(errors.Is(err, evidence.ErrDiscarded), true)
 }
 
@@ -114,7 +114,7 @@ func TestWorktreeOfAnyRepository(t *testing.T) {
 			f.worker(`echo 1 >new; git add new; git commit -qm work; git log >/dev/null`)
 			f.equal([]any{f.report().Paths(), len(f.report().Commits)}, []any{list("new"), 1})
 			f.equal(f.apply().Files, list("new"))
-			review, err := f.task.Uncommitted(t.Context(), 10_000)
+			review, err := f.task.ReviewDiff(t.Context(), "", 10_000)
 			f.check(err)
 			f.equal(strings.Count(review, "diff --git"), 2)
 		})
@@ -132,14 +132,14 @@ func TestDeletedWorktreeDeletesNothing(t *testing.T) {
 	f.equal(f.apply().Files, list("b"))
 }
 
-func TestAWorktreeHasTheInstalledPackages(t *testing.T) {
+func TestACopyBorrowsWhatIsNotSaved(t *testing.T) {
 	t.Parallel()
-	f := repo(t, `printf 'node_modules/\nbuild/\n' >.gitignore; mkdir -p lib build node_modules/tool; echo mine >lib/index.js; touch build/out
-		printf '#!/bin/sh\ncat node_modules/lib/index.js' >node_modules/tool/run; chmod +x node_modules/tool/run; ln -s ../lib node_modules/lib`)
-	packages := f.contents(f.dir+"/node_modules", "")
-	f.isolate(evidence.Options{Protect: list("node_modules/tool/run")})
-	f.equal(f.worker(`echo task >lib/index.js; touch node_modules/tool/cache`).Changed, list("lib/index.js"))
-	f.equal(f.sh(f.task.Cwd(), `node_modules/tool/run; ls`), "task\nlib\nnode_modules\n")
-	f.equal(f.apply().Files, list("lib/index.js"))
-	f.equal(f.contents(f.dir+"/node_modules", ""), packages)
+	f := repo(t, `printf 'node_modules/\nenv/\n*.local\n__pycache__/\n.env\n' >.gitignore; mkdir -p lib/__pycache__ env node_modules/tool
+		echo mine >lib/index.js; touch env/pyvenv.cfg node_modules/tool/run; echo mine >a.local; echo hunter2 >.env`)
+	f.isolate(evidence.Options{Protect: list("node_modules/tool/run"), Secret: list(f.dir + "/.env")})
+	f.equal(f.task.Copy().Borrowed, list("env", "node_modules"))
+	f.equal(f.sh(f.task.Cwd(), `ls . lib`), ".:\na.local\nlib\n\nlib:\nindex.js\n")
+	f.equal(f.worker(`echo task >lib/index.js; echo task >a.local; mkdir node_modules; touch node_modules/cache .env`).Changed, list("lib/index.js"))
+	outcome := f.apply()
+	f.equal([][]string{outcome.Files, outcome.Notes}, [][]string{{"lib/index.js"}, {"Not applied, since they are ignored: a.local."}})
 }

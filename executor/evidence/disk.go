@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -9,46 +10,102 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"agent-intercom/internal/atomicfile"
 )
 
 // The files use gob, since JSON cannot hold every file name. Gob builds each value in memory, so
 // whatever grows with the project goes row by row.
 
-func (w *work) ledgers() []*ledger {
-	return []*ledger{&w.byWorker, &w.byVerify, &w.byJob, &w.unapplied, &w.applied}
+func (w *work) changeSets() []*changeSet {
+	return []*changeSet{&w.byWorker, &w.byVerify, &w.byJob, &w.inCopy, &w.applied}
 }
+
+// version is that of the records which this program writes.
+const version = 2
 
 func (w *work) save() error {
+	if w.members != nil {
+		return w.saveMembers()
+	}
 	return encode(filepath.Join(w.dir, "state"), func(out *gob.Encoder) error {
 		err := errors.Join(out.Encode(&w.state), encodeRows(out, w.last))
-		for _, l := range w.ledgers() {
+		for _, l := range w.changeSets() {
 			err = errors.Join(err, encodeRows(out, *l))
 		}
-		return err
+		return errors.Join(err, encodeRows(out, w.repositories))
 	})
 }
 
-// load reads a task: only its state, or its snapshot and ledgers too.
+// load reads a task: only its state, or its snapshot and change sets too.
 func load(dir string, whole bool) (*work, error) {
 	w := newWork(dir)
-	err := decode(filepath.Join(dir, "state"), func(in *gob.Decoder) (err error) {
-		if err = in.Decode(&w.state); err != nil || !whole {
+	err := decode(filepath.Join(dir, "state"), func(in *gob.Decoder) error {
+		if err := in.Decode(&w.state); err != nil || !whole || w.Version > version {
 			return err
 		}
-		w.last, err = decodeRows[entry](in)
-		for _, l := range w.ledgers() {
-			if err == nil {
-				*l, err = decodeRows[span](in)
-			}
-		}
-		return err
+		return w.decodeFiles(in)
 	})
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, ErrUnknown
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("the record in %s is damaged, so delete that folder: %w", dir, err)
+	case w.Version > version:
+		return nil, fmt.Errorf("the record in %s was written by a newer version: use that one", dir)
 	}
 	return w, nil
+}
+
+func (w *work) decodeFiles(in *gob.Decoder) (err error) {
+	if w.last, err = decodeRows[entry](in); err != nil {
+		return err
+	}
+	for _, changes := range w.changeSets() {
+		if *changes, err = decodeRows[delta](in); err != nil {
+			return err
+		}
+	}
+	repositories, err := decodeRows[*repository](in)
+	if w.Version == 0 && errors.Is(err, io.EOF) {
+		w.upgradeFirstVersion()
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for dir, r := range repositories {
+		if r.Changes.Refs == nil { // Gob leaves out an empty map.
+			r.Changes.Refs = map[string]refDelta{}
+		}
+		if r.Changes.Files == nil {
+			r.Changes.Files = changeSet{}
+		}
+		w.repositories[dir] = r
+	}
+	return nil
+}
+
+// upgradeFirstVersion fills in what a record of the first release lacks. In place of inCopy it held
+// only the work that had not been applied.
+func (w *work) upgradeFirstVersion() {
+	if !w.isolated() {
+		return
+	}
+	w.Copy.Base, w.FirstHead = cmp.Or(w.FirstHead, w.Tips["HEAD"]), ""
+	if len(w.applied) == 0 {
+		return
+	}
+	given := snapshot{}
+	for name := range w.applied {
+		given[name] = w.last[name]
+		if d, pending := w.inCopy[name]; pending {
+			given[name] = d.Before
+		}
+		if d, changed := w.byJob[name]; changed {
+			w.inCopy.set(name, delta{Before: d.Before, After: w.last[name]})
+		}
+	}
+	w.Copy.Delivered[""] = &delivery{Files: given}
 }
 
 func (o objects) cacheFile() string { return filepath.Join(o.dir, "cache") }
@@ -63,6 +120,18 @@ func (o objects) cache() (s snapshot) {
 		s, err = decodeRows[entry](in)
 		return err
 	})
+	return s
+}
+
+func saveHistoryCache(file string, s repositoryState) error {
+	return encode(file, func(out *gob.Encoder) error { return out.Encode(&s) })
+}
+
+// loadHistoryCache is empty if the file is missing or damaged, which only costs time.
+func loadHistoryCache(file string) (s repositoryState) {
+	if decode(file, func(in *gob.Decoder) error { return in.Decode(&s) }) != nil {
+		return repositoryState{}
+	}
 	return s
 }
 
@@ -100,7 +169,7 @@ func decodeRows[V any](in *gob.Decoder) (map[string]V, error) {
 }
 
 func encode(file string, write func(*gob.Encoder) error) error {
-	return replaceFile(file, func(out io.Writer) error { return write(gob.NewEncoder(out)) })
+	return atomicfile.Fill(file, atomicfile.Options{}, func(out io.Writer) error { return write(gob.NewEncoder(out)) })
 }
 
 func decode(file string, read func(*gob.Decoder) error) error {
@@ -110,20 +179,6 @@ func decode(file string, read func(*gob.Decoder) error) error {
 	}
 	defer f.Close()
 	return read(gob.NewDecoder(bufio.NewReaderSize(f, 64<<10)))
-}
-
-// replaceFile writes a private file whole or not at all.
-func replaceFile(name string, fill func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(name), "new")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	buffer := bufio.NewWriterSize(f, 64<<10)
-	if err := errors.Join(fill(buffer), buffer.Flush(), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), name)
 }
 
 // glob matches below dir, whose own name may hold any character.

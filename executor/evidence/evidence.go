@@ -1,8 +1,8 @@
 // Package evidence finds out exactly what a task changed in a folder, and can take it back.
 //
 // A [Task] is a series of snapshots. [Store.Begin] takes the first. Each [Task.Record] takes
-// another and books the difference to an [Author]. Snapshots hold raw bytes in a private git
-// directory, so the project's config, hooks, filters and index are neither run nor touched.
+// another and attributes the difference to an [Author]. Snapshots hold raw bytes in a private git
+// directory, so taking one runs none of the project's hooks or filters and leaves its index alone.
 // All state is on disk: any process can [Store.Open] a task to report, apply or undo it.
 //
 // Paths in results are relative to [Project.Root], with forward slashes. A name that is not
@@ -12,7 +12,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // Options say where a task runs and which of its files are special.
@@ -31,6 +31,11 @@ type Options struct {
 	// ReadOnly holds absolute paths that the worker cannot write. A change there is someone
 	// else's, so it is neither reported nor put back.
 	ReadOnly []string
+	// OnlyReads means that the worker can write nothing, so neither history nor ignored files are saved.
+	OnlyReads bool
+	// SessionEdits is the folder in which the tree package records what sessions write meanwhile.
+	// Those edits are not the task's.
+	SessionEdits string
 }
 
 // Author says who had the folder since the last snapshot.
@@ -50,98 +55,69 @@ const (
 
 func (a Author) inTask() bool { return a == Worker || a == Verify }
 
-// Alerts name the changes that call for a decision.
-type Alerts struct {
-	// TestsChanged names test files that existed before the task and were edited or deleted.
-	TestsChanged []string `json:"testsChanged,omitempty"`
-	// Protected names changed files that match [Options.Protect].
-	Protected []string `json:"protected,omitempty"`
-	// PutBack names git hooks, git config and host settings that were changed, and restored.
-	PutBack []string `json:"putBack,omitempty"`
-}
-
-// Step is what happened between two snapshots. Tests and protected files raise no alert
-// for [Outside] and [Meanwhile].
-type Step struct {
-	Changed []string
-	Alerts
-}
-
-// Report is the net effect of a task so far.
-type Report struct {
-	IsRepo bool `json:"isRepo"`
-	// Changes are the worker's, sorted by path.
-	Changes []Change `json:"changes,omitempty"`
-	// VerifyWrote names the files that the verify command changed.
-	VerifyWrote []string `json:"verifyWrote,omitempty"`
-	// Commits are those made during the task, oldest first.
-	Commits []Commit `json:"commits,omitempty"`
-	// Alerts cover the worker and verify alike, since verify runs the worker's code.
-	Alerts
-	// Displaced is the folder that keeps the versions which PutBack replaced.
-	Displaced string `json:"displaced,omitempty"`
-}
-
-// Status says what became of a file.
-type Status string
-
-// The values of [Status].
-const (
-	Added    Status = "added"
-	Modified Status = "modified"
-	Deleted  Status = "deleted"
-	Renamed  Status = "renamed"
-)
-
-// Omission says why a diff gives a file by name only.
-type Omission string
-
-// The values of [Omission].
-const (
-	Binary     Omission = "binary"
-	Large      Omission = "large"
-	Secret     Omission = "secret"
-	Unreadable Omission = "unreadable"
-)
-
-// Change is one changed file. Sizes are in bytes, and zero for a secret.
-type Change struct {
-	Path    string   `json:"path"`
-	OldPath string   `json:"oldPath,omitempty"`
-	Status  Status   `json:"status"`
-	Added   int      `json:"added,omitempty"`
-	Deleted int      `json:"deleted,omitempty"`
-	OldSize int64    `json:"oldSize,omitempty"`
-	Size    int64    `json:"size,omitempty"`
-	Omitted Omission `json:"omitted,omitempty"`
-	// Mixed means that the diff includes someone else's edit to the same lines.
-	Mixed bool `json:"mixed,omitempty"`
-}
-
-// Commit is a commit that a task made.
-type Commit struct {
-	Hash    string `json:"hash"`
-	Subject string `json:"subject"`
-}
-
 // Outcome is what Apply or Undo did.
 type Outcome struct {
 	// Files were written or removed.
 	Files []string `json:"files"`
-	// Merged are those of Files that combine the task's edits with the user's.
+	// Merged are those of Files that combine the task's edits with someone else's.
 	Merged []string `json:"merged,omitempty"`
+	// Refs are the branches, tags and the like that Undo restored.
+	Refs []string `json:"refs,omitempty"`
+	// Branch is where Apply put the work, as Commits.
+	Branch  string   `json:"branch,omitempty"`
+	Commits []Commit `json:"commits,omitempty"`
+	// Kept is the folder that has whatever was overwritten or deleted.
+	Kept string `json:"kept,omitempty"`
 	// Notes are sentences on what was left as it is, and why.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// ConflictError means that Apply or Undo would overwrite someone else's edits, and changed nothing.
+// note adds a sentence about some files, if there are any.
+func (o *Outcome) note(sentence string, names []string) {
+	if len(names) > 0 {
+		o.Notes = append(o.Notes, sentence+": "+listNames(names)+".")
+	}
+}
+
+// ConflictError means that Apply or Undo would overwrite someone else's work, and changed nothing.
 type ConflictError struct {
-	Paths  []string
-	remedy string
+	Paths []string
+	// Refs have been moved since the task. Only Undo meets those.
+	Refs []string
+	// Undoing is false if the conflict stopped Apply, which [Task.Refresh] can then help.
+	Undoing bool
 }
 
 func (e *ConflictError) Error() string {
-	return fmt.Sprintf("nothing was changed, because of edits outside the task to %s: %s", brief(e.Paths), e.remedy)
+	text := "nothing was changed, because of changes outside the task to " + listNames(slices.Concat(e.Paths, e.Refs))
+	switch {
+	case !e.Undoing:
+		return text
+	case len(e.Refs) > 0:
+		return text + ": rename those or move them back, and undo again"
+	}
+	return text + ": move those files away and undo again"
+}
+
+// BranchChangedError means that Undo changed nothing, since the checkout is no longer on the branch
+// that has the task's changes. An empty name stands for a detached HEAD.
+type BranchChangedError struct{ Was, Now string }
+
+func (e *BranchChangedError) Error() string {
+	name := func(branch string) string {
+		if branch == "" {
+			return "a detached HEAD"
+		}
+		return "the branch " + quote(branch)
+	}
+	return fmt.Sprintf("nothing was changed, because the task's changes were made on %s and the checkout is now on %s: switch back and undo again", name(e.Was), name(e.Now))
+}
+
+// UnresolvedError means that Apply changed nothing, since files still have the conflict markers of a refresh.
+type UnresolvedError struct{ Paths []string }
+
+func (e *UnresolvedError) Error() string {
+	return "nothing was changed, because conflict markers remain in " + listNames(e.Paths)
 }
 
 var (
@@ -149,37 +125,8 @@ var (
 	ErrUnknown = errors.New("no snapshots are kept of this task")
 	// ErrUnapplied means that an isolated task holds work that exists nowhere else.
 	ErrUnapplied = errors.New("its work has not been applied: apply it, or undo it to discard it")
-	// ErrDiscarded means that an isolated task has lost its worktree to Undo.
-	ErrDiscarded = errors.New("the task was undone and its worktree discarded: start a new task")
+	// ErrDiscarded means that an isolated task has lost its copy to Undo.
+	ErrDiscarded = errors.New("the task was undone and its copy discarded: start a new task")
+	// ErrNotIsolated means that a task has no copy to apply or to refresh.
+	ErrNotIsolated = errors.New("the task was not isolated, so its changes are in the project already")
 )
-
-// Paths names every changed file, and both names of a renamed one.
-func (r Report) Paths() []string {
-	paths := make([]string, 0, len(r.Changes))
-	for _, c := range r.Changes {
-		if c.OldPath != "" {
-			paths = append(paths, c.OldPath)
-		}
-		paths = append(paths, c.Path)
-	}
-	return paths
-}
-
-// Status gives the changes in the short format of git status.
-func (r Report) Status() string {
-	var text strings.Builder
-	for _, c := range r.Changes {
-		switch c.Status {
-		case Added:
-			text.WriteString("?? ")
-		case Modified:
-			text.WriteString(" M ")
-		case Deleted:
-			text.WriteString(" D ")
-		case Renamed:
-			text.WriteString("R  " + quote(c.OldPath) + " -> ")
-		}
-		text.WriteString(quote(c.Path) + "\n")
-	}
-	return text.String()
-}

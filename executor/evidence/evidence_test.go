@@ -93,8 +93,8 @@ func TestCommits(t *testing.T) {
 	f.equal(subjects[0], "one")
 	f.equal(slices.Sorted(slices.Values(subjects)), list("one", "three", "two"))
 	f.equal(f.report().Paths(), list("a"))
-	f.contains(strings.Join(f.undo().Notes, "\n"), "commits remain", strings.TrimSpace(head), "staged")
-	f.equal(f.user(`cat a`), "1\n")
+	f.equal(f.undo().Refs, list("refs/heads/main", "refs/heads/side"))
+	f.equal(f.user(`cat a; git rev-parse --short=12 HEAD; git status -s; git -C "$BASE/other" log -1 --format=%s`), "1\n"+head+"the user's\n")
 }
 
 func TestNothingHides(t *testing.T) {
@@ -202,7 +202,7 @@ func TestEditsWhileParkedAreNotTheTasks(t *testing.T) {
 	f.worker(`echo second >>both; echo again >>clash`)
 	changes := f.report().Changes
 	f.equal([]any{f.report().Paths(), changes[0].Added, changes[0].Mixed, changes[1].Mixed}, []any{list("both", "clash"), 2, false, true})
-	f.equal(f.conflicts(f.task.Undo(t.Context())), list("clash"))
+	f.equal(f.conflicts(f.task.Undo(t.Context(), nil)), list("clash"))
 	f.user(`mv clash clash.mine`)
 	f.undo()
 	f.equal(f.user(`head -1 both; tail -1 both; cat users clash .mcp.json`), "mine\n20\nmine\n1\n{}\n")
@@ -214,7 +214,7 @@ func TestSecretsAppearByNameOnly(t *testing.T) {
 	f.user(`echo hunter2 >.env; echo hunter3 >keys/id; echo hunter4 >other.key`)
 	before := f.files()
 	f.begin(evidence.Options{Secret: list(f.dir+"/.env", f.dir+"/keys/id", f.dir+"/other.key")})
-	review, err := f.task.Uncommitted(t.Context(), 10_000)
+	review, err := f.task.ReviewDiff(t.Context(), "", 10_000)
 	f.check(err)
 	f.worker(`mv keys moved; rm .env; echo mine >other.key`)
 	f.contains(review, "keys/id", "other.key")

@@ -129,14 +129,14 @@ func (f *fixture) diff() string {
 
 func (f *fixture) undo() evidence.Outcome {
 	f.Helper()
-	outcome, err := f.task.Undo(f.Context())
+	outcome, err := f.task.Undo(f.Context(), nil)
 	f.check(err)
 	return outcome
 }
 
 func (f *fixture) apply() evidence.Outcome {
 	f.Helper()
-	outcome, err := f.task.Apply(f.Context())
+	outcome, err := f.task.Apply(f.Context(), evidence.ApplyOptions{})
 	f.check(err)
 	return outcome
 }

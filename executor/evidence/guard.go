@@ -11,11 +11,14 @@ import (
 	"strings"
 
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/host/hosts"
 )
 
-// isHostSettings is true of the names from which Grok Build and Claude Code load hooks and servers.
+var hostSettings = hosts.Guarded()
+
+// isHostSettings is true of the names from which a host loads hooks and servers.
 func isHostSettings(base string) bool {
-	return base[0] == '.' && (strings.EqualFold(base, ".grok") || strings.EqualFold(base, ".claude") || strings.EqualFold(base, ".mcp.json"))
+	return slices.ContainsFunc(hostSettings, func(name string) bool { return len(name) == len(base) && strings.EqualFold(name, base) })
 }
 
 // classifyGuarded is classify for what the user's next command would run, and for the way to it.
@@ -26,7 +29,7 @@ func classifyGuarded(z zone, name, base string, e *entry) zone {
 	case base == ".git":
 		e.Flags |= gitData
 		if e.Mode.IsDir() {
-			e.Flags |= repository
+			e.Flags |= gitDirectory
 		}
 		return gitDirZone
 	case z == gitDirZone:
@@ -65,46 +68,69 @@ func linkTargets(root string, s snapshot) pathSet {
 }
 
 // putBack restores the guarded files that a revision of root has changed, and names them.
-func (w *work) putBack(ctx context.Context, root string, r revision) (names []string, wrote bool, err error) {
+func (w *work) putBack(ctx context.Context, root string, r revision, edits sessionEdits) (names []string, wrote bool, err error) {
 	readOnly := w.readOnly(root)
 	now, plan := snapshot{}, snapshot{}
 	for _, name := range r.changed() {
 		was, is := r.base[name], r.at(name)
 		switch {
 		case !was.is(guarded) && !is.is(guarded), readOnly.covers(name), !was.restorable():
-		case !is.exists() && homeIsGone(name, r):
+		case !is.exists() && wentWithItsFolder(name, r):
+		case edits.explain(name, delta{Before: was, After: is}), is.Mode.IsDir() && !was.exists() && edits.within(name):
 		case !was.exists() && is.is(gitData) && w.harmless(ctx, root, name, r):
 		default:
 			now[name], plan[name] = is, was
-			if was.isFile() || is.isFile() {
-				names = append(names, name)
-			}
 		}
 	}
 	if len(plan) == 0 {
 		return nil, false, nil
 	}
-	if err := w.keepDisplaced(ctx, names, now); err != nil {
-		return nil, false, err
+	if !w.until.IsZero() && !w.isolated() {
+		return nil, false, w.putOff(root, now, plan)
 	}
-	for i := range names {
-		if root != w.Tree.Root {
-			names[i] = filepath.Join(root, names[i])
-		}
-		w.PutBack[names[i]] = true
-	}
-	// Afterwards no trace is left, so the record comes first.
-	if err := errors.Join(w.save(), w.write(ctx, root, now, plan)); err != nil {
-		return nil, false, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", brief(names), err)
-	}
-	return names, true, nil
+	names, err = w.restoreGuarded(ctx, root, now, plan)
+	return names, err == nil, err
 }
 
-// homeIsGone reports whether a deleted path went with its repository or with an ordinary folder.
+// restoreGuarded gives guarded paths of root their entries in plan, and names the files among them.
+func (w *work) restoreGuarded(ctx context.Context, root string, now, plan snapshot) (names []string, err error) {
+	displaced := map[string]string{}
+	for _, name := range sortedKeys(plan) {
+		is := now[name]
+		if !is.isFile() && !plan[name].isFile() {
+			continue
+		}
+		names = append(names, w.nameIn(root, name))
+		w.PutBack[w.nameIn(root, name)] = true
+		// The version that is replaced may be the user's own, saved while the task ran. It is kept
+		// under a flat name, which no host or git would load.
+		if flat := strings.ReplaceAll(name, "/", "_"); is.saved() {
+			displaced[filepath.Join(w.displacedDir(), is.Blob[:8]+"-"+flat[max(0, len(flat)-200):])] = is.Blob
+		}
+	}
+	if err := blobsToFiles(ctx, w.store.Runner, displaced); err != nil {
+		return nil, err
+	}
+	// Putting back leaves no trace in the tree, so the record comes first.
+	if err := errors.Join(w.save(), w.write(ctx, root, now, plan)); err != nil {
+		return nil, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", listNames(names), err)
+	}
+	return names, nil
+}
+
+// nameIn gives a path of root as a report does: relative if it is in the tree, and else absolute.
+func (w *work) nameIn(root, name string) string {
+	if root == w.Tree.Root {
+		return name
+	}
+	return filepath.Join(root, name)
+}
+
+// wentWithItsFolder reports whether a deleted path went with its repository or with an ordinary folder.
 // Settings for a place that no longer exists need no putting back.
-func homeIsGone(name string, r revision) bool {
-	for p := range lineage(name) {
-		if was := r.base[p]; was.is(repository) || !was.is(guarded) {
+func wentWithItsFolder(name string, r revision) bool {
+	for p := range selfAndParents(name) {
+		if was := r.base[p]; was.is(gitDirectory) || !was.is(guarded) {
 			return !r.at(p).exists() || !was.is(guarded) && !r.at(p).Mode.IsDir()
 		}
 	}
@@ -117,11 +143,11 @@ func (w *work) harmless(ctx context.Context, root, name string, r revision) bool
 	if e.Mode.IsDir() {
 		return true
 	}
-	inNewRepository := r.at(gitDir).is(repository) && !r.base[gitDir].is(repository)
+	inNewRepository := r.at(gitDir).is(gitDirectory) && !r.base[gitDir].is(gitDirectory)
 	if !inNewRepository && path.Base(name) != ".git" || !e.saved() || !e.Mode.IsRegular() || e.Size > 64<<10 {
 		return false
 	}
-	text, err := w.store.run(ctx, "cat-file", "blob", e.Blob)
+	text, err := w.store.Run(ctx, "cat-file", "blob", e.Blob)
 	if err != nil {
 		return false
 	}
@@ -139,9 +165,9 @@ func (w *work) harmless(ctx context.Context, root, name string, r revision) bool
 		dir, _ := filepath.EvalSymlinks(target)
 		inTree, _ := below(root, dir)
 		inShared, _ := below(w.Tree.CommonDir, dir)
-		return r.at(inTree).is(repository) || w.Shared[inShared].is(repository)
+		return r.at(inTree).is(gitDirectory) || w.Shared[inShared].is(gitDirectory)
 	case "config":
-		keys, err := w.store.run(ctx, "config", "--blob", e.Blob, "--no-includes", "--list", "--name-only")
+		keys, err := w.store.Run(ctx, "config", "--blob", e.Blob, "--no-includes", "--list", "--name-only")
 		return err == nil && !slices.ContainsFunc(strings.Split(keys, "\n"), mayRunSomething)
 	}
 	return false
@@ -156,23 +182,6 @@ func mayRunSomething(key string) bool {
 		return false
 	}
 	return true
-}
-
-// keepDisplaced copies out the versions that are about to be replaced: one may be the user's own,
-// saved while the task ran.
-func (w *work) keepDisplaced(ctx context.Context, names []string, now snapshot) error {
-	reader, err := w.store.blobReader(ctx)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if e := now[name]; e.saved() {
-			// One flat name per version, which no host or git would load.
-			flat := strings.ReplaceAll(name, "/", "_")
-			err = errors.Join(err, reader.toFile(e.Blob, filepath.Join(w.displacedDir(), e.Blob[:8]+"-"+flat[max(0, len(flat)-200):])))
-		}
-	}
-	return errors.Join(err, reader.wait())
 }
 
 func (w *work) displacedDir() string { return filepath.Join(w.dir, "displaced") }
@@ -192,14 +201,14 @@ func (w *work) guardShared(ctx context.Context, by Author) (names []string, err 
 	now, err := w.scanShared(ctx)
 	if err == nil && by != Outside && exists(w.Tree.CommonDir) {
 		var wrote bool
-		if names, wrote, err = w.putBack(ctx, w.Tree.CommonDir, now); wrote {
+		if names, wrote, err = w.putBack(ctx, w.Tree.CommonDir, now, nil); wrote {
 			now, err = w.scanShared(ctx)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	w.Shared, w.dirty = now.settle(), w.dirty || len(now.updates) > 0
+	w.Shared, w.dirty = now.flatten(), w.dirty || len(now.updates) > 0
 	return names, nil
 }
 

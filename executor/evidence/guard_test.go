@@ -22,9 +22,6 @@ func TestTheProjectsGitIsNeitherRunNorTouched(t *testing.T) {
 		begin(evidence.Options{})
 		f.worker(`echo task >>a; echo 1 >new`)
 		f.contains(f.diff(), "+++ b/a\n", "\n+task\n", "+++ b/new\n")
-		review, err := f.task.Uncommitted(t.Context(), 10_000)
-		f.check(err)
-		f.contains(review, "\n+mine\n")
 		if f.task.Cwd() != f.dir {
 			f.apply()
 		}

@@ -7,18 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"agent-intercom/internal/git"
 )
 
 // ignoreRules asks git about the rules as they stood when the task began. They are kept in a
 // skeleton of the project, which holds nothing but .gitignore files.
 type ignoreRules struct {
 	skeleton string
-	git      git
-	checker  *process // started by the first question
+	git      git.Runner
+	checker  *git.Process // started by the first question
 }
 
 func newIgnoreRules(store objects, skeleton string, ignoreCase bool) *ignoreRules {
-	return &ignoreRules{skeleton: skeleton, git: store.with("-c", "core.ignoreCase="+strconv.FormatBool(ignoreCase)).in(skeleton)}
+	return &ignoreRules{skeleton: skeleton, git: store.With("-c", "core.ignoreCase="+strconv.FormatBool(ignoreCase)).In(skeleton)}
 }
 
 // freeze keeps the rules of a folder, which must come before any question about its contents.
@@ -47,7 +49,7 @@ func (r *ignoreRules) ignores(ctx context.Context, name string, isDir bool) (boo
 		if !exists(r.skeleton) {
 			return false, nil
 		}
-		checker, err := r.git.start(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
+		checker, err := r.git.Start(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
 		if err != nil {
 			return false, err
 		}
@@ -57,12 +59,12 @@ func (r *ignoreRules) ignores(ctx context.Context, name string, isDir bool) (boo
 	if standIn := filepath.Join(r.skeleton, name); isDir && os.MkdirAll(standIn, 0o700) == nil {
 		defer os.Remove(standIn)
 	}
-	_, _ = r.checker.in.WriteString("./" + name + "\x00") // a leading colon would be pathspec magic
-	_ = r.checker.in.Flush()
+	_, _ = r.checker.In.WriteString("./" + name + "\x00") // a leading colon would be pathspec magic
+	_ = r.checker.In.Flush()
 	var answer [4]string // source, line, pattern, path
 	for i := range answer {
 		var err error
-		if answer[i], err = r.checker.out.ReadString(0); err != nil {
+		if answer[i], err = r.checker.Out.ReadString(0); err != nil {
 			return false, errors.Join(err, r.close())
 		}
 	}
@@ -74,9 +76,9 @@ func (r *ignoreRules) close() error {
 	if r.checker == nil {
 		return nil
 	}
-	err := r.checker.wait()
+	err := r.checker.Wait()
 	r.checker = nil
-	if exitCode(err) == 1 { // nothing was ignored
+	if git.ExitCode(err) == 1 { // nothing was ignored
 		return nil
 	}
 	return err

@@ -8,13 +8,13 @@ import (
 	"regexp"
 )
 
-// A file is written under a temporary name first, so that a kill leaves half a file under no other.
+// temporaryName is what a file is called until it is whole, so that a kill never leaves half of it under its real name.
 func temporaryName() string { return ".intercom-" + rand.Text() }
 
 var temporary = regexp.MustCompile(`^\.intercom-[A-Z2-7]{26,}$`)
 
-// survey looks at some paths of the checkout, and clears away what a killed write left beside them.
-func (w *work) survey(ctx context.Context, changes ledger) (snapshot, error) {
+// lookAndTidy looks at some paths of the checkout, and clears away what a killed write left beside them.
+func (w *work) lookAndTidy(ctx context.Context, changes changeSet) (snapshot, error) {
 	now, err := w.look(ctx, w.Checkout.Root, sortedKeys(changes))
 	if err != nil {
 		return nil, err
@@ -35,27 +35,27 @@ func (w *work) survey(ctx context.Context, changes ledger) (snapshot, error) {
 	return now, nil
 }
 
-// announce saves what an apply is about to write.
-func (w *work) announce(p *plan) error {
-	w.Applying = ledger{}
+// saveIntent saves what an apply is about to write.
+func (w *work) saveIntent(p *plan) error {
+	w.Applying = changeSet{}
 	for name, want := range p.writes {
-		w.Applying[name] = span{Before: p.now[name], After: want}
+		w.Applying[name] = delta{Before: p.now[name], After: want}
 	}
 	return w.save()
 }
 
-// bookInterrupted notes as much of an announced apply as was written, so that Undo takes that back too.
-func (w *work) bookInterrupted(ctx context.Context) error {
+// noteInterruptedApply notes what a killed apply had written, so that Undo takes that back too.
+func (w *work) noteInterruptedApply(ctx context.Context) error {
 	if len(w.Applying) == 0 {
 		return nil
 	}
-	now, err := w.survey(ctx, w.Applying)
+	now, err := w.lookAndTidy(ctx, w.Applying)
 	if err != nil {
 		return err
 	}
 	for name, s := range w.Applying {
 		if is := now[name]; is.same(s.After) || s.halfway(is) {
-			if err := w.applied.book(ctx, w.store, name, s.Before, is); err != nil {
+			if err := w.applied.add(ctx, w.store, name, s.Before, is); err != nil {
 				return err
 			}
 		}
@@ -65,9 +65,9 @@ func (w *work) bookInterrupted(ctx context.Context) error {
 }
 
 // halfway reports whether a file has made way for a folder that is not there yet, or the reverse.
-func (s span) halfway(is entry) bool {
-	return !is.exists() && s.Before.exists() && s.Before.Mode.IsDir() != s.After.Mode.IsDir()
+func (d delta) halfway(is entry) bool {
+	return !is.exists() && d.Before.exists() && d.Before.Mode.IsDir() != d.After.Mode.IsDir()
 }
 
 // Interrupted reports whether, when the task was opened, an Apply had begun to write and not ended.
-func (t *Task) Interrupted() bool { return t.interrupted }
+func (t *Task) Interrupted() bool { return len(t.opened.Applying) > 0 }

@@ -1,19 +1,75 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
 )
 
-// isolate moves the task to a new folder that holds the first snapshot, less its secrets.
+// Beside a copy lie folders with its name and these endings.
+const (
+	layersSuffix = ".layers" // the sandbox's, for what is written to borrowed folders
+	parkedSuffix = ".git"    // the repository of a copy that has been freed
+	stageSuffix  = ".merged" // the merged result that Apply has verified
+)
+
+// Copy is a private copy of a project, as a sandbox needs to know it.
+type Copy struct {
+	// Root is the copy, and Project the checkout at whose path it should be seen.
+	Root, Project string
+	// Borrowed names the ignored folders and files of the checkout that the copy lacks, since they
+	// are dependencies, build output or too large. The sandbox supplies them. They are relative to
+	// either root, and are never reported or applied. Root+".layers" is deleted with the copy.
+	Borrowed []string
+	// History is the folder from which the copy's repository reads its objects, by this path.
+	// It is empty without git.
+	History string
+}
+
+// copyState is what is known about an isolated task's copy.
+type copyState struct {
+	Borrowed pathSet
+	// Repositories maps each folder of the copy that has a repository to the checkout's common directory for it.
+	Repositories map[string]string
+	// Base is the commit of HEAD when the copy was made or last refreshed.
+	Base string
+	// Earlier holds the commits that the worker made before each refresh.
+	Earlier []series
+	// Delivered is keyed by branch, and by "" for the checkout.
+	Delivered map[string]*delivery
+	// AppliedOn is the value of the checkout's HEAD when Apply last wrote to it.
+	AppliedOn string
+	// ClashedWith is the branch that Apply last found in conflict, or "" for the checkout.
+	ClashedWith string
+	// Marked holds the files into which Refresh wrote conflict markers.
+	Marked pathSet
+	// Freed means that the files have been deleted, and are written again when they are needed.
+	Freed bool
+	// Damaged means that the worker has left the copy's repository unreadable.
+	Damaged bool
+}
+
+// Copy describes an isolated task's copy, as of when the task was opened. It is nil for any other task.
+func (t *Task) Copy() *Copy {
+	if !t.opened.isolated() {
+		return nil
+	}
+	w := work{state: t.opened, store: objectsIn(projectDir(t.dir))}
+	return w.describeCopy(w.Tree.Root, w.Copy.Borrowed)
+}
+
+func (w *work) describeCopy(root string, borrowed pathSet) *Copy {
+	c := &Copy{Root: root, Project: w.Checkout.Root, Borrowed: sortedKeys(borrowed)}
+	if exists(w.store.backupsDir()) {
+		c.History = w.store.backupsDir()
+	}
+	return c
+}
+
+// isolate moves the task to a new folder that holds the first snapshot.
 func (w *work) isolate(ctx context.Context, dir string, config settings) (err error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
@@ -23,111 +79,163 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, removeTree(dir))
+			err = errors.Join(err, removeCopy(dir))
 		}
 	}()
-	copied, err := w.copyPackages(dir)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(w.last, func(name string, e entry) bool {
-		return e.is(ignored|gitData) || copied.covers(name) || w.Secret.covers(name) || !e.restorable() && e.Size <= maxSavedSize
-	})
-	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, w.last); err != nil {
+	from := w.asSource()
+	from.config = &config
+	if err := w.writeCopy(ctx, dir, from); err != nil {
 		return err
 	}
 	w.Tree = Project{Root: dir}
 	if w.Checkout.GitDir != "" {
 		w.Tree.GitDir, w.Tree.CommonDir = filepath.Join(dir, ".git"), filepath.Join(dir, ".git")
-		if err := w.Checkout.borrow(ctx, w.Tree.GitDir, config); err != nil {
-			return err
-		}
-		w.last[".git"] = entry{Flags: present} // so that the scan reads its index
 	}
+	w.adopt(from)
+	return w.scanNewCopy(ctx)
+}
+
+// adopt makes a source what the copy starts from.
+func (w *work) adopt(from *source) {
+	w.last, w.Shared = from.copied(), nil
+	w.Copy.Borrowed, w.Copy.Repositories, w.Copy.Base = from.borrowed(), from.folders, from.headCommit()
+}
+
+// scanNewCopy learns the stamps of a copy that has just been written from the last snapshot.
+func (w *work) scanNewCopy(ctx context.Context) error {
 	s := w.scanner()
 	s.justWritten = true
-	now, staged, err := s.tree(ctx)
-	w.last, w.Staged = now.settle(), staged
-	return err
+	now, err := s.tree(ctx)
+	if err != nil {
+		return err
+	}
+	w.last, w.Copy.Freed, w.dirty = now.flatten(), false, true
+	return nil
 }
 
-// copyPackages copies the ignored node_modules, without which no test runs. A link to the user's would not do:
-// the links of a workspace in it would lead verify back to the user's sources.
-func (w *work) copyPackages(dir string) (pathSet, error) {
-	copied := pathSet{}
-	for name, e := range w.last {
-		if e.is(ignored) && e.Mode.IsDir() && path.Base(name) == "node_modules" && !w.Secret.covers(name) {
-			if err := os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(w.Checkout.Root, name))); err != nil {
-				return nil, fmt.Errorf("copying %s: %w", quote(name), err)
-			}
-			copied[name] = true
+// writeCopy fills a folder with a source's files and repositories.
+func (w *work) writeCopy(ctx context.Context, dir string, from *source) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	files := from.copied()
+	// A file that is too large to save comes from the checkout, unless the task has changed it.
+	large := snapshot{}
+	for name, e := range files {
+		if _, changed := w.inCopy[name]; changed && !e.restorable() && exists(filepath.Join(w.Tree.Root, name)) {
+			large[name] = e
 		}
 	}
-	return copied, nil
-}
-
-// borrow creates a repository with the project's branches, HEAD and index. It reads the project's
-// objects in place, and has none of its hooks, filters or remotes.
-func (p Project) borrow(ctx context.Context, gitDir string, config settings) error {
-	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o700); err != nil {
+	if len(large) > 0 {
+		files = maps.Clone(files)
+		maps.DeleteFunc(files, func(name string, _ entry) bool { return large[name].exists() })
+		if err := w.store.write(ctx, dir, w.Tree.Root, nil, large); err != nil {
+			return err
+		}
+	}
+	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, files); err != nil {
 		return err
 	}
-	g := privateGit(gitDir)
-	format := cmp.Or(config.values["extensions.objectformat"], "sha1")
-	if _, err := g.run(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
-		return err
-	}
-	config.values["core.bare"] = "false"
-	for _, key := range []string{"core.bare", "user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks"} {
-		if value, set := config.values[key]; set {
-			if _, err := g.run(ctx, "config", "--", key, value); err != nil {
+	for folder := range from.folders {
+		if folder == "." || files[folder].Mode.IsDir() {
+			if err := w.writeRepository(ctx, from, folder, filepath.Join(dir, folder, ".git")); err != nil {
 				return err
 			}
 		}
 	}
-	refs, err := p.git().run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
-	if err != nil {
-		return err
-	}
-	head := p.tips(ctx)["HEAD"]
-	if branch, err := p.git().run(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
-		head = "ref: " + branch
-	}
-	for name, text := range map[string]string{"HEAD": head, "packed-refs": refs, "objects/info/alternates": filepath.Join(p.CommonDir, "objects")} {
-		if text != "" {
-			err = errors.Join(err, os.WriteFile(filepath.Join(gitDir, name), []byte(text+"\n"), 0o600))
-		}
-	}
-	for _, index := range glob(p.GitDir, "*index*") { // with the shared part of a split index
-		if !strings.HasSuffix(index, ".lock") {
-			err = errors.Join(err, copyIfPresent(p.GitDir, gitDir, filepath.Base(index)))
-		}
-	}
-	return errors.Join(err, copyIfPresent(p.CommonDir, gitDir, "shallow"), copyIfPresent(p.CommonDir, gitDir, "info/exclude"))
+	return nil
 }
 
-// copyIfPresent keeps the file's time, by which git judges what an index can vouch for.
-func copyIfPresent(fromDir, toDir, name string) error {
-	from, to := filepath.Join(fromDir, name), filepath.Join(toDir, name)
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+// FreeCopy deletes an isolated task's files, unless they hold work that has not been applied, and
+// reports whether it did. The task can still be shown, applied, undone and continued.
+func (t *Task) FreeCopy(ctx context.Context) (freed bool, err error) {
+	err = t.do(ctx, func(w *work) error {
+		if !w.isolated() || w.Undone {
+			return nil
+		}
+		if err := w.recordLeftovers(ctx); err != nil {
+			return err
+		}
+		for _, d := range w.work() {
+			if !d.After.restorable() {
+				return nil // No snapshot could bring this file back.
+			}
+		}
+		freed = !w.hasUnappliedWork()
+		if !freed {
+			return nil
+		}
+		return w.freeCopy()
+	})
+	return freed, err
 }
 
-func (w *work) worktreeIsGone() bool {
+// freeCopy notes first that the copy is going, lest half of one pass for a copy with deletions to apply.
+func (w *work) freeCopy() error {
+	w.Copy.Freed = true
+	if err := w.save(); err != nil {
+		return err
+	}
+	root, parked := w.Tree.Root, w.Tree.Root+parkedSuffix
+	if !exists(parked) {
+		if err := os.Rename(filepath.Join(root, ".git"), parked); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return errors.Join(removeTree(root), removeTree(root+layersSuffix))
+}
+
+// RestoreCopy writes an isolated task's files again if they have been freed. Call it before a worker needs them.
+func (t *Task) RestoreCopy(ctx context.Context) error {
+	return t.do(ctx, func(w *work) error {
+		err := w.restoreCopy(ctx)
+		t.opened = w.state
+		return err
+	})
+}
+
+func (w *work) restoreCopy(ctx context.Context) error {
+	if w.Undone && w.isolated() {
+		return ErrDiscarded
+	}
+	if err := w.upgradeCopy(ctx); err != nil || !w.Copy.Freed {
+		return err
+	}
+	if err := w.freeCopy(); err != nil { // A kill may have left a part of it.
+		return err
+	}
+	from := w.sourceOfCopy()
+	parked := w.Tree.Root + parkedSuffix
+	if exists(parked) {
+		delete(from.folders, ".")
+	}
+	if err := w.writeCopy(ctx, w.Tree.Root, from); err != nil {
+		return err
+	}
+	if err := os.Rename(parked, filepath.Join(w.Tree.Root, ".git")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	w.last = from.copied()
+	return w.scanNewCopy(ctx)
+}
+
+func (w *work) copyIsGone() bool {
 	return w.isolated() && !exists(w.Tree.Root)
 }
 
-// removeWorktree ends the task first, lest half a worktree pass for one with deletions to apply.
-func (w *work) removeWorktree() error {
+// discardCopy ends the task first, lest half a copy pass for one with deletions to apply.
+func (w *work) discardCopy() error {
 	w.Undone = true
 	if err := w.save(); err != nil {
 		return err
 	}
-	return removeTree(w.Tree.Root)
+	return removeCopy(w.Tree.Root)
+}
+
+// removeCopy deletes a copy with all that lies beside it.
+func removeCopy(root string) (err error) {
+	for _, suffix := range []string{"", layersSuffix, parkedSuffix, stageSuffix, stageSuffix + layersSuffix} {
+		err = errors.Join(err, removeTree(root+suffix))
+	}
+	return err
 }

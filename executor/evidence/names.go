@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io/fs"
 	"iter"
@@ -23,7 +24,7 @@ type pathSet map[string]bool
 
 // covers reports whether the set has name or a folder above it.
 func (s pathSet) covers(name string) bool {
-	for p := range lineage(name) {
+	for p := range selfAndParents(name) {
 		if s[p] {
 			return true
 		}
@@ -31,27 +32,27 @@ func (s pathSet) covers(name string) bool {
 	return s["."]
 }
 
-// marks is a set of paths that keeps only their hashes, for when it may hold all of a project's.
-type marks map[uint64]struct{}
+// pathHashes is a set of paths that keeps only their hashes, for when it may hold all of a project's.
+type pathHashes map[uint64]struct{}
 
 var markSeed = maphash.MakeSeed()
 
-func (m marks) add(name string) { m[maphash.String(markSeed, name)] = struct{}{} }
+func (m pathHashes) add(name string) { m[maphash.String(markSeed, name)] = struct{}{} }
 
-func (m marks) has(name string) bool {
+func (m pathHashes) has(name string) bool {
 	_, marked := m[maphash.String(markSeed, name)]
 	return marked
 }
 
 // addWithParents adds a path and the folders that lead to it.
-func (m marks) addWithParents(name string) {
-	for p := range lineage(name) {
+func (m pathHashes) addWithParents(name string) {
+	for p := range selfAndParents(name) {
 		m.add(p)
 	}
 }
 
-// lineage yields a relative path and then each folder above it, short of the root.
-func lineage(name string) iter.Seq[string] {
+// selfAndParents yields a relative path and then each folder above it, short of the root.
+func selfAndParents(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name != "" && yield(name) {
 			name = name[:max(0, strings.LastIndexByte(name, '/'))]
@@ -91,6 +92,12 @@ func exists(name string) bool {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
+func unionOfKeys[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 // display makes a name fit for JSON, which would replace bytes that are not UTF-8.
 func display(name string) string {
 	if utf8.ValidString(name) {
@@ -107,16 +114,29 @@ func displayAll(names []string) []string {
 	return shown
 }
 
-// quote keeps a name on one line, so that it cannot pose as more of a diff.
+// quote writes a name as git does, so that git can read it back and it cannot pose as more of a diff.
 func quote(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name)
+	special := func(r rune) bool {
+		return r == utf8.RuneError || r == '"' || r == '\\' || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	}
-	return name
+	if !strings.ContainsFunc(name, special) {
+		return name
+	}
+	quoted := []byte{'"'}
+	for _, b := range []byte(name) {
+		if i := strings.IndexByte("\"\\\n\t", b); i >= 0 {
+			quoted = append(quoted, '\\', `"\nt`[i])
+		} else if b < ' ' || b > '~' {
+			quoted = fmt.Appendf(quoted, `\%03o`, b)
+		} else {
+			quoted = append(quoted, b)
+		}
+	}
+	return string(append(quoted, '"'))
 }
 
-// brief names the first few files.
-func brief(names []string) string {
+// listNames names the first few files.
+func listNames(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = quote(name)

@@ -54,8 +54,8 @@ func TestUncommitted(t *testing.T) {
 		seq 20 >old; echo 1 >gone; echo '*.log' >.gitignore`)
 	f.user(`printf 'c\r\n' >>crlf; touch touched x.log; git mv old new; rm gone; echo fresh >untracked`)
 	f.begin(evidence.Options{})
-	diff, err := f.task.Uncommitted(t.Context(), 10_000)
+	diff, err := f.task.ReviewDiff(t.Context(), "", 10_000)
 	f.check(err)
-	f.contains(diff, "+c\r\n", "rename from old\n", "deleted file", "+fresh\n")
+	f.contains(diff, "+c\n", "rename from old\n", "deleted file", "+fresh\n")
 	f.lacks(diff, "touched", "x.log", "+a\r")
 }

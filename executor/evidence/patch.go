@@ -8,11 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agent-intercom/internal/atomicfile"
 )
 
 // patchedFile is one file's part of a diff on disk.
@@ -23,12 +26,54 @@ type patchedFile struct {
 
 // pair is a file before and after, under its old and its new name.
 type pair struct {
-	span
+	delta
 	oldName, name string
 	omitted       Omission
 }
 
-func (w *work) patchFile() string { return filepath.Join(w.dir, "diff") }
+// patchStyle says who a diff is for.
+type patchStyle int
+
+const (
+	forReading  patchStyle = iota // Binary and large files appear by name and size.
+	forApplying                   // Git apply can make every file from it, secrets aside.
+)
+
+func (w *work) patchFile() string {
+	if w.members != nil {
+		return filepath.Join(w.dir, "chain-diff")
+	}
+	return filepath.Join(w.dir, "diff")
+}
+
+// WritePatch writes the worker's changes byte for byte, as a patch for git apply. It returns the
+// files that it had to leave out, since they are secret or were not saved.
+func (t *Task) WritePatch(ctx context.Context, out io.Writer) (leftOut []string, err error) {
+	// A slow reader must not keep the task locked.
+	file, err := os.CreateTemp(t.dir, "patch")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, err
+	}
+	err = t.do(ctx, func(w *work) error {
+		buffer := bufio.NewWriter(file)
+		files, err := w.writePatch(ctx, buffer, w.byWorker, forApplying)
+		for _, file := range files {
+			if file.Omitted != "" {
+				leftOut = append(leftOut, file.Path)
+			}
+		}
+		return errors.Join(err, buffer.Flush())
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(out, io.NewSectionReader(file, 0, math.MaxInt64))
+	return leftOut, err
+}
 
 // render brings the diff on disk up to date with the worker's changes.
 func (w *work) render(ctx context.Context) error {
@@ -36,16 +81,16 @@ func (w *work) render(ctx context.Context) error {
 		return nil
 	}
 	w.Rendered, w.dirty = true, true
-	return replaceFile(w.patchFile(), func(out io.Writer) (err error) {
-		w.Patch, err = w.writePatch(ctx, out, w.byWorker)
+	return atomicfile.Fill(w.patchFile(), atomicfile.Options{}, func(out io.Writer) (err error) {
+		w.Patch, err = w.writePatch(ctx, out, w.byWorker, forReading)
 		return err
 	})
 }
 
 // writePatch writes the changes in git's unified format. Git sees the files under numbers, so no
 // name, attribute or secret can bear on its output; the headers are ours.
-func (w *work) writePatch(ctx context.Context, out io.Writer, changes ledger, options ...string) ([]patchedFile, error) {
-	pairs, err := w.store.findRenames(ctx, w.pairs(changes))
+func (w *work) writePatch(ctx context.Context, out io.Writer, changes changeSet, style patchStyle) ([]patchedFile, error) {
+	pairs, err := w.store.findRenames(ctx, w.pairs(changes.withoutIgnored(), style))
 	if err != nil || len(pairs) == 0 {
 		return nil, err
 	}
@@ -53,7 +98,11 @@ func (w *work) writePatch(ctx context.Context, out io.Writer, changes ledger, op
 	if err != nil {
 		return nil, err
 	}
-	diff, err := w.store.start(ctx, slices.Concat([]string{"diff-tree", "--patch", "--no-renames"}, options, trees)...)
+	args := []string{"diff-tree", "--patch", "--no-renames"}
+	if style == forApplying {
+		args = append(args, "--binary", "--full-index")
+	}
+	diff, err := w.store.Start(ctx, append(args, trees...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +110,13 @@ func (w *work) writePatch(ctx context.Context, out io.Writer, changes ledger, op
 	files := make([]patchedFile, len(pairs))
 	for i, p := range pairs {
 		file := patchedFile{Change: p.change(), Start: counted.n}
+		if style == forApplying && p.omitted != "" {
+			files[i] = file
+			continue
+		}
 		p.writeHeader(counted)
-		if next, _ := diff.out.Peek(len("diff --git a/" + number(i))); string(next) == "diff --git a/"+number(i) {
-			p.copyHunks(counted, diff.out, &file.Change)
+		if next, _ := diff.Out.Peek(len("diff --git a/" + number(i))); string(next) == "diff --git a/"+number(i) {
+			p.copyHunks(counted, diff.Out, &file.Change)
 		}
 		switch file.Omitted {
 		case "":
@@ -75,24 +128,30 @@ func (w *work) writePatch(ctx context.Context, out io.Writer, changes ledger, op
 		file.End = counted.n
 		files[i] = file
 	}
-	return files, errors.Join(diff.wait(), counted.err)
+	return files, errors.Join(diff.Wait(), counted.err)
 }
 
-func (w *work) pairs(changes ledger) []pair {
+func (w *work) pairs(changes changeSet, style patchStyle) []pair {
 	var pairs []pair
 	for _, name := range changes.files() {
-		p := pair{span: changes[name], oldName: name, name: name}
+		p := pair{delta: changes[name], oldName: name, name: name}
 		for _, e := range []*entry{&p.Before, &p.After} {
 			switch {
 			case !e.isFile():
 				*e = entry{}
 			case w.Secret.covers(name) || w.SecretBlobs[e.Blob]:
 				p.omitted = Secret
-			case e.Size > maxDiffSize:
+			case e.Size > maxDiffSize && (style == forReading || !e.saved()):
 				p.omitted = cmp.Or(p.omitted, Large)
 			case !e.saved():
 				p.omitted = cmp.Or(p.omitted, Unreadable)
 			}
+		}
+		// To git, a file that becomes a symlink is deleted and then added.
+		if style == forApplying && p.Before.exists() && p.After.exists() && p.Before.Mode.Type() != p.After.Mode.Type() {
+			deleted := p
+			deleted.After, p.Before = entry{}, entry{}
+			pairs = append(pairs, deleted)
 		}
 		pairs = append(pairs, p)
 	}
@@ -112,7 +171,7 @@ func (o objects) trees(ctx context.Context, pairs []pair, chosen func(pair) bool
 			}
 		}
 	}
-	out, err := o.feed(ctx, sides[0].String()+"\n"+sides[1].String()+"\n", "mktree", "--batch")
+	out, err := o.Feed(ctx, sides[0].String()+"\n"+sides[1].String()+"\n", "mktree", "--batch")
 	return strings.Fields(out), err
 }
 
@@ -127,10 +186,13 @@ func (o objects) findRenames(ctx context.Context, pairs []pair) ([]pair, error) 
 	if err != nil {
 		return nil, err
 	}
-	err = o.each(ctx, '\n', func(line string) {
+	err = o.Each(ctx, '\n', func(line string) {
 		fields := strings.Fields(line) // score, old, new
 		from, _ := strconv.Atoi(fields[1])
 		to, _ := strconv.Atoi(fields[2])
+		if pairs[from].Before.Mode.Type() != pairs[to].After.Mode.Type() {
+			return
+		}
 		pairs[to].oldName, pairs[to].Before = pairs[from].name, pairs[from].Before
 		pairs[from] = pair{}
 	}, append([]string{"diff-tree", "--find-renames", "--diff-filter=R", "--name-status"}, trees...)...)
@@ -169,7 +231,7 @@ func (p pair) writeHeader(out io.Writer) {
 }
 
 func gitMode(e entry) uint32 {
-	if e.Mode == fs.ModeSymlink {
+	if e.Mode == os.ModeSymlink {
 		return 0o120000
 	}
 	return 0o100000 | uint32(e.Mode.Perm())
@@ -178,16 +240,24 @@ func gitMode(e entry) uint32 {
 // copyHunks passes on the hunks of the file that git's output is at, and counts their lines.
 func (p pair) copyHunks(out io.Writer, diff *bufio.Reader, c *Change) {
 	_, _ = diff.ReadSlice('\n')
-	for inHunks := false; ; {
+	var index string // the line with both ids, which only a binary patch needs
+	for inHunks, isBinary := false, false; ; {
 		if next, err := diff.Peek(len("diff ")); string(next) == "diff " || err != nil && len(next) == 0 {
 			return
 		}
 		line, err := diff.ReadSlice('\n')
 		switch {
+		case isBinary:
+		case !inHunks && bytes.HasPrefix(line, []byte("GIT binary patch")):
+			isBinary = true
+			fmt.Fprintln(out, index)
 		case !inHunks && bytes.HasPrefix(line, []byte("@@")):
 			inHunks = true
 			fmt.Fprintf(out, "--- %s\n+++ %s\n", label("a/"+p.oldName, p.Before), label("b/"+p.name, p.After))
 		case !inHunks:
+			if bytes.HasPrefix(line, []byte("index ")) {
+				index = "index " + strings.Fields(string(line))[1]
+			}
 			if bytes.HasPrefix(line, []byte("Binary")) {
 				c.Omitted = Binary
 			}

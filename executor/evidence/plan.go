@@ -2,7 +2,9 @@ package evidence
 
 import (
 	"context"
+	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,8 +18,8 @@ type plan struct {
 
 // plan works out how to take each path from Before to After. Where the checkout has neither
 // version there is a conflict, unless an apply can merge, or an undo finds the place empty.
-func (w *work) plan(ctx context.Context, changes ledger, applying bool) (*plan, error) {
-	now, err := w.survey(ctx, changes)
+func (w *work) plan(ctx context.Context, changes changeSet, applying bool) (*plan, error) {
+	now, err := w.lookAndTidy(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +30,7 @@ func (w *work) plan(ctx context.Context, changes ledger, applying bool) (*plan, 
 		case is.same(change.After):
 		case is.same(change.Before) && !change.Mixed, change.halfway(is):
 			p.writes[name] = change.After
-		case !change.isFile(): // a folder is in nobody's way, and what is in it is judged by itself
+		case !change.isFile(): // A folder is in nobody's way, and each file in it is judged by itself.
 		case applying:
 			merged, clean, err := w.store.merge(ctx, change.Before, is, change.After)
 			switch {
@@ -53,7 +55,7 @@ func (w *work) plan(ctx context.Context, changes ledger, applying bool) (*plan, 
 // is to become a file.
 func (p *plan) checkShape() {
 	for name, want := range p.writes {
-		for dir := range lineage(path.Dir(name)) {
+		for dir := range selfAndParents(path.Dir(name)) {
 			if _, planned := p.writes[dir]; want.exists() && !planned && p.now[dir].exists() && !p.now[dir].Mode.IsDir() {
 				p.conflicts[dir] = true
 			}
@@ -63,7 +65,7 @@ func (p *plan) checkShape() {
 		if _, planned := p.writes[name]; planned {
 			continue
 		}
-		for dir := range lineage(path.Dir(name)) {
+		for dir := range selfAndParents(path.Dir(name)) {
 			if want := p.writes[dir]; want.exists() && !want.Mode.IsDir() {
 				p.conflicts[name] = true
 			}
@@ -71,28 +73,28 @@ func (p *plan) checkShape() {
 	}
 }
 
-// carryOut writes all of a plan, or nothing.
-func (w *work) carryOut(ctx context.Context, p *plan, remedy string) (Outcome, error) {
-	if len(p.conflicts) > 0 {
-		return Outcome{}, &ConflictError{Paths: displayAll(sortedKeys(p.conflicts)), remedy: remedy}
+// files names the files that a plan writes or removes.
+func (p *plan) files() []string {
+	return slices.DeleteFunc(sortedKeys(p.writes), func(name string) bool { return !p.now[name].isFile() && !p.writes[name].isFile() })
+}
+
+// carryOut keeps what a plan replaces, and then writes all of the plan or nothing.
+func (w *work) carryOut(ctx context.Context, p *plan, kept *keeper) (Outcome, error) {
+	replaced := snapshot{}
+	for name := range p.writes {
+		replaced[name] = p.now[name]
+	}
+	if err := kept.files(w.Checkout.Root, "", replaced); err != nil {
+		return Outcome{}, fmt.Errorf("nothing was changed: %w", err)
 	}
 	if err := w.write(ctx, w.Checkout.Root, p.now, p.writes); err != nil {
 		return Outcome{}, err
 	}
-	outcome := Outcome{Files: []string{}, Merged: displayAll(p.merged)}
-	for _, name := range sortedKeys(p.writes) {
-		if p.now[name].isFile() || p.writes[name].isFile() {
-			outcome.Files = append(outcome.Files, display(name))
-		}
-	}
-	return outcome, nil
-}
-
-// note adds a sentence about some files, if there are any.
-func (o *Outcome) note(sentence string, names []string) {
-	if len(names) > 0 {
-		o.Notes = append(o.Notes, sentence+": "+brief(names)+".")
-	}
+	shown := slices.DeleteFunc(p.files(), func(name string) bool {
+		isIgnored := p.writes[name].is(ignored) || w.last[name].is(ignored)
+		return isIgnored && isByproduct(name) || path.Base(name) == ".git"
+	})
+	return Outcome{Files: append([]string{}, displayAll(shown)...), Merged: displayAll(p.merged)}, nil
 }
 
 // blocks reports whether the plan needs name out of the way.

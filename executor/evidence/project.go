@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/git"
 )
 
 // queryTimeout bounds a question to a repository that a worker has had, and may have left with
@@ -34,8 +36,8 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 		return Project{}, fmt.Errorf("%q is not the absolute path of an existing folder: if the project has moved, put it back", cwd)
 	}
 	cwd = fspath.Resolve(cwd)
-	g := userGit(cwd)
-	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+	g := git.User(cwd)
+	out, err := g.Run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
 	if err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return Project{Root: cwd}, nil
 	} else if err != nil {
@@ -54,15 +56,15 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 	if !holdsCwd || holdsHome {
 		return Project{Root: cwd}, nil
 	}
-	if _, err := userGit(project.Root).run(ctx, "check-ignore", "--quiet", cwd); err == nil {
+	if _, err := git.User(project.Root).Run(ctx, "check-ignore", "--quiet", cwd); err == nil {
 		return Project{Root: cwd}, nil
 	}
 	return project, nil
 }
 
 // git names the repository outright, so that nothing left in the tree can redirect it.
-func (p Project) git() git {
-	return userGit(p.Root).with("--git-dir=" + p.GitDir).in(p.Root)
+func (p Project) git() git.Runner {
+	return git.User(p.Root).With("--git-dir=" + p.GitDir).In(p.Root)
 }
 
 // settings is a repository's configuration, the user's global one included.
@@ -77,12 +79,15 @@ func (p Project) settings(ctx context.Context) (settings, error) {
 	if p.GitDir == "" {
 		return s, nil
 	}
-	out, err := p.git().run(ctx, "config", "--list", "--show-origin", "-z")
+	out, err := p.git().Run(ctx, "config", "--list", "--show-origin", "-z")
 	if err != nil {
 		return s, err
 	}
 	for fields := strings.Split(out, "\x00"); len(fields) >= 2; fields = fields[2:] {
-		key, value, _ := strings.Cut(fields[1], "\n")
+		key, value, hasValue := strings.Cut(fields[1], "\n")
+		if !hasValue {
+			value = "true"
+		}
 		s.values[key] = value
 		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
 			origin := absolute(p.Root, strings.TrimPrefix(fields[0], "file:"))
@@ -108,18 +113,45 @@ func (s settings) globalIgnore(root string) string {
 	return absolute(root, cmp.Or(s.values["core.excludesfile"], configHome+"/git/ignore"))
 }
 
-// runnables gives the hook folder and the included config files, which may be in the working tree.
+// runnables gives the hook folder, the included config files and the programs of filters, any of
+// which may be in the working tree.
 func (s settings) runnables(root string) []string {
-	hooks, ok := s.values["core.hookspath"]
-	if !ok {
-		return s.included
+	paths := slices.Clone(s.included)
+	if hooks, ok := s.values["core.hookspath"]; ok {
+		// Husky points git at .husky/_, whose hooks only call their namesakes one folder up.
+		paths = append(paths, strings.TrimSuffix(absolute(root, hooks), "/_"))
 	}
-	// Husky points git at .husky/_, whose hooks only call their namesakes one folder up.
-	return append(s.included, strings.TrimSuffix(absolute(root, hooks), "/_"))
+	for _, key := range sortedKeys(s.values) {
+		if !isConverter(key) {
+			continue
+		}
+		for _, word := range shellWords(s.values[key]) {
+			name := absolute(root, word)
+			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && fspath.Within(name, root) {
+				paths = append(paths, name)
+			}
+		}
+	}
+	return paths
+}
+
+// isConverter is true of a config key whose value is a command that git runs on a file's contents.
+func isConverter(key string) bool {
+	section, _, _ := strings.Cut(key, ".")
+	switch section + path.Ext(key) {
+	case "filter.clean", "filter.smudge", "filter.process", "diff.textconv":
+		return true
+	}
+	return false
+}
+
+// shellWords splits a command roughly, which is enough to find the files that it names.
+func shellWords(command string) []string {
+	return strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n\"';&|()<>=", r) })
 }
 
 // tips maps HEAD and the branches to their commits. It is empty for a repository that has none,
-// or that the worker has broken: the files are evidence all the same.
+// or that no longer reads.
 func (p Project) tips(ctx context.Context) map[string]string {
 	tips := map[string]string{}
 	if p.GitDir == "" {
@@ -127,7 +159,7 @@ func (p Project) tips(ctx context.Context) map[string]string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	_ = p.git().each(ctx, '\n', func(line string) {
+	_ = p.git().Each(ctx, '\n', func(line string) {
 		commit, ref, _ := strings.Cut(line, " ")
 		tips[ref] = commit
 	}, "show-ref", "--head", "--heads")
@@ -144,7 +176,7 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 	defer cancel()
 	// Others commit meanwhile, on the branches that they have checked out elsewhere.
 	ours := maps.Clone(after)
-	_ = p.git().each(ctx, '\n', func(line string) {
+	_ = p.git().Each(ctx, '\n', func(line string) {
 		if ref, tree, _ := strings.Cut(line, " "); tree != "" && fspath.Resolve(tree) != p.Root {
 			delete(ours, ref)
 		}
@@ -158,7 +190,7 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 	if !until.IsZero() {
 		args = append(args, fmt.Sprint("--min-age=", until.Unix()))
 	}
-	out, _ := p.git().feed(ctx, strings.Join(revisions, "\n")+"\n", args...)
+	out, _ := p.git().Feed(ctx, strings.Join(revisions, "\n")+"\n", args...)
 	var commits []Commit
 	for line := range strings.Lines(out) {
 		if hash, subject, _ := strings.Cut(line, " "); hash != "commit" {
@@ -175,7 +207,7 @@ func excludeFiles(ctx context.Context, root string) []string {
 	if err != nil {
 		return nil
 	}
-	own, _ := p.git().run(ctx, "rev-parse", "--git-path", "info/exclude")
+	own, _ := p.git().Run(ctx, "rev-parse", "--git-path", "info/exclude")
 	return []string{config.globalIgnore(root), absolute(root, own)}
 }
 
@@ -194,7 +226,7 @@ func (p Project) Config(ctx context.Context) (Config, error) {
 
 // Staged calls each for every entry in the index of the checkout at root.
 func Staged(ctx context.Context, root string, each func(mode, blob, name string)) error {
-	return userGit(root).each(ctx, 0, func(entry string) {
+	return git.User(root).Each(ctx, 0, func(entry string) {
 		info, name, _ := strings.Cut(entry, "\t")
 		mode, info, _ := strings.Cut(info, " ")
 		blob, _, _ := strings.Cut(info, " ")

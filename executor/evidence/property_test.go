@@ -123,7 +123,7 @@ func TestUndoLosesNoLaterEdit(t *testing.T) {
 		done := f.files()
 		m.change(f.dir, 3)
 		edited := f.files()
-		outcome, err := f.task.Undo(f.Context())
+		outcome, err := f.task.Undo(f.Context(), nil)
 		if err != nil {
 			f.conflicts(outcome, err)
 			f.equal(f.files(), edited)
@@ -165,7 +165,7 @@ func TestApplyLosesNeitherSide(t *testing.T) {
 		f.worker("")
 		m.change(f.dir, 3)
 		users := f.files()
-		outcome, err := f.task.Apply(f.Context())
+		outcome, err := f.task.Apply(f.Context(), evidence.ApplyOptions{})
 		if err != nil {
 			f.conflicts(outcome, err)
 			f.equal(f.files(), users)

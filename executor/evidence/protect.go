@@ -86,11 +86,26 @@ func inCache(name, glob string) bool {
 	return false
 }
 
-func isTest(name string) bool {
-	dir, file := path.Split("/" + strings.ToLower(name))
-	has := func(text string, parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+// spellsPartOf reports whether a glob names a build folder on the way to name, or name itself.
+// Only then is such a folder searched for protected files.
+func (p protection) spellsPartOf(name string) bool {
+	parts := strings.Split(name, "/")
+	spelled := parts[len(parts)-1]
+	if i := slices.IndexFunc(parts, IsBuildFolder); i >= 0 {
+		spelled = parts[i]
 	}
-	return !inCache(dir, "") && (strings.HasPrefix(file, "test_") ||
-		has(file, "_test.", ".test.", ".spec.") || has(dir, "/test/", "/tests/", "/__tests__/"))
+	return slices.ContainsFunc(p, func(glob string) bool { return strings.Contains("/"+glob, "/"+strings.ToLower(spelled)+"/") })
+}
+
+// unmatchedGlobs returns those of the globs that match no file of a snapshot.
+func unmatchedGlobs(globs []string, root, sub string, files snapshot) []string {
+	return slices.DeleteFunc(slices.Clone(globs), func(glob string) bool {
+		p, _ := newProtection([]string{glob}, root, sub) // All of them have been checked together.
+		for name, e := range files {
+			if e.isFile() && p.matches(name) {
+				return true
+			}
+		}
+		return false
+	})
 }

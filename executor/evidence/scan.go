@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,13 +19,15 @@ import (
 type zone int
 
 const (
-	skipZone    zone = iota
-	workZone         // what is not ignored
-	ignoredZone      // protected files only
-	guardedZone      // everything
-	gitDirZone       // hooks and config
-	gitListZone      // the git directories of submodules or of linked worktrees
-	chosenZone       // the wanted paths; their neighbours by name
+	skipZone      zone = iota
+	workZone           // the working tree: everything, with the ignored paths flagged
+	ignoredZone        // an ignored folder: everything, flagged as ignored
+	protectedZone      // an ignored folder that is too large for that: protected files only
+	guardedZone        // hooks and settings: everything
+	gitDirZone         // a git directory: hooks and config
+	gitListZone        // the git directories of submodules or of linked worktrees
+	historyZone        // a git directory: everything but its objects and submodules
+	chosenZone         // the wanted paths, and their neighbours by name only
 )
 
 // scanner takes one snapshot. It lists first, and then reads only the files with a new stamp.
@@ -39,24 +39,34 @@ type scanner struct {
 	// justWritten means that the tree was made from base, so its stamps need not match.
 	justWritten bool
 	// wanted paths count even if they are ignored.
-	wanted marks
+	wanted pathHashes
 
 	// The fields below are for workZone.
 	rules   *ignoreRules
 	protect protection
 	guards  pathSet
+	// skipped paths are not looked at.
+	skipped pathSet
+	// placeholders are paths at which an empty file or folder is the sandbox's, in place of a secret.
+	placeholders pathSet
 	// last is the task's previous snapshot. Without one, the scan freezes the ignore rules.
 	last snapshot
-	// staged digests the index of each repository.
-	staged uint32
+	// namesOnly means that no ignored file is saved.
+	namesOnly bool
+	// afterTask means that the changes will be the task's.
+	afterTask bool
 
 	updates snapshot
 	// seen holds the paths of base that are still there.
-	seen    marks
-	files   int
+	seen    pathHashes
 	now     time.Time
 	unsaved []string
-	bytes   int64
+	// files and bytes count what is not ignored.
+	files int
+	bytes int64
+
+	ignoredFolders, ignoredFiles []namedEntry
+	ignoredBuildFolders          pathSet
 }
 
 // openRoot refuses a root that has been swapped for a symlink.
@@ -67,17 +77,18 @@ func openRoot(dir string) (*os.Root, error) {
 	return os.OpenRoot(dir)
 }
 
-// tree takes a snapshot of a working tree, and gives the digest of its indexes.
-func (s *scanner) tree(ctx context.Context) (revision, uint32, error) {
+// tree takes a snapshot of a working tree.
+func (s *scanner) tree(ctx context.Context) (revision, error) {
+	s.ignoredBuildFolders = pathSet{}
 	found, err := s.scan(ctx, workZone)
 	if err != nil {
-		err = fmt.Errorf("taking a snapshot: %w", err)
+		return found, fmt.Errorf("taking a snapshot: %w", err)
 	}
-	return found, s.staged, err
+	return found, nil
 }
 
 func (s *scanner) scan(ctx context.Context, z zone) (revision, error) {
-	s.updates, s.seen, s.now = snapshot{}, make(marks, len(s.base)), time.Now()
+	s.updates, s.seen, s.now = snapshot{}, make(pathHashes, len(s.base)), time.Now()
 	root, err := openRoot(s.root)
 	if err == nil {
 		defer root.Close()
@@ -102,6 +113,9 @@ func (s *scanner) read(ctx context.Context, root *os.Root, z zone) error {
 	}
 	defer dir.Close()
 	err = s.walk(ctx, dir, ".", z, 0)
+	if err == nil {
+		err = s.walkIgnored(ctx, root)
+	}
 	if s.rules != nil {
 		err = errors.Join(err, s.rules.close())
 	}
@@ -113,9 +127,6 @@ func (s *scanner) read(ctx context.Context, root *os.Root, z zone) error {
 
 // walk records the contents of a folder. It opens by descriptor, so it never follows a symlink.
 func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone, inherited flags) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	names, err := dir.Readdirnames(-1)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -124,6 +135,13 @@ func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone
 		if err := s.learnRules(ctx, dirName, names); err != nil {
 			return err
 		}
+	}
+	return s.visit(ctx, dir, dirName, names, z, inherited)
+}
+
+func (s *scanner) visit(ctx context.Context, dir *os.File, dirName string, names []string, z zone, inherited flags) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	fd := int(dir.Fd())
 	for _, base := range names {
@@ -142,8 +160,8 @@ func (s *scanner) walk(ctx context.Context, dir *os.File, dirName string, z zone
 				return err
 			}
 		}
-		if e.exists() {
-			s.keep(name, e)
+		if err := s.note(ctx, z, name, e); err != nil {
+			return err
 		}
 	}
 	if z == workZone && s.last == nil && (s.files > maxFiles || s.bytes > maxBytes) {
@@ -167,7 +185,7 @@ func (s *scanner) enter(ctx context.Context, parent int, name, base string, z zo
 	dir := os.NewFile(uintptr(fd), name)
 	defer dir.Close()
 	if z == gitListZone && unix.Faccessat(fd, "HEAD", unix.F_OK, 0) == nil {
-		z, e.Flags = gitDirZone, e.Flags|repository
+		z, e.Flags = gitDirZone, e.Flags|gitDirectory
 	}
 	return s.walk(ctx, dir, name, z, e.Flags&(guarded|gitData))
 }
@@ -180,14 +198,13 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 	case z == chosenZone:
 		e.Flags |= ignored
 		return skipZone, nil
-	case e.Mode&fs.ModeIrregular != 0:
+	case e.Mode&fs.ModeIrregular != 0, s.skipped[name], s.placeholders[name] && e.Size == 0 && !s.base[name].exists():
 		e.Flags = 0
 		return skipZone, nil
-	case z == ignoredZone:
-		if e.Mode.IsDir() || !s.protect.matches(name) {
-			e.Flags &^= present
-		}
-		return s.insideIgnored(name, base, *e), nil
+	case z == historyZone:
+		return classifyHistory(name, e), nil
+	case z == ignoredZone || z == protectedZone:
+		return s.classifyIgnored(z, name, base, e), nil
 	case z != workZone || base == ".git" || isHostSettings(base) || s.guards[name]:
 		return classifyGuarded(z, name, base, e), nil
 	case s.wanted.has(name):
@@ -201,12 +218,21 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 		return workZone, err
 	}
 	e.Flags |= ignored
-	return s.insideIgnored(name, base, *e), nil
+	return skipZone, nil
 }
 
-func (s *scanner) insideIgnored(name, base string, e entry) zone {
-	if e.Mode.IsDir() && base != ".git" && s.protect.mayMatchIn(name) {
-		return ignoredZone
+func (s *scanner) classifyIgnored(z zone, name, base string, e *entry) zone {
+	switch {
+	case base == ".git":
+		e.Flags = 0
+	case !e.Mode.IsDir() && s.protect.matches(name):
+	case z == ignoredZone:
+		e.Flags |= ignored
+	default:
+		e.Flags = 0
+		if e.Mode.IsDir() && s.protect.mayMatchIn(name) && (!IsBuildFolder(base) || s.protect.spellsPartOf(name)) {
+			return protectedZone
+		}
 	}
 	return skipZone
 }
@@ -237,30 +263,50 @@ func (s *scanner) learnRules(ctx context.Context, dir string, names []string) er
 func (s *scanner) wantTracked(ctx context.Context, dir string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	abs, digest := filepath.Join(s.root, dir), crc32.NewIEEE()
-	_ = Project{Root: abs, GitDir: filepath.Join(abs, ".git")}.git().each(ctx, 0, func(record string) {
-		digest.Write([]byte(record))
-		_, name, _ := strings.Cut(record, "\t")
-		if name = child(dir, name); !s.last[name].covered() {
+	abs := filepath.Join(s.root, dir)
+	_ = Project{Root: abs, GitDir: filepath.Join(abs, ".git")}.git().Each(ctx, 0, func(tracked string) {
+		if name := child(dir, tracked); !s.last[name].covered() {
 			s.wanted.addWithParents(name)
 		}
-	}, "ls-files", "--stage", "-z")
-	s.staged ^= digest.Sum32()
+	}, "ls-files", "-z")
+}
+
+// note enters a classified path in the snapshot.
+func (s *scanner) note(ctx context.Context, z zone, name string, e entry) error {
+	switch {
+	case !e.exists():
+	case e.is(ignored) && z != chosenZone:
+		return s.keepIgnored(ctx, name, e)
+	case e.is(ignored):
+		s.keep(name, e)
+	default:
+		s.files++
+		s.bytes += e.Size
+		if e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
+			s.keepWithContents(name, e)
+		} else {
+			s.keep(name, e)
+		}
+	}
+	return nil
+}
+
+// keepWithContents has a file read later, unless the base vouches for its contents.
+func (s *scanner) keepWithContents(name string, e entry) {
+	known := s.base[name]
+	if known.saved() && (s.justWritten || known.Stamp == e.Stamp && !known.is(racy)) {
+		e.Blob = known.Blob
+	} else {
+		s.unsaved = append(s.unsaved, name)
+		s.updates[name] = e
+	}
+	s.keep(name, e)
 }
 
 func (s *scanner) keep(name string, e entry) {
-	s.files++
 	known := s.base[name]
 	if known.exists() {
 		s.seen.add(name)
-	}
-	if !e.is(ignored) && e.Mode&(fs.ModeDir|fs.ModeIrregular) == 0 && e.Size <= maxSavedSize {
-		s.bytes += e.Size
-		if !known.saved() || !s.justWritten && (known.Stamp != e.Stamp || known.is(racy)) {
-			s.unsaved, s.updates[name] = append(s.unsaved, name), e
-			return
-		}
-		e.Blob = known.Blob
 	}
 	if e != known {
 		s.updates[name] = e

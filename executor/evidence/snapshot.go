@@ -24,23 +24,27 @@ type entry struct {
 	Mode  fs.FileMode
 	Size  int64
 	Inode uint64
+	// ModTime is a file's modification time in Unix nanoseconds, or zero.
+	ModTime int64
 	// Stamp digests the inode, size and times: while it stays the same, so do the contents.
 	Stamp uint64
 	// Blob is the id of the contents, or of a symlink's target. It is empty if they are not kept.
 	Blob string
 }
 
-type flags uint8
+// flags are stored, so new ones go at the end.
+type flags uint16
 
 const (
-	present    flags = 1 << iota
-	ignored          // known by its stamp alone, and no part of the evidence
-	guarded          // something that the user's next command would run
-	gitData          // .git, or inside it
-	repository       // a git directory
-	racy             // so fresh that another write might leave the same stamp
-	unlisted         // a folder that could not be read
-	older            // in a ledger: the file is older than the task, whatever its name was
+	present      flags = 1 << iota
+	ignored            // excluded by the ignore rules, and so in no diff
+	guarded            // something that the user's next command would run
+	gitData            // .git, or inside it
+	gitDirectory       // the top of a git directory
+	racy               // so fresh that another write might leave the same stamp
+	unlisted           // a folder that could not be read
+	predatesTask       // in a change set: the file is older than the task, whatever its name was
+	walked             // an ignored folder whose contents are in the snapshot
 )
 
 func (e entry) is(f flags) bool { return e.Flags&f != 0 }
@@ -48,11 +52,16 @@ func (e entry) exists() bool    { return e.is(present) }
 func (e entry) saved() bool     { return e.Blob != "" }
 func (e entry) covered() bool   { return e.exists() && !e.is(ignored) }
 
-// isFile is true of what a report lists: anything but a folder whose contents speak for it.
+// knownByStamp is true of an ignored folder that was not searched.
+func (e entry) knownByStamp() bool { return e.Mode.IsDir() && e.is(ignored) && !e.is(walked) }
+
+// isFile is true of what a report lists: a file, a symlink, or a folder that could not be read.
 func (e entry) isFile() bool { return e.exists() && (!e.Mode.IsDir() || e.is(unlisted)) }
 
 // restorable reports whether the entry can be written out again.
-func (e entry) restorable() bool { return !e.exists() || e.Mode.IsDir() || e.saved() }
+func (e entry) restorable() bool {
+	return !e.exists() || e.saved() || e.Mode.IsDir() && !e.knownByStamp()
+}
 
 // same compares what a user would: type, permissions and contents.
 func (e entry) same(other entry) bool {
@@ -60,23 +69,37 @@ func (e entry) same(other entry) bool {
 	case e.exists() != other.exists() || e.Mode != other.Mode:
 		return false
 	case e.Mode.IsDir():
-		return !e.is(ignored) || !other.is(ignored) || e.Stamp == other.Stamp
+		return !e.knownByStamp() || !other.knownByStamp() || e.Stamp == other.Stamp
 	case e.saved() && other.saved():
 		return e.Blob == other.Blob
 	}
 	return e.Stamp == other.Stamp
 }
 
+// specialModes are in the order of their bits in a Unix mode.
+var specialModes = [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid}
+
+func (e entry) unixMode() uint32 {
+	bits := uint32(e.Mode.Perm())
+	for i, mode := range specialModes {
+		if e.Mode&mode != 0 {
+			bits |= unix.S_ISVTX << i
+		}
+	}
+	return bits
+}
+
 // newEntry describes a file as of now.
 func newEntry(stat *unix.Stat_t, now time.Time) entry {
 	e := entry{Flags: present, Mode: fs.FileMode(stat.Mode & 0o777), Size: stat.Size, Inode: stat.Ino}
-	for i, mode := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+	for i, mode := range specialModes {
 		if stat.Mode&(unix.S_ISVTX<<i) != 0 {
 			e.Mode |= mode
 		}
 	}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
+		e.ModTime = stat.Mtim.Nano()
 	case unix.S_IFDIR:
 		e.Mode, e.Size = e.Mode|fs.ModeDir, 0
 	case unix.S_IFLNK:
@@ -102,8 +125,8 @@ func newEntry(stat *unix.Stat_t, now time.Time) entry {
 // snapshot is the state of a tree, by path below its root.
 type snapshot map[string]entry
 
-// revision is a new state of a tree, given by how it differs from a snapshot. Between two turns
-// little does, so this spares a second copy in memory and a pass over it.
+// revision is a new state of a tree, given by how it differs from a snapshot. Little changes
+// between two turns, so this spares a second copy in memory and a pass over it.
 type revision struct {
 	base snapshot
 	// updates has a zero entry for a path that is gone.
@@ -122,8 +145,8 @@ func (r revision) changed() []string {
 	return slices.DeleteFunc(sortedKeys(r.updates), func(name string) bool { return r.base[name].same(r.updates[name]) })
 }
 
-// settle turns the base into the new snapshot, which ends the revision.
-func (r revision) settle() snapshot {
+// flatten writes the updates into the base and returns it. The revision must not be used afterwards.
+func (r revision) flatten() snapshot {
 	if r.base == nil {
 		return r.updates
 	}

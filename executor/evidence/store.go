@@ -2,31 +2,35 @@ package evidence
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/lock"
 )
 
 // Store keeps the snapshots of all tasks. Those of one project share their file contents:
 //
-//	<project>.lock          shared by every user of the project; exclusive for pruning
-//	<project>/objects       file contents
-//	<project>/cache         the newest first snapshot, which spares the next task the reading
-//	<project>/tasks/<id>/   state, diff, ignore rules
+//	2/<project>.lock          shared by every user of the project; exclusive for pruning
+//	2/<project>/objects       file contents
+//	2/<project>/history       hard links to the objects of each repository
+//	2/<project>/cache*        the newest first snapshots, which spare the next task the reading
+//	2/<project>/tasks/<id>/   state, diff, ignore rules, kept files
+//
+// The first release has its projects one level higher. It may still be running, and must not prune
+// the contents of records that it does not understand.
 type Store struct {
 	// Dir is an absolute path that no worker can read, since snapshots hold secrets.
 	Dir string
 }
+
+const currentProjects = "2"
 
 // Begin takes the first snapshot of a task, and creates its worktree if it has one.
 // The id must be new, and consist of letters, digits, dashes and underscores.
@@ -43,17 +47,16 @@ func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, er
 			return nil, fmt.Errorf("%s cannot hold snapshots of the project that it is in: choose a folder outside %s", dir, project.Root)
 		}
 	}
-	key := sha256.Sum256([]byte(project.Root))
-	w := newWork(filepath.Join(s.Dir, fmt.Sprintf("%x", key[:8]), "tasks", id))
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+	w := newWork(filepath.Join(fspath.Resolve(s.Dir), currentProjects, shortHash(project.Root), "tasks", id))
+	if err := putBackOverdueIn(ctx, w.store.dir); err != nil {
 		return nil, err
 	}
-	shared, err := lock(ctx, w.store.dir+".lock", (*flock.Flock).TryRLockContext)
+	shared, err := lock.Wait(ctx, w.store.dir+".lock", lock.Shared)
 	if err != nil {
 		return nil, err
 	}
 	defer shared.Close()
-	_ = os.RemoveAll(w.dir) // left by a Begin that was killed
+	_ = os.RemoveAll(w.dir) // A Begin that was killed may have left it.
 	if err := w.begin(ctx, project, options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(w.dir))
 	}
@@ -61,7 +64,8 @@ func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, er
 }
 
 func (w *work) begin(ctx context.Context, project Project, options Options) error {
-	w.Checkout, w.Tree, w.Began, w.ReadOnly = project, project, time.Now(), options.ReadOnly
+	w.Version, w.Checkout, w.Tree, w.Began = version, project, project, time.Now()
+	w.ReadOnly, w.Reading, w.EditsDir = options.ReadOnly, options.OnlyReads, options.SessionEdits
 	w.Sub, _ = below(project.Root, fspath.Resolve(options.Cwd))
 	config, err := project.settings(ctx)
 	if err != nil {
@@ -79,40 +83,44 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 	if err := w.firstSnapshot(ctx); err != nil {
 		return err
 	}
+	w.Unmatched = unmatchedGlobs(options.Protect, project.Root, w.Sub, w.last)
 	if options.Worktree != "" {
 		if err := w.isolate(ctx, fspath.Resolve(options.Worktree), config); err != nil {
-			return fmt.Errorf("creating the worktree: %w", err)
+			return fmt.Errorf("creating the copy: %w", err)
 		}
 	}
 	w.Tips = w.Tree.tips(ctx)
-	if _, err := w.guardShared(ctx, Outside); err != nil {
-		return err
-	}
 	return w.save()
 }
 
+// firstSnapshot reads the tree and its repositories, and freezes its ignore rules.
 func (w *work) firstSnapshot(ctx context.Context) error {
+	w.Scanned = time.Now()
 	s := w.scanner()
 	s.base = w.store.cache()
-	now, staged, err := s.tree(ctx)
+	now, err := s.tree(ctx)
 	if err != nil {
 		return err
 	}
-	w.last, w.Staged = now.settle(), staged
-	if len(now.updates) > 0 {
+	w.last = now.flatten()
+	// A task that saves no ignored files would make the next one read them all again.
+	if len(now.updates) > 0 && (!w.Reading || now.base == nil) {
 		if err := w.store.saveCache(w.last); err != nil {
 			return err
 		}
 	}
 	if targets := linkTargets(w.Tree.Root, w.last); len(targets) > 0 {
 		maps.Copy(w.Guards, targets)
-		if now, _, err = w.scanner().tree(ctx); err != nil {
+		if now, err = w.scanner().tree(ctx); err != nil {
 			return err
 		}
-		w.last = now.settle()
+		w.last = now.flatten()
 	}
 	w.noteSecrets(w.last)
-	return nil
+	if _, err := w.guardShared(ctx, Outside); err != nil || w.Reading {
+		return err
+	}
+	return w.findRepositories(ctx, false)
 }
 
 // Open returns a task that any process has begun, or [ErrUnknown].
@@ -132,8 +140,10 @@ func (s Store) find(id string) (dir string, known bool) {
 	if !validID(id) {
 		return "", false
 	}
-	for _, file := range glob(s.Dir, "*/tasks/"+id+"/state") {
-		return filepath.Dir(file), true
+	for _, projects := range []string{filepath.Join(s.Dir, currentProjects), s.Dir} {
+		for _, file := range glob(fspath.Resolve(projects), "*/tasks/"+id+"/state") {
+			return filepath.Dir(file), true
+		}
 	}
 	return "", false
 }
@@ -144,25 +154,32 @@ func validID(id string) bool {
 
 func projectDir(taskDir string) string { return filepath.Dir(filepath.Dir(taskDir)) }
 
-func (w *work) task() *Task {
-	return &Task{dir: w.dir, cwd: filepath.Join(w.Tree.Root, w.Sub), interrupted: len(w.Applying) > 0}
-}
+func (w *work) task() *Task { return &Task{dir: w.dir, opened: w.state} }
 
 // do locks and loads the task for one action, and saves it if that succeeds.
 func (t *Task) do(ctx context.Context, action func(*work) error) error {
-	shared, err := lock(ctx, projectDir(t.dir)+".lock", (*flock.Flock).TryRLockContext)
+	shared, err := lock.Wait(ctx, projectDir(t.dir)+".lock", lock.Shared)
 	if err != nil {
 		return err
 	}
 	defer shared.Close()
-	own, err := lock(ctx, filepath.Join(t.dir, "lock"), (*flock.Flock).TryLockContext)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ErrUnknown
-	} else if err != nil {
-		return err
+	dirs := append(slices.Clone(t.earlier), t.dir)
+	for _, dir := range dirs {
+		if !exists(dir) { // Locking would make the folder again.
+			return ErrUnknown
+		}
+		own, err := lock.Wait(ctx, filepath.Join(dir, "lock"), lock.Exclusive)
+		if err != nil {
+			return err
+		}
+		defer own.Close()
 	}
-	defer own.Close()
-	w, err := load(t.dir, true)
+	var w *work
+	if len(dirs) == 1 {
+		w, err = load(t.dir, true)
+	} else {
+		w, err = loadChain(ctx, dirs)
+	}
 	if err != nil {
 		return err
 	}
@@ -170,10 +187,4 @@ func (t *Task) do(ctx context.Context, action func(*work) error) error {
 		return err
 	}
 	return w.save()
-}
-
-func lock(ctx context.Context, file string, try func(*flock.Flock, context.Context, time.Duration) (bool, error)) (*flock.Flock, error) {
-	l := flock.New(file)
-	_, err := try(l, ctx, 5*time.Millisecond)
-	return l, err
 }

@@ -28,7 +28,7 @@ func TestRemoveFreesWhatNoTaskNeeds(t *testing.T) {
 	first := f.id
 	f.begin(evidence.Options{})
 	f.worker(`echo 2 >a`)
-	f.equal(f.sh(f.store.Dir, `find . -perm -004 -o -perm -040`), "")
+	f.equal(f.sh(f.store.Dir, `find . '(' -name history -o -name kept ')' -perm 700 -prune -o '(' -perm -004 -o -perm -040 ')' -print`), "")
 
 	full := kilobytes()
 	f.check(f.store.Remove(t.Context(), first, "unknown", "../x"))
@@ -69,7 +69,7 @@ func TestTasksRunBesidePruning(t *testing.T) {
 				return err
 			}
 			tree.Lock()
-			_, err = task.Apply(ctx)
+			_, err = task.Apply(ctx, evidence.ApplyOptions{})
 			tree.Unlock()
 			return errors.Join(err, f.store.Remove(ctx, id))
 		})

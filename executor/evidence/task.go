@@ -2,47 +2,62 @@ package evidence
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 )
 
 // Task is a handle on the snapshots of one task. Its methods may be called from any goroutine or
-// process. The caller sees to it that nobody else writes to the tree during Apply and Undo.
+// process. The caller sees to it that no job writes to the checkout during Apply and Undo.
 type Task struct {
 	dir string
-	cwd string
-
-	interrupted bool
+	// earlier holds the folders of the tasks that this one continues, oldest first, if it stands for them all.
+	earlier []string
+	// opened is the state when the task was opened.
+	opened state
 }
 
-// state is what is known about a task, apart from its files.
+// state is what is known about a task, apart from its files. The names of its fields are stored.
 type state struct {
+	// Version is 0 in the records of the first release.
+	Version int
 	// Checkout is the user's project. Tree is where the worker runs: the same, unless isolated.
 	Checkout, Tree Project
 	Sub            string // the working folder, below either root
 	Began          time.Time
+	Scanned        time.Time // when the last snapshot began
 	IgnoreCase     bool
+	Reading        bool   // as Options.OnlyReads
+	EditsDir       string // as Options.SessionEdits
 	Protect        protection
+	Unmatched      []string // the globs of Protect that matched no file
+	TestScripts    pathSet
 	ReadOnly       []string
 	Secret         pathSet
 	SecretBlobs    map[string]bool
 	Guards         pathSet // hook folders and the like that config or symlinks place in the tree
 
-	Shared snapshot
-	Tips   map[string]string
-	Staged uint32
+	Shared snapshot          // the hooks and config of a git directory outside the tree
+	Tips   map[string]string // the commits of HEAD and of the branches
 
 	Commits      []Commit
-	FirstHead    string // HEAD before the task moved it
-	Restaged     bool
+	SessionWrote pathSet
 	PutBack      pathSet
-	Ignored      pathSet // ignored paths that the task touched
-	Repositories pathSet // git directories that it created or deleted
-	Undone       bool
-	Applying     ledger // what an Apply set out to write, until that is booked
+	// Overdue holds, for each root, the guarded files that a killed task changed and that are still to be put back.
+	Overdue map[string]changeSet
+	// Undoing is set before Undo writes anything, and Undone when it has finished.
+	Undoing, Undone bool
+
+	// Only the first release wrote these. It saved neither history nor ignored files.
+	FirstHead string
+	Ignored   pathSet
+
+	Copy     copyState
+	Applying changeSet // what an Apply set out to write, until it has finished
 
 	// Patch indexes the diff on disk, if Rendered.
 	Patch    []patchedFile
@@ -53,37 +68,64 @@ type state struct {
 type work struct {
 	state
 	last snapshot
+	// repositories are the checkout's, by their common directory.
+	repositories map[string]*repository
 
-	byWorker, byVerify ledger
-	byJob              ledger // worker and verify together: what Undo takes back
-	unapplied          ledger // what the worktree has and the checkout has not
-	applied            ledger // what Apply did to the checkout
+	byWorker, byVerify changeSet
+	byJob              changeSet // worker and verify together: what Undo takes back
+	inCopy             changeSet // how the copy differs from what it was made from
+	applied            changeSet // what Apply did to the checkout
 
 	dir   string
 	store objects
 	until time.Time // as in RecordUntil
 	dirty bool
+	// members are the tasks of a chain, if this is their sum.
+	members []*work
 }
 
 func newWork(dir string) *work {
-	return &work{dir: dir, store: objectsIn(projectDir(dir)), state: state{
-		Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{},
-		PutBack: pathSet{}, Ignored: pathSet{}, Repositories: pathSet{},
-	}}
+	return &work{
+		dir: dir, store: objectsIn(projectDir(dir)), repositories: map[string]*repository{},
+		state: state{
+			Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{}, TestScripts: pathSet{},
+			SessionWrote: pathSet{}, PutBack: pathSet{}, Overdue: map[string]changeSet{},
+			Copy: copyState{Delivered: map[string]*delivery{}},
+		},
+	}
 }
 
 func (s *state) isolated() bool { return s.Tree.Root != s.Checkout.Root }
 
-// Cwd is the folder in which the worker runs: [Options.Cwd], or its place in the worktree.
-func (t *Task) Cwd() string { return t.cwd }
+// withScratch gives use a private folder, which is deleted afterwards.
+func (w *work) withScratch(use func(dir string) error) error {
+	dir, err := os.MkdirTemp(w.dir, "scratch")
+	if err != nil {
+		return err
+	}
+	err = use(dir)
+	return errors.Join(err, removeTree(dir))
+}
+
+// Cwd is the folder in which the worker runs: [Options.Cwd], or its place in the copy.
+func (t *Task) Cwd() string { return filepath.Join(t.opened.Tree.Root, t.opened.Sub) }
+
+// Project is the user's checkout, as the task found it.
+func (t *Task) Project() Project { return t.opened.Checkout }
+
+// UnmatchedProtect returns the globs of [Options.Protect] that matched no file when the task began.
+func (t *Task) UnmatchedProtect() []string { return t.opened.Unmatched }
 
 // Hide adds to [Options.Secret], for files that have appeared while the task was parked.
 func (t *Task) Hide(ctx context.Context, paths ...string) error {
 	return t.do(ctx, func(w *work) error {
+		known := len(w.Secret) + len(w.SecretBlobs)
 		w.Secret.addResolved(w.Checkout.Root, paths...)
 		w.Secret.addResolved(w.Tree.Root, paths...)
 		w.noteSecrets(w.last)
-		w.dirty, w.Rendered = true, false
+		if len(w.Secret)+len(w.SecretBlobs) > known {
+			w.dirty, w.Rendered = true, false
+		}
 		return nil
 	})
 }
@@ -100,66 +142,106 @@ func (w *work) noteSecrets(s snapshot) {
 	}
 }
 
-// Record takes a snapshot, and books what has changed since the last one to by. Call it when that
-// party has stopped writing: after each turn, after each verify run, and before a task resumes.
+// Record takes a snapshot, and attributes what has changed since the last one to by. Call it when
+// that party has stopped writing: after each turn, after each verify run, and before a task resumes.
 //
-// Unless by is [Outside], it first puts back git hooks and config, .grok, .claude and .mcp.json.
-func (t *Task) Record(ctx context.Context, by Author) (step Step, err error) {
-	err = t.do(ctx, func(w *work) error {
-		step, err = w.record(ctx, by)
-		return err
-	})
-	return step, err
+// Unless by is [Outside], it first puts back git's hooks and config, and the hosts' settings.
+func (t *Task) Record(ctx context.Context, by Author) (Step, error) {
+	return t.RecordUntil(ctx, by, time.Time{})
 }
 
 func (w *work) record(ctx context.Context, by Author) (Step, error) {
-	if w.isolated() && w.Undone {
+	switch {
+	case w.isolated() && w.Undone:
 		return Step{}, ErrDiscarded
-	} else if w.worktreeIsGone() {
-		return Step{}, fmt.Errorf("the worktree %s has been deleted: apply what was recorded, or start a new task", w.Tree.Root)
+	case w.Copy.Freed:
+		return Step{}, nil
+	case w.copyIsGone():
+		return Step{}, fmt.Errorf("the copy %s has been deleted: apply what was recorded, or start a new task", w.Tree.Root)
 	}
 	putBack, err := w.guardShared(ctx, by)
 	if err != nil {
 		return Step{}, err
 	}
-	now, staged, err := w.scanTree(ctx)
-	// Restoring a folder's permissions can bring more to light, hence a second pass.
-	for pass := 0; pass < 2 && by != Outside && err == nil; pass++ {
-		names, wrote, failure := w.putBack(ctx, w.Tree.Root, now)
-		if failure != nil {
-			return Step{}, failure
-		} else if !wrote {
-			break
-		}
-		putBack = append(putBack, names...)
-		now, staged, err = w.scanTree(ctx)
-	}
+	found, err := w.scanAndPutBack(ctx, by)
 	if err != nil {
 		return Step{}, err
 	}
-	w.noteSecrets(now.updates)
-	changed, err := w.book(ctx, by, now)
+	w.noteSecrets(found.updates)
+	changed, err := w.attribute(ctx, by, found.revision, found.edits)
 	if err != nil {
 		return Step{}, err
 	}
-	tips := w.Tree.tips(ctx)
-	var judged []string
+	w.dirty = w.dirty || w.Undone || len(found.updates)+len(found.edits) > 0
+	w.last, w.Scanned, w.Undone, w.Undoing = found.flatten(), found.began, false, false
+	if err := w.recordHistory(ctx, by); err != nil {
+		return Step{}, err
+	}
+	if !w.Reading {
+		w.recordTips(ctx, by)
+	}
+	if w.Version == 0 && !w.isolated() {
+		w.Version, w.dirty = version, true
+	}
+	step := Step{Changed: displayAll(sortedKeys(changed))}
 	if by.inTask() {
-		judged = changed
-		w.bookHistory(ctx, tips, staged)
+		if step.Alerts, err = w.alerts(ctx, changed); err != nil {
+			return Step{}, err
+		}
 	}
-	w.dirty = w.dirty || w.Undone || staged != w.Staged || !maps.Equal(tips, w.Tips) || len(now.updates) > 0
-	w.last, w.Tips, w.Staged, w.Undone = now.settle(), tips, staged, false
-	slices.Sort(putBack)
-	return Step{Changed: displayAll(changed), Alerts: w.alerts(judged, slices.Compact(putBack))}, ctx.Err()
+	step.PutBack = displayAll(slices.Compact(slices.Sorted(slices.Values(append(putBack, found.putBack...)))))
+	return step, ctx.Err()
+}
+
+func (w *work) recordTips(ctx context.Context, by Author) {
+	tips := w.Tree.tips(ctx)
+	if by.inTask() {
+		w.attributeCommits(ctx, tips)
+	}
+	if w.isolated() && len(tips) == 0 && len(w.Tips) > 0 {
+		// The last known commits stay, as what there is to put on a branch.
+		w.dirty, w.Copy.Damaged = true, true
+		return
+	}
+	w.dirty = w.dirty || w.Copy.Damaged || !maps.Equal(tips, w.Tips)
+	w.Tips, w.Copy.Damaged = tips, false
+}
+
+// scanResult is a new snapshot of the tree, taken after the guarded files were put back.
+type scanResult struct {
+	revision
+	began   time.Time
+	edits   sessionEdits
+	putBack []string
+}
+
+func (w *work) scanAndPutBack(ctx context.Context, by Author) (found scanResult, err error) {
+	// Restoring a folder's permissions can bring more to light, so files are put back twice at most.
+	for pass := 0; ; pass++ {
+		found.began = time.Now()
+		if found.revision, err = w.scanTree(ctx, by); err != nil {
+			return found, err
+		}
+		if found.edits, err = w.sessionEdits(found.revision, found.began); err != nil || by == Outside || pass == 2 {
+			return found, err
+		}
+		names, wrote, err := w.putBack(ctx, w.Tree.Root, found.revision, found.edits)
+		if err != nil || !wrote {
+			return found, err
+		}
+		found.putBack = append(found.putBack, names...)
+	}
 }
 
 // scanner prepares a snapshot of the tree.
 func (w *work) scanner() *scanner {
 	s := &scanner{
-		root: w.Tree.Root, store: w.store, base: w.last, last: w.last,
-		wanted: marks{}, protect: w.Protect, guards: w.Guards,
-		rules: newIgnoreRules(w.store, filepath.Join(w.dir, "rules"), w.IgnoreCase),
+		root: w.Tree.Root, store: w.store, base: w.last, last: w.last, namesOnly: w.Reading,
+		wanted: pathHashes{}, protect: w.Protect, guards: w.Guards, skipped: w.Copy.Borrowed,
+		rules: newIgnoreRules(w.store, w.rulesDir(), w.IgnoreCase),
+	}
+	if w.isolated() {
+		s.placeholders = w.Secret
 	}
 	for _, set := range []pathSet{w.Secret, w.Guards, {w.Sub: true}} {
 		for name := range set {
@@ -167,47 +249,11 @@ func (w *work) scanner() *scanner {
 		}
 	}
 	for name, change := range w.byJob {
-		if !change.After.exists() { // once covered, always covered
+		if change.Before.covered() && !change.After.exists() { // A path that has counted goes on counting.
 			s.wanted.addWithParents(name)
 		}
 	}
 	return s
 }
 
-// alerts picks from the changed files those that still differ from the start, and should not.
-func (w *work) alerts(changed, putBack []string) Alerts {
-	alerts := Alerts{PutBack: displayAll(putBack)}
-	for _, name := range changed {
-		net, differs := w.byJob[name]
-		if differs && w.Protect.matches(name) {
-			alerts.Protected = append(alerts.Protected, display(name))
-		}
-		if net.Before.covered() && net.Before.isFile() && isTest(name) {
-			alerts.TestsChanged = append(alerts.TestsChanged, display(name))
-		}
-	}
-	return alerts
-}
-
-// Report gives the task's net effect, up to the last Record.
-func (t *Task) Report(ctx context.Context) (report Report, err error) {
-	err = t.do(ctx, func(w *work) error {
-		if err := w.render(ctx); err != nil {
-			return err
-		}
-		report = Report{
-			IsRepo:      w.Checkout.GitDir != "",
-			VerifyWrote: displayAll(w.byVerify.files()),
-			Commits:     w.Commits,
-			Alerts:      w.alerts(w.byJob.files(), sortedKeys(w.PutBack)),
-		}
-		for _, file := range w.Patch {
-			report.Changes = append(report.Changes, file.Change)
-		}
-		if len(glob(w.displacedDir(), "*")) > 0 {
-			report.Displaced = w.displacedDir()
-		}
-		return nil
-	})
-	return report, err
-}
+func (w *work) rulesDir() string { return filepath.Join(w.dir, "rules") }

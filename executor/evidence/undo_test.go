@@ -12,12 +12,14 @@ func TestUndoBringsBackWhatGitCleaned(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo 1 >a; printf '*.log\nbuild\n' >.gitignore`)
 	f.user(`echo mine >>a; mkdir -m 700 private empty; echo mine >private/notes; chmod 600 private/notes; ln -s nowhere link`)
-	before := f.files()
-	f.user(`echo 1 >x.log; mkdir build; echo 1 >build/x`)
+	f.user(`echo 1 >x.log; git status`)
+	before := f.contents(f.dir, "")
+	f.user(`mkdir build; echo 1 >build/x`)
 	f.begin(evidence.Options{})
 	f.worker(`git reset -q --hard; git clean -qfdx; rm -rf .git`)
 	f.equal(f.report().Status(), " M a\n D link\n D private/notes\n")
-	f.contains(strings.Join(f.undo().Notes, "\n"), "left them: build, x.log.", "deleted: .git.")
+	f.equal(f.report().Ignored, []evidence.IgnoredChange{{Path: "build/", Status: evidence.Deleted, NotSaved: true}, {Path: "x.log", Status: evidence.Deleted}})
+	f.contains(strings.Join(f.undo().Notes, "\n"), "too large to save: build.", ".git was restored")
 	f.equal(f.contents(f.dir, ""), before)
 	f.contains(f.undo().Notes[0], "already undone")
 }
@@ -40,7 +42,7 @@ func TestUndoRefusesToOverwrite(t *testing.T) {
 	f.as(evidence.Verify, `echo 1 >coverage`)
 	f.user(`echo mine >>edited; echo mine >deleted; echo mine >d/mine; echo 2 >coverage`)
 	before := f.files()
-	f.equal(f.conflicts(f.task.Undo(t.Context())), list("deleted", "edited"))
+	f.equal(f.conflicts(f.task.Undo(t.Context(), nil)), list("deleted", "edited"))
 	f.equal(f.files(), before)
 
 	f.user(`mv edited deleted "$BASE"`)
@@ -50,7 +52,7 @@ func TestUndoRefusesToOverwrite(t *testing.T) {
 
 func TestUndoKeepsTheOnlyCopyOfAnIgnoredFile(t *testing.T) {
 	t.Parallel()
-	f := repo(t, `echo /data >.gitignore; mkdir -p data/raw; echo 1 >data/raw/moved; echo 2 >data/raw/forced; echo 3 >data/raw/copied`)
+	f := repo(t, `echo /data >.gitignore; mkdir -p data/raw; touch data/CACHEDIR.TAG; echo 1 >data/raw/moved; echo 2 >data/raw/forced; echo 3 >data/raw/copied`)
 	f.begin(evidence.Options{})
 	f.worker(`mv data/raw/moved .; git add -f data/raw/forced; cp data/raw/copied .`)
 	f.user(`cp -p moved "$BASE"; mv "$BASE/moved" .`) // as when a backup is restored
@@ -87,10 +89,12 @@ func TestFailedUndoChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo a >a; echo z >z`)
 	f.begin(evidence.Options{})
+	f.user(`echo "only in one pack" >z`)
+	f.as(evidence.Outside, ``)
 	f.worker(`echo task >a; echo task >z; echo task >new`)
-	f.user(`id=$(git rev-parse HEAD:z); rm "$BASE"/*store*/*/objects/*/"${id#??}"`)
+	f.user(`grep -lZ "only in one pack" "$BASE"/*store*/*/*/objects/pack/*.pack | xargs -0 rm`)
 	before := f.files()
-	_, err := f.task.Undo(t.Context())
+	_, err := f.task.Undo(t.Context(), nil)
 	f.contains(err.Error(), "nothing was changed", "missing")
 	f.equal(f.files(), before)
 }

@@ -9,6 +9,9 @@ import (
 	"os"
 	"path"
 	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // writer brings paths below a root into a given state. Nothing that it does can leave the root.
@@ -20,16 +23,14 @@ type writer struct {
 	// fresh means that the tree is new, and of no use to anyone until it is whole.
 	fresh bool
 	// modes holds the folders that are ready for writing, with the mode to leave them in.
-	modes map[string]fs.FileMode
-	// folder is the one last written to. Its files come in a row, and are spared the walk from the root.
-	folder     *os.Root
-	folderName string
-	buffer     []byte
+	modes   map[string]fs.FileMode
+	folders folderReader
+	buffer  []byte
 }
 
 // write changes the paths of plan from their state in now. If that fails, it changes them back.
 func (w *work) write(ctx context.Context, root string, now, plan snapshot) error {
-	ctx = context.WithoutCancel(ctx) // stopping halfway is worse than finishing
+	ctx = context.WithoutCancel(ctx) // Stopping halfway is worse than finishing.
 	err := w.store.write(ctx, root, w.Tree.Root, now, plan)
 	if err == nil {
 		return nil
@@ -52,7 +53,7 @@ func (w *work) write(ctx context.Context, root string, now, plan snapshot) error
 
 // look takes a snapshot of some paths and of the folders that lead to them.
 func (w *work) look(ctx context.Context, root string, names []string) (snapshot, error) {
-	s := scanner{root: root, store: w.store, wanted: marks{}, base: snapshot{}}
+	s := scanner{root: root, store: w.store, wanted: pathHashes{}, base: snapshot{}}
 	for _, name := range names {
 		if e, known := w.last[name]; known {
 			s.base[name] = e
@@ -60,7 +61,7 @@ func (w *work) look(ctx context.Context, root string, names []string) (snapshot,
 		s.wanted.addWithParents(name)
 	}
 	found, err := s.scan(ctx, chosenZone)
-	return found.settle(), err
+	return found.flatten(), err
 }
 
 func (o objects) write(ctx context.Context, dir, source string, now, plan snapshot) (err error) {
@@ -72,16 +73,20 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 		return err
 	}
 	defer root.Close()
-	blobs, err := o.blobReader(ctx)
+	names := sortedKeys(plan)
+	blobs, stop, err := o.stream(ctx, names, plan)
 	if err != nil {
 		return err
 	}
-	w := writer{root: root, blobs: blobs, source: source, fresh: now == nil, modes: map[string]fs.FileMode{}, buffer: make([]byte, 64<<10)}
-	defer func() { err = errors.Join(err, w.closeFolders(), blobs.wait()) }()
+	w := writer{
+		root: root, blobs: blobs, source: source, fresh: now == nil,
+		modes: map[string]fs.FileMode{}, folders: folderReader{root: root}, buffer: make([]byte, 64<<10),
+	}
+	defer func() { err = errors.Join(err, w.restoreFolderModes(), stop()) }()
 
-	names := sortedKeys(plan)
 	for _, name := range slices.Backward(names) {
-		if is, want := now[name], plan[name]; is.exists() && (!want.exists() || is.Mode.IsDir() != want.Mode.IsDir()) {
+		is, want := now[name], plan[name]
+		if is.exists() && (!want.exists() || is.Mode.IsDir() != want.Mode.IsDir()) {
 			if err := w.remove(name, is); err != nil {
 				return err
 			}
@@ -99,6 +104,28 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 		}
 	}
 	return nil
+}
+
+// stream asks git for the contents of all the names at once, so that it reads while the caller writes.
+func (o objects) stream(ctx context.Context, names []string, files snapshot) (blobs blobReader, stop func() error, err error) {
+	p, err := o.Start(ctx, "cat-file", "--batch", "--buffer")
+	if err != nil {
+		return blobReader{}, nil, err
+	}
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		for _, name := range names {
+			if e := files[name]; e.saved() {
+				fmt.Fprintln(p.In, e.Blob)
+			}
+		}
+		p.CloseInput()
+	})
+	return blobReader{p}, func() error {
+		_, _ = io.Copy(io.Discard, p.Out) // Git reads on only while its output is taken.
+		asking.Wait()
+		return p.Wait()
+	}, nil
 }
 
 // openFolder makes sure that a folder exists and that its owner can write to it.
@@ -128,37 +155,19 @@ func (w *writer) openFolder(name string) error {
 }
 
 // putFolder gives a folder its mode before its files, so that a private one is never open to others.
-func (w *writer) putFolder(name string, mode fs.FileMode) (err error) {
-	if err = w.openFolder(name); err == nil && w.modes[name] != mode {
-		w.modes[name], err = mode, w.root.Chmod(name, mode|0o700)
+func (w *writer) putFolder(name string, mode fs.FileMode) error {
+	if err := w.openFolder(name); err != nil || w.modes[name] == mode {
+		return err
 	}
-	return err
+	w.modes[name] = mode
+	return w.root.Chmod(name, mode|0o700)
 }
 
-func (w *writer) enter(dir string) (err error) {
-	if w.folder != nil && w.folderName == dir {
-		return nil
-	}
-	w.leave()
-	if err = w.openFolder(dir); err == nil {
-		w.folder, err = w.root.OpenRoot(dir)
-		w.folderName = dir
-	}
-	return err
-}
-
-func (w *writer) leave() {
-	if w.folder != nil {
-		_ = w.folder.Close()
-		w.folder = nil
-	}
-}
-
-func (w *writer) closeFolders() (err error) {
-	w.leave()
+func (w *writer) restoreFolderModes() (err error) {
+	w.folders.close()
 	for _, name := range slices.Backward(sortedKeys(w.modes)) {
-		if info, missing := w.root.Lstat(name); missing == nil && info.Mode() != w.modes[name] {
-			err = errors.Join(err, w.root.Chmod(name, w.modes[name]))
+		if mode := w.modes[name]; mode&0o700 != 0o700 {
+			err = errors.Join(err, w.root.Chmod(name, mode))
 		}
 	}
 	return err
@@ -180,45 +189,43 @@ func (w *writer) remove(name string, is entry) error {
 // put writes a file or a symlink. It does so by renaming, which neither follows a link nor
 // lets anyone see half a file.
 func (w *writer) put(name string, e entry, replace bool) error {
-	if err := w.enter(path.Dir(name)); err != nil {
+	dir := path.Dir(name)
+	if err := w.openFolder(dir); err != nil {
 		return err
 	}
-	base := path.Base(name)
 	if w.fresh {
-		return w.create(base, name, e)
+		return w.create(name, name, e)
 	}
-	at := temporaryName()
-	err := w.create(at, name, e)
+	draft := child(dir, temporaryName())
+	err := w.create(draft, name, e)
 	if err == nil && !replace {
-		if _, missing := w.folder.Lstat(base); missing == nil { // made meanwhile, or in another letter case
+		if _, missing := w.root.Lstat(name); missing == nil { // It was made meanwhile, or in another letter case.
 			err = fs.ErrExist
 		}
 	}
 	if err == nil {
-		err = w.folder.Rename(at, base)
+		err = w.root.Rename(draft, name)
 	}
 	if err != nil {
-		_ = w.folder.Remove(at)
+		_ = w.root.Remove(draft)
 	}
 	return err
 }
 
-// create makes a new file called at in the current folder, with the contents that e gives to name.
+// create makes a new file called at, with the contents that e gives to name.
 func (w *writer) create(at, name string, e entry) error {
 	fill := func(content io.Reader, _ int64) error {
-		if e.Mode == fs.ModeSymlink {
-			target, err := io.ReadAll(content)
-			return errors.Join(err, w.folder.Symlink(string(target), at))
+		if e.Mode != fs.ModeSymlink {
+			return w.createFile(at, e, content)
 		}
-		file, err := w.folder.OpenFile(at, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		target, err := io.ReadAll(content)
 		if err != nil {
 			return err
 		}
-		_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, w.buffer) // the file would allocate its own
-		return errors.Join(err, file.Chmod(e.Mode), file.Close())
+		return w.root.Symlink(string(target), at)
 	}
 	if e.saved() {
-		return w.blobs.read(e.Blob, fill)
+		return w.blobs.next(e.Blob, fill)
 	}
 	file, err := os.OpenInRoot(w.source, name)
 	if err != nil {
@@ -226,6 +233,26 @@ func (w *writer) create(at, name string, e entry) error {
 	}
 	defer file.Close()
 	return fill(file, e.Size)
+}
+
+func (w *writer) createFile(name string, e entry, content io.Reader) error {
+	folder, err := w.folders.enter(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	file, err := openAt(folder, path.Base(name), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyBuffer(file, content, w.buffer)
+	err = errors.Join(err, unix.Fchmod(int(file), e.unixMode()), file.Close())
+	// A new tree keeps the times, so that git and build tools know what is up to date. A file that
+	// replaces another must look new to them.
+	if err != nil || !w.fresh || e.ModTime == 0 {
+		return err
+	}
+	at := unix.NsecToTimespec(e.ModTime)
+	return unix.UtimesNanoAt(int(folder.Fd()), path.Base(name), []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
 // removeTree is os.RemoveAll for a tree that may have read-only folders, as a Go module cache does.

@@ -50,7 +50,7 @@ func (p *process) firstPrompt(ctx context.Context) (string, error) {
 		fmt.Fprintf(&rules, "A change to a file that matches one of these fails the task: %s\n", strings.Join(r.Protect, " "))
 	}
 	if r.Mode == executor.Review && !r.MCPOnly {
-		diff, err := p.evidence.Uncommitted(ctx, reviewDiffBytes)
+		diff, err := p.evidence.ReviewDiff(ctx, "", reviewDiffBytes)
 		if err != nil {
 			return "", err
 		}

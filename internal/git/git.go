@@ -47,14 +47,19 @@ type Runner struct {
 	env     []string
 }
 
+// usersVariables are those of git's own that say who the user is and where their configuration lies.
+var usersVariables = []string{
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM",
+	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+}
+
 // User runs git in dir with the user's configuration. Inherited variables such as GIT_DIR cannot
 // send it to another repository. It fetches nothing, and a query never rewrites the index.
 // Hooks and filters run only if the command is one that uses them, such as checkout or diff.
 func User(dir string) Runner {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		choosesConfig := name == "GIT_CONFIG_GLOBAL" || name == "GIT_CONFIG_SYSTEM" || name == "GIT_CONFIG_NOSYSTEM"
-		return strings.HasPrefix(name, "GIT_") && !choosesConfig
+		return strings.HasPrefix(name, "GIT_") && !slices.Contains(usersVariables, name)
 	})
 	return Runner{
 		dir: dir,

@@ -1,0 +1,212 @@
+package evidence
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// testFolder matches the folders of tests, fixtures and expected output, in a path in lower case.
+	testFolder = regexp.MustCompile(`(^|/)(tests?|spec|e2e|cypress|t|testdata|test[-_](data|fixtures|resources|utils|helpers)|fixtures?|goldens?|` +
+		`snapshots|cassettes|__(tests?|mocks|fixtures|snapshots|image_snapshots|file_snapshots)__|[^/]*-snapshots|[^/]*\.tests?|` +
+		`(android|integration[-_]?|unit[-_]?)tests?|testfixtures)/`)
+	// testFile matches the name of a test or of its expected output, in lower case.
+	testFile = regexp.MustCompile(`^(test[-_].*|tests?\.[a-z]+)$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
+		`\.(snap|snapshot|ambr|golden|expected|feature|bats|t|txtar)$`)
+	// testClass matches the name of a test in the languages that write it as a class.
+	testClass = regexp.MustCompile(`[a-z0-9](Tests?|Spec|IT|Suite)\.(java|kt|scala|groovy|cs|fs|swift|php|m|mm)$|[a-z]Tests/`)
+	// runnerSettings matches the files that a test runner reads of its own accord, in lower case.
+	runnerSettings = regexp.MustCompile(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py|` +
+		`(jest|vitest|playwright|cypress|karma|ava|wdio|web-test-runner)[-.](e2e\.|conf|setup|workspace).*|setuptests\..*|\.(mocharc|nycrc|c8rc|taprc).*|jasmine\.json|` +
+		`\.rspec|phpunit.*\.xml(\.dist)?|nextest\.toml|junit-platform\.properties|testng\.xml|.*\.runsettings|.*\.xctestplan|dart_test\.yaml)$`)
+	// testScript matches a file that a test command may name, and that is not the code under test.
+	testScript = regexp.MustCompile(`(?i)\.(sh|bash|zsh)$|(^|/|[-_.])(run)?(tests?|checks?|verify|ci)([-_.][^/]*)?$`)
+)
+
+// decidesTests reports whether the latest change to a file can turn a failing test into a passing
+// one without mending the code. net is the task's whole change to that file.
+func (w *work) decidesTests(ctx context.Context, name string, net, latest delta) (bool, error) {
+	lower := strings.ToLower(name)
+	base, existed := path.Base(lower), net.Before.covered() && net.Before.isFile()
+	switch {
+	case inCache(lower, ""):
+		return false, nil
+	case runnerSettings.MatchString(base):
+		return true, nil
+	case w.TestScripts[name] || testFolder.MatchString(lower) || testFile.MatchString(base) || testClass.MatchString(name):
+		return existed, nil
+	}
+	testPart := testPartOf(base)
+	if testPart == nil || !existed && path.Ext(base) == ".rs" {
+		return false, nil
+	}
+	var parts [3]string
+	for i, e := range [...]entry{net.Before, latest.Before, latest.After} {
+		if !e.saved() || e.Size > maxDiffSize {
+			continue
+		}
+		text, err := w.store.contents(ctx, e.Blob)
+		if err != nil {
+			return false, err
+		}
+		parts[i] = testPart(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+	}
+	original, before, after := parts[0], parts[1], parts[2]
+	if path.Ext(base) == ".rs" && original == "" {
+		return false, nil // The file had no tests, so these are new ones.
+	}
+	return after != before && after != original, nil
+}
+
+// testPartOf returns a function that picks what concerns the tests from a file which also holds
+// other things, such as dependencies. It is nil for any other file.
+func testPartOf(base string) func(text string) string {
+	switch base {
+	case "package.json", "composer.json", "deno.json":
+		return testKeys
+	case "pyproject.toml", "setup.cfg", "cargo.toml", "bunfig.toml":
+		return testSections
+	case "makefile", "gnumakefile", "justfile", "rakefile", "taskfile.yml", "taskfile.yaml", "cmakelists.txt", "meson.build",
+		"pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "mix.exs":
+		return testBlocks
+	}
+	switch {
+	case strings.HasPrefix(base, "vite.config."):
+		return testBlocks
+	case path.Ext(base) == ".rs":
+		return rustTests
+	}
+	return nil
+}
+
+var (
+	testWord = regexp.MustCompile(`(?i)(^|[^a-z]|pre|post|py|skip|vi|c)(tests?|testing|check|verify|spec|tox|coverage|surefire|failsafe)([^a-z]|$)|[a-z](?-i:Tests?)\b|\btest(?-i:[A-Z])`)
+	// testDependency matches the lines of a build file that only add a library for the tests.
+	testDependency = regexp.MustCompile(`(?i)test(implementation|compile|runtime|api)|<(scope|groupid)>|<artifactid>[^<]*tests?[^<]*<|% test|only: |dependencies`)
+	runnerKeys     = []string{"jest", "mocha", "ava", "tap", "nyc", "c8", "vitest", "test"}
+)
+
+// manifest is the part of a JSON manifest that names commands.
+type manifest struct{ Scripts, Tasks map[string]json.RawMessage }
+
+// testScripts gives the scripts that are named for tests, and those that they call.
+func (m manifest) testScripts() map[string]string {
+	all := map[string]string{}
+	for _, scripts := range []map[string]json.RawMessage{m.Scripts, m.Tasks} {
+		for name, command := range scripts {
+			all[name] = string(command)
+		}
+	}
+	chosen := map[string]string{}
+	pending := slices.DeleteFunc(sortedKeys(all), func(name string) bool { return !testWord.MatchString(name) })
+	for ; len(pending) > 0; pending = pending[1:] {
+		name := pending[0]
+		if _, done := chosen[name]; !done && all[name] != "" {
+			chosen[name] = all[name]
+			pending = append(pending, shellWords(all[name])...)
+		}
+	}
+	return chosen
+}
+
+func testKeys(text string) string {
+	var m manifest
+	var keys map[string]any
+	if errors.Join(json.Unmarshal([]byte(text), &m), json.Unmarshal([]byte(text), &keys)) != nil {
+		return text
+	}
+	var part strings.Builder
+	if scripts := m.testScripts(); len(scripts) > 0 {
+		fmt.Fprintln(&part, scripts)
+	}
+	for _, key := range runnerKeys {
+		if value, set := keys[key]; set {
+			fmt.Fprintln(&part, key, value)
+		}
+	}
+	return part.String()
+}
+
+// testSections picks the sections of a TOML or INI file that are named for tests, and lines such as "test = false".
+func testSections(text string) string {
+	var part strings.Builder
+	var inTests, inDependencies bool
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "[") {
+			inDependencies = strings.Contains(line, "dependenc") || strings.Contains(line, "extras")
+			inTests = !inDependencies && testWord.MatchString(line)
+		}
+		key, _, _ := strings.Cut(line, "=")
+		isSwitch := slices.Contains([]string{"test", "doctest", "autotests", "harness"}, strings.TrimSpace(key))
+		if (inTests || isSwitch && !inDependencies) && strings.TrimSpace(line) != "" {
+			part.WriteString(strings.TrimSpace(line) + "\n")
+		}
+	}
+	return part.String()
+}
+
+// testBlocks picks each line of a build file that speaks of tests, with the lines that are indented under it.
+func testBlocks(text string) string {
+	var part strings.Builder
+	blockIndent := -1
+	for line := range strings.Lines(text) {
+		content := strings.TrimSpace(line)
+		if content == "" || strings.HasPrefix(content, "#") || strings.HasPrefix(content, "//") || strings.HasPrefix(content, ".PHONY") {
+			continue
+		}
+		if indent := len(line) - len(strings.TrimLeft(line, " \t")); blockIndent < 0 || indent <= blockIndent {
+			blockIndent = -1
+			if testWord.MatchString(content) && !testDependency.MatchString(content) {
+				blockIndent = indent
+			}
+			if strings.Contains(content, "surefire") || strings.Contains(content, "failsafe") {
+				blockIndent = max(indent-1, 0) // A Maven plugin's settings stand beside its name.
+			}
+		}
+		if blockIndent >= 0 {
+			part.WriteString(content + "\n")
+		}
+	}
+	return part.String()
+}
+
+var rustTestModule = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+(?:;| \{.*?^\})`)
+
+// rustTests picks the test modules, which Rust keeps in the file that they test.
+func rustTests(text string) string {
+	return strings.Join(strings.Fields(strings.Join(rustTestModule.FindAllString(text, -1), " ")), " ")
+}
+
+// GuardTestCommand counts the scripts that a verify command runs among the files that decide the
+// tests' outcome: those that it names, and those that the test scripts of package.json name.
+func (t *Task) GuardTestCommand(ctx context.Context, command string) error {
+	return t.do(ctx, func(w *work) error {
+		words := shellWords(command)
+		if e := w.last[child(w.Sub, "package.json")]; e.saved() && e.Size <= maxDiffSize {
+			text, err := w.store.contents(ctx, e.Blob)
+			if err != nil {
+				return err
+			}
+			var m manifest
+			_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &m) // A broken one runs nothing.
+			for _, script := range m.testScripts() {
+				words = append(words, shellWords(script)...)
+			}
+		}
+		for i, word := range words {
+			name, _ := below(w.Checkout.Root, absolute(filepath.Join(w.Checkout.Root, w.Sub), word))
+			isProgram := i == 0 && strings.Contains(word, "/")
+			if w.last[name].isFile() && !w.TestScripts[name] && (testScript.MatchString(name) || isProgram && path.Ext(name) == "") {
+				w.TestScripts[name], w.dirty = true, true
+			}
+		}
+		return nil
+	})
+}
