@@ -12,10 +12,17 @@ import (
 	"agent-intercom/internal/host"
 )
 
-func TestStoreOfFormat1OpensWhole(t *testing.T) {
+func TestStoreOfEachFormatOpensWhole(t *testing.T) {
+	for _, format := range []string{"1", "2"} {
+		t.Run(format, func(t *testing.T) { openStored(t, format) })
+	}
+}
+
+func openStored(t *testing.T, format string) {
+	t.Helper()
 	w := rig.New(t)
 	state := w.Path("~/state")
-	w.Check(os.CopyFS(state, os.DirFS("testdata/stores/1")))
+	w.Check(os.CopyFS(state, os.DirFS("testdata/stores/"+format)))
 	w = w.With("AGENT_INTERCOM_HOME="+state, "AGENT_INTERCOM_SESSION_ID=worker")
 	worker := &peer{Client: w.MCP("script", host.Product, "mcp"), w: w}
 
@@ -26,6 +33,9 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 	}
 	if notes := mail.Unread[1]; notes.Team != "core" || notes.Attachments[0].Content != "naïve 規則\n" {
 		t.Errorf("the notes are %+v", notes)
+	}
+	if from := mail.Unread[1].From; from.Origin != "shell" {
+		t.Errorf("the sender is %+v", from)
 	}
 	if len(mail.Asks) != 1 || !slices.Equal(firstAsk(mail).Options, []string{"lru", "fifo"}) {
 		t.Errorf("the open asks are %+v", mail.Asks)

@@ -37,6 +37,8 @@ func outgoing(mail intercom.Outgoing, id string) *message {
 		lines = append(lines, "[Task: reply when it is done]")
 	case intercom.NeedsAdvisor:
 		lines = append(lines, "[Needs advice]")
+	case intercom.Notice: // The only one that a broker's peer gets.
+		lines = append(lines, "[Cancelled]")
 	case intercom.Result:
 		lines = append(lines, strings.TrimSuffix("[Result: "+string(mail.Status), ": ")+"]")
 	}
