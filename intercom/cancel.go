@@ -68,6 +68,8 @@ func (s *Session) pickToCancel(t *tx, selector Selector) (Message, error) {
 		return Message{}, err
 	case !m.Open:
 		return Message{}, refuse("%s is no open task or ask; it may just have ended", m.ID)
+	case m.From.Role == Job && m.From.key != s.key: // It would take the notice for its answer.
+		return Message{}, refuse("%s is a job's question; answer it, or cancel the job", m.ID)
 	case m.From.key != s.key && s.role != Shell:
 		return Message{}, refuse("only its sender, %q, can cancel %s; to give a task up, end it as failed", m.From.Name, m.ID)
 	}

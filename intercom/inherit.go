@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/fspath"
 )
 
@@ -40,7 +41,7 @@ func (s *Session) takeOverFrom(find func(t *tx, self Peer) ([]Peer, error)) erro
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	return s.store.write(func(t *tx) error {
+	err = s.store.write(func(t *tx) error {
 		found, err := predecessors(t)
 		for _, old := range found {
 			if err := t.takeOver(old, s.key); err != nil {
@@ -49,6 +50,11 @@ func (s *Session) takeOverFrom(find func(t *tx, self Peer) ([]Peer, error)) erro
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// The mail may be older than what the session was last told of, and would then not count as news.
+	return s.box.Notice().Update((*presence.Notice).Forget)
 }
 
 // takeOver gives heir the unread mail, the open asks and tasks on both sides, and the teams of old.

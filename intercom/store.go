@@ -141,11 +141,11 @@ func written[T any](s *Store, change func(*tx) (T, error)) (result T, err error)
 }
 
 func (s *Store) commit(change func(*tx) error) (*tx, error) {
-	unlock, err := s.lockForWriting()
+	held, err := s.lockForWriting()
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer held.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.begin()

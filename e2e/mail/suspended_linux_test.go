@@ -28,7 +28,7 @@ func TestAServerStoppedInsideASendHoldsUpOnlyWritesAndIsNamed(t *testing.T) {
 		w.Check(syscall.Kill(pid, syscall.SIGSTOP))
 		_, err := syscall.Wait4(pid, nil, syscall.WUNTRACED, nil)
 		w.Check(err)
-		return lock.Held(state+"/write.lock") && strings.TrimSpace(w.Read(state+"/write.lock")) == fmt.Sprint(pid)
+		return lock.Holder(state+"/write.lock") == pid
 	})
 	summary := alice.Start("intercom_set_summary", args{"summary": "waiting"})
 	if peers := call[tools.Listing](alice, "list", args{}).Sessions; len(peers) != 2 || summary.Done() {

@@ -1,0 +1,41 @@
+package intercom
+
+import (
+	"path/filepath"
+	"testing"
+
+	"agent-intercom/internal/sqlite"
+)
+
+// The sample stores of the end-to-end tests have no broker and no job.
+func TestVersion1sHostsBecomeRolesAndTransports(t *testing.T) {
+	dir := t.TempDir()
+	old := must(sqlite.Connect(t.Context(), filepath.Join(dir, databaseName), schema[:1]))
+	must(0, old.Exec(`
+		INSERT INTO peers (key, id, box, name, host, broker_id) VALUES
+			(1, 'ours', 'a', 'ours', 'grok', ''), (2, 'pi', 'b', 'pi', 'broker', 'pi'), (3, 'job-1', 'c', 'job-1', 'job', '');
+		INSERT INTO messages (sent_at, sender, recipient, kind, status, team, reply_to, thread, hops, expects_reply, quiet, open, read_at, options, attachments, text)
+			VALUES (36, 1, 2, 'message', '', '', '', '', 1, 1, 1, 1, 5, '', '', 'asked'), (37, 1, 2, 'message', '', '', '', '', 1, 0, 0, 0, 0, '', '', 'waiting');
+		INSERT INTO crossings VALUES (1, '10-1', 'delivered', '')`))
+	must(0, old.Close())
+
+	store := must(Open(t.Context(), dir))
+	defer store.Close()
+	for i, want := range []Party{{Role: Agent, Host: "grok"}, {Role: Agent, Transport: "broker"}, {Role: Job}} {
+		got := must(store.Peers("", true))[i]
+		if got.Role != want.Role || got.Host != want.Host || got.Transport != want.Transport {
+			t.Errorf("%+v", got.Party)
+		}
+	}
+	ours := must(store.Join(Identity{ID: "ours"}))
+	defer ours.Close()
+	gateway := ours.Gateway("broker")
+	defer gateway.Disconnect()
+	if asked, next := must(ours.Message("10-1")), must(gateway.Next(must(gateway.Outbox())[0])); asked.Progress != Delivered || next.ID != "11-2" {
+		t.Errorf("%+v, and the outbox has %+v", asked, next)
+	}
+	must(0, gateway.Receive(BrokerPeer{ID: "pi"}, "a1", "10-1", Draft{Text: "answer"}))
+	if answer := ours.expect(t, "message/:answer")[0]; answer.ReplyTo != "10-1" {
+		t.Errorf("%+v", answer)
+	}
+}
