@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/adrg/xdg"
+
 	"agent-intercom/internal/host"
 )
 
@@ -18,6 +20,9 @@ func parse(line string) (*Window, error) {
 
 func TestParse(t *testing.T) {
 	t.Setenv("GROK_SANDBOX", "")
+	t.Setenv("HOME", t.TempDir())
+	xdg.Reload()
+	t.Chdir(t.TempDir())
 	newID := regexp.MustCompile(`[-0-9a-f]{36}`)
 	for given, want := range map[string]string{
 		"grok":                                ": --leader --session-id NEW",

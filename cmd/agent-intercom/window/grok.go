@@ -45,12 +45,11 @@ func (grokOpener) prepare(w *Window) error {
 	if !w.has("--leader") {
 		w.prepend("--leader")
 	}
-	// Otherwise one "always approve" that the user once chose in any window would hold here too.
-	if w.Detach && !w.has("--permission-mode", "--always-approve", "--yolo", "--dangerously-skip-permissions") {
-		w.prepend("--permission-mode", "default")
-	}
 	if w.Name != "" && w.has("--leader-socket") && !w.has("-s", "--session-id") {
 		return errors.New("under a shared leader, a resumed session cannot be told from the others; leave out --name or --leader-socket")
+	}
+	if w.Detach {
+		return limitGrokMode(w)
 	}
 	return nil
 }
