@@ -78,7 +78,7 @@ func TestADetachedSessionAsksWhateverTheUsersSettingsSay(t *testing.T) {
 	asks("grok", "Yes")
 	w.Write(".claude/settings.local.json", `{"permissions":{"defaultMode":"acceptEdits"}}`)
 	asks("claude", "Do you want to create")
-	has(t, w.fails(2, "grok", "--name", "second", "--detach"), "settings.local.json", "--permission-mode acceptEdits")
+	has(t, w.fails(2, "grok", "--name", "second", "--detach"), "project/.claude", "--permission-mode acceptEdits")
 }
 
 func TestDetachSaysWhatStandsInItsWay(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -50,6 +51,24 @@ func (grokOpener) prepare(w *Window) error {
 	}
 	if w.Detach {
 		return limitGrokMode(w)
+	}
+	return nil
+}
+
+// limitGrokMode gives a detached Grok no wider a permission mode than its arguments name. Without
+// that, one "always approve" that the user once chose in any window would hold here too.
+func limitGrokMode(w *Window) error {
+	if w.has("--always-approve", "--yolo", "--dangerously-skip-permissions") {
+		return nil
+	}
+	flag, named := w.option("--permission-mode")
+	if flag == "" {
+		w.prepend("--permission-mode", "default")
+	}
+	widening := []string{"acceptEdits", "auto", "bypassPermissions"}
+	imported, folder := grok.ImportedMode(w.Cwd)
+	if imported != "auto" && slices.Index(widening, imported) > slices.Index(widening, named) {
+		return fmt.Errorf("the settings in %s set defaultMode to %s, which Grok adopts whatever its flags say; name it with --permission-mode %[2]s, or take it out there", folder, imported)
 	}
 	return nil
 }

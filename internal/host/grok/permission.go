@@ -19,6 +19,8 @@ type Permission struct {
 	Ask   []string    `toml:"ask,omitempty"`
 	Deny  []string    `toml:"deny"`
 	Rules []TableRule `toml:"rules,omitempty"`
+	// DefaultMode is set only in Claude Code's settings.
+	DefaultMode string `toml:"-"`
 }
 
 // TableRule is a rule that is written as a table.
@@ -86,6 +88,23 @@ func NeverAsks(cwd string) bool {
 		sources = append(sources, claudePermissions(filepath.Join(dir, ".claude"))...)
 	}
 	return !slices.ContainsFunc(sources, Permission.mayAsk)
+}
+
+// ImportedMode is the defaultMode that a session in cwd takes from Claude Code's settings, and the folder
+// that holds those. Grok turns it into allow rules, which no flag takes back. The nearest file wins.
+func ImportedMode(cwd string) (mode, folder string) {
+	var folders []string
+	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		folders = append(folders, filepath.Join(dir, ".claude"))
+	}
+	for _, folder := range append(folders, host.ClaudeHome()) {
+		for _, permission := range slices.Backward(claudePermissions(folder)) {
+			if permission.DefaultMode != "" {
+				return permission.DefaultMode, folder
+			}
+		}
+	}
+	return "", ""
 }
 
 func parsePermission(config string) (Permission, error) {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/tree"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
+)
+
+func init() { scenario("tree/hook", treeHook) }
+
+// treeHook times the hooks of an edit among 200 sessions with 10,000 claims and 10,000 recent files.
+// Half of the claims are globs that start at the project's top, so no prefix rules them out.
+func treeHook(b *bench) {
+	const sessions, each = 200, 50
+	empty, full := b.office("empty"), b.office("10,000 claims")
+	root := presence.Root(full.Getenv("AGENT_INTERCOM_HOME"))
+	for i := range sessions {
+		a := newAgent(full.World, fmt.Sprint("agent", i))
+		var paths []string
+		var edits tree.Call
+		for j := range each / 2 {
+			paths = append(paths, fmt.Sprintf("src/part%d/file%d.go", i, j), fmt.Sprintf("**/generated_%d_%d_*.go", i, j))
+		}
+		for j := range each {
+			edits.Writes = append(edits.Writes, b.Path(fmt.Sprintf("src/part%d/file%d.go", i, j)))
+		}
+		a.Call("intercom_claim", model.Args{"paths": paths, "note": smallText[:100]}, nil)
+		b.Check(tree.Open(root).Session(root.Seat(grok.Seat(a.name)).Owner().Read().Box).After(edits))
+	}
+	for _, c := range []struct{ what, event, file string }{
+		{"before an edit", "pre_tool_use", "src/free.go"},
+		{"after an edit", "post_tool_use", "src/free.go"},
+		{"before a claimed file", "pre_tool_use", "src/part199/file24.go"},
+	} {
+		hook := func(o office) subject {
+			event := fmt.Sprintf(`{"hookEventName":%q,"sessionId":"bob","cwd":%q,"toolName":"write","toolUseId":"1","toolInput":{"file_path":%q}}`, c.event, b.Project, c.file)
+			return (&bench{o.World, b.T}).process(c.what+", "+o.name, event, host.WakeProgram, "hook")
+		}
+		b.compare(300, b.spawnFloor(), hook(empty), hook(full))
+	}
+	claim := func(o office) subject {
+		return subject{"a claim, " + o.name, func() time.Duration {
+			defer o.bob.Call("intercom_claim", model.Args{"release": true}, nil)
+			return timed("", func() { o.bob.Call("intercom_claim", model.Args{"paths": []string{"docs/**/*.md"}}, nil) }).sample()
+		}}
+	}
+	b.compare(30, claim(empty), claim(full))
+}
