@@ -3,6 +3,7 @@ package intercom
 import (
 	"slices"
 
+	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -13,6 +14,7 @@ type Overview struct {
 	// Recent are the latest messages, oldest first. Open are the latest open asks and tasks, newest first.
 	Recent, Open []Tracked
 	OpenCount    int
+	Claims       []tree.Claim
 
 	// revision changes with each commit: by others, and by this process.
 	revision [2]int64
@@ -42,7 +44,11 @@ func (s *Session) Overview(limit int, last Overview) (Overview, error) {
 		view.Recent, view.Open, view.OpenCount = t.trackAll(recent), t.trackAll(open.Newest), open.Count
 		return view, err
 	})
+	if err != nil {
+		return view, err
+	}
 	view.Peers = onlineOrAwaited(view.Peers)
+	view.Claims, err = s.Claims()
 	return view, err
 }
 

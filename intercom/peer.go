@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
@@ -73,6 +74,8 @@ type Peer struct {
 	MachineAbsent bool
 	// Reach is filled in for an online peer, by Peers and in a Receipt.
 	presence.Reach
+	// Doing is filled in for an online peer of this machine, in a list of peers.
+	Doing tree.Doing
 
 	box       presence.Box
 	seat      presence.Seat
@@ -177,6 +180,9 @@ func (s *Store) Peers(scope string, offline bool) ([]Peer, error) {
 func splitByPresence(peers []Peer) (online, offline []Peer) {
 	for _, peer := range peers {
 		peer.probe()
+		if peer.Online && !peer.Remote() {
+			peer.Doing = tree.DoingOf(peer.box, peer.Cwd)
+		}
 		if peer.Online {
 			online = append(online, peer)
 		} else {

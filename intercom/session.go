@@ -50,6 +50,8 @@ type Session struct {
 	alive  io.Closer
 	closed atomic.Bool
 	turn   turnLog
+	// claimed means that the session has claimed a file at some time.
+	claimed atomic.Bool
 
 	mu        sync.Mutex
 	listeners int
@@ -114,6 +116,9 @@ func (t *tx) startSession(peer Peer, who Identity) error {
 		return err
 	}
 	name := cmp.Or(oneLine(who.Name, MaxName), who.ID)
+	if err := t.joinTree(peer, who, name); err != nil {
+		return err
+	}
 	return t.Exec(`UPDATE peers SET scope = ?2, name = ?3, name_fold = ?4, given_fold = ?4, role = ?5, host = ?6, cwd = ?7, model = ?8,
 		version = ?9, seat = ?10, mirror = ?11, pid = ?12, started_at = ?13, active_at = ?13,
 		summary = '', joined = 1, transport = '', remote_id = '', chain = 0, successor = NULL WHERE key = ?1`,
@@ -176,7 +181,10 @@ func (s *Session) Readdress(id string) (moved bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		return true, t.setID(self, id)
+		if err := t.setID(self, id); err != nil {
+			return false, err
+		}
+		return true, s.reintroduce(t)
 	})
 }
 
@@ -187,7 +195,10 @@ func (s *Session) Rename(name string) error {
 		return nil
 	}
 	return s.store.write(func(t *tx) error {
-		return t.Exec("UPDATE peers SET name = ?, name_fold = ? WHERE key = ?", name, fold(name), s.key)
+		if err := t.Exec("UPDATE peers SET name = ?, name_fold = ? WHERE key = ?", name, fold(name), s.key); err != nil {
+			return err
+		}
+		return s.reintroduce(t)
 	})
 }
 

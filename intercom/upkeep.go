@@ -34,6 +34,7 @@ func (s *Session) Upkeep(ctx context.Context) {
 		if s.role == Agent { // A shell command is too short-lived to start on these.
 			s.store.LogFault("indexing mail", s.store.index())
 			s.store.LogFault("pruning old mail", s.store.prune())
+			s.store.LogFault("pruning ended claims", s.store.Tree().Prune())
 		}
 	}
 }

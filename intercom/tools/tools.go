@@ -46,6 +46,7 @@ func Set(caller Caller) *mcptool.Set {
 	add(set, caller, reads("history", "Your sent and received mail, newest first, each queued, notified or read. Also the rest of a cut text."), call.history)
 	add(set, caller, reads("team", "Show your teams, or the named one."), call.team)
 	add(set, caller, adds("join", "Join, create or leave a team; with no name, list teams. Get the user's approval before creating one."), call.join)
+	add(set, caller, inOrder(adds("claim", claimDescription)), call.claim)
 	return set
 }
 
@@ -55,6 +56,7 @@ func add[In, Out any](set *mcptool.Set, caller Caller, spec mcptool.Spec, run fu
 		if err != nil {
 			return out, err
 		}
+		session.KeepClaims()
 		return run(call{session: session, limit: mcptool.Limit(ctx)}, ctx, in)
 	})
 }

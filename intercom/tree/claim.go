@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,9 @@ type Claim struct {
 	Holder  Identity
 	Since   time.Time
 }
+
+// In reports whether the claim lies in a folder, given by its real path.
+func (c Claim) In(dir string) bool { return fspath.Within(c.Pattern, folded(dir)) }
 
 // ClaimedError means that another session has claimed a path.
 type ClaimedError struct {
@@ -96,9 +100,19 @@ func (s State) CheckClaims(paths []string, own presence.Box) error {
 }
 
 // Claims returns all claims that hold, the oldest first.
-func (s State) Claims() (claims []Claim, err error) {
+func (s State) Claims() ([]Claim, error) { return s.claims(everyLine) }
+
+// Claims returns the session's own.
+func (s Session) Claims() ([]Claim, error) {
+	field := []byte("\t" + s.key() + "\t")
+	claims, err := s.state.claims(func(line []byte) bool { return bytes.Contains(line, field) })
+	id := s.record().Read().ID
+	return slices.DeleteFunc(claims, func(c Claim) bool { return c.Holder.ID != id }), err
+}
+
+func (s State) claims(wanted func(line []byte) bool) (claims []Claim, err error) {
 	h := s.holders()
-	rows, err := h.holdingRows()
+	rows, err := h.holdingRows(wanted)
 	for _, r := range rows {
 		claims = append(claims, h.claim(r))
 	}
@@ -184,8 +198,9 @@ func (s State) Break(dir string, paths []string, chosen func(holder Identity) bo
 }
 
 // BreakClaim ends one of the claims that Claims gave, if it still holds.
-func (s State) BreakClaim(claim Claim) ([]Claim, error) {
-	return s.remove(func(r row, holder Identity) bool { return holder.ID == claim.Holder.ID && r.String() == claim.Pattern })
+func (s State) BreakClaim(claim Claim) error {
+	_, err := s.remove(func(r row, holder Identity) bool { return holder.ID == claim.Holder.ID && r.String() == claim.Pattern })
+	return err
 }
 
 func (s State) remove(chosen func(row, Identity) bool) (removed []Claim, err error) {

@@ -100,7 +100,7 @@ func (w *world) claimed() (patterns []string) {
 	claims, err := w.Claims()
 	w.check(err)
 	for _, claim := range claims {
-		patterns = append(patterns, Relative(claim.Pattern, w.project))
+		patterns = append(patterns, RelativeTo(w.project)(claim.Pattern))
 	}
 	return patterns
 }

@@ -38,14 +38,15 @@ func folded(path string) string {
 	return path
 }
 
-// Relative shortens a real path or a claim's pattern that lies in dir. It leaves any other as it is.
-func Relative(path, dir string) string {
+// RelativeTo returns a function that shortens a real path or a claim's pattern if it lies in dir.
+func RelativeTo(dir string) func(path string) string {
 	dir = fspath.Resolve(dir)
-	relative, err := filepath.Rel(dir, path)
-	if err != nil || !fspath.Within(path, dir) {
-		return path
+	return func(path string) string {
+		if !filepath.IsAbs(dir) || !fspath.Within(folded(path), folded(dir)) {
+			return path
+		}
+		return filepath.Clean(strings.TrimPrefix(path[min(len(dir), len(path)):], "/"))
 	}
-	return relative
 }
 
 // linkedWorktree is the top of the innermost worktree made by `git worktree add` that holds path, or "".

@@ -134,15 +134,18 @@ type Doing struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// Doing gives the paths that lie in dir relative to it.
-func (s Session) Doing(dir string) Doing {
-	a := s.record().Read()
+// DoingOf looks at the session with this box. It gives the paths that lie in dir relative to it.
+func DoingOf(box presence.Box, dir string) Doing {
+	a := Session{box: box}.record().Read()
 	doing := Doing{Tool: fmt.Sprintf("%.*s", maxToolName, a.Tool), Files: a.Edited}
 	if a.LastRead != "" && !slices.Contains(a.Edited, a.LastRead) {
 		doing.Files = append(doing.Files, a.LastRead)
 	}
-	for i, path := range doing.Files {
-		doing.Files[i] = Relative(path, dir)
+	if len(doing.Files) > 0 {
+		relative := RelativeTo(dir)
+		for i, path := range doing.Files {
+			doing.Files[i] = relative(path)
+		}
 	}
 	return doing
 }

@@ -74,9 +74,11 @@ func (s State) readRows(wanted func(line []byte) bool) (rows []row, err error) {
 	return rows, lines.Err()
 }
 
-// holdingRows returns the rows of the claims that hold.
-func (h *holders) holdingRows() ([]row, error) {
-	rows, err := h.state.readRows(func([]byte) bool { return true })
+func everyLine([]byte) bool { return true }
+
+// holdingRows is readRows without the claims that have ended.
+func (h *holders) holdingRows(wanted func(line []byte) bool) ([]row, error) {
+	rows, err := h.state.readRows(wanted)
 	return slices.DeleteFunc(rows, func(r row) bool { return !h.holds(r) }), err
 }
 
@@ -91,7 +93,7 @@ func (s State) updateTable(change func(rows []row, h *holders) ([]row, error)) e
 	}
 	defer turn.Close()
 	h := s.holders()
-	rows, err := h.holdingRows()
+	rows, err := h.holdingRows(everyLine)
 	if err != nil {
 		return err
 	}

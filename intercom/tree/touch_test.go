@@ -123,9 +123,9 @@ func TestDoing(t *testing.T) {
 	}
 	a.read("5")
 	w.check(a.Before(Call{ID: "s", Tool: "shell"}))
-	w.expect("in a call", a.Doing(w.project), Doing{Tool: "shell", Files: []string{"2", "4", "src/3", "5"}})
+	w.expect("in a call", DoingOf(a.box, w.project), Doing{Tool: "shell", Files: []string{"2", "4", "src/3", "5"}})
 	w.check(a.EndTurn())
-	w.expect("the tool after the turn", a.Doing(w.project).Tool, "")
+	w.expect("the tool after the turn", DoingOf(a.box, w.project).Tool, "")
 }
 
 func TestPruneKeepsOnlyWhatCounts(t *testing.T) {
@@ -141,7 +141,7 @@ func TestPruneKeepsOnlyWhatCounts(t *testing.T) {
 	w.check(w.Prune())
 	w.expect("the old record is there", exists(string(w.touchesOf(w.file("old")))), false)
 	w.expect("the recent change", w.join("b").edit("new"), "change by a")
-	rows, err := w.readRows(func([]byte) bool { return true })
+	rows, err := w.readRows(everyLine)
 	w.check(err)
 	w.expect("rows", len(rows), 1)
 }
@@ -176,7 +176,7 @@ func TestARecorderGetsEachEditWithItsContents(t *testing.T) {
 	for _, edit := range edits {
 		before, _ := os.ReadFile(edit.Before.Copy)
 		after, _ := os.ReadFile(edit.After.Copy)
-		got = append(got, []any{edit.By.ID, Relative(edit.Path, w.project), edit.Before.Known, string(before), string(after)})
+		got = append(got, []any{edit.By.ID, RelativeTo(w.project)(edit.Path), edit.Before.Known, string(before), string(after)})
 	}
 	w.expect("edits", got, "[[a in/early false  early] [a in/f true start first] [a in/f true first second]]")
 }

@@ -5,6 +5,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/host"
 )
 
@@ -38,6 +39,7 @@ type Session struct {
 	Online       bool   `json:"online"`
 	Unread       int    `json:"unread,omitempty"`
 	presence.Reach
+	tree.Doing
 }
 
 // SessionOf shows a peer.
@@ -50,5 +52,5 @@ func SessionOf(p intercom.Peer) Session {
 	}
 	return Session{ID: p.ID, Name: p.Name, Host: host.Kind(p.Label()), Machine: p.Machine, Cwd: p.Cwd, Model: p.Model, PID: p.PID,
 		StartedAt: p.StartedAt, LastActivity: p.ActiveAt, Status: status, TrustedLocal: !p.Remote(), Origin: origin(p.Party),
-		Online: p.Online, Unread: p.Unread, Reach: p.Reach}
+		Online: p.Online, Unread: p.Unread, Reach: p.Reach, Doing: p.Doing}
 }

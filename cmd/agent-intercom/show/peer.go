@@ -25,13 +25,14 @@ func (s Screen) Peer(peer view.Session) []string {
 	if peer.Unread > 0 {
 		unread = Yellow
 	}
-	var doing string
+	var summary string
 	if peer.Online && peer.Status != cmp.Or(peer.Activity, presence.Idle) {
-		doing = inert.Line(peer.Status)
+		summary = peer.Status
 	}
 	if peer.Blocked != "" {
-		doing = "at " + inert.Line(string(peer.Blocked))
+		summary = "at " + string(peer.Blocked)
 	}
+	doing := describe(summary, peer.Doing)
 	row := []string{s.Paint(Cyan, inert.Line(peer.Name)), string(peer.Host), s.State(peer), s.wake(peer), s.Paint(unread, strconv.Itoa(peer.Unread))}
 	if s.Width == 0 {
 		return append(row, inert.Line(peer.Cwd), doing, inert.Line(peer.ID))

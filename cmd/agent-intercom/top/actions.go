@@ -41,8 +41,10 @@ func (m *model) act(key string, on subject) tea.Cmd {
 			m.prompt = a.cancelJob(*on.job)
 		case on.mail != nil && on.mail.Open:
 			m.prompt = a.cancelMail(on.mail.Message)
+		case on.claim != nil:
+			m.prompt = a.breakClaim(*on.claim)
 		default:
-			m.notice = failed(errors.New("select a job that has not ended, or an open task or ask"))
+			m.notice = failed(errors.New("select a job that has not ended, an open task or ask, or a claim"))
 		}
 		return nil
 	case "enter":
@@ -75,6 +77,8 @@ func (a actions) send(on subject) *prompt {
 	switch {
 	case on.peer != nil:
 		return to(on.peer.ID, on.peer.Name)
+	case on.claim != nil:
+		return to(on.claim.Holder.ID, on.claim.Holder.Name)
 	case on.mail != nil && on.mail.From.ID == a.self:
 		return to(on.mail.To.ID, on.mail.To.Name)
 	case on.mail != nil:

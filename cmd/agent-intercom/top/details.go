@@ -44,7 +44,7 @@ func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
 		return &page{subject: on, title: inert.Line(peer.Name), text: facts(screen, []fact{
 			{"Id", peer.ID}, {"Host", peer.Label()}, {"Model", peer.Model}, {"Folder", show.Folder(peer.Cwd)}, {"Doing", peer.Summary},
 			{"Active", show.Clock(peer.ActiveAt)}, {"Version", peer.Version}, {"Woken by", string(peer.Route)}, {"No wake", peer.Obstacle},
-			{"Blocked", string(peer.Blocked)},
+			{"Blocked", string(peer.Blocked)}, {"Tool", peer.Doing.Tool}, {"Files", strings.Join(peer.Doing.Files, ", ")},
 		})}, nil
 	}
 	return nil, nil

@@ -18,6 +18,7 @@ const (
 	jobsPane
 	openPane
 	mailPane
+	claimsPane
 	paneCount
 )
 
@@ -119,9 +120,9 @@ func (m *model) paneKey(key string) tea.Cmd {
 	focused := &m.panes[m.focus]
 	switch key {
 	case "tab":
-		m.focus = (m.focus + 1) % paneCount
+		m.moveFocus(1)
 	case "shift+tab":
-		m.focus = (m.focus + paneCount - 1) % paneCount
+		m.moveFocus(-1)
 	case "/":
 		m.prompt = &prompt{label: "Filter", line: line{before: m.filter}, filters: true}
 	case "esc":
@@ -145,7 +146,7 @@ func (m *model) subject(key string) subject {
 		if question, found := m.nextQuestion(); found {
 			return question
 		}
-	case key == "c" && selected.asks():
+	case key == "c" && (selected.asks() || selected.claim != nil):
 	case (key == "d" || key == "c") && selected.job == nil:
 		return m.panes[jobsPane].selected()
 	}

@@ -5,13 +5,15 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/tree"
 )
 
 // subject is what a row stands for. A job's open question is both a job and mail.
 type subject struct {
-	peer *intercom.Peer
-	job  *executor.Job
-	mail *intercom.Tracked
+	peer  *intercom.Peer
+	job   *executor.Job
+	mail  *intercom.Tracked
+	claim *tree.Claim
 }
 
 func (s subject) asks() bool {

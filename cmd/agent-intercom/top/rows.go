@@ -28,6 +28,10 @@ func (m *model) refill() {
 	fill(jobsPane, "Jobs", []string{"JOB", "STATE", "TIME", "TOKENS", "STEP", "TASK"}, m.jobRows())
 	fill(openPane, "Open asks and tasks", nil, m.mailRows(m.overview.Open))
 	fill(mailPane, "Conversation", nil, m.mailRows(m.overview.Recent))
+	fill(claimsPane, "Claims", show.ClaimColumns(), m.claimRows())
+	if m.hidden(m.focus) {
+		m.moveFocus(1)
+	}
 }
 
 // peerRows leaves local jobs to their own pane, and the viewer to the head line.

@@ -117,15 +117,18 @@ func (m *model) hints(hints ...string) (line string) {
 
 // heights deals the rows out in turn to the panes that need more, twice to the one in focus.
 func (m *model) heights() (heights [paneCount]int) {
-	free := m.bodyHeight() - paneCount
-	for _, p := range m.panes {
+	free := m.bodyHeight()
+	for i, p := range m.panes {
+		if !m.hidden(i) {
+			free--
+		}
 		if p.header != nil && len(p.rows) > 0 {
 			free--
 		}
 	}
 	for dealt := true; dealt; {
 		dealt = false
-		for _, i := range []int{m.focus, peersPane, mailPane, openPane, jobsPane} {
+		for _, i := range []int{m.focus, peersPane, mailPane, openPane, jobsPane, claimsPane} {
 			if free > 0 && heights[i] < m.need(i) {
 				heights[i]++
 				free, dealt = free-1, true
@@ -149,7 +152,9 @@ func (m *model) need(index int) int {
 
 func (m *model) paneBodies() (lines []string) {
 	for i, height := range m.heights() {
-		lines = append(lines, m.paneBody(&m.panes[i], height, i == m.focus)...)
+		if !m.hidden(i) {
+			lines = append(lines, m.paneBody(&m.panes[i], height, i == m.focus)...)
+		}
 	}
 	if len(m.overview.Peers) == 0 {
 		lines = append(append(lines, ""), m.wrapped(show.Dim, show.NobodyHere, 2)...)

@@ -1,0 +1,88 @@
+package tree
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/internal/host"
+)
+
+// workers detaches a Grok and a Claude Code that may edit files.
+func (w world) workers() (grok, claude *agent) {
+	w.t.Helper()
+	w.run("grok", "--name", "Gus", "--detach", "--always-approve")
+	w.run("claude", "--name", "Cleo", "--detach", "--permission-mode", "acceptEdits")
+	return w.wake("Gus"), w.wake("Cleo")
+}
+
+func TestAnEditOfAPeersChangeIsRefusedOnBothHosts(t *testing.T) {
+	w := newWorld(t)
+	grok, claude := w.workers()
+	claude.read("notes.txt")
+	grok.replace("notes.txt", "one", "ONE")
+	refusal := claude.replace("notes.txt", "seven", "SEVEN")
+	has(t, refusal, grok.ID, "Read it again")
+	lacks(t, refusal, "Gus")
+	claude.read("notes.txt")
+	claude.replace("notes.txt", "seven", "SEVEN")
+
+	// Grok gives a hook only the start of so large a call.
+	has(t, grok.write("notes.txt", strings.Repeat("a long file\n", 20_000)), claude.ID, "ask that peer")
+	w.holds("notes.txt", "ONE\ntwo\nthree\nfour\nfive\nsix\nSEVEN\n")
+
+	has(t, grok.replace("notes.txt", "no such text", "x"), "not found")
+	claude.replace("notes.txt", "two", "TWO")
+	has(t, w.Read("notes.txt"), "TWO")
+
+	grok.replies <- model.Shell("sleep 600 # s3cret")
+	w.Until("the tool to be listed", func() bool { return w.peer("Gus").Tool == "run_terminal_command" })
+	listing := w.run("list") + w.run("list", "--json")
+	has(t, listing, "run_terminal_command · notes.txt")
+	lacks(t, listing, "s3cret")
+}
+
+func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
+	w := newWorld(t)
+	grok, claude := w.workers()
+	claim := func(a *agent, arguments args) string { return a.do(model.Intercom("intercom_claim", arguments)) }
+	has(t, claim(grok, args{"paths": []string{"src/**/*.go", "docs"}, "note": "my refactor"}), `"yours":["src/**/*.go","docs"]`)
+	for range 2 {
+		refusal := claude.write("src/a.go", "claude")
+		has(t, refusal, grok.ID, "has claimed")
+		lacks(t, refusal, "my refactor", "Gus")
+	}
+	has(t, claim(claude, args{"paths": "src"}), "Gus", "my refactor")
+	has(t, claim(claude, nil), `"path":"docs","holder":"Gus"`)
+	grok.write("src/a.go", "grok")
+	w.holds("src/a.go", "grok")
+
+	// A subagent is its session.
+	claim(claude, args{"paths": []string{"api/"}})
+	w.Model.Script(model.Steps(grok.writeCall("src/b.go", "subagent"), grok.writeCall("api/a.go", "subagent")))
+	grok.do(model.Call("spawn_subagent", args{"prompt": "Write", "description": "Write", "subagent_type": "general-purpose", "background": false}))
+	w.holds("src/b.go", "subagent")
+	if w.Exists("api/a.go") {
+		t.Error("a subagent wrote a claimed file")
+	}
+
+	has(t, w.run("claims"), "src/**/*.go\tGus\t", "my refactor")
+	has(t, w.run("claims", "break", "docs/guide.md"), "docs\tGus")
+	has(t, w.fails(1, "claims", "break", "docs"), "no claim matches")
+	top := w.Terminal(host.Product, "top")
+	top.See("my refactor")
+	top.See("src/b.go")
+	top.Press("BTab", "c")
+	top.See("Break this claim of Gus?")
+	top.Press("y")
+	top.See("The claim has ended.")
+	claude.write("src/c.go", "claude")
+	w.holds("src/c.go", "claude")
+
+	has(t, grok.write("api/a.go", "grok"), claude.ID, "release it")
+	w.Check(syscall.Kill(claude.PID, syscall.SIGKILL))
+	w.Until("the claim to end with its session", func() bool { return w.run("claims") == "" })
+	grok.write("api/a.go", "grok")
+	w.holds("api/a.go", "grok")
+}
