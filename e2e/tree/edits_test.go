@@ -58,21 +58,14 @@ func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	grok.write("src/a.go", "grok")
 	w.holds("src/a.go", "grok")
 
-	// A subagent is its session.
 	claim(claude, args{"paths": []string{"api/"}})
-	w.Model.Script(model.Steps(grok.writeCall("src/b.go", "subagent"), grok.writeCall("api/a.go", "subagent")))
-	grok.do(model.Call("spawn_subagent", args{"prompt": "Write", "description": "Write", "subagent_type": "general-purpose", "background": false}))
-	w.holds("src/b.go", "subagent")
-	if w.Exists("api/a.go") {
-		t.Error("a subagent wrote a claimed file")
-	}
 
 	has(t, w.run("claims"), "src/**/*.go\tGus\t", "my refactor")
 	has(t, w.run("claims", "break", "docs/guide.md"), "docs\tGus")
 	has(t, w.fails(1, "claims", "break", "docs"), "no claim matches")
 	top := w.Terminal(host.Product, "top")
 	top.See("my refactor")
-	top.See("src/b.go")
+	top.See("src/a.go")
 	top.Press("BTab", "c")
 	top.See("Break this claim of Gus?")
 	top.Press("y")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"agent-intercom/intercom"
@@ -34,7 +35,7 @@ func (c call) claim(_ context.Context, args ClaimArgs) (any, error) {
 		return c.held(self, new(len(released)))
 	case len(args.Paths) > 0:
 		if err := c.session.Claim(self.Cwd, args.Paths, args.Note); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("nothing was claimed: %w", withRemedy(err))
 		}
 		return c.held(self, nil)
 	case args.Note != "" || args.Paths != nil:
@@ -49,4 +50,11 @@ func (c call) claim(_ context.Context, args ClaimArgs) (any, error) {
 func (c call) held(self intercom.Peer, released *int) (view.Held, error) {
 	own, err := c.session.OwnClaims()
 	return view.HeldOf(own, released, self.Cwd, c.limit), err
+}
+
+func withRemedy(err error) error {
+	if _, taken := errors.AsType[*tree.ClaimedError](err); taken {
+		return fmt.Errorf("%w; work on other files, or ask that peer to release it", err)
+	}
+	return err
 }
