@@ -18,7 +18,7 @@ const Keys = `  Tab, Shift-Tab     change the pane          Enter  open the sele
   ↑ ↓ j k            move                     a      answer the question
   PgUp PgDn Home End move further             s      send a message
   /                  filter every pane        d      show the job's diff
-  Esc                back, or end the filter  c      cancel the job, task or claim
+  Esc                back, or end the filter  c      cancel a job, task or claim
   q                  back, or quit            ?      show this help`
 
 const (

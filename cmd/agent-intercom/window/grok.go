@@ -179,8 +179,12 @@ func endLeader(socket string) {
 	if pid > 1 && lock.Held(lockFile) {
 		family{root: host.FindProcess(pid)}.end()
 	}
-	if !lock.Held(lockFile) {
-		_ = os.Remove(socket) // The leader may have removed both.
+	// A process counts as ended a moment before its last thread lets go of its files.
+	ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+	defer cancel()
+	if free, err := lock.Wait(ctx, lockFile, lock.Exclusive); err == nil {
+		defer free.Close()
+		_ = os.Remove(socket) // The leader may have removed it.
 		_ = os.Remove(lockFile)
 	}
 }
