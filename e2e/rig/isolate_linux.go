@@ -17,13 +17,8 @@ import (
 // startIsolated starts cmd in a new network namespace. The function that it returns ends every
 // process in there, all of which descend from cmd.
 func startIsolated(cmd *exec.Cmd) (endLeftovers func(), err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
-		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
-	}
+	cmd.SysProcAttr = newNetwork()
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	runtime.LockOSThread() // Pdeathsig follows the thread
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot make a network namespace, which needs root or unprivileged user namespaces: %w", err)
@@ -46,6 +41,18 @@ func startIsolated(cmd *exec.Cmd) (endLeftovers func(), err error) {
 			})
 		})
 	}, nil
+}
+
+// newNetwork gives a process a network namespace, and the capability to raise its loopback.
+func newNetwork() *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
+		attributes.Cloneflags |= syscall.CLONE_NEWUSER
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+		attributes.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
+	}
+	return attributes
 }
 
 // ordinaryUser gives root another number in a user namespace, and so no capabilities.

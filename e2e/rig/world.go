@@ -30,6 +30,7 @@ type World struct {
 
 	t          T
 	attributes *syscall.SysProcAttr // of what is started
+	enter      []string             // the command that starts another in the world's network, if that is not this process's
 }
 
 // Patience is a new world's. It is long, for busy machines.
@@ -195,7 +196,8 @@ func (w *World) Exists(path string) bool {
 // Command prepares a program from the world's PATH, to run in the Project with the world's environment.
 func (w *World) Command(name string, args ...string) *exec.Cmd {
 	w.t.Helper()
-	cmd := exec.Command(w.find(name), args...)
+	line := slices.Concat(w.enter, []string{w.find(name)}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = w.Project, slices.Clone(w.Env), w.attributes
 	cmd.WaitDelay = 5 * time.Second // a detached child may hold the output open
 	return cmd
