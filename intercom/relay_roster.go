@@ -134,9 +134,9 @@ func (r *Relay) memberAddress(p Peer) string {
 	return p.remoteKey() + "@" + r.machine
 }
 
-// SetRoster stores what a machine says of itself, and takes it to be reachable. A peer that it no longer names
+// SetRoster stores what a machine says of itself, and whether it can be reached now. A peer that it no longer names
 // is offline, and is found only by its id. One that is not well formed is left out.
-func (r *Relay) SetRoster(machine string, roster Roster) error {
+func (r *Relay) SetRoster(machine string, roster Roster, reachable bool) error {
 	if err := r.checkMachine(machine); err != nil {
 		return err
 	}
@@ -149,7 +149,9 @@ func (r *Relay) SetRoster(machine string, roster Roster) error {
 		if err != nil {
 			return err
 		}
-		err = t.Exec("DELETE FROM absent_machines WHERE name = ?1; UPDATE peers SET joined = 0, name_fold = '', given_fold = ''"+ofMachine+" AND name_fold != ''", machine)
+		err = t.Exec(`DELETE FROM absent_machines WHERE name = ?1;
+			INSERT INTO absent_machines SELECT ?1 WHERE NOT ?2;
+			UPDATE peers SET joined = 0, name_fold = '', given_fold = ''`+ofMachine+" AND name_fold != ''", machine, reachable)
 		if err != nil {
 			return err
 		}
@@ -175,12 +177,12 @@ func (r *Relay) SetRoster(machine string, roster Roster) error {
 	})
 }
 
-// SetOffline records that a machine, or for "" every machine, cannot be reached. Its peers have not gone:
-// mail to them waits, and so does an ask.
-func (r *Relay) SetOffline(machine string) error {
+// SetReachable records which machines can be reached. The peers of the others have not gone: mail to them waits,
+// and so does an ask.
+func (r *Relay) SetReachable(machines []string) error {
 	return r.store.write(func(t *tx) error {
-		return t.Exec(`INSERT OR IGNORE INTO absent_machines SELECT DISTINCT machine FROM peers
-			WHERE remote_id != '' AND machine != '' AND transport = ?1 AND ?2 IN ('', machine)`, r.transport, machine)
+		return t.Exec(`INSERT OR IGNORE INTO absent_machines SELECT DISTINCT machine FROM peers WHERE remote_id != '' AND machine != '' AND transport = ?1;
+			DELETE FROM absent_machines WHERE name IN (SELECT value FROM json_each(?2))`, r.transport, jsonText(machines))
 	})
 }
 

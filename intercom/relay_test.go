@@ -62,7 +62,7 @@ func exchange(machines ...machine) {
 				reports := must(to.Receive(from.machine, overWire(must(from.Outbox(to.machine, "", 100)))))
 				must(0, from.Record(to.machine, reports))
 				must(0, to.Record(from.machine, must(from.Unreported(100))[to.machine]))
-				must(0, to.SetRoster(from.machine, overWire(must(from.Local()))))
+				must(0, to.SetRoster(from.machine, overWire(must(from.Local())), true))
 			}
 		}
 	}
@@ -174,7 +174,7 @@ func TestStallsSuccessionAndCancelsCrossMachines(t *testing.T) {
 	a, b, lead, worker := linked(t)
 	must(lead.Send(Draft{To: "worker@b", Kind: Task, Text: "build"}))
 	exchange(a, b)
-	must(0, a.SetOffline("b"))
+	must(0, a.SetReachable(nil))
 	answer := must(lead.Ask(t.Context(), Draft{To: "worker@b", Text: "there?"}, time.Millisecond))
 	if answer.Ending != TimedOut || !answer.Question.Peer.MachineAbsent {
 		t.Errorf("an ask across a partition: %+v", answer)

@@ -46,6 +46,11 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	if err == nil && len(found) == 0 {
 		found, err = t.named(scope, address)
 	}
+	if err == nil && len(found) == 0 {
+		if local := t.store.withoutOwnMachine(address); local != address {
+			return t.resolve(scope, local)
+		}
+	}
 	if err == nil && len(found) == 0 && utf8.RuneCountInString(address) >= minPrefix {
 		// All the ids of one host or role start with its name, so that alone means nobody.
 		found, err = t.peers(`WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND +machine = ''

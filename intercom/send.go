@@ -143,7 +143,9 @@ func (t *tx) insert(m *Message) (err error) {
 		m.ID = newMessageID(m.seq)
 	}
 	m.SentAt = t.now
-	m.Quiet = m.Quiet || t.store.limitPassed(*m) > 0
+	if m.From.Machine == "" { // The sender's limit counts, as it does on one machine. Another machine has applied it already.
+		m.Quiet = m.Quiet || t.store.limitPassed(*m) > 0
+	}
 	t.durable = true
 	err = t.Exec(`INSERT INTO messages (seq, id, sent_at, sender, recipient, kind, status, team, reply_to, thread, via, hops, chain,
 		expects_reply, quiet, open, options, attachments, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,

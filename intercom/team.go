@@ -60,7 +60,7 @@ func (t *tx) teamNames() ([]string, error) {
 
 // team finds a team of this store's, or else of a broker's. A bare name means another machine's team only for one of its members.
 func (s *Session) team(t *tx, name string) (Team, error) {
-	team, err := t.team(name)
+	team, err := t.team(s.store.withoutOwnMachine(name))
 	if err == nil {
 		return team, nil
 	}

@@ -18,6 +18,7 @@ Those of a job are in run --help.`
 	root.InitDefaultCompletionCmd()
 	group("Mail:", "list", "send", "ask", "reply", "cancel", "inbox", "history", "team", "top")
 	group("Sessions:", "grok", "claude", "attach", "stop", "claims")
+	group("Machines:", "hub", "link", "unlink")
 	group("Grok:", "run", "jobs")
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// For a shell that it does not know, cobra would print the help for `source` to run.

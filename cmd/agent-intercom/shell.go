@@ -52,6 +52,7 @@ func addressedCommand(cmd *cobra.Command, s *shell, run shellFunc) *cobra.Comman
 		if err == nil {
 			defer s.Session.Store().CloseAtExit()
 			defer s.Session.Close()
+			s.catchUp(cmd.Context(), args)
 			err = run(cmd.Context(), s, args)
 		}
 		return s.failure(err)

@@ -6,10 +6,12 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/broker"
+	"agent-intercom/intercom/nats"
 )
 
 var all = []intercom.Transport{
 	broker.Transport{},
+	nats.Transport{},
 }
 
 // Open opens the state folder dir with every transport, so that its sessions can write to remote peers.

@@ -22,7 +22,7 @@ func Examine(ctx context.Context, live bool) Report {
 		checks = append(checks, check.Known(*wrong))
 	} else {
 		trip := roundTrip(ctx) // It is timed, so it runs before the others can slow it.
-		checks = append(checks, state, faults, check.Known(trip))
+		checks = append(checks, state, link, faults, check.Known(trip))
 	}
 	findings := check.Together(ctx, checks...)
 	if live {

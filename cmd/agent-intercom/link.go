@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agent-intercom/intercom/nats"
+	"agent-intercom/intercom/nats/register"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/program"
+)
+
+// linkFlags describe a team's cluster.
+type linkFlags struct {
+	nats.Link
+	prepare bool
+}
+
+func init() {
+	s, cluster := new(shell), new(linkFlags)
+	cmd := &cobra.Command{
+		Use:   "link [INVITE]",
+		Short: "Link this machine to a hub or a NATS cluster, or show its link",
+		Long: `Link this machine, so that its peers and those of other machines can write to each
+other as name@machine. INVITE comes from ` + "`hub invite`" + `, and - reads it from standard
+input. For a team's NATS cluster, give --server and --name instead.
+Without arguments, show how the link stands.`,
+		Example: `  agent-intercom link -
+  agent-intercom link --name laptop --server tls://nats.example.com:4222 --creds team.creds
+  agent-intercom link`,
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			forCluster := len(cluster.Servers) > 0 || cluster.prepare || cluster.Machine != ""
+			for _, path := range cluster.files() {
+				forCluster = forCluster || *path != ""
+			}
+			switch {
+			case len(args) == 1 && forCluster:
+				return usageError(cmd, "an invite holds all that is needed; the flags are for a cluster")
+			case len(args) == 1:
+				return s.linkToHub(cmd.Context(), args[0])
+			case !forCluster:
+				return s.showLink(cmd.Context())
+			case len(cluster.Servers) == 0 || cluster.Machine == "":
+				return usageError(cmd, "a link to a cluster needs both --server and --name")
+			}
+			return s.linkToCluster(cmd.Context(), cluster)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&s.json, "json", false, "print the link's state as JSON")
+	flags.StringVar(&cluster.Machine, "name", "", "this machine's `name` on a cluster")
+	flags.StringSliceVar(&cluster.Servers, "server", nil, "the cluster's `URLs`, with user:password@ or token@ if it uses those")
+	flags.StringVar(&cluster.Creds, "creds", "", "a NATS credentials `file`")
+	flags.StringVar(&cluster.NKey, "nkey", "", "a `file` with an NKey seed")
+	flags.StringVar(&cluster.TLSCA, "tlsca", "", "a `file` with the authority of the cluster's certificates")
+	flags.StringVar(&cluster.TLSCert, "tlscert", "", "a `file` with this machine's certificate")
+	flags.StringVar(&cluster.TLSKey, "tlskey", "", "a `file` with that certificate's key")
+	flags.BoolVar(&cluster.prepare, "prepare", false, "as a cluster's administrator, only make the machine's streams and print its permissions")
+	cmd.MarkFlagsRequiredTogether("tlscert", "tlskey")
+	root.AddCommand(cmd, unlinkCommand(), &cobra.Command{
+		Use:    string(nats.Serve) + " STATE_FOLDER",
+		Hidden: true,
+		Args:   takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := program.Become(cmd.Context(), nats.RelayProgram, string(nats.Serve), args[0])
+			nats.In(args[0]).RecordFailedStart(cmd.Context(), err)
+			return err
+		},
+	})
+}
+
+func (f *linkFlags) files() []*string {
+	return []*string{&f.Creds, &f.NKey, &f.TLSCA, &f.TLSCert, &f.TLSKey}
+}
+
+func linkFolder() (nats.Folder, error) {
+	dir, err := filepath.Abs(host.StateDir())
+	return nats.In(dir), err
+}
+
+func (s *shell) linkToHub(ctx context.Context, text string) error {
+	if text == "-" {
+		piped, err := io.ReadAll(io.LimitReader(os.Stdin, 4096))
+		if err != nil {
+			return err
+		}
+		text = string(piped)
+	}
+	invite, err := register.ParseInvite(text)
+	if err != nil {
+		return fmt.Errorf("%w; copy all that `%s hub invite NAME` prints", err, host.Product)
+	}
+	link := nats.Link{Machine: invite.Machine, Servers: []string{"tls://" + invite.Address}, Pin: invite.Pin}
+	return s.link(ctx, nats.LinkRequest{Link: link, Secret: invite.Secret})
+}
+
+func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
+	if err := register.CheckName(cluster.Machine); err != nil {
+		return err
+	}
+	for i, server := range cluster.Servers {
+		if !strings.Contains(server, "://") {
+			cluster.Servers[i] = "tls://" + server
+		}
+		if parsed, err := url.Parse(cluster.Servers[i]); err != nil || parsed.Host == "" { // The error would quote a password.
+			return errors.New("a --server is a URL such as tls://host:4222, with any special character of a password escaped")
+		}
+	}
+	for _, path := range cluster.files() {
+		if *path == "" {
+			continue
+		}
+		absolute, err := filepath.Abs(*path)
+		if err != nil {
+			return err
+		}
+		*path = absolute
+	}
+	request := nats.LinkRequest{Link: cluster.Link}
+	if !cluster.prepare {
+		return s.link(ctx, request)
+	}
+	var permissions json.RawMessage
+	if _, err := askRelay(ctx, nats.Prepare, request, &permissions); err != nil {
+		return err
+	}
+	_, err := fmt.Printf("%s\n", permissions)
+	return err
+}
+
+func askRelay(ctx context.Context, verb nats.Verb, request nats.LinkRequest, result any) (nats.Folder, error) {
+	folder, err := linkFolder()
+	if err != nil {
+		return folder, err
+	}
+	announceBuild(nats.RelayProgram)
+	return folder, folder.Ask(ctx, verb, request, result)
+}
+
+func (s *shell) link(ctx context.Context, request nats.LinkRequest) error {
+	if _, err := askRelay(ctx, nats.Connect, request, new(struct{})); err != nil {
+		return err
+	}
+	return s.showLink(ctx)
+}
+
+func unlinkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "unlink",
+		Short: "End this machine's link",
+		Long: `Stop the relay and delete this machine's key. Mail that still waits for another
+machine goes back to its senders. What has arrived stays.`,
+		Example: "  agent-intercom unlink",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !nats.In(host.StateDir()).Linked() {
+				_, err := fmt.Println("This machine is not linked.")
+				return err
+			}
+			var departure nats.Departure
+			if _, err := askRelay(cmd.Context(), nats.Leave, nats.LinkRequest{}, &departure); err != nil {
+				return err
+			}
+			text := "This machine is unlinked."
+			if !departure.Announced {
+				text += " The other machines could not be told, so their mail for it waits until it is revoked or linked again."
+			}
+			_, err := fmt.Println(text)
+			return err
+		},
+	}
+}

@@ -1,0 +1,286 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	natsgo "github.com/nats-io/nats.go"
+
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/nats"
+	"agent-intercom/intercom/nats/register"
+	"agent-intercom/intercom/nats/wire"
+)
+
+// exchange is a relay's work on one connection. All that it holds is rebuilt from the store and the server on the next.
+type exchange struct {
+	*connection
+	relay   *relay
+	store   *intercom.Store
+	mail    *intercom.Relay
+	local   *localWatch
+	running sync.WaitGroup
+	// presenceChanged is raised when a machine may have come or gone.
+	presenceChanged signal
+	// announced is the roster that the server has.
+	announced []byte
+
+	mu       sync.Mutex
+	senders  map[string]*sender
+	present  []string
+	unlinked map[string]bool
+	// behind counts the streams in which something that was waiting at the start has yet to be fetched.
+	behind int
+}
+
+// exchange connects, and returns the reason why the connection has ended.
+func (r *relay) exchange(ctx context.Context) error {
+	c, err := connect(ctx, r.folder, r.link)
+	if err != nil {
+		return err
+	}
+	x := &exchange{connection: c, relay: r, store: r.store, mail: r.mail, local: r.local,
+		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, behind: 2}
+	if err := x.start(); err != nil {
+		c.end(err)
+	}
+	<-c.ctx.Done()
+	c.close()
+	x.running.Wait()
+	return context.Cause(c.ctx)
+}
+
+// do runs work beside the rest. An error ends the connection.
+func (x *exchange) do(work func() error) {
+	x.running.Go(func() {
+		if err := work(); err != nil {
+			x.end(err)
+		}
+	})
+}
+
+func (x *exchange) start() error {
+	// The roster goes first, or the others would show an earlier one as online.
+	roster, err := x.mail.Local()
+	if err != nil {
+		return err
+	}
+	if err := x.announce(roster); err != nil {
+		return err
+	}
+	for _, subject := range []string{wire.Arrivals, wire.Departures} {
+		if _, err := x.conn.Subscribe(subject, func(*natsgo.Msg) { x.presenceChanged.raise() }); err != nil {
+			return err
+		}
+	}
+	rosters, err := x.consume(wire.Rosters)
+	if err != nil {
+		return err
+	}
+	mail, err := x.consume(wire.Mailbox(x.link.Machine))
+	if err != nil {
+		return err
+	}
+	if _, err := x.conn.Subscribe(wire.MailboxClosed(x.link.Machine), func(*natsgo.Msg) { x.end(x.dropped()) }); err != nil {
+		return err
+	}
+	if err := x.refreshPresence(); err != nil {
+		return err
+	}
+	x.do(func() error { return x.fetch(rosters, x.takeRoster, x.presenceChanged) })
+	x.do(func() error { return x.fetch(mail, x.takeBatch, nil) })
+	x.do(func() error { return x.each(x.local.changed, x.sendMail) })
+	x.do(func() error { return x.each(x.local.surveyed, x.sendSurvey) })
+	return nil
+}
+
+// each does work now, and again whenever a signal is raised.
+func (x *exchange) each(raised signal, work func() error) error {
+	for {
+		if err := work(); err != nil {
+			return err
+		}
+		select {
+		case <-raised:
+		case <-x.ctx.Done():
+			return nil
+		}
+	}
+}
+
+// fetch passes what a stream delivers to take. The goroutine that fetches rosters also follows who is online,
+// so that those two never undo each other in the store.
+func (x *exchange) fetch(from delivery, take func(machine string, data []byte) error, presenceChanged signal) error {
+	if from.waiting == 0 {
+		x.caughtUp()
+	}
+	for {
+		select {
+		case <-x.ctx.Done():
+			return nil
+		case <-presenceChanged:
+			if err := x.refreshPresence(); err != nil {
+				return err
+			}
+		case message := <-from.messages:
+			// What cannot be taken is dropped, so that it does not hold up other machines. Its sender still has the mail.
+			if machine := wire.LastToken(message.Subject); machine != x.link.Machine && register.CheckName(machine) == nil {
+				x.store.LogFault("taking what machine "+machine+" sent", take(machine, message.Data))
+			}
+			if err := message.Ack(); err != nil {
+				return x.explain(err)
+			}
+			if from.wasLastWaiting(message) {
+				x.caughtUp()
+			}
+		}
+	}
+}
+
+func (x *exchange) caughtUp() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.behind--
+	if x.behind == 0 {
+		x.relay.setState(func(state *nats.RelayState) { *state = nats.RelayState{Connected: true} })
+	}
+}
+
+func (x *exchange) takeBatch(machine string, data []byte) error {
+	b, err := decodeBatch(data)
+	if err != nil {
+		return err
+	}
+	if !x.isPresent(machine) { // An advisory may have been lost.
+		x.presenceChanged.raise()
+	}
+	answer, err := apply(x.mail, machine, b)
+	if err != nil {
+		return err
+	}
+	x.sender(machine).take(answer, b.Missing)
+	return nil
+}
+
+// apply stores what a batch says, and returns what its sender must be told.
+func apply(mail *intercom.Relay, machine string, b batch) (answer batch, err error) {
+	// Reports go first: an answer must not wake its reader while the question still shows as on its way.
+	reports := b.Reports
+	for _, id := range b.Read {
+		reports = append(reports, intercom.Report{ID: id, Progress: intercom.Read})
+	}
+	if len(reports) > 0 {
+		if err := mail.Record(machine, reports); err != nil {
+			return answer, err
+		}
+	}
+	if len(b.Mail) > 0 {
+		if answer.Reports, err = mail.Receive(machine, b.Mail); err != nil {
+			return answer, err
+		}
+	}
+	answer.Missing, answer.Heard = len(answer.Reports) < len(b.Mail), b.Read
+	if len(b.Heard) > 0 {
+		err = mail.Reported(machine, b.Heard)
+	}
+	return answer, err
+}
+
+func (x *exchange) takeRoster(machine string, data []byte) error {
+	x.mu.Lock()
+	x.unlinked[machine] = len(data) == 0
+	x.mu.Unlock()
+	if len(data) == 0 {
+		return x.mail.Forget(machine)
+	}
+	roster, err := decodeRoster(data)
+	if err != nil {
+		return err
+	}
+	return x.mail.SetRoster(machine, roster, x.isPresent(machine))
+}
+
+// refreshPresence asks the server who is online. An advisory only says when to ask.
+func (x *exchange) refreshPresence() error {
+	online, err := x.online()
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(online, x.link.Machine) {
+		return x.dropped()
+	}
+	x.mu.Lock()
+	before := x.present
+	x.present = online
+	for machine, s := range x.senders {
+		if slices.Contains(online, machine) && !slices.Contains(before, machine) {
+			s.arrived.raise()
+		}
+	}
+	x.mu.Unlock()
+	if slices.Equal(before, online) {
+		return nil
+	}
+	return x.mail.SetReachable(online)
+}
+
+func (x *exchange) dropped() error {
+	return fmt.Errorf("%s has dropped this machine's consumer", x.link.Address())
+}
+
+func (x *exchange) isPresent(machine string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Contains(x.present, machine)
+}
+
+// sendMail wakes the sender for each machine that has mail waiting.
+func (x *exchange) sendMail() error {
+	waiting, err := x.mail.Waiting()
+	for _, machine := range waiting {
+		x.mu.Lock()
+		unlinked := x.unlinked[machine]
+		x.mu.Unlock()
+		if !unlinked {
+			x.sender(machine).news.raise()
+		} else if err := x.mail.Forget(machine); err != nil { // It is a reply to mail that came before the machine left.
+			return err
+		}
+	}
+	return err
+}
+
+func (x *exchange) sendSurvey() error {
+	latest := x.local.latest.Load()
+	if latest == nil {
+		return nil
+	}
+	for machine := range latest.read {
+		x.sender(machine).news.raise()
+	}
+	return x.announce(latest.roster)
+}
+
+// announce publishes the roster if it has changed.
+func (x *exchange) announce(roster intercom.Roster) error {
+	data := encodeRoster(roster)
+	if bytes.Equal(data, x.announced) {
+		return nil
+	}
+	x.announced = data
+	return x.publishMakingStreams(wire.RosterSubject(x.link.Machine), data)
+}
+
+// sender returns the sender for a machine, which it starts on first use.
+func (x *exchange) sender(machine string) *sender {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.senders[machine] == nil {
+		x.senders[machine] = newSender(x, machine)
+		x.do(x.senders[machine].run)
+	}
+	return x.senders[machine]
+}
