@@ -1,0 +1,161 @@
+package machines_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/fleet"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom"
+	"agent-intercom/intercom/view"
+	"agent-intercom/internal/check"
+	"agent-intercom/internal/host"
+	"agent-intercom/internal/program"
+)
+
+func TestAnUnlinkedMachinePaysNothing(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	m := &fleet.Machine{World: w}
+	join(m, "alice").send("alice", "a note to myself")
+	has(t, w.Run(host.Product, "link"), "not linked")
+	has(t, w.Run(host.Product, "unlink"), "not linked")
+	if len(m.Relays()) > 0 || w.Exists(fleet.StateDir(w)+"/link") {
+		t.Error("a relay or its folder exists")
+	}
+
+	// The first build downloads the modules of just the packages that it compiles.
+	list := []string{"-C", rig.Repo(), "list", "-deps"}
+	for _, name := range program.Everyday {
+		list = append(list, "./cmd/"+name)
+	}
+	packages := w.WithGoCaches().Run("go", list...)
+	has(t, packages, "agent-intercom/intercom/nats\n")
+	if strings.Contains(packages, "nats-io") {
+		t.Error("an everyday program links NATS")
+	}
+}
+
+func TestMistakesInLinkingAreExplained(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	has(t, fails(t, w, "hub", "invite", "laptop"), "hub --listen")
+	has(t, fails(t, w, "hub"), "--listen")
+	has(t, fails(t, w, "hub", "--listen", "4222"), "HOST:PORT")
+
+	hub := fleet.StartHub(t)
+	has(t, fails(t, hub.World, "hub", "--listen", "127.0.0.1:0"), "running", "already")
+	has(t, fails(t, w, "hub", "--listen", hub.Address), "address already in use")
+	has(t, fails(t, hub.World, "hub", "invite", "My Laptop"), "small letter")
+	has(t, fails(t, hub.World, "hub", "revoke", "nobody"), "hub list")
+
+	expired := strings.TrimSpace(hub.Run(host.Product, "hub", "invite", "late", "--expires", "1ns"))
+	has(t, fails(t, w, "link", expired), "used, revoked or expired")
+	equal(t, "the hub's list", hub.Run(host.Product, "hub", "list"), "late\texpired\n")
+	invite := hub.Run(host.Product, "hub", "invite", "laptop")
+	equal(t, "lines in an invite", strings.Count(invite, "\n"), 1)
+	has(t, fails(t, w, "link", invite[:len(invite)-9]), "not a whole invite")
+
+	said := w.Run(host.Product, "link", strings.TrimSpace(invite))
+	has(t, said, "laptop", "round trip")
+	has(t, fails(t, rig.New(t), "link", invite), "used, revoked or expired")
+	has(t, fails(t, hub.World, "hub", "invite", "laptop"), "hub revoke laptop")
+	has(t, fails(t, w, "link", hub.Run(host.Product, "hub", "invite", "other")), "linked as laptop")
+	hub.Run(host.Product, "link", hub.Run(host.Product, "hub", "invite", "server")) // The hub's own machine takes part.
+	hub.Until("both to be online", func() bool {
+		w.Run(host.Product, "link")
+		hub.Run(host.Product, "link")
+		return hub.Run(host.Product, "hub", "list") == "laptop\tonline\nother\tinvited\nserver\tonline\n"
+	})
+
+	keys, err := filepath.Glob(fleet.StateDir(w) + "/link/*.key")
+	if err != nil || len(keys) != 1 {
+		t.Fatalf("keys: %v, %v", keys, err)
+	}
+	said += w.Run(host.Product, "link", "--json") + w.Try("", host.Product, "doctor").Stdout + hub.Log() + w.Read(fleet.StateDir(w)+"/link/link.json")
+	if strings.Contains(said, w.Read(keys[0])) {
+		t.Error("the machine's key was printed")
+	}
+}
+
+func linkFinding(t *testing.T, w *rig.World) check.Finding {
+	t.Helper()
+	var report struct{ Checks []check.Finding }
+	w.Check(decode(w.Try("", host.Product, "doctor", "--json").Stdout, &report))
+	for _, finding := range report.Checks {
+		if finding.Check == "link" {
+			return finding
+		}
+	}
+	t.Fatalf("doctor does not check the link: %+v", report)
+	return check.Finding{}
+}
+
+func TestRevokingCutsAMachineOff(t *testing.T) {
+	hub, desk, laptop := pair(t)
+	lead, worker := join(desk, "lead"), join(laptop, "worker")
+	lead.sees("worker@laptop", true)
+	worker.sees("lead@desk", true)
+	if found := linkFinding(t, laptop.World); found.Verdict != check.OK || !strings.Contains(found.Detail, " ms") {
+		t.Errorf("%+v", found)
+	}
+
+	hub.Run(host.Product, "hub", "revoke", "laptop")
+	worker.sees("lead@desk", false)
+	lead.sees("worker@laptop", false)
+	has(t, worker.send("lead@desk", "let me in").Note, "waiting")
+	if found := linkFinding(t, laptop.World); found.Verdict != check.Fail || !strings.Contains(found.Detail, "revoked") {
+		t.Errorf("%+v", found)
+	}
+	id := lead.send("worker@laptop", "anybody there?").MessageID
+	has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer linked")
+	if notice := lead.awaitMail(1); len(notice) != 1 || notice[0].Status != intercom.Refused {
+		t.Errorf("%+v", notice)
+	}
+
+	// A new invite under the same name keeps what waited on the machine.
+	hub.Link("laptop", laptop.World, laptop.Cable)
+	equal(t, "mail", texts(lead.awaitMail(1)), []string{"let me in"})
+}
+
+func TestUnlinkingEndsWhatWasOpen(t *testing.T) {
+	lead, worker, _, laptop := acquainted(t)
+	call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "a long job"})
+	worker.awaitMail(1)
+	equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
+	for _, p := range []peer{lead, worker} {
+		equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
+	}
+	has(t, worker.Try("intercom_send", args{"to": "lead@desk", "message": "hello?"}).Text, "not linked")
+	laptop.Until("the relay to end", func() bool { return len(laptop.Relays()) == 0 })
+	if keys, _ := filepath.Glob(fleet.StateDir(laptop.World) + "/link/*.key"); len(keys) > 0 {
+		t.Errorf("%v is left", keys)
+	}
+}
+
+func TestARefusalAtTheFarEndComesBack(t *testing.T) {
+	lead, worker, _, laptop := acquainted(t)
+	// The laptop begins a new store while the desk cannot hear of it.
+	worker.Close()
+	laptop.Cable.Cut()
+	laptop.KillRelay()
+	laptop.Until("the relay to end", func() bool { return len(laptop.Relays()) == 0 })
+	stores, _ := filepath.Glob(fleet.StateDir(laptop.World) + "/intercom.db*")
+	for _, file := range stores {
+		laptop.Check(os.Remove(file))
+	}
+	id := lead.send("worker@laptop", "still there?").MessageID
+	lead.awaitState(id, intercom.Sent)
+	laptop.Cable.Mend()
+	newcomer := join(laptop, "newcomer")
+
+	if notice := lead.awaitMail(1)[0]; notice.Status != intercom.Refused || notice.ReplyTo != id {
+		t.Errorf("%+v", notice)
+	}
+	has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer has that peer")
+	lead.sees("newcomer@laptop", true)
+	lead.send("newcomer@laptop", "welcome")
+	equal(t, "the mail after a refusal", texts(newcomer.awaitMail(1)), []string{"welcome"})
+}
