@@ -95,7 +95,7 @@ func (t *tx) close(m Message) error {
 }
 
 // StepIn answers an open ask that was put to another peer, under the session's own name.
-// The ask is closed, and stays unread if it was.
+// The ask is closed. It stays unread if it was, and otherwise that peer is told.
 func (s *Session) StepIn(id, text string) (Receipt, error) {
 	draft := Draft{Text: text}
 	if err := draft.check(); err != nil {
@@ -110,6 +110,12 @@ func (s *Session) StepIn(id, text string) (Receipt, error) {
 			return Receipt{}, refuse("%s is not an open question; it may just have been answered", ask.ID)
 		case !ask.OthersMayAnswer():
 			return Receipt{}, refuse("only %q can answer that", ask.To.Name)
+		}
+		if ask.Shown && ask.To.key != s.key {
+			notice := Message{Kind: Notice, Status: Cancelled, Text: "I have answered this in your place.", Quiet: true}
+			if _, err := s.postTo(t, notice.inReplyTo(ask), ask.To); err != nil {
+				return Receipt{}, err
+			}
 		}
 		return s.answer(t, ask, draft.message())
 	})
@@ -160,6 +166,9 @@ func (s Selector) agrees(m Message, named Peer, relation string, actual Party) e
 // pickOpen chooses for a reply without an id. One with a status is for a task. One without is for an ask or, if
 // no ask is open, a note on a task. Mail that the session has not been shown is never chosen, as it cannot be meant.
 func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (Message, error) {
+	if err := s.checkNoUnseenCancel(t); err != nil {
+		return Message{}, err
+	}
 	open, err := t.messagesWith(noBody, "WHERE "+owed+" AND ?2 IN (0, sender) ORDER BY seq", s.key, from.key)
 	if err != nil {
 		return Message{}, err
@@ -194,6 +203,17 @@ func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (
 		return task, err
 	}
 	return task, s.checkNoteIsForTask(t, task)
+}
+
+// checkNoUnseenCancel refuses while the session may believe that something is open which is not. A reply that is
+// meant for that would go to whatever else is open.
+func (s *Session) checkNoUnseenCancel(t *tx) error {
+	id, err := value[string](t, `SELECT ifnull(max(reply_to), '') FROM messages INDEXED BY messages_unread
+		WHERE recipient = ? AND read_at = 0 AND NOT shown AND kind = 'notice' AND status = 'cancelled'`, s.key)
+	if err != nil || id == "" {
+		return err
+	}
+	return ReadFirst.refuse("%s is no longer open, and you have not read why", id)
 }
 
 // seen reports whether the recipient's model has been given the message. A job's question is quiet if

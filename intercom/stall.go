@@ -62,7 +62,8 @@ func (s *Session) TurnEnded(turn TurnEnd) error {
 }
 
 func withDetail(text, label, detail string) string {
-	if detail = strings.TrimSpace(detail); detail == "" {
+	detail = strings.TrimSpace(detail)
+	if detail == "" {
 		return text
 	}
 	return fmt.Sprintf("%s %s: %s", text, label, excerpt.Of(detail, maxDetail))

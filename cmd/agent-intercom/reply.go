@@ -33,6 +33,8 @@ ends the only such task. A TEXT of - is read from standard input.`,
 			return err
 		case noID && len(args) > 1:
 			return fmt.Errorf("%s. Without an ID, put the text in quotes", intercom.Explain(err, show.Remedy))
+		case noID && status == intercom.Cancelled && selector.Party == "": // The one word may be a mistyped ID.
+			return usageError(s.cmd, "to cancel, give the ID of a message that exists, or the receiver with --to")
 		case !noID && len(args) == 1 && status != intercom.Cancelled:
 			return usageError(s.cmd, "that is a message's ID; give the TEXT after it")
 		case !noID:

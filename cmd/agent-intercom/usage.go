@@ -65,7 +65,8 @@ func takes(least, most int) cobra.PositionalArgs {
 func choiceFlag[T ~string](cmd *cobra.Command, into *T, name, usage string, words ...string) {
 	choices := strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 	cmd.Flags().Func(name, usage+": "+choices, func(word string) error {
-		if *into = T(word); !slices.Contains(words, word) {
+		*into = T(word)
+		if !slices.Contains(words, word) {
 			return errors.New("it must be " + choices)
 		}
 		return nil

@@ -48,7 +48,7 @@ func TestABlockedPeerIsShownRingsTheBellAndEndsAnAsk(t *testing.T) {
 	top := p.top()
 	top.See("1 online")
 	top.Tmux("pipe-pane", "cat >"+host.ShellWord(p.Path("drawn")))
-	root := presence.Root(bob.status().StateDir)
+	root := bob.status().StateDir
 	seats, err := filepath.Glob(filepath.Join(string(root), "seats", "*"))
 	p.Check(err)
 	p.Check(presence.Seat(seats[0]).Turn().Update(func(turn *presence.Turn) { turn.Busy, turn.Blocked = true, host.PermissionDialog }))

@@ -52,9 +52,9 @@ func openWith(tb testing.TB, dir string, connect func(*intercom.Session) interco
 	return store
 }
 
-func join(tb testing.TB, store *intercom.Store, id string, kind host.Kind) *intercom.Session {
+func join(tb testing.TB, store *intercom.Store, id string) *intercom.Session {
 	tb.Helper()
-	session := must(store.Join(intercom.Identity{ID: id, Host: kind}))
+	session := must(store.Join(intercom.Identity{ID: id, Host: host.Other}))
 	tb.Cleanup(session.Close)
 	return session
 }
@@ -68,7 +68,7 @@ func network(t *testing.T, patience time.Duration, options brokertest.Options) (
 	broker := brokertest.Start(t, filepath.Join(dir, "broker.sock"), options)
 	theirs := broker.Join("pi-1", "Pi", "")
 	store := openWith(t, t.TempDir(), func(session *intercom.Session) intercom.Link { return start(session, broker.Socket, patience) })
-	ours := join(t, store, "ours", host.Other)
+	ours := join(t, store, "ours")
 	brokertest.Until(t, "we are connected", func() bool { return ours.LinkStates()[Name] == "connected" })
 	return broker, theirs, ours
 }
@@ -176,7 +176,7 @@ func TestAFrameCostsMemoryInProportionToItsSize(t *testing.T) {
 }
 
 func TestTheRosterIsBounded(t *testing.T) {
-	c, _ := recordedConnection(t, join(t, openStore(t), "ours", host.Other))
+	c, _ := recordedConnection(t, join(t, openStore(t), "ours"))
 	must(c.handle(event{Type: "sessions"}))
 	long := strings.Repeat("x", 10_000)
 	for i := range 2 * maxSessions {
@@ -215,8 +215,8 @@ func FuzzBrokerFrames(f *testing.F) {
 	f.Add(`null` + "\n" + `{"type":"sessions","sessions":7}` + "\n" + `{"type":`)
 	f.Fuzz(func(t *testing.T, input string) {
 		store := openStore(t)
-		ours, other := join(t, store, "ours", host.Other), join(t, store, "other", host.Other)
-		join(t, store, "away", host.Other).Close()
+		ours, other := join(t, store, "ours"), join(t, store, "other")
+		join(t, store, "away").Close()
 		c, conn := recordedConnection(t, ours)
 		if err := c.gateway.Update([]intercom.BrokerPeer{{ID: "pi-1"}}, nil); err != nil {
 			t.Fatal(err)

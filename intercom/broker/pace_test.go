@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/internal/host"
 )
 
 func TestRate(t *testing.T) {
@@ -59,7 +58,7 @@ func TestPacingOnAMachineOfInfiniteSpeed(t *testing.T) {
 				var recipient meter
 				for i := range burst.sessions {
 					var sender meter
-					ours := join(t, store, strconv.Itoa(i), host.Other)
+					ours := join(t, store, strconv.Itoa(i))
 					c, conn := recordedConnection(t, ours)
 					must(c.handle(event{Type: "sessions", Sessions: []session{{ID: "pi-1"}}}))
 					for range burst.each {
@@ -82,7 +81,7 @@ func TestPacingOnAMachineOfInfiniteSpeed(t *testing.T) {
 	t.Run("acknowledgements", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var ours meter
-			c, conn := recordedConnection(t, join(t, openStore(t), "ours", host.Other))
+			c, conn := recordedConnection(t, join(t, openStore(t), "ours"))
 			for i := range 300 {
 				must(c.handle(event{Type: "message", DeliveryID: "d", From: session{ID: "pi-1"}, Message: message{ID: strconv.Itoa(i), Content: content{Text: "hello"}}}))
 				ours.charge(t, "the session", conn.written.Len())

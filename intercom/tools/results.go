@@ -3,6 +3,8 @@ package tools
 import "agent-intercom/intercom/view"
 
 // The results of the tools, and their parts. The shell prints the same ones.
+//
+//nolint:revive // Each is documented in package view.
 type (
 	Asked      = view.Asked
 	Attachment = view.Attachment

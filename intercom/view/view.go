@@ -43,7 +43,8 @@ func fitList[Item, Result any](limit int, all []Item, offset int, build func(ite
 	start := min(max(offset, 0), len(all))
 	rest := all[start:]
 	return excerpt.Fit(limit, min(len(rest), limit/smallestItem), func(n int) Result {
-		if n = max(n, 1); n >= len(rest) {
+		n = max(n, 1)
+		if n >= len(rest) {
 			return build(rest, 0)
 		}
 		return build(rest[:n], start+n)

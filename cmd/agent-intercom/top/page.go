@@ -90,12 +90,14 @@ func (m *model) renewPage() {
 	if job == nil {
 		return
 	}
-	if m.page.job = job; !m.page.log {
+	m.page.job = job
+	if !m.page.log {
 		return
 	}
 	if fresh := m.jobPage(*job, m.pageScreen()); fresh.text != m.page.text {
 		from, to := m.inSight()
-		if fresh.top = from; to == len(m.page.wrapped) {
+		fresh.top = from
+		if to == len(m.page.wrapped) {
 			fresh.top = max(0, len(fresh.lines(m.width))-m.bodyHeight())
 		}
 		m.page = fresh

@@ -1,0 +1,35 @@
+package intercom
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestAReplyForWhatWasJustClosedGoesToNothingElse(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind   Kind
+		status Status
+		end    func(person *Session, id string) (Receipt, error)
+	}{
+		"a cancelled task": {Task, Completed, func(person *Session, id string) (Receipt, error) {
+			return person.Reply(Selector{ID: id}, "", Cancelled)
+		}},
+		"an ask that a person answered": {NeedsAdvisor, "", func(person *Session, id string) (Receipt, error) { return person.StepIn(id, "so") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store, s := sessions(t, "lead", "other", "worker")
+			first := must(s[0].Send(Draft{To: "worker", Kind: c.kind, Text: "first"}))[0]
+			must(s[1].Send(Draft{To: "worker", Kind: c.kind, Text: "second"}))
+			s[2].readAll(t)
+			must(c.end(must(store.JoinShell("person", "", "/")), first.ID))
+			_, err := s[2].Reply(Selector{}, "for the first", c.status)
+			if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Remedy != ReadFirst {
+				t.Fatalf("got %v", err)
+			}
+			s[2].readAll(t)
+			if to := must(s[2].Reply(Selector{}, "for the second", c.status)).To.ID; to != "other" {
+				t.Errorf("it went to %s", to)
+			}
+		})
+	}
+}
