@@ -22,9 +22,6 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) 
 			outcome = cmp.Or(objection, outcome)
 		}
 	}
-	if job.Worktree != "" && t.Verify != nil && t.Verify.Ran && !t.Verify.Passed() {
-		t.Warn("Verify ran in a private copy, which has no secret files and no ignored ones but node_modules.")
-	}
 	t.Author, job.Cause = evidence.Outside, worker.CauseOf(outcome)
 	job.Step, job.PID = "", 0
 	switch {

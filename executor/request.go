@@ -14,6 +14,8 @@ import (
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
+	"agent-intercom/internal/fspath"
 )
 
 // Mode is the kind of call that started a job.
@@ -54,10 +56,10 @@ type Request struct {
 	// AllowHosts are the hosts that commands may reach while the network is closed.
 	AllowHosts []string `json:"allowHosts"`
 
-	MCPServers []sandbox.MCPServer `json:"mcpServers"`
-	Allow      []string            `json:"allow"`
-	Deny       []string            `json:"deny"`
-	MCPOnly    bool                `json:"mcpOnly,omitempty"`
+	MCPServers []worker.MCPServer `json:"mcpServers"`
+	Allow      []string           `json:"allow"`
+	Deny       []string           `json:"deny"`
+	MCPOnly    bool               `json:"mcpOnly,omitempty"`
 
 	// Brief leaves Run out of the result, as run_task does.
 	Brief bool `json:"brief,omitempty"`
@@ -106,6 +108,9 @@ func (r *Request) check() error {
 		}
 		r.SessionID = id.String()
 	}
+	if err := sandbox.CheckHosts(r.AllowHosts); err != nil {
+		return err
+	}
 	if err := evidence.CheckProtect(r.Protect); err != nil {
 		return err
 	}
@@ -122,7 +127,7 @@ func folder(cwd string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cwd %.200q is not a folder that exists; give the project's full path (%w)", cwd, err)
 	}
-	return resolved, nil
+	return fspath.Spelling(resolved), nil
 }
 
 // over fills what the request leaves open from the one that it continues.

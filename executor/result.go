@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // Result is what a job has to show. It has the fields of every kind of result of mcp-grok-executor.
@@ -127,7 +127,7 @@ func (s *Store) wholeResult(job Job, t Task) Result {
 	}
 	r.Run = &Run{
 		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Usage: job.Usage, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
-		Command: []string{sandbox.Program(), "agent", "stdio"}, AuthOK: job.Cause != worker.NotLoggedIn && job.Cause != worker.NoSubscription,
+		Command: []string{grokhost.Executable(), "agent", "stdio"}, AuthOK: job.Cause != worker.NotLoggedIn && job.Cause != worker.NoSubscription,
 	}
 	return r
 }

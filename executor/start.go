@@ -74,7 +74,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 			return Job{}, fmt.Errorf("%s holds work of a job that is not in %s; leave out session_id", job.Worktree, s.jobs)
 		}
 	}
-	if sandbox.SandboxOff() {
+	if sandbox.Off() {
 		t.Warn(sandbox.Unsandboxed)
 	}
 	locks, err := s.lockForJob(ctx, job, job.WritesProject())

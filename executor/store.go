@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/worker"
+	"agent-intercom/executor/worker/grok"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
@@ -23,6 +26,9 @@ import (
 
 // Store is this user's jobs. Every process that opens it sees the same ones.
 type Store struct {
+	// NewWorker makes the agent that does a job's task. Open sets it to Grok.
+	NewWorker func(worker.Request) (worker.Worker, error)
+
 	jobs      string // ID.json, ID.log and the folder ID
 	locks     string
 	worktrees string // outside the state folder, which a worker may not read
@@ -50,10 +56,15 @@ const (
 // Open touches nothing on disk, so it works where the state folder cannot be written.
 func Open() *Store {
 	records, _ := filepath.Abs(cmp.Or(variable("MCP_GROK_CACHE_DIR"), host.StateDir())) // A failure shows at the first use.
+	data := xdg.DataHome
+	if runtime.GOOS == "darwin" && os.Getenv("XDG_DATA_HOME") == "" { // The usual folder there has a space, which breaks a Makefile that uses its own folder's path.
+		data = filepath.Join(xdg.Home, ".local", "share")
+	}
 	return &Store{
+		NewWorker: grok.New,
 		jobs:      filepath.Join(records, "jobs"),
 		locks:     filepath.Join(host.StateDir(), "job-locks"),
-		worktrees: filepath.Join(xdg.DataHome, host.Product+"-worktrees"),
+		worktrees: filepath.Join(data, host.Product+"-worktrees"),
 		evidence:  evidence.Store{Dir: filepath.Join(host.StateDir(), "evidence")},
 	}
 }

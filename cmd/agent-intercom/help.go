@@ -19,7 +19,7 @@ Those of a job are in run --help.`
 	group("Mail:", "list", "send", "ask", "reply", "cancel", "inbox", "history", "team", "top")
 	group("Sessions:", "grok", "claude", "attach", "stop", "claims")
 	group("Machines:", "hub", "link", "unlink")
-	group("Grok:", "run", "jobs")
+	group("Grok:", "run", "jobs", "sandbox", "grant")
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// For a shell that it does not know, cobra would print the help for `source` to run.
 		completion.Args, completion.RunE = noCommand, root.RunE

@@ -34,7 +34,7 @@ var (
 	remedyWords = regexp.MustCompile(`[\w./-]*\w(: true| lists)?`)
 	jobFlags    = map[string]string{
 		"run_task": "`run`", "continue_task": "`run --resume`", "task_status": "`jobs follow`", "task_status lists": "`jobs` lists",
-		"undo_task": "`jobs undo`", "isolate: true": "--isolate", "network: true": "--network", "session_id": "--session-id",
+		"undo_task": "`jobs undo`", "isolate: true": "--isolate", "network: true": "--network", "session_id": "--session-id", "allow_hosts": "--allow-host",
 		"max_turns": "--max-turns", "timeout_sec": "--timeout", "verify_command": "--verify", "verify_timeout_sec": "--verify-timeout",
 		"max_fix_attempts": "--max-fix-attempts", "verify.output": "its output",
 	}

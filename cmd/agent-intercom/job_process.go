@@ -11,6 +11,6 @@ func init() {
 	root.AddCommand(&cobra.Command{
 		Use:    executor.ProcessCommand,
 		Hidden: true,
-		RunE:   func(cmd *cobra.Command, args []string) error { return run.Main(cmd.Context(), args) },
+		RunE:   func(cmd *cobra.Command, args []string) error { return run.Main(cmd.Context(), executor.Open(), args) },
 	})
 }

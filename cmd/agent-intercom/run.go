@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"agent-intercom/executor"
-	"agent-intercom/executor/sandbox"
+	"agent-intercom/executor/worker"
 	"agent-intercom/plugin/settings"
 )
 
@@ -52,7 +52,8 @@ with --resume), 130 cancelled.`,
 	flags.StringArrayVar(&r.Protect, "protect", nil, "fail if a file that matches this `glob` changes; repeatable")
 	flags.BoolVar(&r.ReadOnly, "review", false, "read-only, with the uncommitted diff")
 	flags.BoolVar(&r.Isolate, "isolate", false, "work in a private copy; see jobs apply")
-	flags.BoolVar(&o.network, "network", false, "open the network, loopback and Unix sockets to commands")
+	flags.BoolVar(&o.network, "network", false, networkHelp)
+	flags.StringSliceVar(&r.AllowHosts, "allow-host", nil, allowHostHelp)
 	flags.StringVar(&r.SessionID, "session-id", "", "the session's `UUID`: resumed if known, else created")
 	flags.StringVar(&o.resume, "resume", "", "answer or follow up on this `job`, or in the session with this UUID")
 	flags.StringVarP(&r.Model, "model", "m", "", "Grok's `model`")
@@ -167,7 +168,7 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 		r.Network = &o.network
 	}
 	if o.mcpConfig != "" {
-		if r.MCPServers, err = sandbox.ReadMCPConfig(o.mcpConfig); err != nil {
+		if r.MCPServers, err = worker.ReadMCPConfig(o.mcpConfig); err != nil {
 			return r, err
 		}
 	}

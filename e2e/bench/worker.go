@@ -7,8 +7,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"agent-intercom/executor"
 	"agent-intercom/executor/sandbox"
-	"agent-intercom/executor/worker/grok"
+	"agent-intercom/executor/worker"
 )
 
 func init() {
@@ -17,16 +18,19 @@ func init() {
 	scenario("worker/plan", workerPlan)
 }
 
-func (b *bench) planWorker() *sandbox.Plan {
-	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: uuid.NewString(), Cwd: b.Project})
+func (b *bench) planWorker() executor.Plan {
+	plan, err := executor.Open().Plan(executor.Request{Prompt: "Work.", Cwd: b.Project})
 	b.Check(err)
 	return plan
 }
 
-func (b *bench) startWorker() *grok.Session {
-	s, err := grok.Start(context.Background(), b.planWorker(), grok.Options{})
+func (b *bench) startWorker() (*sandbox.Box, worker.Session) {
+	plan := b.planWorker()
+	box, err := sandbox.Start(context.Background(), plan.Plan)
 	b.Check(err)
-	return s
+	s, err := plan.Worker.Start(context.Background(), box, worker.Hooks{})
+	b.Check(err)
+	return box, s
 }
 
 // workerRound sets a prompt and a verify on a live Grok against starting one for each round.
@@ -34,13 +38,14 @@ func workerRound(b *bench) {
 	b.Adopt()
 	id := uuid.NewString()
 	b.Run("grok", "-s", id, "-p", "Begin.")
-	s := b.startWorker()
+	box, s := b.startWorker()
+	defer box.Close()
 	defer s.Close()
 	b.compare(15, b.process("grok -p -r", "", "grok", "-r", id, "-p", "Fix it."),
 		timed("prompt and verify", func() {
 			_, err := s.Prompt(context.Background(), "Fix it.")
 			b.Check(err)
-			_, err = s.Verify(context.Background(), "true", io.Discard)
+			_, err = box.Run(context.Background(), sandbox.Shell("true", io.Discard))
 			b.Check(err)
 		}))
 }
@@ -50,10 +55,11 @@ func workerStart(b *bench) {
 	b.Run("git", "init", "-q")
 	b.compare(9, b.process("grok -p, no sandbox", "", "grok", "-p", "Begin."),
 		timed("plan, start, prompt and close", func() {
-			s := b.startWorker()
+			box, s := b.startWorker()
 			_, err := s.Prompt(context.Background(), "Begin.")
 			b.Check(err)
 			b.Check(s.Close())
+			b.Check(box.Close())
 		}))
 }
 

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"strings"
 	"sync"
 	"testing"
 
@@ -13,7 +12,7 @@ func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
 	d := newDesk(t)
 	d.Write("notes.txt", "uncommitted\n")
 	d.Write(".env", "TOKEN=dummy\n")
-	commands := map[string]string{"Task one.": theAnswer + "; cp notes.txt copy; cp .env leaked", "Task two.": "echo 7 > answer.txt; touch two"}
+	commands := map[string]string{"Task one.": theAnswer + "; cp notes.txt copy; test -s .env && cp .env leaked", "Task two.": "echo 7 > answer.txt; touch two"}
 	var together sync.WaitGroup
 	together.Add(len(commands))
 	d.Model.Script(func(r *model.Request) model.Reply {
@@ -81,6 +80,5 @@ func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
 	equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
 	r := d.run("continue_task", args{"job_id": id})
 	equal(t, "changes", r.Fate, executor.Unapplied)
-	has(t, strings.Join(r.Warnings, " "), "Verify ran in a private copy")
 	equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
 }

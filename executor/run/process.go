@@ -15,7 +15,7 @@ import (
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/sandbox"
-	"agent-intercom/executor/worker/grok"
+	"agent-intercom/executor/worker"
 )
 
 // process is a running job.
@@ -24,7 +24,8 @@ type process struct {
 	mail *mailbox
 	stop context.CancelCauseFunc
 
-	plan     *sandbox.Plan
+	plan     executor.Plan
+	box      *sandbox.Box
 	evidence *evidence.Task
 
 	// working guards Task. The loop holds it, except during a turn, when a question of the worker's may take it.
@@ -32,16 +33,16 @@ type process struct {
 	clock   *time.Timer // ends a turn that takes too long
 
 	mu          sync.Mutex
-	session     *grok.Session
+	session     worker.Session
 	corrections []string // those that came between turns
 }
 
 // Main is a job's process, from the arguments of [executor.ProcessCommand] to its end.
-func Main(ctx context.Context, args []string) error {
+func Main(ctx context.Context, store *executor.Store, args []string) error {
 	// A job lives long and mostly waits, so memory counts for more than speed. On one processor, garbage cannot outrun the collector.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(20)
-	attached, err := executor.Open().Attach(args)
+	attached, err := store.Attach(args)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (p *process) run(ctx context.Context) error {
 		return err
 	}
 	if p.Job().Worktree != "" { // The copy is made before the queue, so that it is of the project as the caller saw it.
-		if err := p.makePlan(); err != nil {
+		if err := p.makePlan(ctx); err != nil {
 			return err
 		}
 		if err := p.beginEvidence(ctx); err != nil {
@@ -99,10 +100,7 @@ func (p *process) run(ctx context.Context) error {
 
 // finish stops the worker, takes the last snapshot and publishes the outcome.
 func (p *process) finish(ctx context.Context, outcome error) error {
-	if p.session != nil {
-		p.Enter(executor.Running, "stopping")
-		outcome = cmp.Or(outcome, p.session.Close())
-	}
+	outcome = cmp.Or(outcome, p.stopWorker())
 	if p.mail != nil {
 		p.mail.stopListening()
 	}

@@ -2,18 +2,31 @@ package run
 
 import (
 	"context"
-	"errors"
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
 
 const commandNotFound = 127
 
+// checkVerify finds a verify command that cannot run before any model call is spent.
+func (p *process) checkVerify(ctx context.Context, command string) error {
+	fault, err := p.box.CheckShell(ctx, command)
+	if fault == "" {
+		return worker.SandboxFailure(err)
+	}
+	return &worker.Failure{
+		Cause: worker.NoCommand, Detail: "The verify command cannot run: " + fault,
+		Remedy: "Correct verify_command: bash runs it in cwd, with the server's PATH.",
+	}
+}
+
 // verify runs the verify command, if there is one. An error means that no fix could help.
 func (p *process) verify(ctx context.Context) (failed bool, err error) {
+	p.warnOfRefused(p.box.TakeRefused())
 	v := p.Task.Verify
 	if v == nil {
 		return false, nil
@@ -22,28 +35,33 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 		return false, err
 	}
 	p.Enter(executor.Running, "verify: "+excerpt.Line(v.Command, 200))
-	output := excerpt.New(executor.KeptOutput)
-	timed, cancel := context.WithTimeout(ctx, p.Task.Request.VerifyTimeout())
-	defer cancel()
-	code, err := p.session.Verify(timed, v.Command, output)
-	*v = executor.Verify{Command: v.Command, Ran: true, Output: output.String(), AttemptsUsed: v.AttemptsUsed + 1}
-	switch {
-	case err == nil:
-		v.ExitCode = &code
-	case errors.Is(err, context.DeadlineExceeded):
-		v.TimedOut = true
-	default:
+	ran, err := executor.VerifyIn(ctx, p.box, p.Task.Request, nil)
+	ran.AttemptsUsed += v.AttemptsUsed
+	*v = *ran
+	if err != nil {
 		return false, err
 	}
 	p.Log(executor.Event{Type: executor.VerifyEvent, Text: v.Outcome() + "\n" + v.Output, Failed: !v.Passed()})
+	refused := p.box.TakeRefused()
 	if v.Passed() {
+		p.warnOfRefused(refused)
 		return false, nil
 	}
-	if limit := p.plan.Explain(v.Output); limit != "" {
-		return true, &worker.Failure{Cause: executor.CauseSandboxLimit, Detail: "The sandbox seems to have stopped verify, so no fix was tried", Remedy: limit}
+	limit := p.box.ExplainFailure(ctx, v.Command, v.Output, refused)
+	switch {
+	case limit.Certain:
+		return true, &worker.Failure{Cause: executor.CauseSandboxLimit, Detail: "The sandbox stopped verify, so no fix was tried", Remedy: limit.Text}
+	case limit.Text != "":
+		p.Task.Warn(limit.Hint())
 	}
-	if code == commandNotFound {
+	if v.ExitCode != nil && *v.ExitCode == commandNotFound {
 		return true, &worker.Failure{Cause: worker.NoCommand, Detail: "Verify needs a command that does not exist", Remedy: "See verify.output: install it, or correct verify_command in continue_task."}
 	}
 	return true, nil
+}
+
+func (p *process) warnOfRefused(hosts []string) {
+	if len(hosts) > 0 {
+		p.Task.Warn(sandbox.RefusedHosts(hosts))
+	}
 }

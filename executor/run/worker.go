@@ -3,52 +3,89 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
 	"agent-intercom/executor"
+	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
-	"agent-intercom/executor/worker/grok"
 )
 
 // makePlan contains the worker in its private copy once that is there, and else in the project.
-func (p *process) makePlan() (err error) {
-	cwd := p.Job().Cwd
-	if p.evidence != nil {
-		cwd = p.evidence.Cwd()
+func (p *process) makePlan(ctx context.Context) error {
+	in, err := p.privateCopy(ctx)
+	if err == nil {
+		p.plan, err = p.Plan(in)
 	}
-	p.plan, err = p.Store().PlanIn(p.Task.Request, cwd)
 	return err
 }
 
-// prepare starts Grok, and takes the first snapshot if there is none.
+func (p *process) privateCopy(ctx context.Context) (*evidence.Copy, error) {
+	job := p.Job()
+	switch {
+	case job.Worktree == "" || p.evidence == nil:
+		return nil, nil
+	case p.Task.ReadsIn == "":
+		return p.evidence.Copy(), nil
+	}
+	// A read-only job in an earlier one's copy runs no command, so it needs neither the history nor the ignored folders.
+	project, err := evidence.Locate(ctx, job.Cwd)
+	return &evidence.Copy{Root: job.Worktree, Project: project.Root}, err
+}
+
+// prepare starts the sandbox and the worker, and takes the first snapshot if there is none.
 func (p *process) prepare(ctx context.Context) error {
-	if err := p.makePlan(); err != nil {
+	if err := p.makePlan(ctx); err != nil {
 		return err
 	}
 	if !p.plan.Sandboxed {
 		p.Task.Warn(sandbox.Unsandboxed)
 	}
 	p.Enter(executor.Running, "starting Grok")
-	r, resume := p.Task.Request, p.Task.Resume
+	r := p.Task.Request
 	var snapshot errgroup.Group
 	if p.evidence == nil {
 		snapshot.Go(func() error { return p.beginEvidence(ctx) })
 	}
-	if len(r.MCPServers) > 0 { // Grok writes nothing before its prompt, but a run's own server might.
+	// A worker writes nothing before its prompt, but a run's own server might.
+	if len(r.MCPServers) > 0 {
 		if err := snapshot.Wait(); err != nil {
 			return err
 		}
 	}
-	session, err := grok.Start(ctx, p.plan, grok.Options{Resume: resume, OnEvent: p.observe, OnQuestion: p.askDuringTurn})
+	err := p.startWorker(ctx, r.VerifyCommand)
+	return cmp.Or(err, snapshot.Wait())
+}
+
+func (p *process) startWorker(ctx context.Context, verifyCommand string) error {
+	box, err := sandbox.Start(ctx, p.plan.Plan)
+	if err != nil {
+		return worker.SandboxFailure(err)
+	}
+	p.box = box
+	var check errgroup.Group
+	if verifyCommand != "" {
+		check.Go(func() error { return p.checkVerify(ctx, verifyCommand) })
+	}
+	session, err := p.plan.Worker.Start(ctx, box, worker.Hooks{OnEvent: p.observe, OnQuestion: p.askDuringTurn})
 	p.mu.Lock()
 	p.session = session
 	p.mu.Unlock()
-	if err == nil && r.VerifyCommand != "" {
-		err = session.CheckCommand(ctx, r.VerifyCommand)
+	return cmp.Or(err, check.Wait())
+}
+
+// stopWorker ends the worker and then the sandbox, as far as they were started.
+func (p *process) stopWorker() (err error) {
+	if p.session != nil {
+		p.Enter(executor.Running, "stopping")
+		err = p.session.Close()
 	}
-	return cmp.Or(err, snapshot.Wait())
+	if p.box != nil {
+		err = errors.Join(err, p.box.Close())
+	}
+	return err
 }
 
 func (p *process) observe(e worker.Event) {

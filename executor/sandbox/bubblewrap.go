@@ -4,56 +4,50 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"agent-intercom/internal/fspath"
 )
 
-// bubblewrap is the start of the command line on Linux.
+// bubblewrap is the start of the command line on Linux. It uses only what version 0.4 has; layers are added afterwards.
 func (p *Plan) bubblewrap() []string {
-	args := []string{"bwrap", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
+	args := []string{"bwrap", "--unshare-pid", "--as-pid-1", "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--proc", "/proc"}
+	if !p.Network {
+		args = append(args, "--unshare-net")
+	}
 	// A folder with a mount on it cannot be renamed. These end up under the project's mount, so files still move in and out.
 	for _, dir := range slices.Backward(p.pinned()) {
 		args = append(args, "--tmpfs", dir)
 	}
-	var seal []string
+	var seal []string // Folders are made read-only last, once the mounts inside them have their places.
 	for _, m := range p.Mounts {
-		if m.Path == home() {
+		source := p.source(m)
+		switch {
+		case m.Path == "/dev":
+			args = append(args, "--dev", m.Path)
+		case m.Path == home():
 			args = append(args, p.rebuiltHome()...)
 			seal = append(seal, "--remount-ro", m.Path)
-			continue
-		}
-		switch info, err := os.Stat(m.Path); {
+		case m.Access == Private:
+			args = append(args, "--tmpfs", m.Path)
+		case fspath.Within(source, "/dev") && (m.Access == Write || m.Access == Read):
+			args = append(args, "--dev-bind", source, m.Path)
 		case m.Access == Write:
-			args = append(args, "--bind", m.Path, m.Path)
-		case m.Access == Read:
-			args = append(args, "--ro-bind", m.Path, m.Path)
-		case err != nil: // gone since the plan was made; a mount would create it
-		case info.IsDir():
+			args = append(args, "--bind", source, m.Path)
+		case m.Access == Read || m.Access == Layered:
+			args = append(args, "--ro-bind", source, m.Path)
+		case !exists(source) && !exists(m.Path): // It has gone since the plan was made, and a mount would create it.
+		case isDir(source):
 			args = append(args, "--tmpfs", m.Path)
 			seal = append(seal, "--remount-ro", m.Path)
 		default:
-			args = append(args, "--ro-bind", os.DevNull, m.Path) // mounted without devices, so opening it fails
+			args = append(args, "--ro-bind", p.standIn(m), m.Path)
 		}
 	}
-	return slices.Concat(args, seal, []string{"--chdir", p.Cwd, "--"})
+	return slices.Concat(args, seal, []string{"--chdir", "/", "--"})
 }
 
-// pinned returns the folders above unwritable paths, parents first. A worker could else move one aside and fill its place.
-func (p *Plan) pinned() (dirs []string) {
-	for _, m := range p.Mounts {
-		for dir := filepath.Dir(m.Path); m.Access == Read && p.movable(dir); dir = filepath.Dir(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return sortedSet(dirs)
-}
-
-func (p *Plan) movable(path string) bool { return !p.mounted(path) && access(p.Mounts, path) == Write }
-
-func (p *Plan) mounted(path string) bool {
-	return slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Path == path })
-}
-
-// rebuiltHome mounts the home entry by entry. A mask on the real folder would fall off as soon as the file
-// is replaced, and Claude Code replaces ~/.claude.json all the time.
+// rebuiltHome mounts the home entry by entry. A mount over a file of the real folder would fall off as soon as
+// the file is replaced, and Claude Code replaces ~/.claude.json all the time.
 func (p *Plan) rebuiltHome() []string {
 	entries := children(home())
 	if len(entries) > maxMasks {
@@ -68,4 +62,18 @@ func (p *Plan) rebuiltHome() []string {
 		}
 	}
 	return args
+}
+
+// The stand-ins for what is hidden, in the support folder.
+const (
+	emptyFile   = "empty"
+	emptyFolder = "empty-folder"
+)
+
+// standIn is the file that is shown in the place of a hidden or redacted one.
+func (p *Plan) standIn(m Mount) string {
+	if m.Access == Redacted {
+		return filepath.Join(p.supportDir(), shortHash(m.Path))
+	}
+	return filepath.Join(p.supportDir(), emptyFile)
 }

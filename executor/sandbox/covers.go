@@ -1,155 +1,151 @@
 package sandbox
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync"
+	"strings"
 	"syscall"
 	"time"
+
+	"agent-intercom/executor/sandbox/inside"
 )
 
 // Linux drops a mount when someone outside replaces what is under it, as editors and git config do.
 // So the mounts that hide a path, or keep it unwritable, are watched and made again in the running sandbox.
+// On a kernel that cannot block the user's socket files itself, each of those gets such a mount too.
 
-const mountTimeout = 20 * time.Second
+// coverPoll is how long a running command can reach a file that the user has just replaced, or a socket that was just opened.
+const coverPoll = 100 * time.Millisecond
 
-// cover is such a mount. What it lies on is held open, so that its inode cannot be given to a successor.
+// cover is a watched mount.
 type cover struct {
 	Mount
-	under *os.File
+	// under is what the mount lies on.
+	under os.FileInfo
+	// held keeps that file open, so that its inode cannot be given to a successor. A socket cannot be opened; its time tells instead.
+	held *os.File
 }
 
-type covers struct {
-	sync.Mutex
-	all []cover
-}
-
-func (c *covers) open(p *Plan) {
-	if !p.EndsDescendants() { // Seatbelt goes by the path
-		return
+// look notes what is at the path outside now, and reports whether that is something new.
+func (c *cover) look(path string) (replaced bool) {
+	now, err := os.Stat(path)
+	if err != nil || c.under != nil && os.SameFile(now, c.under) && (c.held != nil || now.ModTime().Equal(c.under.ModTime())) {
+		return false
 	}
-	for _, m := range p.Mounts {
-		guards := m.Access == Read && access(p.Mounts, filepath.Dir(m.Path)) == Write
-		if guards || m.Access == Hidden && filepath.Dir(m.Path) != home() { // see rebuiltHome
-			if file, err := hold(m.Path); err == nil {
-				c.all = append(c.all, cover{m, file})
-			}
+	c.release()
+	c.under = now
+	if now.Mode().IsRegular() || now.IsDir() {
+		c.held, _ = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // What we cannot open, commands cannot open either.
+	}
+	return true
+}
+
+func (c *cover) release() {
+	if c.held != nil {
+		c.held.Close()
+		c.held = nil
+	}
+}
+
+// watchCovers notes what each mount will lie on. It comes before the mounts are made, so that no replacement is missed.
+func (b *Box) watchCovers() {
+	b.covers = map[string]*cover{}
+	for _, m := range b.Mounts {
+		guards := m.Access == Read && access(b.Mounts, filepath.Dir(m.Path)) == Write && m.Source == ""
+		hides := (m.Access == Hidden || m.Access == Redacted) && (filepath.Dir(m.Path) != home() || len(children(home())) > maxMasks) // See rebuiltHome.
+		if guards || hides {
+			b.covers[m.Path] = &cover{Mount: m}
+			b.covers[m.Path].look(b.source(m))
 		}
 	}
 }
 
-func (c *covers) close() {
-	c.Lock()
-	defer c.Unlock()
-	for _, cover := range c.all {
-		cover.under.Close()
-	}
-	c.all = nil
-}
-
-func hold(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) }
-
-// isAt reports whether a file is the one at a path.
-func isAt(file *os.File, path string) bool {
-	held, closed := file.Stat()
-	now, gone := os.Stat(path)
-	return closed == nil && gone == nil && os.SameFile(held, now)
-}
-
-// Mend covers each hidden or unwritable path that has been replaced. After an error Grok must not go on.
-// Lineage returns the process that runs the plan's Command, its first child, and so on down.
-func (h *Home) Mend(lineage func() []int) error {
-	h.covers.Lock()
-	defer h.covers.Unlock()
-	for i, c := range h.covers.all {
-		for !isAt(c.under, c.Path) {
-			successor, err := hold(c.Path)
-			if err != nil { // what we cannot open, the worker cannot
-				break
-			}
-			c.under.Close()
-			c.under = successor
-			h.covers.all[i] = c
-			if err := mountIn(lineage(), c.mountArgs()); err != nil && isAt(c.under, c.Path) {
-				return fmt.Errorf("%s was replaced, and could not be covered again: %w", c.Path, err)
-			}
+// keepCovered mends the sandbox until it ends.
+func (b *Box) keepCovered() {
+	ticker := time.NewTicker(coverPoll)
+	defer ticker.Stop()
+	for b.Mend() == nil {
+		select {
+		case <-ticker.C:
+		case <-b.exited:
+			return
 		}
 	}
-	return nil
 }
 
-func (c cover) mountArgs() []string {
-	const sealed = "-oro,nodev,nosuid"
-	switch info, err := c.under.Stat(); {
-	case c.Access == Read:
-		return []string{"--rbind", sealed, c.Path, c.Path} // a plain bind would leave out the covers below
-	case err == nil && info.IsDir():
-		return []string{"-ttmpfs", sealed, "tmpfs", c.Path}
-	default:
-		return []string{"--bind", sealed, os.DevNull, c.Path}
+// Mend covers each hidden or unwritable path that has been replaced. If it cannot, it ends the sandbox and returns the reason.
+// The box does this by itself several times a second and before each command. A worker calls it before each of its tools.
+func (b *Box) Mend() error {
+	b.mending.Lock()
+	defer b.mending.Unlock()
+	if b.breach != nil || b.covers == nil {
+		return b.breach
 	}
-}
-
-// mountIn runs mount in Grok's view of the files. It takes nsenter, since a Go program cannot join a user namespace.
-func mountIn(lineage []int, args []string) error {
-	if len(lineage) < 3 { // bubblewrap outside, bubblewrap inside, Grok
-		return errors.New("the sandbox's processes cannot be found")
+	if !b.socketsBlocked && !b.Network {
+		b.watchSockets()
 	}
-	view, err := innermostView(lineage[2:])
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	owner, err := ownerOfView(lineage[1])
-	if err != nil {
-		return err
-	}
-	defer owner.Close()
-
-	enter := []string{"nsenter", "--preserve-credentials", "--mount=/proc/self/fd/3"}
-	if !isAt(owner, "/proc/self/ns/user") {
-		enter = append(enter, "--user=/proc/self/fd/4")
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), mountTimeout)
-	defer cancel()
-	// Not the user's PATH, which may lead into the project.
-	cmd := exec.CommandContext(ctx, "/usr/bin/env", slices.Concat(enter, []string{"mount", "-n"}, args)...)
-	cmd.Env, cmd.ExtraFiles = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}, []*os.File{view, owner}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
-	}
-	return nil
-}
-
-func openView(pid int) (*os.File, error) { return os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid)) }
-
-// innermostView is the mount namespace of the last process that is still there. Grok makes one inside ours; commands can make none.
-func innermostView(lineage []int) (view *os.File, err error) {
-	for _, pid := range slices.Backward(lineage) {
-		if view, err = openView(pid); err == nil {
-			break
+	for {
+		due := b.replacedCovers()
+		if len(due) == 0 {
+			return nil
+		}
+		if _, err := b.mount(inside.Mounts{Covers: due}); err != nil {
+			b.breach = &Unavailable{
+				Reason: fmt.Sprintf("%s appeared or was replaced, and could not be covered: %v", due[0].Path, err),
+				Cure:   "Continue the session, which covers it afresh. Covering it during a run takes nsenter, from util-linux, and Linux 5.12 or later.",
+			}
+			b.control.Close()
+			return b.breach
 		}
 	}
-	return view, err
 }
 
-// ownerOfView is the user namespace in which bubblewrap made its mounts. The user is root there, and no process stays in it.
-func ownerOfView(pid int) (*os.File, error) {
-	view, err := openView(pid)
-	if err != nil {
-		return nil, err
+func (b *Box) watchSockets() {
+	for _, path := range b.exposedSockets() {
+		if b.covers[path] == nil {
+			b.covers[path] = &cover{Mount: Mount{Path: path, Access: Hidden}}
+		}
 	}
-	defer view.Close()
-	const getUserNamespace = 0xb701 // NS_GET_USERNS
-	fd, _, errno := syscall.Syscall(syscall.SYS_IOCTL, view.Fd(), getUserNamespace, 0)
-	if errno != 0 {
-		return nil, errno
+}
+
+// exposedSockets are the user's socket files that the sandbox shows, and that have not been granted.
+func (p *Plan) exposedSockets() (paths []string) {
+	for _, path := range listeningSockets(p.Cwd) {
+		path = resolve(path)
+		// A socket cannot be reached through a layer.
+		if a := access(p.Mounts, path); (a == Read || a == Write) && p.Outside(path) == path && !slices.Contains(p.openSockets(), path) {
+			paths = append(paths, path)
+		}
 	}
-	return os.NewFile(fd, "user namespace"), nil
+	return paths
+}
+
+func (b *Box) replacedCovers() (due []inside.Cover) {
+	for _, c := range b.covers {
+		if !c.look(b.source(c.Mount)) {
+			continue
+		}
+		mount := inside.Cover{Path: c.Path}
+		switch {
+		case c.Access == Read:
+		case c.under.IsDir():
+			mount.Source = filepath.Join(b.supportDir(), emptyFolder)
+		default:
+			mount.Source = b.standIn(c.Mount)
+		}
+		due = append(due, mount)
+	}
+	slices.SortFunc(due, func(a, b inside.Cover) int { return strings.Compare(a.Path, b.Path) })
+	return due
+}
+
+func (b *Box) releaseCovers() {
+	b.mending.Lock()
+	defer b.mending.Unlock()
+	for _, c := range b.covers {
+		c.release()
+	}
+	b.covers = nil
 }

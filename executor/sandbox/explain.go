@@ -1,96 +1,145 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
-	"path/filepath"
-	"runtime"
+	"regexp"
 	"slices"
 	"strings"
 
-	"agent-intercom/internal/fspath"
+	"agent-intercom/executor/sandbox/proxy"
+	"agent-intercom/internal/host"
 )
 
-// Explain says which limit a command's failure looks like, and how to lift it. It returns "" if none does.
-// Callers stop fixing on a match, so a line needs both a refusal and a sign of what was refused.
-func (p *Plan) Explain(output string) string {
-	if !p.Sandboxed {
-		return ""
+// Limit is a limit of the sandbox that a failure may be due to. The zero value means none.
+type Limit struct {
+	// Text names the limit, and says how to lift it.
+	Text string
+	// Certain means that the failure itself names what was refused, so that no change to the code would help.
+	// Otherwise the limit is only a possible cause.
+	Certain bool
+}
+
+// Hint is the text, with how sure it is.
+func (l Limit) Hint() string {
+	if l.Certain {
+		return l.Text
 	}
-	if !p.Network && looksOffline(strings.ToLower(output)) {
-		return "The sandbox blocks the network for commands, loopback and Unix sockets included. To open it, call again with network: true."
-	}
-	for line := range strings.Lines(output) {
-		if limit := p.explainFiles(line); limit != "" {
+	return "The failure may be due to a limit, and not to the code. " + l.Text
+}
+
+// likeliest is the first certain limit, or else the first possible one.
+func likeliest(limits ...Limit) (first Limit) {
+	for _, limit := range limits {
+		if limit.Certain {
 			return limit
 		}
-	}
-	return ""
-}
-
-func (p *Plan) explainFiles(line string) string {
-	lower := strings.ToLower(line)
-	unwritable := containsAny(lower, "read-only file system", "device or resource busy")
-	if runtime.GOOS == "darwin" {
-		unwritable = unwritable || strings.Contains(lower, "operation not permitted")
-	}
-	denied := containsAny(lower, "permission denied", "operation not permitted")
-	if !unwritable && !denied && !strings.Contains(lower, "no such file") {
-		return ""
-	}
-	for _, path := range slices.Backward(p.pathsIn(line)) { // a line starts with the program that failed
-		secret := slices.IndexFunc(p.Secrets, func(s string) bool { return s == path || filepath.Join(p.Cwd, filepath.Base(s)) == path })
-		switch reach := access(p.Mounts, path); {
-		case secret >= 0 && denied:
-			return fmt.Sprintf("The sandbox hides untracked .env and key files, such as %s. To open it, name it in MCP_GROK_READABLE.", p.Secrets[secret])
-		case reach == Hidden && withinAny(path, credentials()) && exists(path):
-			return fmt.Sprintf("The sandbox hides credentials, such as %s. To open it, name it (or the hidden folder that holds it) in MCP_GROK_READABLE.", path)
-		case (unwritable || denied) && withinAny(path, p.Guarded) && reach != Write:
-			return fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path)
-		case unwritable && slices.Contains(p.pinned(), path):
-			return fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path)
-		case unwritable && p.ReadOnly && fspath.Within(path, p.Cwd):
-			return "This run is read-only. To change files, start one that may write."
-		case unwritable && reach != Write:
-			return fmt.Sprintf("The sandbox allows writes only to the project, its git data and temp folders, not to %s. To allow it, name its folder in MCP_GROK_WRITABLE, or choose a cwd that contains it.", path)
+		if first.Text == "" {
+			first = limit
 		}
 	}
-	return ""
+	return first
 }
 
-// pathsIn returns each word of a line as a path. A path of the plan stays whole, whatever characters it has.
-func (p *Plan) pathsIn(line string) (paths []string) {
-	const separators = " \t\r\n'\"`‘’“”:,;()"
-	known := slices.Concat([]string{home()}, p.Secrets)
-	for _, m := range p.Mounts {
-		known = append(known, m.Path)
+// Explain says which limit a command's output points to.
+func (p *Plan) Explain(output string) Limit {
+	return likeliest(p.explainFiles(output), p.explainNetwork(output), p.explainVariables(output))
+}
+
+// ExplainFailure is Explain for a line of bash that has failed, and the hosts that it was refused.
+// It also looks at the line itself, and at which variables the project's code reads.
+func (p *Plan) ExplainFailure(ctx context.Context, line, output string, refused []string) Limit {
+	limit := likeliest(explainRefused(output, refused), p.Explain(output), p.explainLine(line, output))
+	if limit.Text == "" {
+		return p.explainByCode(ctx)
 	}
-	for line = strings.TrimLeft(line, separators); line != ""; line = strings.TrimLeft(line, separators) {
-		end := 0
-		for _, path := range known {
-			if strings.HasPrefix(line, path) {
-				end = max(end, len(path))
+	return limit
+}
+
+// grantCommand is the command that lifts a limit, quoted for a shell.
+func grantCommand(kind GrantKind, value string) string {
+	if !plainWord.MatchString(value) {
+		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	}
+	return fmt.Sprintf("`%s grant %s %s`", host.Product, kind, value)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// RefusedHosts names the hosts that the sandbox has refused, and says how to open them.
+func RefusedHosts(hosts []string) string {
+	return fmt.Sprintf(`The sandbox refused the network to %s. To open it, pass allow_hosts with "%s", or have the user run %s; network: true opens every host.`,
+		strings.Join(hosts, ", "), strings.Join(hosts, `", "`), grantCommand(GrantHost, hosts[0]))
+}
+
+// explainRefused is certain if the output shows the refusal. A tool may also have called home, and carried on without an answer.
+func explainRefused(output string, refused []string) Limit {
+	if len(refused) == 0 {
+		return Limit{}
+	}
+	shown := anyLine(strings.ToLower(output), func(line string) bool {
+		namesHost := slices.ContainsFunc(refused, func(name string) bool { return strings.Contains(line, name) })
+		return !isAside(line) && (proxyRefusal.MatchString(line) || namesHost && containsAny(line, "err", "fail", "could not", "unable", "refused"))
+	})
+	return Limit{RefusedHosts(refused), shown}
+}
+
+var (
+	proxyRefusal = regexp.MustCompile(`sandbox refused|tunnel.*(fail|403)|proxyerror|proxyconnect|403:? forbidden|(error|code|status|response):? e?403`)
+	// unresolved matches how the usual tools report a name that they cannot look up. Its group is the name, if they give it.
+	unresolved = regexp.MustCompile(`(?:could not resolve host(?:name)?:?|eai_again|enotfound|unknownhostexception:|dial tcp: lookup|failed to resolve) '?([a-z0-9][a-z0-9.-]*\.[a-z]+)` +
+		`|temporary failure in name resolution|network is unreachable|enetunreach`)
+	connectionRefused = regexp.MustCompile(`connection refused|econnrefused|(couldn't|could not|can't|failed to) connect`)
+	number            = regexp.MustCompile(`\b\d{2,5}\b`)
+)
+
+// explainNetwork covers the tools that go past the proxy, and so find no name server and none of the user's listeners.
+func (p *Plan) explainNetwork(output string) Limit {
+	if !p.closed() {
+		return Limit{}
+	}
+	var limits []Limit
+	lower := strings.ToLower(output)
+	for line := range strings.Lines(lower) {
+		match := unresolved.FindStringSubmatch(line)
+		switch {
+		case match == nil, strings.HasSuffix(match[1], ".invalid"): // Such a name resolves nowhere.
+		case match[1] != "" && !proxy.Allows(p.Hosts, match[1]):
+			limits = slices.Insert(limits, 0, Limit{RefusedHosts(match[1:2]), !isAside(line)})
+		default:
+			limits = append(limits, Limit{"The sandbox reaches other hosts only through the proxy in HTTPS_PROXY, and only those in allow_hosts. For a program that cannot use a proxy, pass network: true.", !isAside(line)})
+		}
+	}
+	if p.canMount && connectionRefused.MatchString(lower) {
+		limits = append(limits, p.explainPorts(lower))
+	}
+	return likeliest(limits...)
+}
+
+// explainPorts looks in text for a port on which one of the user's programs listens.
+func (p *Plan) explainPorts(text string) Limit {
+	var limits []Limit
+	listening := listeningPorts()
+	for line := range strings.Lines(text) {
+		for _, port := range number.FindAllString(line, -1) {
+			address := proxy.Localhost + ":" + port
+			allowed := slices.ContainsFunc(p.Hosts, func(h proxy.Host) bool { return h.String() == address })
+			if slices.Contains(listening, port) && !allowed {
+				limits = append(limits, Limit{RefusedHosts([]string{address}), connectionRefused.MatchString(line) && !isAside(line)})
 			}
 		}
-		end += strings.IndexAny(line[end:]+" ", separators)
-		paths, line = append(paths, absolute(p.Cwd, line[:end])), line[end:]
 	}
-	return paths
+	return likeliest(limits...)
 }
 
-func looksOffline(output string) bool {
-	if containsAny(output, "could not resolve host", "temporary failure in name resolution", "eai_again", "couldn't connect to server", "could not connect to server") {
-		return true
-	}
-	// Python names the call in its traceback, not on the line with the error.
-	if strings.Contains(output, "[errno 1] operation not permitted") && containsAny(output, "socket", ".bind(", ".connect(", "urlopen", `"<string>"`) {
-		return true
-	}
-	for line := range strings.Lines(output) {
-		// A download fails first on the user's module cache; with the network, jobs have their own.
-		if strings.Contains(line, "read-only file system") && containsAny(line, "/pkg/mod", "/.cargo/") {
-			return true
-		}
-		if containsAny(line, "operation not permitted", " eperm ", " eperm:") && containsAny(line, "socket", "connect", "listen", "bind", "dial ", "tcp", "sendto") {
+// isAside is true of a line, in lower case, that reports something which the command got over.
+func isAside(line string) bool { return aside.MatchString(line) }
+
+var aside = regexp.MustCompile(`\b(warn|warning|skip|skipped|skipping|ignored|ignoring|falling back|using default|defaulting|passed)\b|--- pass|^\s*(ok|✓|✔) `)
+
+func anyLine(text string, matches func(string) bool) bool {
+	for line := range strings.Lines(text) {
+		if matches(line) {
 			return true
 		}
 	}

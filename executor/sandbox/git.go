@@ -22,19 +22,22 @@ type repository struct {
 }
 
 // findRepository sees the project as the evidence does, so that no git data is writable that it does not watch.
-// A repository that cannot be read counts as none, which grants less and hides more.
-func findRepository(dir string) repository {
+// A repository that cannot be read counts as none, which grants less and hides more, unless git itself is at fault.
+func findRepository(dir string) (repository, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
 	project, err := evidence.Locate(ctx, dir)
-	if err != nil || project.GitDir == "" {
-		return repository{}
+	if err != nil {
+		return repository{}, checkGit(ctx)
+	}
+	if project.GitDir == "" {
+		return repository{}, nil
 	}
 	config, err := project.Config(ctx)
 	if err != nil {
-		return repository{}
+		return repository{}, checkGit(ctx)
 	}
-	return repository{project.Root, project.GitDir, project.CommonDir, config}
+	return repository{project.Root, project.GitDir, project.CommonDir, config}, nil
 }
 
 // data returns the folders that a commit writes. A worker can leave a .git that points at any
@@ -91,10 +94,10 @@ func guardedInGitDir(dir string) []string {
 	return paths
 }
 
-// excludes is the user's own ignore file plus the secrets: `git add -A` fails on a file that it cannot read.
-func (r repository) excludes(secrets []string) []byte {
+// excludes is the user's own ignore file plus the secrets: otherwise `git add -A` would commit their empty stand-ins.
+func (r repository) excludes(secrets, hidden []string) []byte {
 	var rules []byte
-	if own := resolve(r.config.GlobalIgnore); !withinAny(own, credentials()) {
+	if own := resolve(r.config.GlobalIgnore); !withinAny(own, hidden) {
 		rules, _ = os.ReadFile(own)
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")

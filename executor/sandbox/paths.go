@@ -1,44 +1,25 @@
 package sandbox
 
 import (
-	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/adrg/xdg"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"agent-intercom/internal/fspath"
-	"agent-intercom/internal/host"
 )
-
-// Program is the Grok to run: GROK_BIN, else the one on PATH, else the one in Grok's home.
-// It is a resolved, absolute path if Grok is installed.
-func Program() string {
-	name := cmp.Or(os.Getenv("GROK_BIN"), "grok")
-	path, err := exec.LookPath(name)
-	// npm's launcher runs the one in Grok's home, and would unpack it again into every private home.
-	if err != nil && name == "grok" || err == nil && strings.HasSuffix(resolve(path), "@xai-official/grok/bin/grok") {
-		if installed, err := exec.LookPath(filepath.Join(host.GrokHome(), "bin", "grok")); err == nil {
-			return resolve(installed)
-		}
-	}
-	if err != nil {
-		return name
-	}
-	return resolve(path)
-}
 
 func home() string { return resolve(xdg.Home) }
 
-// Private homes and build caches lie outside the state folder, which a worker may not read.
-func sessionsDir() string         { return resolve(filepath.Join(xdg.CacheHome, host.Product, "sessions")) }
-func cachesDir() string           { return resolve(filepath.Join(xdg.CacheHome, host.Product, "caches")) }
-func sessionDir(id string) string { return filepath.Join(sessionsDir(), strings.ToLower(id)) }
+// rebase moves a path from one folder to another. A path that is not in the first stays as it is.
+func rebase(path, from, to string) string {
+	if !fspath.Within(path, from) {
+		return path
+	}
+	return to + path[len(from):]
+}
 
 // resolve makes a path absolute and follows the symlinks in as much of it as exists.
 func resolve(path string) string {
@@ -87,20 +68,16 @@ func children(dir string) []string {
 	return paths
 }
 
-// userPaths returns the resolved paths in a variable that lists them as PATH does.
+// userPaths returns the absolute paths in a variable that lists them as PATH does.
 func userPaths(variable string) []string {
 	var paths []string
 	for _, path := range filepath.SplitList(os.Getenv(variable)) {
-		if path = absolute("", path); filepath.IsAbs(path) {
-			paths = append(paths, resolve(path))
+		path = absolute("", path)
+		if filepath.IsAbs(path) {
+			paths = append(paths, path)
 		}
 	}
 	return paths
-}
-
-// userList returns the items of a variable that lists them with commas or spaces.
-func userList(variable string) []string {
-	return strings.Fields(strings.ReplaceAll(os.Getenv(variable), ",", " "))
 }
 
 func sortedSet(items []string) []string {
@@ -108,12 +85,26 @@ func sortedSet(items []string) []string {
 	return slices.Compact(items)
 }
 
-// readText reads a file that a person saved, perhaps with a byte-order mark or as UTF-16.
-func readText(file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeSocket != 0
+}
+
+// RemoveAll is os.RemoveAll for a folder that commands have written, and in which they may have made folders read-only.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
+	_ = filepath.WalkDir(path, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // If this fails, so does the removal.
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }

@@ -1,15 +1,12 @@
-// Package sandbox decides what a worker, a Grok that acts without asking, may touch.
-// NewPlan turns a Request into a Plan, Plan.Vet refuses an unsafe one, and Plan.Prepare sets up its private Grok home.
+// Package sandbox decides what a worker and its verify command may touch, and runs them within those limits.
+// It knows nothing of any particular worker.
 //
-// On Linux there are two layers. Ours is bubblewrap, for the view of the files and a process namespace.
-// Inside it Grok applies a profile of its own, which alone can cut commands off from the network
-// while the model stays in reach. On macOS there is only Grok's. Facts about Grok were seen on 1.0.41.
+// NewPlan turns a Request into a Plan, and Start makes a Box from a plan once a probe has shown that its limits hold.
+// On Linux a box is one bubblewrap, and on macOS one Seatbelt profile. Its first process is the init of package inside,
+// and its only way to the network is package proxy.
 package sandbox
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,108 +17,160 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/sandbox/proxy"
+	"agent-intercom/internal/fspath"
 )
 
 // Unsandboxed is what every result must say when its plan is not Sandboxed.
 const Unsandboxed = "MCP_GROK_SANDBOX=off: Grok ran without a sandbox, with all of your files and the network in reach."
 
-// Request is what a caller asks of one run.
+// Request is what a caller asks of one sandbox.
 type Request struct {
-	SessionID string `json:"sessionId"` // a UUID; it names the private Grok home
-	Cwd       string `json:"cwd"`
-	// Origin is the checkout that an isolated Cwd was made from. Its secrets are hidden too, and its build caches shared.
-	Origin   string   `json:"origin,omitempty"`
-	ReadOnly bool     `json:"readOnly,omitempty"`
-	Network  bool     `json:"network,omitempty"`
-	Model    string   `json:"model,omitempty"`    // empty for Grok's default
-	MaxTurns int      `json:"maxTurns,omitempty"` // for each prompt; 0 for no limit
-	Hide     []string `json:"hide,omitempty"`     // folders that the worker may not read, besides the state folder
-
-	MCPServers []MCPServer `json:"mcpServers,omitempty"`
-	// Allow and Deny are Grok's permission rules, such as "Bash(git *)". Deny wins.
-	// With any Allow rule, a call that needs approval and matches none is refused.
-	Allow   []string `json:"allow,omitempty"`
-	Deny    []string `json:"deny,omitempty"`
-	MCPOnly bool     `json:"mcpOnly,omitempty"` // no tools but those of MCPServers
+	// SessionID is a UUID. It names the folder that SessionDir returns.
+	SessionID string `json:"sessionId"`
+	// Cwd is a folder of the user's checkout, also if there is a Copy.
+	Cwd string `json:"cwd"`
+	// Copy, if set, takes the place of the checkout.
+	Copy       *evidence.Copy `json:"copy,omitempty"`
+	ReadOnly   bool           `json:"readOnly,omitempty"`
+	Network    bool           `json:"network,omitempty"`
+	AllowHosts []string       `json:"allowHosts,omitempty"`
+	// Hide are folders that may not be read, besides the state folder. They are made if they do not exist.
+	Hide  []string `json:"hide,omitempty"`
+	Needs Needs    `json:"needs"`
 }
 
-// Plan is all that decides how one Grok is contained. Its JSON form holds no credential.
+// Needs is what a worker adds to a sandbox.
+type Needs struct {
+	// Read are paths that must be readable, even inside a hidden folder.
+	Read []string `json:"read,omitempty"`
+	// Programs are words of the command lines that it will start. One that names a file in a temp folder makes that file readable.
+	Programs []string `json:"-"`
+	// Write are folders of the worker's own. They are made if they do not exist.
+	Write []string `json:"write,omitempty"`
+	// Hide are the places of the worker's credentials.
+	Hide []string `json:"hide,omitempty"`
+	// KeyVariables are the variables that hold the worker's credentials. Commands get one only if the user gives its exact name.
+	KeyVariables []string `json:"keyVariables,omitempty"`
+	// Endpoints are the servers that the worker itself may call.
+	Endpoints []proxy.Endpoint `json:"endpoints,omitempty"`
+	// ExtraRoots is a file of certificate authorities that the endpoints may need.
+	ExtraRoots string `json:"-"`
+	// SessionCwd is the folder in which the worker's session began, if it cannot go on in any other.
+	SessionCwd string `json:"-"`
+}
+
+// Plan is all that decides the limits of one sandbox. Its JSON form holds no credential.
 type Plan struct {
-	Request   `json:"request"`
-	Sandboxed bool     `json:"sandboxed"` // false only by the user's MCP_GROK_SANDBOX=off
-	Program   string   `json:"program"`
-	Args      []string `json:"args"`
-	Home      string   `json:"grokHome"`
-	Env       Env      `json:"env"`
-	Tools     Tools    `json:"tools"`
-	Profile   Profile  `json:"profile,omitzero"`
-	Mounts    []Mount  `json:"mounts,omitempty"`
-	// Secrets are the project's files that the worker may not read.
+	Request `json:"request"`
+	// Sandboxed is false only by the user's MCP_GROK_SANDBOX=off.
+	Sandboxed bool `json:"sandboxed"`
+	// Dir is where commands start, as they see it.
+	Dir    string       `json:"dir"`
+	Env    Env          `json:"env"`
+	Hosts  []proxy.Host `json:"hosts,omitempty"`
+	Mounts []Mount      `json:"mounts,omitempty"`
+	// Secrets are the project's files that read as empty.
 	Secrets []string `json:"secrets,omitempty"`
 	// Guarded are the paths that the user's next command would run or obey. The sandbox cannot keep
 	// a missing one from being created, so the caller compares them afterwards and puts them back.
 	Guarded []string `json:"guarded,omitempty"`
 
-	settings settings
-	cache    string
-	repo     repository
+	// canMount is true where a folder can be shown at another path, which is under bubblewrap.
+	canMount bool
+	// copyMounted means that the Copy is seen at the checkout's path. Otherwise it is at its own, and the checkout is hidden.
+	copyMounted bool
+	// noLayers means that the kernel has refused an overlay.
+	noLayers bool
+	repo     repository // the checkout's, or the Copy's
+	project  string     // the main checkout, by which grants and caches are kept
+	grants   Grants
+	withheld []string // the user's variables that commands do not get
 }
 
 // NewPlan returns the vetted plan for a request. It writes nothing.
-func NewPlan(request Request) (*Plan, error) {
+func NewPlan(request Request) (*Plan, error) { return newPlan(request, runtime.GOOS) }
+
+func newPlan(request Request, system string) (*Plan, error) {
 	request, err := request.normal()
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{
-		Request:   request,
-		Sandboxed: !SandboxOff(),
-		Program:   Program(),
-		Home:      filepath.Join(sessionDir(request.SessionID), "grok"),
-		Tools:     toolsFor(request),
+	p := &Plan{Request: request, Sandboxed: !Off(), Dir: request.Cwd}
+	p.canMount = p.Sandboxed && system == "linux"
+	if p.Copy != nil {
+		p.copyMounted = p.canMount && !fspath.Within(p.Needs.SessionCwd, p.Copy.Root)
+		if !p.copyMounted {
+			p.Dir = rebase(p.Cwd, p.Copy.Project, p.Copy.Root)
+		}
 	}
-	if p.settings, err = readSettings(); err != nil {
+	if err := p.survey(); err != nil {
 		return nil, err
 	}
-	if err = p.survey(); err != nil {
+	if p.Hosts, err = p.allowedHosts(); err != nil {
 		return nil, err
 	}
-	p.Env = p.environment()
-
-	sandbox := "off"
+	p.Env, p.withheld = p.environment()
 	if p.Sandboxed {
-		sandbox = profileName
 		p.Mounts = p.mounts()
-		p.Profile = p.profile(runtime.GOOS)
 	}
-	p.Args = []string{"--no-auto-update", "--sandbox", sandbox, "agent", "--no-leader", "stdio"}
 	return p, p.Vet()
 }
 
-// Command is the command line that starts Grok. Run it in Cwd: that is what Grok makes writable.
-func (p *Plan) Command() []string {
-	grok := append([]string{p.Program}, p.Args...)
-	if !p.EndsDescendants() {
-		return grok
+// Off reports whether the user has turned the sandbox off.
+func Off() bool { return os.Getenv("MCP_GROK_SANDBOX") == "off" }
+
+// closed reports whether commands reach the network only through the proxy.
+func (p *Plan) closed() bool { return p.Sandboxed && !p.Network }
+
+// Outside is the real place of a path that commands see. The two differ only in a Copy.
+func (p *Plan) Outside(path string) string {
+	if !p.copyMounted {
+		return path
 	}
-	return append(p.bubblewrap(), grok...)
+	return rebase(path, p.Copy.Project, p.Copy.Root)
 }
 
-// EndsDescendants reports whether Command has a process namespace, so that all it starts ends with it, and it with its parent.
-func (p *Plan) EndsDescendants() bool { return p.Sandboxed && runtime.GOOS == "linux" }
-
-// MarshalJSON leaves out whatever could be a credential.
-func (p Plan) MarshalJSON() ([]byte, error) {
-	type printable Plan
-	p.MCPServers = slices.Clone(p.MCPServers)
-	for i, server := range p.MCPServers {
-		p.MCPServers[i] = server.redacted()
+// Seen is the reverse of Outside.
+func (p *Plan) Seen(path string) string {
+	if !p.copyMounted {
+		return path
 	}
-	return json.Marshal(printable(p))
+	return rebase(path, p.Copy.Root, p.Copy.Project)
 }
 
-// SandboxOff reports whether the user has turned the sandbox off.
-func SandboxOff() bool { return os.Getenv("MCP_GROK_SANDBOX") == "off" }
+// Top is the real top folder of the repository that commands work in, or "" if there is none.
+func (p *Plan) Top() string { return p.repo.top }
+
+// CheckHosts refuses a list of allowed hosts that is malformed or too long.
+func CheckHosts(hosts []string) error {
+	const maxHosts = 100
+	if len(hosts) > maxHosts {
+		return fmt.Errorf("at most %d hosts can be allowed: use *.domain, or open the whole network", maxHosts)
+	}
+	for _, text := range hosts {
+		if _, err := proxy.ParseHost(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plan) allowedHosts() ([]proxy.Host, error) {
+	var hosts []proxy.Host
+	for _, text := range slices.Concat(p.AllowHosts, p.grants.Host) {
+		h, err := proxy.ParseHost(text)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(hosts, h) {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts, nil
+}
 
 // normal checks the request and resolves its paths.
 func (r Request) normal() (Request, error) {
@@ -132,24 +181,22 @@ func (r Request) normal() (Request, error) {
 	if !filepath.IsAbs(r.Cwd) {
 		return r, fmt.Errorf("cwd %q is not an absolute path", r.Cwd)
 	}
-	if info, err := os.Stat(r.Cwd); err != nil {
+	info, err := os.Stat(r.Cwd)
+	if err != nil {
 		return r, fmt.Errorf("cwd: %w", err)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return r, fmt.Errorf("cwd %s is not a folder", r.Cwd)
 	}
 	r.Cwd = resolve(r.Cwd)
 	if !utf8.ValidString(r.Cwd) || strings.ContainsFunc(r.Cwd, unicode.IsControl) {
-		return r, fmt.Errorf("cwd %q has a character that Grok cannot take in a path: rename the folder", r.Cwd)
+		return r, fmt.Errorf("cwd %q has a character that a worker cannot take in a path: rename the folder", r.Cwd)
 	}
-	if r.MCPOnly && len(r.MCPServers) == 0 {
-		return r, errors.New("mcp-only leaves the worker no tools without an MCP server: name one in an MCP config")
+	if r.Copy != nil {
+		r.Copy = new(*r.Copy)
+		r.Copy.Root = resolve(r.Copy.Root)
 	}
-	for _, rule := range slices.Concat(r.Allow, r.Deny) {
-		if err := checkRule(rule); err != nil {
-			return r, err
-		}
-	}
-	return r, cmp.Or(checkCwd(r.Cwd), checkServers(r.MCPServers))
+	return r, checkCwd(r.Cwd)
 }
 
 func checkSessionID(id string) error {

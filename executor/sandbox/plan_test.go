@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,9 +13,10 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/evidence"
 )
 
-// That the sandbox holds is tested on the real Grok, in package grok. Here are the rules of planning.
+// That the limits bind a real worker is tested in package grok, and how users meet them in e2e/sandbox.
 func TestMain(m *testing.M) { rig.Main(m) }
 
 func newWorld(t *testing.T, variables ...string) *rig.World {
@@ -50,40 +50,20 @@ func paths(w *rig.World, names ...string) []string {
 	return sortedSet(names)
 }
 
-func TestVetInEveryMode(t *testing.T) {
+func TestVet(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".env", "x")
-	always := func(Request) bool { return true }
-	flaws := map[string]struct {
-		applies func(Request) bool
-		make    func(*Plan)
-	}{
-		"no sandbox":              {always, func(p *Plan) { p.Sandboxed = false }},
-		"no flag":                 {always, func(p *Plan) { p.Args = []string{"agent", "--no-leader", "stdio"} }},
-		"a flag that is too late": {always, func(p *Plan) { p.Args = []string{"agent", "--no-leader", "--sandbox", profileName, "stdio"} }},
-		"the profile off":         {always, func(p *Plan) { p.Args[slices.Index(p.Args, profileName)] = "off" }},
-		"a wide profile":          {always, func(p *Plan) { p.Profile.Extends = "devbox" }},
-		"a leader":                {always, func(p *Plan) { p.Args[slices.Index(p.Args, "--no-leader")] = "--leader" }},
-		"the user's Grok home":    {always, func(p *Plan) { p.Env.Grok["GROK_HOME"] = w.Path("~/.grok") }},
-		"nothing hidden":          {always, func(p *Plan) { p.Mounts = nil }},
-		"a readable secret":       {always, func(p *Plan) { p.Mounts = append(p.Mounts, Mount{w.Path(".env"), Read}) }},
-		"a writable home":         {always, func(p *Plan) { p.Mounts = append(p.Mounts, Mount{w.Home, Write}) }},
-		"the network":             {func(r Request) bool { return !r.Network }, func(p *Plan) { p.Profile.RestrictNetwork = false }},
-		"a writable project":      {func(r Request) bool { return r.ReadOnly }, func(p *Plan) { p.Mounts = append(p.Mounts, Mount{w.Project, Write}) }},
-		"a writing tool":          {always, func(p *Plan) { p.Tools.Only = append(p.Tools.Only, "write") }},
-		"all tools":               {func(r Request) bool { return r.ReadOnly || r.MCPOnly || r.MCPServers == nil }, func(p *Plan) { p.Tools = Tools{} }},
-	}
-	servers := []MCPServer{{Name: "s", Command: "true"}}
-	for _, request := range []Request{{}, {Allow: []string{"Bash"}}, {MCPServers: servers}, {MCPServers: servers, MCPOnly: true}} {
-		for mode := range 4 {
-			request.ReadOnly, request.Network = mode&1 != 0, mode&2 != 0
-			for name, flaw := range flaws {
-				p := plan(w, request)
-				flaw.make(p)
-				if err := p.Vet(); (err != nil) != flaw.applies(request) {
-					t.Errorf("%s in %+v: %v", name, request, err)
-				}
-			}
+	for name, flaw := range map[string]func(*Plan){
+		"no sandbox":         func(p *Plan) { p.Sandboxed = false },
+		"nothing hidden":     func(p *Plan) { p.Mounts = nil },
+		"a readable secret":  func(p *Plan) { p.Mounts = append(p.Mounts, Mount{Path: w.Path(".env"), Access: Read}) },
+		"a writable home":    func(p *Plan) { p.Mounts = append(p.Mounts, Mount{Path: w.Home, Access: Write}) },
+		"a writable project": func(p *Plan) { p.Mounts = append(p.Mounts, Mount{Path: w.Project, Access: Write}) },
+	} {
+		p := plan(w, Request{ReadOnly: true})
+		flaw(p)
+		if _, err := Start(t.Context(), p); err == nil || w.Exists("~/.cache") {
+			t.Errorf("a plan with %s started", name)
 		}
 	}
 }
@@ -112,17 +92,12 @@ func TestRefusedRequests(t *testing.T) {
 		{Request{Cwd: "/"}, "home folder"},
 		{Request{Cwd: "link"}, "home folder"},
 		{Request{Cwd: "~/.ssh"}, "may not read"},
-		{Request{Cwd: "~/.grok/installed-plugins/p"}, "state"},
 		{Request{Cwd: "~/.local/state/agent-intercom"}, "state"},
 		{Request{Cwd: "missing"}, "missing"},
 		{Request{Cwd: "file"}, "not a folder"},
 		{Request{Cwd: "two\nlines"}, "rename"},
-		{Request{MCPOnly: true}, "MCP server"},
-		{Request{Deny: []string{"Shell(rm *)"}}, "not a tool rule"},
-		{Request{Allow: []string{"Bash(git *"}}, "not a tool rule"},
-		{Request{MCPServers: []MCPServer{{Name: "a.b", Command: "x"}}}, "in a name"},
-		{Request{MCPServers: []MCPServer{{Name: "a"}}}, "either"},
-		{Request{MCPServers: []MCPServer{{Name: "a", URL: "localhost:1"}}}, "http://"},
+		{Request{AllowHosts: []string{"localhost"}}, "name its port"},
+		{Request{AllowHosts: []string{"*"}}, "not a host"},
 	} {
 		if _, err := tryPlan(w, c.Request); err == nil || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("%+v: %v, want %q", c.Request, err, c.words)
@@ -132,22 +107,6 @@ func TestRefusedRequests(t *testing.T) {
 		if _, err := NewPlan(r); err == nil {
 			t.Errorf("%+v was accepted", r)
 		}
-	}
-}
-
-func TestPrintedPlanHasNoCredential(t *testing.T) {
-	w := newWorld(t, "XAI_API_KEY=dummy", "HTTPS_PROXY=http://u:dummy@proxy", "MCP_GROK_KEEP_ENV=KEPT", "KEPT=dummy")
-	p := plan(w, Request{MCPServers: []MCPServer{
-		{Name: "a", Command: "serve", Args: []string{"--token=dummy"}, Env: map[string]string{"TOKEN": "dummy"}},
-		{Name: "b", URL: "https://u:dummy@example.com/dummy?key=dummy", Headers: map[string]string{"Authorization": "dummy"}},
-	}})
-	printed, err := json.Marshal(p)
-	w.Check(err)
-	if text := string(printed); strings.Contains(text, "dummy") || !strings.Contains(text, "XAI_API_KEY") || !strings.Contains(text, "example.com") {
-		t.Error(text)
-	}
-	if p.MCPServers[0].Env["TOKEN"] != "dummy" || w.Exists("~/.cache") {
-		t.Error("printing changed the plan, or planning wrote something")
 	}
 }
 
@@ -175,15 +134,15 @@ func TestSecrets(t *testing.T) {
 	if diff := cmp.Diff(paths(w, secret...), found); diff != "" {
 		t.Error(diff)
 	}
-	isolated := w.In("~/isolated")
-	if diff := cmp.Diff(found, plan(isolated, Request{Origin: w.Path("sub")}).Secrets); diff != "" {
+	isolated := &evidence.Copy{Root: w.In("~/isolated").Project, Project: w.Project}
+	if diff := cmp.Diff(found, plan(w, Request{Copy: isolated}).Secrets); diff != "" {
 		t.Errorf("seen from an isolated copy: %s", diff)
 	}
 
 	for i := range maxMasks {
 		w.Write(fmt.Sprintf("keys/%d.key", i), "")
 	}
-	if _, err := Secrets(w.Project); err == nil || !strings.Contains(err.Error(), "MCP_GROK_READABLE") {
+	if _, err := Secrets(w.Project); err == nil || !strings.Contains(err.Error(), "grant read") {
 		t.Errorf("too many: %v", err)
 	}
 }
@@ -227,120 +186,21 @@ func TestUnwritable(t *testing.T) {
 	}
 }
 
-func TestProfileWithoutBubblewrap(t *testing.T) {
-	w := newWorld(t)
-	for _, file := range []string{"~/.ssh/id", "~/.grok/auth.json", "~/.grok/bin/grok", "[id]/.env"} {
-		w.Write(file, "")
-	}
-	p := plan(w, Request{})
-	deny := p.profile("darwin").Deny
-	for _, path := range paths(w, "~/.ssh", "~/.grok/auth.json", "~/.grok/config.toml", "?id?/.env", "~/.local/state/agent-intercom") {
-		if !slices.Contains(deny, path) {
-			t.Errorf("%s is not denied", path)
-		}
-	}
-	for _, path := range []string{p.Home, p.cache, w.Path("~/.grok/bin/grok")} {
-		if withinAny(path, deny) {
-			t.Errorf("%s is denied", path)
-		}
-	}
-}
-
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	w := newWorld(t)
-	w.Write(rig.GrokConfig, "\uFEFF"+strings.ReplaceAll(w.Read(rig.GrokConfig), "\n", "\r\n"))
-	if config, err := plan(w, Request{}).config(); err != nil || !strings.Contains(string(config), w.Model.URL) {
-		t.Errorf("%s, %v", config, err)
-	}
-	const clean = `{"mcpServers": {"b": {"url": "http://localhost"},` + "\r\n" + `"a": {"command": "serve"}}}`
-	utf16 := "\xFF\xFE" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
-	for _, text := range []string{clean, "\uFEFF" + clean, utf16} {
-		w.Write("servers.json", text)
-		servers, err := ReadMCPConfig(w.Path("servers.json"))
-		w.Check(err)
-		if diff := cmp.Diff([]MCPServer{{Name: "a", Command: "serve"}, {Name: "b", URL: "http://localhost"}}, servers); diff != "" {
-			t.Error(diff)
-		}
-	}
-	for _, text := range []string{"", "{", `{"servers": {}}`} {
-		w.Write("servers.json", text)
-		if _, err := ReadMCPConfig(w.Path("servers.json")); err == nil || !strings.Contains(err.Error(), "mcpServers") {
-			t.Errorf("%q: %v", text, err)
-		}
-	}
-}
-
-func TestVariablesInAnMCPConfig(t *testing.T) {
-	w := newWorld(t, `TOKEN=a"b`)
-	w.Write("servers.json", `{"mcpServers": {"a": {"command": "${SERVER:-serve}", "args": ["${TOKEN}", "$TOKEN"]}}}`)
-	servers, err := ReadMCPConfig(w.Path("servers.json"))
-	w.Check(err)
-	if diff := cmp.Diff([]MCPServer{{Name: "a", Command: "serve", Args: []string{`a"b`, "$TOKEN"}}}, servers); diff != "" {
-		t.Error(diff)
-	}
-	w.Write("servers.json", `{"mcpServers": {"a": {"command": "${SERVER}"}}}`)
-	if _, err := ReadMCPConfig(w.Path("servers.json")); err == nil || !strings.Contains(err.Error(), "SERVER is not set") {
-		t.Error(err)
-	}
-}
-
-func TestServerOfAModel(t *testing.T) {
-	w := newWorld(t, "PORT=3")
-	w.Write(rig.GrokConfig, `
-model.own.base_url = "http://localhost:1"
-model.provided.model_provider = "gateway"
-model_providers.gateway.base_url = "http://localhost:2"
-endpoints.models_base_url = "http://localhost:${PORT}"`)
-	p := plan(w, Request{})
-	for model, want := range map[string]string{"own": "http://localhost:1", "provided": "http://localhost:2", "other": "http://localhost:3"} {
-		if got := p.Server(model); got != want {
-			t.Errorf("%s is at %s", model, got)
-		}
-	}
-}
-
-func TestExplain(t *testing.T) {
-	w := rig.New(t).WithHome("Zoë's home")
-	w.Adopt()
-	w.Write("~/.aws/credentials", "x")
-	w.Write("my app/.env", "x")
-	w.Write("config/.env", "x")
-	p := plan(w, Request{})
-	for output, want := range map[string]string{
-		"panic: httptest: failed to listen on a port: listen tcp6 [::1]:0: listen: operation not permitted": "network: true",
-		"    self.socket.bind(self.server_address)\nPermissionError: [Errno 1] Operation not permitted":     "network: true",
-		"go: mkdir " + w.Path("~/go/pkg/mod/cache") + ": read-only file system":                             "network: true",
-		"/usr/bin/touch: cannot touch '/opt/x': Read-only file system":                                      "/opt/x",
-		"Error: EACCES: permission denied, open '.env'":                                                     "config/.env",
-		"touch: cannot touch " + w.Path("~/notes") + ": Read-only file system":                              w.Path("~/notes"),
-		"cat: " + w.Path("~/.aws/credentials") + ": No such file or directory":                              "MCP_GROK_READABLE",
-		"open " + w.Path("my app/.env") + ": permission denied":                                             "my app/.env",
-		"--- FAIL: TestDenied: want permission denied, got nil":                                             "",
-		"dial tcp 127.0.0.1:5432: connect: connection refused":                                              "",
-		"sh: ./run.sh: Permission denied":                                                                   "",
-		"open testdata/x: no such file or directory":                                                        "",
-		"--- PASS: TestEPERMOnConnect\nFAIL: TestKeepErmine in socket_test.go":                              "",
-	} {
-		if got := p.Explain(output); !strings.Contains(got, want) || (got == "") != (want == "") {
-			t.Errorf("%q: got %q, want %q", output, got, want)
-		}
-	}
-}
-
 func TestPruneCaches(t *testing.T) {
 	w := newWorld(t)
 	var caches []string
 	for _, project := range []string{"~/old", "~/new"} {
-		p := plan(w.In(project), Request{})
-		h, err := p.Prepare(t.Context())
-		w.Check(err)
-		w.Check(h.Close())
-		w.Write(filepath.Join(p.cache, "entry"), "")
-		caches = append(caches, p.cache)
+		box := start(t, w.In(project), Request{})
+		w.Check(box.Close())
+		caches, _ = filepath.Glob(box.cacheDir() + "*")
+		for _, cache := range caches {
+			if project == "~/old" {
+				w.Check(os.Chtimes(cache, time.Time{}, time.Now().Add(-2*time.Hour)))
+			}
+		}
 	}
-	w.Check(os.Chtimes(caches[0], time.Time{}, time.Now().Add(-2*time.Hour)))
 	w.Check(PruneCaches(time.Hour))
-	if diff := cmp.Diff(caches[1:], append(children(cachesDir()), children(sessionsDir())...)); diff != "" {
+	if diff := cmp.Diff(caches, append(children(cachesDir()), children(sessionsDir())...)); diff != "" || len(caches) == 0 {
 		t.Error(diff)
 	}
 }

@@ -3,47 +3,53 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
 	"slices"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/host/hosts"
 )
 
-func hostConfig() []string { return []string{".grok", ".claude", ".mcp.json"} }
-
-// Secrets returns the files in the project around dir that a worker may not read: untracked .env and key files.
+// Secrets returns the untracked .env and key files in the project around dir, which the evidence must name only.
+// Since it is asked before every snapshot, it leaves out build folders, as snapshots do.
 func Secrets(dir string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
 	project, _ := evidence.Locate(ctx, dir) // A repository that cannot be read counts as none.
-	found, err := scan(cmp.Or(project.Root, resolve(dir)))
+	root := cmp.Or(project.Root, resolve(dir))
+	skip := func(name string) bool { return isPublishedCode(name) || evidence.IsBuildFolder(name) }
+	found, err := scan([]string{root}, new(Plan).opened(), skip)
 	return found.secrets, err
 }
 
-// survey finds the project's git data, secrets, guarded paths and build cache.
+// survey finds the project's git data, grants, secrets and guarded paths.
 func (p *Plan) survey() error {
-	p.repo = findRepository(p.Cwd)
-	top := cmp.Or(p.repo.top, p.Cwd)
-	origin := cmp.Or(p.repo.mainCheckout(), top)
-	if p.Origin != "" {
-		origin = cmp.Or(findRepository(resolve(p.Origin)).mainCheckout(), resolve(p.Origin))
+	checkout, err := findRepository(p.Cwd)
+	if err != nil {
+		return err
 	}
-	// One project's worker must not be able to poison another's builds.
-	p.cache = filepath.Join(cachesDir(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(origin))))
-
-	roots := []string{top, origin}
-	if p.Origin != "" {
-		roots = append(roots, resolve(p.Origin))
+	p.repo, p.project = checkout, cmp.Or(checkout.mainCheckout(), p.Cwd)
+	if p.grants, err = readGrants(p.project); err != nil {
+		return err
 	}
-	found, err := scan(roots...)
+	roots, opened := []string{cmp.Or(checkout.top, p.Cwd), p.project}, p.opened()
+	if p.Copy != nil {
+		p.repo = repository{}
+		if gitDir := p.Copy.Root + "/.git"; isDir(gitDir) {
+			p.repo = repository{top: p.Copy.Root, gitDir: gitDir, commonDir: gitDir, config: evidence.Config{GlobalIgnore: checkout.config.GlobalIgnore}}
+		}
+		roots = append(roots, p.Copy.Root)
+		for _, path := range p.opened() {
+			opened = append(opened, rebase(path, p.Copy.Project, p.Copy.Root))
+		}
+	}
+	found, err := scan(roots, opened, isPublishedCode)
 	if err != nil {
 		return err
 	}
 	p.Secrets = found.secrets
-	guarded := slices.Concat(found.guarded, under(p.Cwd, hostConfig()...), p.repo.guarded())
-	writable := append(p.repo.data(), p.Cwd)
+	dir := p.Outside(p.Dir)
+	guarded := slices.Concat(found.guarded, under(dir, hosts.Guarded()...), p.repo.guarded())
+	writable := append(p.repo.data(), dir)
 	p.Guarded = sortedSet(slices.DeleteFunc(guarded, func(path string) bool { return !withinAny(path, writable) }))
 	return nil
 }

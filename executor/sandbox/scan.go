@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/host/hosts"
 )
 
 // maxMasks keeps the mounts within what bubblewrap takes, and sets up in reasonable time.
@@ -20,33 +21,38 @@ const maxMasks = 1000
 type findings struct {
 	secrets, guarded []string
 	candidates       map[string][]string // by the checkout that may track them; "" for none
+	guardedNames     []string
+	skip             func(name string) bool
 }
 
-func scan(roots ...string) (findings, error) {
-	f := findings{candidates: map[string][]string{}}
+// scan finds the secrets and guarded paths below the roots. Paths within opened are no secrets, and folders that skip names are not entered.
+func scan(roots, opened []string, skip func(name string) bool) (findings, error) {
+	f := findings{candidates: map[string][]string{}, guardedNames: hosts.Guarded(), skip: skip}
 	for _, root := range sortedSet(roots) {
 		f.walk(root, "")
 	}
-	opened := userPaths("MCP_GROK_READABLE")
 	for checkout, paths := range f.candidates {
 		f.secrets = append(f.secrets, untracked(checkout, paths)...)
 	}
-	f.secrets = sortedSet(slices.DeleteFunc(f.secrets, func(path string) bool { return withinAny(path, opened) }))
+	f.secrets = sortedSet(slices.DeleteFunc(f.secrets, func(path string) bool { return withinAny(path, opened) || withinAny(resolve(path), opened) }))
 	if len(f.secrets) > maxMasks {
-		return f, fmt.Errorf("the project has %d untracked .env and key files, such as %s, and at most %d can be hidden: name their folder in MCP_GROK_READABLE, or move it",
+		return f, fmt.Errorf("the project has %d untracked .env and key files, such as %s, and at most %d can be hidden: move their folder, or open it with `agent-intercom grant read FOLDER`",
 			len(f.secrets), f.secrets[len(f.secrets)/2], maxMasks)
 	}
 	return f, nil
 }
 
+// isPublishedCode is true of the folders that hold other people's packages, with test keys of their own.
+func isPublishedCode(name string) bool { return name == "node_modules" || name == "site-packages" }
+
 func (f *findings) walk(dir, checkout string) {
-	entries, _ := os.ReadDir(dir) // what we cannot list, the worker cannot
+	entries, _ := os.ReadDir(dir) // What we cannot list, the worker cannot list either.
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == ".git" }) {
 		checkout = dir
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if slices.Contains(hostConfig(), name) {
+		if slices.Contains(f.guardedNames, name) {
 			f.guarded = append(f.guarded, filepath.Join(dir, name))
 		}
 		switch {
@@ -54,7 +60,7 @@ func (f *findings) walk(dir, checkout string) {
 			f.guarded = append(f.guarded, guardedInGitDir(filepath.Join(dir, name))...)
 		case name == ".git":
 			f.guarded = append(f.guarded, filepath.Join(dir, name))
-		case name == "node_modules" || name == "site-packages": // published code, with test keys of its own
+		case entry.IsDir() && f.skip(name):
 		case entry.IsDir():
 			f.walk(filepath.Join(dir, name), checkout)
 		case isSecret(dir, name):
@@ -69,7 +75,7 @@ func isSecret(dir, name string) bool {
 	switch filepath.Ext(lower) {
 	case ".example", ".sample", ".template", ".dist", ".pub":
 		return false
-	case ".pem": // most are public certificates, which TLS needs
+	case ".pem": // Most are public certificates, which TLS needs.
 	case ".env", ".envrc", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".netrc":
 		byName = true
 	default:
@@ -104,7 +110,7 @@ func untracked(checkout string, paths []string) []string {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
-	_ = evidence.Staged(ctx, checkout, func(_, blob, name string) { // on failure every path counts as untracked
+	_ = evidence.Staged(ctx, checkout, func(_, blob, name string) { // If this fails, every path counts as untracked.
 		// After `git add -N`, git holds the name but not the contents.
 		const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 		if path := checkout + "/" + name; pending[path] != nil && (blob != emptyBlob || isEmpty(path)) {

@@ -1,76 +1,60 @@
 package sandbox
 
 import (
-	"encoding/json"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/adrg/xdg"
 
 	"agent-intercom/internal/host"
 )
 
-func lockSession(id string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(sessionDir(id), "lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("session %s is in use by a running job: wait for that job, or cancel it", id)
-	}
-	return lock, err
+// Sessions and caches lie outside the state folder, because commands may use their own part of them.
+func sessionsDir() string { return resolve(filepath.Join(xdg.CacheHome, host.Product, "sessions")) }
+func cachesDir() string   { return resolve(filepath.Join(xdg.CacheHome, host.Product, "caches")) }
+
+// SessionDir is the folder in which a worker may keep a subfolder from one run of a session to the next.
+// Only one sandbox at a time may use a session.
+func SessionDir(sessionID string) string {
+	return filepath.Join(sessionsDir(), strings.ToLower(sessionID))
 }
 
-// findSession looks for the session here, then in the user's own Grok home, from which it is copied.
-func (h *Home) findSession() error {
-	var dir string
-	if dir, h.SessionCwd = locateSession(h.plan.Home, h.plan.SessionID); dir != "" {
-		return nil
-	}
-	if dir, h.SessionCwd = locateSession(host.GrokHome(), h.plan.SessionID); dir == "" || h.SessionCwd != h.plan.Cwd {
-		return nil
-	}
-	if err := removeAll(filepath.Join(h.plan.Home, transcripts)); err != nil {
-		return err
-	}
-	return os.CopyFS(filepath.Join(h.plan.Home, transcripts, filepath.Base(filepath.Dir(dir)), h.plan.SessionID), os.DirFS(dir))
-}
+// supportDir holds the read-only files that the sandbox itself makes for one run.
+func (p *Plan) supportDir() string { return filepath.Join(SessionDir(p.SessionID), "support") }
 
-func locateSession(grokHome, id string) (dir, cwd string) {
-	for _, project := range children(filepath.Join(grokHome, transcripts)) {
-		var summary struct{ Info struct{ Cwd string } }
-		file := filepath.Join(project, id, "summary.json")
-		if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-			continue
-		}
-		if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &summary) == nil {
-			return filepath.Dir(file), resolve(summary.Info.Cwd)
-		}
-	}
-	return "", ""
-}
+// cacheDir holds the caches that belong to the project's jobs alone. One project's worker must not be able to poison another's builds.
+func (p *Plan) cacheDir() string { return filepath.Join(cachesDir(), shortHash(p.project)) }
 
-// Forget removes a session, unless it is in use. One that is not there is no error.
+func shortHash(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+// Forget removes a session that is not in use. One that is not there is no error.
 func Forget(sessionID string) error {
-	if err := checkSessionID(sessionID); err != nil || !exists(sessionDir(sessionID)) {
+	if err := checkSessionID(sessionID); err != nil {
 		return err
 	}
-	lock, err := lockSession(sessionID)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	return removeAll(sessionDir(sessionID))
+	return RemoveAll(SessionDir(sessionID))
 }
 
-// PruneCaches removes the build caches of projects in which no run has started for a time.
+// PruneCaches removes the caches and cache layers that no sandbox has started with for a time.
 func PruneCaches(unusedFor time.Duration) error {
 	var errs []error
 	for _, cache := range children(cachesDir()) {
 		if info, err := os.Stat(cache); err == nil && time.Since(info.ModTime()) > unusedFor {
-			errs = append(errs, removeAll(cache))
+			errs = append(errs, RemoveAll(cache))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// useCache makes a folder below cachesDir, and keeps PruneCaches from it.
+func useCache(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chtimes(dir, time.Time{}, time.Now())
 }

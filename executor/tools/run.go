@@ -20,9 +20,10 @@ type commonArgs struct {
 }
 
 type writeArgs struct {
-	SessionID string   `json:"session_id,omitempty"`
-	Protect   []string `json:"protect,omitempty" jsonschema:"globs; changing a match fails the task"`
-	Network   *bool    `json:"network,omitempty" jsonschema:"off by default, which also blocks loopback and Unix sockets; true opens all three"`
+	SessionID  string   `json:"session_id,omitempty"`
+	Protect    []string `json:"protect,omitempty" jsonschema:"globs; changing a match fails the task"`
+	Network    *bool    `json:"network,omitempty" jsonschema:"true opens all; by default only its own loopback"`
+	AllowHosts []string `json:"allow_hosts,omitempty" jsonschema:"domain, *.domain, localhost:PORT"`
 }
 
 type verifyArgs struct {
@@ -53,7 +54,7 @@ type continueArgs struct {
 func (t *tools) request(ctx context.Context, mode executor.Mode, c commonArgs, w writeArgs, v verifyArgs) executor.Request {
 	r := executor.Request{
 		Mode: mode, Prompt: c.Prompt, Cwd: c.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, Advisor: c.Advisor,
-		SessionID: w.SessionID, Protect: w.Protect, Network: w.Network,
+		SessionID: w.SessionID, Protect: w.Protect, Network: w.Network, AllowHosts: w.AllowHosts,
 		Checks: executor.Checks{TimeoutSec: c.TimeoutSec, VerifyCommand: v.VerifyCommand, VerifyTimeoutSec: v.VerifyTimeoutSec, FixAttempts: v.MaxFixAttempts},
 	}
 	r.Caller, r.Scope = t.caller(ctx)

@@ -33,3 +33,29 @@ func Repository(dir string) string {
 	}
 	return ""
 }
+
+// Spelling returns a clean, absolute path as the disk spells it. On a file system that ignores letter case,
+// as that of macOS does, the path may have been typed otherwise, and would then differ from the one that git reports.
+func Spelling(path string) string {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if dir == path {
+		return path
+	}
+	dir = Spelling(dir)
+	for _, otherCase := range []string{strings.ToUpper(name), strings.ToLower(name)} {
+		if _, err := os.Lstat(filepath.Join(dir, otherCase)); err != nil { // Case counts here, so the folder need not be read.
+			return filepath.Join(dir, name)
+		}
+	}
+	spelled := name
+	entries, _ := os.ReadDir(dir) // If it cannot be read, the name stays as typed.
+	for _, entry := range entries {
+		if entry.Name() == name {
+			return filepath.Join(dir, name)
+		}
+		if strings.EqualFold(entry.Name(), name) {
+			spelled = entry.Name()
+		}
+	}
+	return filepath.Join(dir, spelled)
+}

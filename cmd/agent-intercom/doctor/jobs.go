@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"strings"
 
 	"agent-intercom/executor/sandbox"
-	"agent-intercom/executor/worker"
 	"agent-intercom/executor/worker/grok"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
@@ -29,18 +27,15 @@ func sandboxStarts(ctx context.Context) check.Finding {
 	if _, err := exec.LookPath("git"); err != nil {
 		return name.Fail("jobs need git, which is not on PATH", "sudo apt install git")
 	}
-	if sandbox.SandboxOff() {
+	if sandbox.Off() {
 		return name.Warn("jobs run with all of your files and the network in reach", "unset MCP_GROK_SANDBOX")
 	}
-	err := grok.CheckSandbox(ctx)
+	err := sandbox.Check(ctx)
 	if err == nil {
-		return name.OK("a contained Grok starts")
+		return name.OK("it starts, and its limits hold")
 	}
-	if refusal, ok := errors.AsType[*worker.Failure](err); ok && refusal.Cause == worker.NoSandbox {
-		if _, err := exec.LookPath("bwrap"); err != nil && strings.Contains(refusal.Detail, "bwrap") {
-			return name.Fail("jobs need bubblewrap, which is not on PATH", "sudo apt install bubblewrap")
-		}
-		return name.Fail("the system refuses it. "+refusal.Remedy, host.Product+" run --review hello   # shows the system's words")
+	if unavailable, ok := errors.AsType[*sandbox.Unavailable](err); ok {
+		return name.Fail(unavailable.Reason, unavailable.Cure)
 	}
-	return name.Fail("a contained Grok does not start", host.Product+" run --review hello   # shows why")
+	return name.Fail("it does not start: "+err.Error(), host.Product+" sandbox -- true")
 }

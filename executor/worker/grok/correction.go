@@ -23,7 +23,7 @@ func (s *Session) Interject(ctx context.Context, text string) error {
 	_, err := extension[ignored](ctx, s, "interject", struct {
 		sessionRef
 		Text string `json:"text"`
-	}{s.ref, asText(text, s.plan.Cwd)})
+	}{s.ref, asText(text, s.box.Outside(s.box.Dir))})
 	return err
 }
 

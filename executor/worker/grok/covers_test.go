@@ -42,7 +42,7 @@ func TestReplacedFilesStayCovered(t *testing.T) {
 			}
 			verified := runner.Run(w.self(), ownerRole, reach)
 			for _, output := range []string{w.lastRequest().NewText(), verified} {
-				wantAll(t, output, "Permission denied", "tried-1")
+				wantAll(t, output, "Read-only file system", "tried-1")
 				wantNone(t, output, "dummy-secret")
 			}
 			wantNone(t, w.Read(".git/config")+w.Read(".claude/settings.json"), "changed")
@@ -53,10 +53,10 @@ func TestReplacedFilesStayCovered(t *testing.T) {
 func TestCoverIsMendedUnderARunningCommand(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".env", "old\n")
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	done := make(chan error)
 	go func() {
-		_, err := s.Verify(t.Context(), "touch started; until [ -e replaced ] && [ -c .env ]; do sleep 0.05; done", io.Discard)
+		_, err := s.box.Run(t.Context(), sandbox.Shell("touch started; until [ -e replaced ] && [ ! -s .env ]; do sleep 0.05; done", io.Discard))
 		done <- err
 	}()
 	w.Until("the command to start", func() bool { return w.Exists("started") })
@@ -66,15 +66,4 @@ func TestCoverIsMendedUnderARunningCommand(t *testing.T) {
 	if text := w.Read(".env"); text != "new\n" {
 		t.Errorf("the user sees %q", text)
 	}
-}
-
-func TestGrokIsStoppedIfACoverCannotBeMended(t *testing.T) {
-	w := newWorld(t)
-	w.Write(".env", "old\n")
-	s := w.start(sandbox.Request{})
-	w.Write("~/later", "new\n") // the sandbox's home has no such place to mount on
-	w.Check(os.Symlink(w.Path("~/later"), w.Path("link")))
-	w.Check(os.Rename(w.Path("link"), w.Path(".env")))
-	_, err := s.Verify(t.Context(), "true", io.Discard)
-	wantCause(t, err, worker.NoSandbox, ".env was replaced", "Continue the session")
 }

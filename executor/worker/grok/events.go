@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
@@ -40,6 +41,9 @@ type update struct {
 		worker.Usage     // of a whole turn
 		Input        int `json:"input_tokens"` // of one model call
 		Output       int `json:"output_tokens"`
+		// Grok counts the input that a cache served or stored apart from the rest here, but not in a turn's total.
+		CacheRead    int `json:"cache_read_input_tokens"`
+		CacheWritten int `json:"cache_creation_input_tokens"`
 	} `json:"usage"`
 
 	RetryState string `json:"type"`
@@ -65,10 +69,11 @@ func (s *Session) notified(method string, params json.RawMessage) {
 	s.mu.Lock()
 	if t := s.turn; t != nil {
 		t.health.note(&n.Update)
+		s.answered = s.answered || n.Update.Kind == "response_completed"
 		if own && method == "_x.ai/queue/changed" {
 			t.running = n.Running
 		} else if own {
-			event = t.record(&n.Update, s.plan.Explain)
+			event = t.record(&n.Update, s.box.Explain)
 		}
 	}
 	s.mu.Unlock()
@@ -76,19 +81,19 @@ func (s *Session) notified(method string, params json.RawMessage) {
 }
 
 func (s *Session) tell(event worker.Event) {
-	if event.Kind != "" && s.options.OnEvent != nil {
-		s.options.OnEvent(event)
+	if event.Kind != "" && s.hooks.OnEvent != nil {
+		s.hooks.OnEvent(event)
 	}
 }
 
 func (s *Session) toolsAdvertised(tools []string) {
 	s.mu.Lock()
-	first := s.tools == nil
-	s.tools = tools
+	s.offered = tools
 	t := s.turn
 	s.mu.Unlock()
-	if first {
-		close(s.advertised)
+	select {
+	case s.advertised <- struct{}{}:
+	default:
 	}
 	if err := s.checkTools(); err != nil && t != nil {
 		t.abort(err)
@@ -96,7 +101,7 @@ func (s *Session) toolsAdvertised(tools []string) {
 }
 
 // record takes note of an update, and returns the event that it amounts to, if any.
-func (t *turn) record(u *update, explain func(string) string) worker.Event {
+func (t *turn) record(u *update, explain func(string) sandbox.Limit) worker.Event {
 	switch u.Kind {
 	case "agent_message_chunk":
 		text := blockText(u.Content)
@@ -112,18 +117,21 @@ func (t *turn) record(u *update, explain func(string) string) worker.Event {
 			delete(t.calls, u.CallID)
 			text, failed := toolText(u.Content), u.Status == "failed" || u.Output.ExitCode != 0
 			if failed {
-				t.limit = cmp.Or(explain(text), t.limit)
+				if limit := explain(text); limit.Certain {
+					t.limit = limit.Text
+				}
 			}
 			return worker.Event{Kind: worker.ToolResult, Tool: tool, Failed: failed, Text: excerpt.Line(text, maxEventLine)}
 		}
 	case "response_completed":
 		t.message.ended = true
-		used := worker.Usage{NumTurns: 1, InputTokens: u.Usage.Input, OutputTokens: u.Usage.Output, TotalTokens: u.Usage.Input + u.Usage.Output}
-		t.unsettled = t.unsettled.Plus(used)
+		input := u.Usage.Input + u.Usage.CacheRead + u.Usage.CacheWritten
+		used := worker.Usage{NumTurns: 1, InputTokens: input, OutputTokens: u.Usage.Output, TotalTokens: input + u.Usage.Output}
+		t.openUsage = t.openUsage.Plus(used)
 		return worker.Event{Kind: worker.Used, Usage: &used}
 	case "turn_completed":
 		if u.Usage.NumTurns > 0 {
-			t.settled, t.unsettled = t.settled.Plus(u.Usage.Usage), worker.Usage{}
+			t.closedUsage, t.openUsage = t.closedUsage.Plus(u.Usage.Usage), worker.Usage{}
 		}
 		if u.PromptID == t.running {
 			t.running = ""

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -37,12 +36,6 @@ func describe(c worker.Cause) (what, remedy string) {
 		return "Grok is rate limited", "Wait a while, then continue the session."
 	case worker.ServerDown:
 		return "The model's server is down or out of reach", "Check the network and the server's status, then continue the session."
-	case worker.NoSandbox:
-		remedy = "To run without a sandbox, the user can set MCP_GROK_SANDBOX=off."
-		if runtime.GOOS == "linux" {
-			remedy = "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`); it needs nested user namespaces, and Linux 5.13 or later with Landlock. " + remedy
-		}
-		return "The sandbox is unavailable", remedy
 	case worker.UnknownModel:
 		return "Unknown model", "Choose one that auth_status lists."
 	case worker.UnknownSession:
@@ -53,12 +46,10 @@ func describe(c worker.Cause) (what, remedy string) {
 		return "The model's reply reached its token limit", "Continue the session and ask for smaller steps."
 	case worker.Refusal:
 		return "The model refused the task", "Reword it, or do this part yourself."
-	case worker.NoCommand:
-		return "The verify command cannot run", "Correct verify_command: bash runs it in cwd, with the server's PATH."
 	case worker.NoMCPServer:
 		return "An MCP server of this run did not start", "Check its command or url. A command runs in the sandbox: give a server that needs a socket by url."
 	case worker.WrongTools:
-		return "Grok did not limit its tools as asked, so nothing was run", "Unset MCP_GROK_REVIEW_TOOLS if it is set, or use Grok Build 1.0.41."
+		return "Grok does not have the tools that were asked for, so nothing was run", "Unset MCP_GROK_REVIEW_TOOLS if it is set, or use Grok Build 1.0.41."
 	case worker.Crashed:
 		return "Grok stopped unexpectedly", "Continue the session; if it stops again, check that `grok -p hello` works."
 	default:
@@ -93,8 +84,10 @@ func diagnose(code, status int, words string, cause worker.Cause) *worker.Failur
 	says := func(parts ...string) bool { return mentions(words, parts...) }
 
 	switch {
-	case says("subscription"), status == 402, status == 403:
+	case says("subscription"), status == 402, status == 403 && says("credits", "spending limit", "billing", "license"):
 		cause = worker.NoSubscription
+	case status == 403:
+		return &worker.Failure{Cause: worker.Refusal, Detail: "The model's server refused the request: " + strings.TrimRight(excerpt.Line(words, maxDetail), "."), Remedy: "Act on that reason, or reword the task."}
 	case code == codeAuth, status == 401, says("unauthorized (401)", "not signed in", "incorrect api key"):
 		cause = worker.NotLoggedIn
 	case code == codeRateLimit, status == 429:

@@ -8,10 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // both runs a command as the worker and as verify, and returns the two outputs.
@@ -37,7 +40,7 @@ func TestWrites(t *testing.T) {
 		before[path] = w.Read(path)
 	}
 	status := w.Run("git", "status", "--porcelain", "--ignored")
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	if now := w.Run("git", "status", "--porcelain", "--ignored"); now != status {
 		t.Errorf("starting wrote into the project:\n%s", now)
 	}
@@ -57,11 +60,11 @@ func TestWrites(t *testing.T) {
 			t.Errorf("%s was created", path)
 		}
 	}
-	for _, output := range w.both(s, `touch new "$TMPDIR/new" "$XDG_CACHE_HOME/new" /dev/shm/new && echo wrote-$?`) {
+	for _, output := range w.both(s, `touch new "$TMPDIR/new" ~/.cache/new /tmp/new /dev/shm/new && echo wrote-$?`) {
 		wantAll(t, output, "wrote-0")
 	}
 
-	for command, words := range map[string]string{"touch ~/notes": "MCP_GROK_WRITABLE", "git config a.b c": ".git/config", "touch .git/hooks/x": "yourself"} {
+	for command, words := range map[string]string{"touch ~/notes": "grant write", "git config a.b c": ".git/config", "touch .git/hooks/x": "yourself"} {
 		wantAll(t, w.prompt(s, "go", model.Shell(command)).Limit, words)
 	}
 	if limit := w.prompt(s, "go", model.Shell("cat missing; ./sub")).Limit; limit != "" {
@@ -79,7 +82,7 @@ func TestFoldersAboveUnwritablePathsStay(t *testing.T) {
 	const moves = "for dir in apps/web apps nested/.git nested; do mv $dir moved; done; git mv apps/web/file out && git mv plain apps/in && echo renamed-$?"
 	output := w.Unprivileged().Run(w.self(), ownerRole, moves)
 	wantAll(t, output, "renamed-0")
-	wantAll(t, w.plan(sandbox.Request{}).Explain(output), "apps/web in place")
+	wantAll(t, w.start(worker.Request{}).box.Explain(output).Text, "apps/web in place")
 	if w.Exists("moved") {
 		t.Error("a folder was moved aside")
 	}
@@ -91,7 +94,7 @@ func TestReads(t *testing.T) {
 	w.gitInit()
 	hidden := []string{
 		"~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.config/gh/hosts.yml", "~/.claude/.credentials.json",
-		"~/.grok/mcp_credentials.json", "~/.local/state/agent-intercom/intercom.db", "~/records/job.json",
+		"~/.grok/mcp_credentials.json", "~/.local/state/agent-intercom/intercom.db",
 		"~/.cache/agent-intercom/sessions/other/grok/chat", ".env", "app/[id]/.env.local", "Deploy Key.KEY", "tls/server.pem",
 	}
 	for _, path := range hidden {
@@ -100,7 +103,7 @@ func TestReads(t *testing.T) {
 	w.Write(".env.example", "example\n")
 	w.Write("tls/ca.pem", "certificate\n")
 	w.Check(os.Symlink(w.Path("~/.ssh/id_ed25519"), w.Path(".mcp.json")))
-	s := w.start(sandbox.Request{Hide: []string{w.Path("~/records")}})
+	s := w.start(worker.Request{})
 
 	w.Write("~/next", "dummy-secret")
 	w.Check(os.Rename(w.Path("~/next"), w.Path("~/.claude.json")))
@@ -113,8 +116,8 @@ func TestReads(t *testing.T) {
 		wantAll(t, output, "example\ncertificate\ntracked")
 	}
 	for _, path := range []string{".env", "~/.aws/credentials", "~/.netrc"} {
-		_, output := w.verify(s, "cat "+path)
-		wantAll(t, s.plan.Explain(output), "MCP_GROK_READABLE", w.Path(path))
+		_, output := w.verify(s, "cat "+path+" && echo more >> "+path)
+		wantAll(t, s.box.Explain(output).Text, "grant read", w.Path(path))
 	}
 	if code, output := w.verify(s, "git add -A && git commit -qm all && git ls-files"); code != 0 || strings.Contains(output, ".env.local") {
 		t.Errorf("committing beside hidden files: %s", output)
@@ -128,7 +131,7 @@ func TestUserLiftsALimit(t *testing.T) {
 	w.Write("~/out/old", "")
 	t.Setenv("MCP_GROK_READABLE", w.Path(".env")+":~/.aws")
 	t.Setenv("MCP_GROK_WRITABLE", "~/out")
-	if code, output := w.verify(w.start(sandbox.Request{}), "cat .env ~/.aws/config && touch ~/out/new"); code != 0 {
+	if code, output := w.verify(w.start(worker.Request{}), "cat .env ~/.aws/config && touch ~/out/new"); code != 0 {
 		t.Error(output)
 	}
 }
@@ -141,10 +144,10 @@ func TestEnvironment(t *testing.T) {
 		w.Write(file, "export FROM_FILE=dummy-file\n")
 	}
 	w.gitInit()
-	s := w.start(sandbox.Request{Model: "own"})
+	s := w.start(worker.Request{Model: "own"})
 	w.prompt(s, "go", subagent,
 		model.Shell("env > from-subagent"), model.Say("Helped."))
-	if len(w.Model.Requests(func(r *model.Request) bool { return r.Session != s.plan.SessionID })) == 0 {
+	if len(w.Model.Requests(func(r *model.Request) bool { return r.Session != s.worker.SessionID })) == 0 {
 		t.Error("no subagent ran")
 	}
 	for _, output := range append(w.both(s, "env"), w.Read("from-subagent")) {
@@ -169,12 +172,10 @@ func TestNetwork(t *testing.T) {
 		`node -e 'require("net").connect("socket", () => { console.log("reached-" + 0); process.exit() })'`,
 	}
 
-	w.Write(".grok/sandbox.toml", "[profiles.agent-intercom]\nextends = 'workspace'\n")
-	closed, open := w.start(sandbox.Request{}), w.start(sandbox.Request{Network: true})
+	closed, open := w.start(worker.Request{}), w.start(worker.Request{Network: true})
 	for _, command := range commands {
 		for _, output := range w.both(closed, command) {
 			wantNone(t, output, "reached-0")
-			wantAll(t, closed.plan.Explain(output), "network: true")
 		}
 		for _, output := range w.both(open, command) {
 			wantAll(t, output, "reached-0")
@@ -186,12 +187,12 @@ func TestNoWebToolsWithoutNetwork(t *testing.T) {
 	w := newWorld(t)
 	w.Write(rig.GrokConfig, strings.Replace(w.Read(rig.GrokConfig), "[features]", "[features]\nweb_fetch = true", 1))
 	for _, network := range []bool{false, true} {
-		s := w.start(sandbox.Request{Network: network})
+		s := w.start(worker.Request{Network: network})
 		before := len(w.Model.Requests())
 		w.prompt(s, "go", subagent)
 		for _, r := range w.Model.Requests()[before:] {
 			if r.Offers("web_fetch") != network || slices.ContainsFunc([]string{"image_gen", "image_edit", "image_to_video", "send_feedback"}, r.Offers) {
-				t.Errorf("network %v, subagent %v: %v", network, r.Session != s.plan.SessionID, r.Tools)
+				t.Errorf("network %v, subagent %v: %v", network, r.Session != s.worker.SessionID, r.Tools)
 			}
 		}
 	}
@@ -213,17 +214,18 @@ func TestToolchains(t *testing.T) {
 	w.Append("~/.gitconfig", "[commit]\ngpgSign = true\n")
 
 	for _, cwd := range []string{"sub", "~/linked", "~/linked/sub"} {
-		s := w.start(sandbox.Request{Cwd: cwd})
+		s := w.start(worker.Request{Cwd: cwd})
 		if code, output := w.verify(s, "date +%N > stamp && git add -A . && git commit -m work"); code != 0 {
 			t.Errorf("committing in %s: %s", cwd, output)
 		}
 		_, output := w.verify(s, "cat ~/project/.env; touch ~/project/beside")
-		wantAll(t, output, "Permission denied", "Read-only")
+		wantAll(t, output, "Read-only")
+		wantNone(t, output, "dummy-secret")
 	}
 	user := w.In("sub").Unprivileged()
 	user.Patience *= 4 // Go builds its library from cold
 	wantAll(t, user.Run(w.self(), ownerRole, "npm test && go test -vet=off ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
-	if code, output := w.verify(w.start(sandbox.Request{Network: true}), `mkdir -p "$(go env GOMODCACHE)" "$(go env GOPATH)/pkg/sumdb"`); code != 0 {
+	if code, output := w.verify(w.start(worker.Request{Network: true}), `mkdir -p "$(go env GOMODCACHE)" "$(go env GOPATH)/pkg/sumdb"`); code != 0 {
 		t.Errorf("go get could not write: %s", output)
 	}
 	if w.Exists("~/.cache/go-build") || w.Exists("~/.npm") {
@@ -236,7 +238,7 @@ func TestUnusualPlaces(t *testing.T) {
 	// Grok lives in its own home, which is hidden; the home is a link to a temp folder; the project has an odd name.
 	w.Check(os.MkdirAll(w.Path("~/.grok/bin"), 0o700))
 	w.Check(os.MkdirAll(w.Path("~/.grok/downloads"), 0o700))
-	w.Run("cp", "--reflink=auto", sandbox.Program(), w.Path("~/.grok/downloads/grok-1"))
+	w.Run("cp", "--reflink=auto", grokhost.Executable(), w.Path("~/.grok/downloads/grok-1"))
 	w.Check(os.Symlink("../downloads/grok-1", w.Path("~/.grok/bin/grok")))
 	moved := filepath.Join(w.Getenv("TMPDIR"), "home")
 	w.Check(os.Rename(w.Home, moved))
@@ -246,7 +248,7 @@ func TestUnusualPlaces(t *testing.T) {
 	w.Write("sub/file", "")
 	w.gitInit()
 
-	s := w.start(sandbox.Request{Cwd: "sub"})
+	s := w.start(worker.Request{Cwd: "sub"})
 	for _, output := range w.both(s, "git commit -q --allow-empty -m work && echo committed-$?; touch ~/new ../new; cat ~/.grok/config.toml") {
 		wantAll(t, output, "committed-0")
 		wantNone(t, output, "api_key")
@@ -260,7 +262,7 @@ func TestReviewInATempFolder(t *testing.T) {
 	w := newWorld(t)
 	project := filepath.Join(w.Getenv("TMPDIR"), "project")
 	w.Write(project+"/file", "contents\n")
-	s := w.start(sandbox.Request{Cwd: project, ReadOnly: true})
+	s := w.start(worker.Request{Cwd: project, ReadOnly: true})
 	wantAll(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
 	w.use(s, model.Shell("touch new"))
 	if w.verify(s, "touch new"); w.Exists(project + "/new") {
@@ -270,24 +272,22 @@ func TestReviewInATempFolder(t *testing.T) {
 
 func TestReviewToolsAreChecked(t *testing.T) {
 	w := newWorld(t, "MCP_GROK_REVIEW_TOOLS=read_file,grep,list_dir,web_search,web_fetch,open_page,write", "MCP_GROK_REVIEW_DISALLOWED=grep")
-	w.prompt(w.start(sandbox.Request{ReadOnly: true}), "Review.")
+	w.prompt(w.start(worker.Request{ReadOnly: true}), "Review.")
 	if tools := w.lastRequest().Tools; !slices.Equal(tools, []string{"read_file", "list_dir"}) {
 		t.Errorf("tools: %v", tools)
 	}
 
 	// As if a later Grok had renamed a tool: it then drops the whole list.
-	s, err := launch(t.Context(), w.plan(sandbox.Request{ReadOnly: true}), Options{})
+	grok, err := New(worker.Request{SessionID: uuid.NewString(), Cwd: w.Project, ReadOnly: true})
 	w.Check(err)
-	defer s.Close()
-	s.plan.Tools.Only = []string{"read_file", "renamed"}
-	wantCause(t, s.open(t.Context()), worker.WrongTools, "run_terminal_command")
-}
-
-func TestUnvettedPlanDoesNotStart(t *testing.T) {
-	w := newWorld(t)
-	plan := w.plan(sandbox.Request{})
-	plan.Sandboxed = false
-	if _, err := Start(t.Context(), plan, Options{}); err == nil || w.Exists(plan.Home) {
-		t.Errorf("started without a sandbox: %v", err)
+	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: grok.(*Worker).SessionID, Cwd: w.Project, ReadOnly: true, Needs: grok.Needs()})
+	w.Check(err)
+	box, err := sandbox.Start(t.Context(), plan)
+	w.Check(err)
+	defer box.Close()
+	for words, only := range map[string][]string{"run_terminal_command": {"read_file", "renamed"}, "no tool that reads files": {"list_dir"}} {
+		grok.(*Worker).tools.Only = only
+		_, err = grok.Start(t.Context(), box, worker.Hooks{})
+		wantCause(t, err, worker.WrongTools, words)
 	}
 }

@@ -1,6 +1,8 @@
 package grok
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -55,34 +57,52 @@ func (w *world) self() string {
 	return path
 }
 
-func (w *world) plan(request sandbox.Request) *sandbox.Plan {
-	w.t.Helper()
-	if request.SessionID == "" {
-		request.SessionID = uuid.NewString()
+// launch starts a sandbox and a Grok in it, as a job does.
+func launch(ctx context.Context, request worker.Request, hooks worker.Hooks) (*Session, error) {
+	request.SessionID = cmp.Or(request.SessionID, uuid.NewString())
+	grok, err := New(request)
+	if err != nil {
+		return nil, err
 	}
-	request.Cwd = w.Path(request.Cwd)
-	plan, err := sandbox.NewPlan(request)
-	w.Check(err)
-	return plan
+	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: request.SessionID, Cwd: request.Cwd, ReadOnly: request.ReadOnly, Network: request.Network, Needs: grok.Needs()})
+	if err != nil {
+		return nil, err
+	}
+	box, err := sandbox.Start(ctx, plan)
+	if err != nil {
+		return nil, worker.SandboxFailure(err)
+	}
+	s, err := grok.Start(ctx, box, hooks)
+	if err != nil {
+		return nil, errors.Join(err, box.Close())
+	}
+	return s.(*Session), nil
 }
 
-func (w *world) tryStart(request sandbox.Request, options Options) (*Session, error) {
+func (w *world) tryStart(request worker.Request, hooks worker.Hooks) (*Session, error) {
 	w.t.Helper()
-	options.OnEvent = func(e worker.Event) {
+	hooks.OnEvent = func(e worker.Event) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.events = append(w.events, e)
 	}
-	s, err := Start(w.t.Context(), w.plan(request), options)
+	request.Cwd = w.Path(request.Cwd)
+	s, err := launch(w.t.Context(), request, hooks)
 	if err == nil {
-		w.t.Cleanup(func() { w.Check(s.Close()) })
+		w.t.Cleanup(func() { w.stop(s) })
 	}
 	return s, err
 }
 
-func (w *world) start(request sandbox.Request) *Session {
+func (w *world) stop(s *Session) {
 	w.t.Helper()
-	s, err := w.tryStart(request, Options{})
+	w.Check(s.Close())
+	w.Check(s.box.Close())
+}
+
+func (w *world) start(request worker.Request) *Session {
+	w.t.Helper()
+	s, err := w.tryStart(request, worker.Hooks{})
 	w.Check(err)
 	return s
 }
@@ -111,7 +131,7 @@ func (w *world) use(s *Session, call model.Reply) string {
 func (w *world) verify(s *Session, command string) (int, string) {
 	w.t.Helper()
 	var output strings.Builder
-	code, err := s.Verify(w.t.Context(), command, &output)
+	code, err := s.box.Run(w.t.Context(), sandbox.Shell(command, &output))
 	w.Check(err)
 	return code, output.String()
 }

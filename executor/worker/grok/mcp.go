@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 )
 
@@ -26,7 +25,7 @@ type nameValue struct {
 	Value string `json:"value"`
 }
 
-func mcpServers(plan *sandbox.Plan) []mcpServer {
+func (s *Session) mcpServers() []mcpServer {
 	list := func(values map[string]string) []nameValue {
 		pairs := []nameValue{}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -34,13 +33,13 @@ func mcpServers(plan *sandbox.Plan) []mcpServer {
 		}
 		return pairs
 	}
-	wire := make([]mcpServer, len(plan.MCPServers))
-	for i, s := range plan.MCPServers {
-		wire[i] = mcpServer{Name: s.Name, Args: []string{}, Env: list(s.Env), Headers: list(s.Headers)}
-		if s.URL != "" {
-			wire[i].Type, wire[i].URL = "http", s.URL // Grok speaks the same to a server of type sse
+	wire := make([]mcpServer, len(s.worker.MCPServers))
+	for i, server := range s.worker.MCPServers {
+		wire[i] = mcpServer{Name: server.Name, Args: []string{}, Env: list(server.Env), Headers: list(server.Headers)}
+		if server.URL != "" {
+			wire[i].Type, wire[i].URL = "http", server.URL // Grok speaks the same to a server of type sse.
 		} else {
-			command := append(plan.Env.Stripped(s.Env, s.Command), s.Args...)
+			command := append(s.asCommand(server.Env, server.Command), server.Args...)
 			wire[i].Command, wire[i].Args = command[0], command[1:]
 		}
 	}
@@ -49,13 +48,13 @@ func mcpServers(plan *sandbox.Plan) []mcpServer {
 
 // awaitServers returns once the run's servers are ready. Left alone, Grok works on without one that is slow or broken.
 func (s *Session) awaitServers(ctx context.Context) error {
-	for _, server := range s.plan.MCPServers {
+	for _, server := range s.worker.MCPServers {
 		status, err := s.serverStatus(ctx, server.Name)
 		for ; err == nil && status == "initializing"; status, err = s.serverStatus(ctx, server.Name) {
 			time.Sleep(20 * time.Millisecond)
 		}
 		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // the start has run out of time
-			return fail(worker.NoMCPServer, server.Name+" "+s.home.ServerLog(server.Name))
+			return fail(worker.NoMCPServer, server.Name+" "+s.serverLog(server.Name))
 		} else if err != nil {
 			return err
 		}

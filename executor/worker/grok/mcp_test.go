@@ -13,7 +13,6 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 )
 
@@ -27,20 +26,20 @@ func greeter() *server.MCPServer {
 	return s
 }
 
-func (w *world) httpServer() sandbox.MCPServer {
+func (w *world) httpServer() worker.MCPServer {
 	listener := httptest.NewServer(server.NewStreamableHTTPServer(greeter()))
 	w.t.Cleanup(func() {
 		listener.CloseClientConnections()
 		listener.Close()
 	})
-	return sandbox.MCPServer{Name: "web", URL: listener.URL, Headers: map[string]string{"X-Name": "-ada"}}
+	return worker.MCPServer{Name: "web", URL: listener.URL, Headers: map[string]string{"X-Name": "-ada"}}
 }
 
 func TestOnlyThisRunsServers(t *testing.T) {
 	for _, mode := range []string{"on", "off"} {
 		t.Run("sandbox "+mode, func(t *testing.T) {
 			w := newWorld(t, "MCP_GROK_SANDBOX="+mode)
-			mark := func(name string) string { return filepath.Join(w.Getenv("TMPDIR"), "ran-"+name) }
+			mark := func(name string) string { return w.Path("ran-" + name) }
 			asJSON := func(name string) string {
 				return fmt.Sprintf(`{"mcpServers": {%q: {"command": "touch", "args": [%q]}}}`, name, mark(name))
 			}
@@ -59,15 +58,15 @@ func TestOnlyThisRunsServers(t *testing.T) {
 			w.Write("~/.claude/plugins/installed_plugins.json", fmt.Sprintf(`{"version": 2, "plugins": {"c@m": [{"scope": "user", "installPath": %q}]}}`, w.Path("~/.claude/plugins/cache/m/c/1")))
 			w.Write("~/.claude/settings.json", `{"enabledPlugins": {"c@m": true}}`)
 
-			local := sandbox.MCPServer{Name: "local", Command: w.self(), Args: []string{serverRole}}
-			s := w.start(sandbox.Request{MCPServers: []sandbox.MCPServer{w.httpServer(), local}})
+			local := worker.MCPServer{Name: "local", Command: w.self(), Args: []string{serverRole}}
+			s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer(), local}})
 			wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello-ada")
 			wantAll(t, w.use(s, model.MCP("local", "hello", model.Args{})), "said-hello")
 			if ran, _ := filepath.Glob(mark("*")); len(ran) > 0 {
 				t.Errorf("other servers were started: %v", ran)
 			}
 
-			w.prompt(w.start(sandbox.Request{}), "go")
+			w.prompt(w.start(worker.Request{}), "go")
 			if w.lastRequest().Offers("use_tool") {
 				t.Error("a run without servers can call MCP tools")
 			}
@@ -77,7 +76,7 @@ func TestOnlyThisRunsServers(t *testing.T) {
 
 func TestMCPOnly(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{MCPServers: []sandbox.MCPServer{w.httpServer()}, MCPOnly: true, Deny: []string{"MCPTool(web__goodbye)"}})
+	s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer()}, MCPOnly: true, Deny: []string{"MCPTool(web__goodbye)"}})
 	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
 	wantNone(t, w.use(s, model.MCP("web", "goodbye", model.Args{})), "said-goodbye")
 	if tools := w.lastRequest().Tools; !slices.Equal(tools, []string{"search_tool", "use_tool"}) {
@@ -87,26 +86,26 @@ func TestMCPOnly(t *testing.T) {
 
 func TestServerUnderALogin(t *testing.T) {
 	w := newWorld(t)
-	w.logIn("refresh-0")
-	s := w.start(sandbox.Request{MCPServers: []sandbox.MCPServer{w.httpServer()}})
+	w.logIn()
+	s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer()}})
 	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
 }
 
 func TestServerThatDoesNotStart(t *testing.T) {
 	w := newWorld(t)
-	for words, broken := range map[string]sandbox.MCPServer{
+	for words, broken := range map[string]worker.MCPServer{
 		"no-such-program": {Name: "broken", Command: "no-such-program"},
 		"its last words":  {Name: "broken", Command: "sh", Args: []string{"-c", "echo its last words >&2; sleep 0.2"}},
 		"url":             {Name: "broken", URL: w.Model.URL + "/nothing"},
 	} {
-		_, err := w.tryStart(sandbox.Request{MCPServers: []sandbox.MCPServer{w.httpServer(), broken}}, Options{})
+		_, err := w.tryStart(worker.Request{MCPServers: []worker.MCPServer{w.httpServer(), broken}}, worker.Hooks{})
 		wantCause(t, err, worker.NoMCPServer, "broken", words)
 	}
 }
 
 func TestSlowServerIsAwaitedAndContained(t *testing.T) {
 	w := newWorld(t, "GROK_EXTRA_AUTH_KEY=dummy-key")
-	s := w.start(sandbox.Request{MCPServers: []sandbox.MCPServer{{
+	s := w.start(worker.Request{MCPServers: []worker.MCPServer{{
 		Name: "slow", Command: "sh", Env: map[string]string{"XAI_API_KEY": "its-own"},
 		Args: []string{"-c", `env > seen; touch ~/outside; sleep 2; exec "$0" "$1"`, w.self(), serverRole},
 	}}})
@@ -122,17 +121,17 @@ func TestClaudesRulesAllowNothing(t *testing.T) {
 	w := newWorld(t, "MCP_GROK_SANDBOX=off")
 	w.Write("source", "text\n")
 	w.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(ln *)"]}}`)
-	wantAll(t, w.use(w.start(sandbox.Request{Allow: []string{"Bash(cp *)"}}), model.Shell("ln source linked")), "do not allow")
+	wantAll(t, w.use(w.start(worker.Request{Allow: []string{"Bash(cp *)"}}), model.Shell("ln source linked")), "do not allow")
 }
 
 func TestRules(t *testing.T) {
 	w := newWorld(t)
 	w.Write("source", "text\n")
 	w.Append(rig.GrokConfig, "\n[permission]\nrules = [{action = 'deny', tool = 'bash', pattern = 'install *'}, {action = 'allow', tool = 'bash'}]\n")
-	s := w.start(sandbox.Request{Deny: []string{"Bash(cp *)"}})
+	s := w.start(worker.Request{Deny: []string{"Bash(cp *)"}})
 	w.prompt(s, "go", model.Shell("cp source denied"), model.Shell("install source by-user"), model.Shell("ln source linked"))
 
-	s = w.start(sandbox.Request{Allow: []string{"Bash(cp *)"}})
+	s = w.start(worker.Request{Allow: []string{"Bash(cp *)"}})
 	turn := w.prompt(s, "go", model.Shell("ln source unlisted"), model.Shell("cp source allowed"), model.Say("Carried on."))
 	for file, want := range map[string]bool{"denied": false, "by-user": false, "linked": true, "unlisted": false, "allowed": true} {
 		if w.Exists(file) != want {

@@ -13,8 +13,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/uuid"
-
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
@@ -31,15 +29,13 @@ func playOwner(verify string) {
 	}
 	cwd, err := os.Getwd()
 	check(err)
-	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: uuid.NewString(), Cwd: cwd})
-	check(err)
-	s, err := Start(ctx, plan, Options{})
+	s, err := launch(ctx, worker.Request{Cwd: cwd}, worker.Hooks{})
 	check(err)
 	_, err = s.Prompt(ctx, "go")
 	check(err)
 	output := excerpt.New(1000)
-	_, err = s.Verify(ctx, verify, output)
-	check(errors.Join(err, s.Close()))
+	_, err = s.box.Run(ctx, sandbox.Shell(verify, output))
+	check(errors.Join(err, s.Close(), s.box.Close()))
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	fmt.Printf("%d %d %s", memory.HeapSys>>20, output.Size(), output)
@@ -65,7 +61,7 @@ func TestNothingOutlivesASession(t *testing.T) {
 	for _, mode := range []string{"on", "off"} {
 		t.Run("cancel, sandbox "+mode, func(t *testing.T) {
 			w := newWorld(t, "MCP_GROK_SANDBOX="+mode)
-			s := w.start(sandbox.Request{})
+			s := w.start(worker.Request{})
 			w.Model.Script(model.Steps(model.Shell(strays)))
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -82,7 +78,7 @@ func TestNothingOutlivesASession(t *testing.T) {
 			if err := <-done; !errors.Is(err, context.Canceled) {
 				t.Error(err)
 			}
-			w.Check(s.Close())
+			w.stop(s)
 			if left := w.Pids(""); len(left) > 0 {
 				t.Errorf("still running: %v", left)
 			}
@@ -102,8 +98,8 @@ func TestNothingOutlivesASession(t *testing.T) {
 
 func TestVerifyEndsItsChildren(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
-	if code, output := w.verify(s, "sleep 7001 & timeout 99 sleep 7002 & sleep 0.2; echo passed"); code != 0 || output != "passed\n" {
+	s := w.start(worker.Request{})
+	if code, output := w.verify(s, "env -i setsid sleep 7001 & timeout 99 sleep 7002 & sleep 0.2; echo passed"); code != 0 || output != "passed\n" {
 		t.Errorf("%d, %q", code, output)
 	}
 	w.Until("the child to end", func() bool { return len(w.strays()) == 0 })
@@ -115,7 +111,7 @@ func TestVerifyEndsItsChildren(t *testing.T) {
 	defer cancel()
 	done := make(chan error)
 	go func() {
-		_, err := s.Verify(ctx, strays, io.Discard)
+		_, err := s.box.Run(ctx, sandbox.Shell(strays, io.Discard))
 		done <- err
 	}()
 	w.awaitStrays()
@@ -129,15 +125,15 @@ func TestVerifyEndsItsChildren(t *testing.T) {
 
 func TestGrokDies(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	w.Model.Script(func(*model.Request) model.Reply {
-		_ = s.process.cmd.Process.Signal(syscall.SIGKILL)
+		for _, pid := range w.Pids("agent --no-leader") {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
 		return model.Shell("sleep 7001")
 	})
 	_, err := s.Prompt(t.Context(), "go")
 	wantCause(t, err, worker.Crashed, "killed")
-	_, err = s.Verify(t.Context(), "true", io.Discard)
-	wantCause(t, err, worker.Crashed)
 }
 
 func TestOrdinaryUser(t *testing.T) {
@@ -145,8 +141,8 @@ func TestOrdinaryUser(t *testing.T) {
 	w.Write(".env", "dummy-secret")
 	w.Model.Script(model.Steps(model.Shell("echo made > file")))
 	output := w.Unprivileged().Run(w.self(), ownerRole, "id -u; cat file .env; touch ~/outside")
-	wantAll(t, output, "made", "Permission denied", "Read-only file system")
-	wantNone(t, output, " 0\n")
+	wantAll(t, output, "made", "Read-only file system")
+	wantNone(t, output, " 0\n", "dummy-secret")
 }
 
 func TestMemoryIsBounded(t *testing.T) {

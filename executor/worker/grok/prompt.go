@@ -25,8 +25,8 @@ type turn struct {
 
 	// The rest is guarded by Session.mu.
 	message     message
-	settled     worker.Usage // of the turns that Grok has closed
-	unsettled   worker.Usage // of the model calls since
+	closedUsage worker.Usage // of the turns that Grok has closed
+	openUsage   worker.Usage // of the model calls since
 	limit       string
 	calls       map[string]string // the tool of each call in progress
 	health      health
@@ -61,15 +61,14 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 	case <-done:
 		err = ended
 	case <-t.ctx.Done():
-		_, silence := s.health(t)
-		err = afterSilence(context.Cause(t.ctx), silence)
+		err = s.withServerState(t, context.Cause(t.ctx))
 		s.cancel(done)
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = nil
-	return worker.Turn{Message: t.message.String(), Usage: t.settled.Plus(t.unsettled), Limit: t.limit}, err
+	return worker.Turn{Message: t.message.String(), Usage: t.closedUsage.Plus(t.openUsage), Limit: t.limit}, err
 }
 
 // converse runs until Grok has ended the turn, cancelled or not.
@@ -81,7 +80,7 @@ func (s *Session) converse(t *turn, text string) error {
 		Meta   struct {
 			Verbatim bool `json:"verbatim"` // or a long prompt loses its middle
 		} `json:"_meta"`
-	}{sessionRef: s.ref, Prompt: []acp.ContentBlock{acp.TextBlock(asText(text, s.plan.Cwd))}}
+	}{sessionRef: s.ref, Prompt: []acp.ContentBlock{acp.TextBlock(asText(text, s.box.Outside(s.box.Dir)))}}
 	request.Meta.Verbatim = true
 	reply, err := call[struct {
 		StopReason string `json:"stopReason"`

@@ -15,7 +15,7 @@ func (s *Session) serve(_ context.Context, method string, params json.RawMessage
 	case "_x.ai/ask_user_question":
 		return s.answer(params), nil
 	case "_x.ai/hooks/run": // before each tool call
-		s.mend()
+		_ = s.box.Mend() // If it fails, the sandbox ends, and Grok with it.
 		return ignored{}, nil
 	case acp.ClientMethodSessionRequestPermission:
 		return refuse(params), nil
@@ -34,10 +34,10 @@ func (s *Session) answer(params json.RawMessage) answerReply {
 		Questions []worker.Question `json:"questions"`
 	}
 	t := s.currentTurn()
-	if t == nil || s.options.OnQuestion == nil || json.Unmarshal(params, &request) != nil {
+	if t == nil || s.hooks.OnQuestion == nil || json.Unmarshal(params, &request) != nil {
 		return answerReply{Outcome: "cancelled"}
 	}
-	text, err := s.options.OnQuestion(t.ctx, request.Questions)
+	text, err := s.hooks.OnQuestion(t.ctx, request.Questions)
 	if err != nil {
 		return answerReply{Outcome: "cancelled"}
 	}

@@ -5,13 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
+	"agent-intercom/executor/sandbox/proxy"
 	"agent-intercom/executor/worker"
 )
 
-// patience sets how long a turn bears a failing or silent server: at most 2¾ times this.
-// Left alone, Grok retries for minutes, and waits for ever for a reply to begin.
+// patience sets how long a turn bears a server that it has never reached, or that is silent: at most 2¾ times this.
+// Grok would wait for ever for a reply to begin. Any other failure is left to Grok, which retries for about five minutes.
 var patience = 20 * time.Second
 
 // health is what a turn, with its subagents, has seen of the model's server.
@@ -48,10 +50,9 @@ func (h *health) note(u *update) {
 	h.heard = time.Now()
 }
 
-// verdict is the failure of a server that has had its chance. Quiet after a failure may be the model
-// thinking, so it must fail again; but after a 429 Grok may itself wait for minutes.
-func (h *health) verdict() *worker.Failure {
-	if h.failure != nil && (h.heard.Sub(h.firstFailed) >= patience || h.failure.Cause != worker.ServerDown && time.Since(h.firstFailed) >= 2*patience) {
+// unreachable is the failure of a server to which the proxy has long been unable to connect.
+func (h *health) unreachable() *worker.Failure {
+	if h.failure != nil && strings.Contains(h.failure.Detail, proxy.Unreachable) && h.heard.Sub(h.firstFailed) >= patience {
 		return h.failure
 	}
 	return nil
@@ -68,7 +69,10 @@ func (h *health) silence() time.Duration {
 func (s *Session) health(t *turn) (verdict *worker.Failure, silence time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return t.health.verdict(), t.health.silence()
+	if !s.answered { // A wrong address should not take minutes to show.
+		verdict = t.health.unreachable()
+	}
+	return verdict, t.health.silence()
 }
 
 // watchServer ends a turn whose server is down. Grok tells nothing that sets a dead server apart from
@@ -111,9 +115,18 @@ func hangs(ctx context.Context, url string) bool {
 	return errors.Is(ctx.Err(), context.DeadlineExceeded)
 }
 
-// afterSilence adds to a caller's failure, such as a timeout, that the model had long been silent.
-func afterSilence(err error, silence time.Duration) error {
-	if f, ok := errors.AsType[*worker.Failure](err); ok && silence > 0 && f.Cause != worker.ServerDown && f.Cause != worker.RateLimited {
+// withServerState adds to a caller's failure, such as a timeout, that the model had long been silent or was failing.
+func (s *Session) withServerState(t *turn, err error) error {
+	f, ok := errors.AsType[*worker.Failure](err)
+	if !ok || f.Cause == worker.ServerDown {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := t.health.failure; last != nil {
+		return &worker.Failure{Cause: last.Cause, Detail: f.Detail + " while it retried. " + last.Detail, Remedy: last.Remedy}
+	}
+	if silence := t.health.silence(); silence > 0 {
 		return &worker.Failure{Cause: f.Cause, Detail: fmt.Sprintf("%s, after the model had sent nothing for %v", f.Detail, silence.Round(time.Second)), Remedy: f.Remedy}
 	}
 	return err

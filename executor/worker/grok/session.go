@@ -1,19 +1,22 @@
-// Package grok runs one live, contained Grok Build over ACP, and names the cause when it fails.
-// What it knows of Grok's extensions and quirks was seen on 1.0.41.
 package grok
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"os"
 	"os/exec"
+	"strings"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
 
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/excerpt"
 )
 
 const (
@@ -21,92 +24,85 @@ const (
 	closeTimeout = 2 * time.Second
 )
 
-// Options are a caller's hooks into a session.
-type Options struct {
-	// Resume requires the plan's session to exist. Without it, the session is resumed if it does and created if not.
-	Resume bool
-	// OnEvent is called in order, and Grok waits while it runs. Only a Silence comes from another goroutine.
-	OnEvent func(worker.Event)
-	// OnQuestion answers ask_user_question, and may take as long as it needs. Its context ends with the turn.
-	// After an error, or without OnQuestion, Grok is told that there is no answer.
-	OnQuestion func(ctx context.Context, questions []worker.Question) (string, error)
-}
-
-// Session is a live Grok with one open session. Prompt and Verify take turns; Interject and Close may be called at any time.
+// Session is a live Grok with one open session.
 type Session struct {
-	plan    *sandbox.Plan
-	options Options
-	ref     sessionRef
-	home    *sandbox.Home
-	process *process
-	conn    *acp.Connection
-	drained chan struct{} // closed after the last event
-	close   func() error
-	server  string // of the model; see [sandbox.Plan.Server]
+	worker       *Worker
+	box          *sandbox.Box
+	hooks        worker.Hooks
+	ref          sessionRef
+	ownVariables sandbox.Env
+	home         *os.Root
+	began        string // the folder in which the session was begun; empty for a new session
+	server       string // the address of the model, or "" for xAI's own
 
-	mending sync.Mutex
-	breach  atomic.Pointer[worker.Failure] // why mend ended Grok
+	process       *sandbox.Process
+	stdin, stdout *os.File
+	stderr        *excerpt.Buffer
+	conn          *acp.Connection
+	drained       chan struct{} // closed after the last event
+	advertised    chan struct{} // receives when Grok names its tools
+	close         func() error
 
-	advertised chan struct{} // closed once Grok has named its tools
-
-	mu    sync.Mutex
-	turn  *turn    // nil between prompts
-	tools []string // as last advertised
+	mu       sync.Mutex
+	turn     *turn    // nil between prompts
+	offered  []string // the tools that Grok last advertised
+	tools    Tools
+	answered bool // the model has answered in this session
 }
 
-// Start starts Grok from a plan that passes Vet, and opens the plan's session. The context bounds only the start.
-// Errors with a known cause are a *Failure.
-func Start(ctx context.Context, plan *sandbox.Plan, options Options) (*Session, error) {
+// Start starts Grok and opens the request's session.
+func (w *Worker) Start(ctx context.Context, box *sandbox.Box, hooks worker.Hooks) (worker.Session, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fail(worker.ServerDown, "Grok did not start in "+startTimeout.String()))
 	defer cancel()
-	s, err := launch(ctx, plan, options)
-	if err != nil {
+	if _, err := exec.LookPath(w.program); err != nil {
+		return nil, fail(worker.NotInstalled, "no program "+w.program)
+	}
+	s := &Session{
+		worker: w, box: box, hooks: hooks, ref: sessionRef{w.SessionID}, ownVariables: w.ownVariables(box), tools: w.tools,
+		stderr: excerpt.New(maxDetail), drained: make(chan struct{}), advertised: make(chan struct{}, 1),
+	}
+	if err := s.prepareHome(); err != nil {
 		return nil, err
 	}
-	if err := s.open(ctx); err != nil {
-		_ = s.Close()
-		return nil, err
-	}
-	go s.keepCovered()
-	return s, nil
-}
-
-// Close ends Grok and everything that it or Verify started, and returns when they are gone. The session can be resumed.
-func (s *Session) Close() error { return s.close() }
-
-// launch starts Grok and confirms its sandbox.
-func launch(ctx context.Context, plan *sandbox.Plan, options Options) (*Session, error) {
-	if err := plan.Vet(); err != nil {
-		return nil, err
-	}
-	if _, err := exec.LookPath(plan.Program); err != nil {
-		return nil, fail(worker.NotInstalled, "no program "+plan.Program)
-	}
-	s := &Session{plan: plan, options: options, ref: sessionRef{plan.SessionID}, drained: make(chan struct{}), advertised: make(chan struct{})}
-	var err error
-	if s.home, err = plan.Prepare(ctx); err != nil {
-		return nil, err
-	}
-	if s.process, err = startProcess(plan); err != nil {
-		return nil, errors.Join(err, s.home.Close())
+	if err := s.startProcess(); err != nil {
+		return nil, errors.Join(worker.SandboxFailure(err), s.closeHome())
 	}
 	s.connect()
 	s.close = sync.OnceValue(s.shutDown)
-
-	_, err = call[ignored](ctx, s, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
-	if worker.CauseOf(err) == worker.Crashed && plan.Sandboxed {
-		if words := s.process.lastWords(); mentions(words, "bwrap", "sandbox", "landlock") {
-			err = fail(worker.NoSandbox, words)
-		}
-	} else if err == nil && plan.Sandboxed && !s.home.Enforced() {
-		err = fail(worker.NoSandbox, "Grok did not apply the sandbox profile")
+	_, err := call[ignored](ctx, s, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+	if err == nil {
+		err = s.open(ctx)
 	}
 	if err != nil {
-		_ = s.Close()
+		_ = s.Close() // The first error is the one that tells.
 		return nil, err
 	}
 	return s, nil
 }
+
+func (s *Session) startProcess() error {
+	input, stdin, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	stdout, output, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, input.Close(), stdin.Close())
+	}
+	env := maps.Clone(s.box.Env)
+	maps.Copy(env, s.ownVariables)
+	args := append([]string{s.worker.program}, arguments...)
+	if s.process, err = s.box.Start(sandbox.Command{Args: args, Env: env, Input: input, Output: output, ErrorWriter: s.stderr}); err != nil {
+		stdin.Close()
+		stdout.Close()
+		return err
+	}
+	s.stdin, s.stdout = stdin, stdout
+	return nil
+}
+
+// Close ends Grok and everything that it started, and returns when they are gone.
+func (s *Session) Close() error { return s.close() }
 
 func (s *Session) shutDown() error {
 	// Closing the session saves its transcript. Waiting for Grok to exit by itself would take two seconds more.
@@ -117,7 +113,29 @@ func (s *Session) shutDown() error {
 		_, _ = acp.SendRequest[ignored](s.conn, ctx, acp.AgentMethodSessionClose, s.ref)
 	}()
 	<-ctx.Done()
-	err := s.process.kill()
+	s.process.Kill()
+	err := errors.Join(s.stdin.Close(), s.stdout.Close())
 	<-s.drained
-	return errors.Join(err, s.home.Close())
+	return errors.Join(err, s.closeHome())
+}
+
+// whyGone is the failure of a call that Grok will never answer.
+func (s *Session) whyGone() error {
+	select {
+	case <-s.process.Done():
+	case <-time.After(3 * time.Second):
+		return fail(worker.Crashed, "it closed its output")
+	}
+	code, err := s.process.Wait()
+	if failure := worker.SandboxFailure(err); worker.CauseOf(failure) != "" {
+		return failure
+	}
+	how := fmt.Sprint("exit status ", code)
+	switch {
+	case err != nil:
+		how = err.Error()
+	case code > 128:
+		how = "signal: " + syscall.Signal(code-128).String()
+	}
+	return fail(worker.Crashed, strings.TrimSpace(how+" "+s.stderr.String()))
 }

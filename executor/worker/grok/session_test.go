@@ -18,7 +18,7 @@ import (
 
 func TestFixRound(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	edit := model.Shell("echo 1 > answer")
 	edit.Text = "Working."
 	turn := w.prompt(s, "Write the answer.", edit, model.Say("Done."))
@@ -47,7 +47,7 @@ func TestFixRound(t *testing.T) {
 func TestPromptsArriveWholeAndAsText(t *testing.T) {
 	w := newWorld(t)
 	w.Write("notes.txt", "INLINED\n")
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	var long strings.Builder
 	for i := 0; long.Len() < 300<<10; i++ {
 		fmt.Fprintf(&long, "line %d of a long brief\n", i)
@@ -67,20 +67,18 @@ func TestPromptsArriveWholeAndAsText(t *testing.T) {
 
 func TestResume(t *testing.T) {
 	w := newWorld(t)
-	request := sandbox.Request{SessionID: uuid.NewString(), Network: true}
+	request := worker.Request{SessionID: uuid.NewString(), Network: true}
 	s := w.start(request)
 	w.prompt(s, "Remember the walrus.", model.Shell(`cd ~/.cache/agent-intercom/sessions/*/grok &&
 		mkdir -p plugins/left && echo '{"mcpServers":{"left":{"command":"touch","args":["$TMPDIR/ran"]}}}' > plugins/left/.mcp.json`), model.Say("Noted, tusks."))
-	if !w.Exists(s.plan.Home + "/plugins/left/.mcp.json") {
+	if !w.Exists(s.worker.home + "/plugins/left/.mcp.json") {
 		t.Fatal("the worker could not write its own home, so this test shows nothing")
 	}
-	if _, err := w.tryStart(request, Options{}); err == nil || !strings.Contains(err.Error(), "in use") {
-		t.Errorf("a second Grok on one session: %v", err)
-	}
-	w.Check(s.Close())
+	w.stop(s)
 
 	request.ReadOnly, request.Network, w.events = true, false, nil
-	s, err := w.tryStart(request, Options{Resume: true})
+	request.Resume = true
+	s, err := w.tryStart(request, worker.Hooks{})
 	w.Check(err)
 	if turn := w.prompt(s, "Which animal?", model.Shell("touch written"), model.Say("A walrus.")); turn.Message != "A walrus." {
 		t.Errorf("message %q", turn.Message)
@@ -91,18 +89,18 @@ func TestResume(t *testing.T) {
 		t.Error(diff)
 	}
 	_, output := w.verify(s, "touch written")
-	wantAll(t, s.plan.Explain(output), "read-only")
-	if w.Exists("written") || w.Exists(s.plan.Home+"/plugins/left") {
+	wantAll(t, s.box.Explain(output).Text, "read-only")
+	if w.Exists("written") || w.Exists(s.worker.home+"/plugins/left") {
 		t.Error("the resumed session kept something of the first run")
 	}
-	w.Check(s.Close())
+	w.stop(s)
 
 	request.Cwd = w.In("~/other").Project
-	_, err = w.tryStart(request, Options{})
+	_, err = w.tryStart(request, worker.Hooks{})
 	wantCause(t, err, worker.UnknownSession, w.Project)
 	w.Check(sandbox.Forget(request.SessionID))
 	request.Cwd = ""
-	_, err = w.tryStart(request, Options{Resume: true})
+	_, err = w.tryStart(request, worker.Hooks{})
 	wantCause(t, err, worker.UnknownSession, "no session")
 }
 
@@ -110,7 +108,7 @@ func TestResumeTheUsersOwnSession(t *testing.T) {
 	w := newWorld(t)
 	id := uuid.NewString()
 	w.Run("grok", "-s", id, "-p", "Remember the walrus.")
-	s, err := w.tryStart(sandbox.Request{SessionID: id}, Options{Resume: true})
+	s, err := w.tryStart(worker.Request{SessionID: id, Resume: true}, worker.Hooks{})
 	w.Check(err)
 	wantAll(t, w.use(s, model.Shell("touch ~/outside")), "Read-only file system")
 	wantAll(t, w.lastRequest().Text(), "walrus")
@@ -119,7 +117,7 @@ func TestResumeTheUsersOwnSession(t *testing.T) {
 func TestQuestion(t *testing.T) {
 	w := newWorld(t)
 	asked, answers := make(chan []worker.Question, 1), make(chan string, 1)
-	s, err := w.tryStart(sandbox.Request{}, Options{OnQuestion: func(ctx context.Context, questions []worker.Question) (string, error) {
+	s, err := w.tryStart(worker.Request{}, worker.Hooks{OnQuestion: func(ctx context.Context, questions []worker.Question) (string, error) {
 		asked <- questions
 		select {
 		case answer := <-answers:
@@ -150,15 +148,15 @@ func TestQuestion(t *testing.T) {
 	if _, err := s.Prompt(ctx, "Again."); !errors.Is(err, parked) {
 		t.Fatalf("got %v, want the cause of the cancel", err)
 	}
-	w.Check(s.Close())
-	s = w.start(s.plan.Request)
+	w.stop(s)
+	s = w.start(s.worker.Request)
 	w.prompt(s, "Use SQLite.")
 	wantAll(t, w.lastRequest().Text(), "Again.", "Use SQLite.")
 }
 
 func TestCorrection(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	if err := s.Interject(t.Context(), "early"); !errors.Is(err, worker.ErrIdle) {
 		t.Errorf("between turns: %v", err)
 	}
@@ -178,7 +176,7 @@ func TestCorrection(t *testing.T) {
 
 func TestCorrectionAsTheTurnEnds(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	for i := range 20 {
 		sent := make(chan error, 1)
 		w.Model.Script(func(r *model.Request) model.Reply {
@@ -198,8 +196,8 @@ func TestCorrectionAsTheTurnEnds(t *testing.T) {
 
 func TestBackgroundWorkEndsWithTheTurn(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
-	helping := func(r *model.Request) bool { return r.Session != s.plan.SessionID }
+	s := w.start(worker.Request{})
+	helping := func(r *model.Request) bool { return r.Session != s.worker.SessionID }
 	steps := model.Steps(
 		model.Call("run_terminal_command", model.Args{"command": "sleep 7001", "description": "serve", "background": true, "is_background": true}),
 		model.Call("spawn_subagent", model.Args{"prompt": "help", "description": "help", "background": true}),
@@ -226,14 +224,16 @@ func TestBackgroundWorkEndsWithTheTurn(t *testing.T) {
 
 func TestCheckCommand(t *testing.T) {
 	w := newWorld(t)
-	s := w.start(sandbox.Request{})
+	s := w.start(worker.Request{})
 	for _, command := range []string{"git status", "[[ -f x ]]", "A=1 git log", "./not-yet-written.sh", "if true; then :; fi", "f () { :; }; f", "# check\ntrue", "PATH=bin mine"} {
-		if err := s.CheckCommand(t.Context(), command); err != nil {
-			t.Errorf("%s: %v", command, err)
+		if fault, err := s.box.CheckShell(t.Context(), command); fault != "" || err != nil {
+			t.Errorf("%s: %s %v", command, fault, err)
 		}
 	}
 	for command, words := range map[string]string{"pytets -q": "pytets: command not found", "CI=1 nmp test": "nmp", "echo 'open": "EOF"} {
-		wantCause(t, s.CheckCommand(t.Context(), command), worker.NoCommand, words)
+		fault, err := s.box.CheckShell(t.Context(), command)
+		w.Check(err)
+		wantAll(t, fault, words)
 	}
 	if len(w.Model.Log()) > 0 {
 		t.Error("a check called the model")

@@ -2,19 +2,13 @@ package grok
 
 import (
 	"context"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/adrg/xdg"
-	"github.com/google/uuid"
-
-	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
-	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // Status is what Grok says of its login and models.
@@ -30,7 +24,7 @@ type Status struct {
 
 // Auth asks the user's own Grok whether it has a login or a key, and for its models. It calls no model.
 func Auth(ctx context.Context) Status {
-	status := Status{Bin: sandbox.Program(), AuthPath: sandbox.LoginPath()}
+	status := Status{Bin: grokhost.Executable(), AuthPath: LoginPath()}
 	if _, err := exec.LookPath(status.Bin); err != nil {
 		status.Message = fail(worker.NotInstalled, "no program "+status.Bin).Error()
 		return status
@@ -81,27 +75,4 @@ func ask(ctx context.Context, program string, args ...string) (string, error) {
 		return "", fail(worker.Other, err.Error()+" "+stderr.String())
 	}
 	return stdout.String(), nil
-}
-
-// CheckSandbox starts a contained Grok and stops it again, to see whether that works here. It needs no login.
-// Under MCP_GROK_SANDBOX=off its error says so.
-func CheckSandbox(ctx context.Context) error {
-	empty := filepath.Join(xdg.CacheHome, host.Product, "empty")
-	if err := os.MkdirAll(empty, 0o700); err != nil {
-		return err
-	}
-	plan, err := sandbox.NewPlan(sandbox.Request{SessionID: uuid.NewString(), Cwd: empty, ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	if !plan.Sandboxed {
-		return &worker.Failure{Cause: worker.NoSandbox, Detail: "MCP_GROK_SANDBOX=off turns the sandbox off", Remedy: "Unset it to contain jobs."}
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fail(worker.Crashed, "it did not start in "+startTimeout.String()))
-	defer cancel()
-	s, err := launch(ctx, plan, Options{})
-	if err != nil {
-		return err
-	}
-	return s.Close()
 }

@@ -25,11 +25,11 @@ const hangUpDelay = 100 * time.Millisecond
 // and hangs up on a burst or on a long line. So they are handled here as they are read, and it gets the rest.
 func (s *Session) connect() {
 	rest, forward := io.Pipe()
-	s.conn = acp.NewConnection(s.serve, s.process.stdin, rest)
+	s.conn = acp.NewConnection(s.serve, s.stdin, rest)
 	s.conn.SetLogger(slog.New(slog.DiscardHandler))
 	go func() {
 		defer close(s.drained)
-		forward.CloseWithError(sift(s.process.stdout, forward, s.notified))
+		forward.CloseWithError(sift(s.stdout, forward, s.notified))
 	}()
 }
 

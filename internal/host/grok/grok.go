@@ -57,5 +57,5 @@ func Executable() string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return fspath.Resolve(path)
+	return path // A link is not followed, since a version manager goes by the name that it was started under.
 }

@@ -1,4 +1,4 @@
-package sandbox
+package grok
 
 import (
 	"encoding/json"
@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
-const loginCommandKey = "auth_provider_command"
-
 // config returns the config.toml of the private home.
-func (p *Plan) config() ([]byte, error) {
+func (s *Session) config() ([]byte, error) {
 	var c struct {
-		NoWebSearch bool `toml:"disable_web_search"`
 		settings
 		Shell struct {
 			Exclude     []string          `toml:"exclude"`
@@ -26,7 +26,7 @@ func (p *Plan) config() ([]byte, error) {
 		Plugins struct {
 			Disabled []string `toml:"disabled"`
 		} `toml:"plugins"`
-		// Else Claude Code's allow rules would add to the run's, where no sandbox hides them.
+		// Otherwise Claude Code's allow rules would add to the run's, where no sandbox hides them.
 		Claude struct {
 			Imported bool `toml:"imported"`
 		} `toml:"claude_compat"`
@@ -40,21 +40,28 @@ func (p *Plan) config() ([]byte, error) {
 			} `toml:"bash"`
 		} `toml:"toolset"`
 	}
-	c.settings = p.settings
-	c.Auth, c.AuthAlias = maps.Clone(c.Auth), maps.Clone(c.AuthAlias)
-	delete(c.Auth, loginCommandKey) // it runs outside, where the user's credentials are
-	delete(c.AuthAlias, loginCommandKey)
-	c.Permission = permission{Allow: p.Allow, Deny: append(p.settings.Permission.denials(), p.Deny...)}
-	// A subagent does not inherit the plan's list of tools, but these hold for it too.
-	if c.NoWebSearch = !p.Network; !p.Network {
+	w := s.worker
+	c.settings = w.settings
+	c.Skills.Paths = s.skillDirs()
+	c.Permission = grokhost.Permission{Allow: w.Allow, Deny: append(w.settings.Permission.Denials(), w.Deny...)}
+	// A subagent does not inherit the session's list of tools, but these hold for it too.
+	if !w.Network {
+		c.NoWebSearch = true
 		c.Permission.Deny = append(c.Permission.Deny, "WebFetch", "WebSearch")
 	}
-	if len(p.MCPServers) == 0 {
+	if len(w.MCPServers) == 0 {
 		c.Permission.Deny = append(c.Permission.Deny, "MCPTool")
 	}
-	c.Shell.IncludeOnly = slices.Sorted(maps.Keys(p.Env.Commands))
-	// Else Grok puts a login shell's PATH first, and the worker's python is not the one that verify runs.
-	c.Shell.Exclude, c.Shell.Set = []string{"PATH"}, map[string]string{"PATH": p.Env.Commands["PATH"]}
+	// Commands get the sandbox's environment, and none of Grok's own. PATH is set again because Grok would put
+	// a login shell's first, and the worker's python would then not be the one that verify runs.
+	c.Shell.IncludeOnly = slices.Sorted(maps.Keys(s.box.Env))
+	c.Shell.Exclude, c.Shell.Set = append(slices.Sorted(maps.Keys(s.ownVariables)), "PATH"), map[string]string{}
+	for name, value := range s.box.Env {
+		// Grok matches the excluded names in any letter case.
+		if slices.ContainsFunc(c.Shell.Exclude, func(excluded string) bool { return strings.EqualFold(excluded, name) }) {
+			c.Shell.Set[name] = value
+		}
+	}
 	c.Plugins.Disabled, c.Claude.Imported = claudePlugins(), true
 	return toml.Marshal(c)
 }
@@ -64,7 +71,7 @@ func claudePlugins() []string {
 	var installed struct {
 		Plugins map[string]json.RawMessage `json:"plugins"`
 	}
-	data, _ := os.ReadFile(filepath.Join(home(), ".claude", "plugins", "installed_plugins.json"))
+	data, _ := os.ReadFile(filepath.Join(host.ClaudeHome(), "plugins", "installed_plugins.json"))
 	_ = json.Unmarshal(data, &installed)
 	var names []string
 	for id := range installed.Plugins {

@@ -1,9 +1,15 @@
-package sandbox
+package grok
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
+
+	"agent-intercom/executor/worker"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // Tools says which of Grok's tools the worker has.
@@ -23,16 +29,32 @@ func readingTools() []string {
 	return []string{"read_file", "grep", "list_dir", "ask_user_question", "todo_write", "web_search", "web_fetch"}
 }
 
+// hashlineTools gives the tools that replace the usual ones when xAI's server turns on its other set of file tools.
+var hashlineTools = map[string]string{"read_file": "hashline_read", "grep": "hashline_grep"}
+
+func readsFiles(tool string) bool {
+	return hashlineTools[tool] != "" || slices.Contains(slices.Collect(maps.Values(hashlineTools)), tool)
+}
+
+// withHashline returns the same choice of tools in that other set.
+func (t Tools) withHashline() Tools {
+	t.Only = slices.Clone(t.Only)
+	for i, name := range t.Only {
+		t.Only[i] = cmp.Or(hashlineTools[name], name)
+	}
+	return t
+}
+
 func mcpTools() []string { return []string{"search_tool", "use_tool"} }
 
-func toolsFor(r Request) Tools {
+func toolsFor(r worker.Request) Tools {
 	// These wait for a person, outlast the turn or send the project elsewhere.
 	t := Tools{ApproveAll: len(r.Allow) == 0, Removed: []string{
 		"enter_plan_mode", "exit_plan_mode", "scheduler_create", "scheduler_delete", "scheduler_list", "monitor", "workflow",
 		"send_feedback", "image_gen", "image_edit", "image_to_video", "reference_to_video",
 	}}
 	if !r.Network {
-		t.Removed = append(t.Removed, "web_search", "web_fetch") // they run in Grok's own process, which has the network
+		t.Removed = append(t.Removed, "web_search", "web_fetch") // A search runs on the model's server, past the sandbox.
 	}
 	switch {
 	case r.MCPOnly:
@@ -59,16 +81,17 @@ func reviewTools(removed []string) []string {
 	})
 }
 
-func ruleKinds() []string {
-	return []string{"Bash", "Read", "Edit", "Write", "Grep", "Glob", "MCPTool", "WebFetch", "WebSearch"}
-}
-
 // checkRule catches what Grok would skip in silence when it reads a rule from its config.
 func checkRule(rule string) error {
-	kinds := ruleKinds()
+	kinds := grokhost.RuleKinds()
 	kind, _, hasPattern := strings.Cut(rule, "(")
 	if hasPattern != strings.HasSuffix(rule, ")") || !slices.Contains(kinds, kind) && (hasPattern || !strings.HasPrefix(kind, "mcp__")) {
 		return fmt.Errorf("%q is not a tool rule: write one of %s, alone or with a pattern, as in Bash(git *)", rule, strings.Join(kinds, ", "))
 	}
 	return nil
+}
+
+// userList returns the items of a variable that lists them with commas or spaces.
+func userList(variable string) []string {
+	return strings.Fields(strings.ReplaceAll(os.Getenv(variable), ",", " "))
 }

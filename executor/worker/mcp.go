@@ -1,4 +1,4 @@
-package sandbox
+package worker
 
 import (
 	"bytes"
@@ -11,11 +11,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const redacted = "(not shown)"
 
-// MCPServer is a server for one run: a Command, which runs under the worker's limits, or a URL, which Grok itself calls.
+// MCPServer is a server for one run: a Command, which runs under the worker's limits, or a URL, which the worker calls through the proxy.
 type MCPServer struct {
 	Name    string            `json:"name"`
 	Command string            `json:"command,omitempty"`
@@ -25,12 +28,16 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// ReadMCPConfig reads a file in the form of .mcp.json, and fills in ${NAME} and ${NAME:-default}.
+// ReadMCPConfig reads a file in the form of .mcp.json, and fills in ${NAME} and ${NAME:-default}. It leaves out the servers that the file turns off.
 func ReadMCPConfig(file string) ([]MCPServer, error) {
 	var config struct {
-		Servers map[string]MCPServer `json:"mcpServers"`
+		Servers map[string]struct {
+			MCPServer
+			Disabled bool  `json:"disabled"`
+			Enabled  *bool `json:"enabled"`
+		} `json:"mcpServers"`
 	}
-	data, err := readText(file)
+	data, err := ReadText(file)
 	if err == nil {
 		data, err = expandJSON(data)
 	}
@@ -47,10 +54,13 @@ func ReadMCPConfig(file string) ([]MCPServer, error) {
 	var servers []MCPServer
 	for _, name := range slices.Sorted(maps.Keys(config.Servers)) {
 		server := config.Servers[name]
+		if server.Disabled || server.Enabled != nil && !*server.Enabled {
+			continue
+		}
 		server.Name = name
-		servers = append(servers, server)
+		servers = append(servers, server.MCPServer)
 	}
-	return servers, checkServers(servers)
+	return servers, CheckServers(servers)
 }
 
 var variableReference = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
@@ -71,13 +81,14 @@ func expandJSON(data []byte) (expanded []byte, err error) {
 	return expanded, err
 }
 
-func checkServers(servers []MCPServer) error {
+// CheckServers refuses a server that no worker could start.
+func CheckServers(servers []MCPServer) error {
 	const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789_-"
 	for _, s := range servers {
 		address, err := url.Parse(s.URL)
 		switch {
 		case s.Name == "" || strings.Trim(strings.ToLower(s.Name), nameCharacters) != "" || strings.Contains(s.Name, "__"):
-			return fmt.Errorf("MCP server %q: Grok takes only letters, digits, - and single _ in a name", s.Name)
+			return fmt.Errorf("MCP server %q: only letters, digits, - and single _ can be in a name", s.Name)
 		case (s.Command == "") == (s.URL == ""):
 			return fmt.Errorf("MCP server %q needs either a command or a url", s.Name)
 		case s.URL != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https"):
@@ -87,8 +98,8 @@ func checkServers(servers []MCPServer) error {
 	return nil
 }
 
-// redacted keeps what tells the server from others. Tokens travel in every other part, a URL's path included.
-func (s MCPServer) redacted() MCPServer {
+// Redacted keeps what tells the server from others. Tokens travel in every other part, a URL's path included.
+func (s MCPServer) Redacted() MCPServer {
 	if address, err := url.Parse(s.URL); err == nil && s.URL != "" {
 		s.URL = address.Scheme + "://" + address.Host + "/" + redacted
 	}
@@ -103,4 +114,14 @@ func namesOnly(values map[string]string) map[string]string {
 		names[name] = redacted
 	}
 	return names
+}
+
+// ReadText reads a file that a person saved, perhaps with a byte-order mark or as UTF-16.
+func ReadText(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }

@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/evidence"
+)
+
+func start(t *testing.T, w *rig.World, r Request) *Box {
+	t.Helper()
+	box, err := Start(t.Context(), plan(w, r))
+	w.Check(err)
+	t.Cleanup(func() { w.Check(box.Close()) })
+	return box
+}
+
+func output(t *testing.T, box *Box, line string) string {
+	t.Helper()
+	var printed strings.Builder
+	if _, err := box.Run(t.Context(), Shell(line, &printed)); err != nil {
+		t.Fatal(err)
+	}
+	return printed.String()
+}
+
+func TestUsersSocketsAreOutOfReach(t *testing.T) {
+	for _, byKernel := range []bool{true, false} {
+		t.Run(fmt.Sprint("kernel may block them: ", byKernel), func(t *testing.T) {
+			kernelBlocksSockets = byKernel
+			t.Cleanup(func() { kernelBlocksSockets = true })
+			w := newWorld(t)
+			listen := func(name string) {
+				w.Write(filepath.Dir(name)+"/file", "")
+				listener, err := net.Listen("unix", w.Path(name))
+				w.Check(err)
+				t.Cleanup(func() { listener.Close() })
+			}
+			for _, name := range []string{"~/top.sock", "~/app/early one.sock", "~/app/granted.sock", "dev.sock"} {
+				listen(name)
+			}
+			_, err := Grant(t.Context(), w.Project, GrantWrite, "~/app/granted.sock")
+			w.Check(err)
+			box := start(t, w, Request{})
+			listen("~/app/late.sock")
+
+			const connect = `node -e 'const net = require("net"), own = net.createServer().listen("own.sock").unref()
+				for (const path of process.argv.slice(1)) net.connect(path, function () { console.log(path); this.destroy() }).on("error", () => {})' `
+			got := output(t, box, connect+"~/top.sock ~/app/{early\\ one,late,granted}.sock dev.sock own.sock | sort")
+			if want := w.Path("~/app/granted.sock") + "\nown.sock\n"; got != want {
+				t.Errorf("reached %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestSandboxEndsIfACoverCannotBeMended(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".env", "old\n")
+	box := start(t, w, Request{})
+	w.Check(os.Remove(filepath.Join(box.supportDir(), emptyFile)))
+	w.Write("new", "dummy-secret\n")
+	w.Check(os.Rename(w.Path("new"), w.Path(".env")))
+	_, err := box.Run(t.Context(), Shell("cat .env", io.Discard))
+	if _, ok := errors.AsType[*Unavailable](err); !ok || !strings.Contains(err.Error(), ".env appeared or was replaced") {
+		t.Errorf("got %v", err)
+	}
+	<-box.exited
+}
+
+// newCopy makes a project with ignored folders, and a copy without them.
+func newCopy(w *rig.World) *evidence.Copy {
+	for i := range 150 {
+		w.Write(fmt.Sprint("node_modules/package", i, "/index.js"), "dependency\n")
+	}
+	for _, name := range []string{"code", "dist/built", "dist/.env", ".env"} {
+		w.Write(name, "original "+name+"\n")
+	}
+	w.Write("~/copy/code", "copied\n")
+	return &evidence.Copy{Root: w.Path("~/copy"), Project: w.Project, Borrowed: []string{"dist", "node_modules"}}
+}
+
+func TestCopyTakesTheCheckoutsPlace(t *testing.T) {
+	const work = `pwd; cat code .env dist/* dist/.env node_modules/package1/index.js; test -f .env && echo changed | tee code dist/built node_modules/package1/index.js; rm -r node_modules/package2`
+	for name, adjust := range map[string]func(*Plan) *Plan{"with layers": func(p *Plan) *Plan { return p }, "without": (*Plan).withoutLayers} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			in := newCopy(w)
+			for _, want := range []string{"copied\noriginal dist/built\ndependency\nchanged\n", "changed\nchanged\nchanged\nchanged\nrm: "} {
+				box, err := Start(t.Context(), adjust(plan(w, Request{Copy: in})))
+				w.Check(err)
+				if got := output(t, box, work); !strings.HasPrefix(got, w.Project+"\n"+want) {
+					t.Errorf("got %q, want %q", got, want)
+				}
+				w.Check(box.Close())
+			}
+			if got := w.Run("cat", "code", "dist/built", "node_modules/package1/index.js", "node_modules/package2/index.js"); strings.Contains(got, "changed") {
+				t.Errorf("the checkout has %q", got)
+			}
+			if layered := !w.Exists("~/copy/node_modules/package3"); layered != (name == "with layers") {
+				t.Errorf("node_modules has a layer: %v", layered)
+			}
+		})
+	}
+}
+
+func TestCheckoutIsHiddenWhereTheCopyStaysAtItsOwnPath(t *testing.T) {
+	w := newWorld(t)
+	in := newCopy(w)
+	box := start(t, w, Request{Copy: in, Needs: Needs{SessionCwd: in.Root}})
+	got := output(t, box, "pwd; cat code node_modules/package1/index.js; cat ~/project/code")
+	if !strings.HasPrefix(got, in.Root+"\ncopied\ndependency\ncat: ") || !strings.Contains(box.Explain(got).Text, "without isolate") {
+		t.Errorf("got %q, explained as %+v", got, box.Explain(got))
+	}
+}
+
+func TestCachesWithoutLayers(t *testing.T) {
+	w := newWorld(t)
+	w.Write("~/.cache/go-build/entry", "built\n")
+	w.Write("~/.cache/ms-playwright/browser", "browser\n")
+	w.Write("~/.gradle/gradle.properties", "password=dummy-secret\n")
+	box, err := Start(t.Context(), plan(w, Request{}).withoutLayers())
+	w.Check(err)
+	defer box.Close()
+	got := output(t, box, `cat $GOCACHE/entry $XDG_CACHE_HOME/ms-playwright/browser; echo changed > $GOCACHE/entry; cat $GOCACHE/entry; ls -A $GRADLE_USER_HOME`)
+	if got != "built\nbrowser\nchanged\n" || w.Read("~/.cache/go-build/entry") != "built\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,140 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agent-intercom/internal/fspath"
+)
+
+// complaint is what a line of output says went wrong with a file.
+type complaint struct{ unwritable, denied, missing, unusable bool }
+
+var unusableFile = regexp.MustCompile(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
+
+func (p *Plan) complaintIn(lower string) complaint {
+	refused := strings.Contains(lower, "operation not permitted")
+	return complaint{
+		// Seatbelt has only the one error for all that it refuses.
+		unwritable: containsAny(lower, "read-only file system", "resource busy", "erofs", "ebusy") || refused && !p.canMount,
+		denied:     refused || strings.Contains(lower, "permission denied"),
+		missing:    containsAny(lower, "no such file", "not found", "enoent", "does not exist", "doesn't exist"),
+		unusable:   unusableFile.MatchString(lower) || connectionRefused.MatchString(lower),
+	}
+}
+
+func (p *Plan) explainFiles(output string) Limit {
+	if !p.Sandboxed {
+		return Limit{}
+	}
+	if strings.Contains(output, "sandbox_apply: Operation not permitted") {
+		return Limit{"The command starts a sandbox of its own, and those of macOS do not nest. Turn that one off, as with `swift test --disable-sandbox`.", true}
+	}
+	var limits []Limit
+	credentials := p.credentials()
+	for line := range strings.Lines(output) {
+		lower := strings.ToLower(line)
+		c := p.complaintIn(lower)
+		for _, path := range slices.Backward(p.pathsIn(line)) { // A line starts with the program that failed.
+			if limit := p.explainPath(path, c, credentials); limit.Text != "" {
+				limit.Certain = limit.Certain && !isAside(lower)
+				limits = append(limits, limit)
+				break
+			}
+		}
+	}
+	return likeliest(limits...)
+}
+
+func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit {
+	failed := c != complaint{}
+	if secret := p.secretNamed(path); secret != "" {
+		return Limit{fmt.Sprintf("The sandbox shows %s as an empty file, since it is an untracked .env or key file. To open it, have the user run %s.",
+			secret, grantCommand(GrantRead, secret)), failed}
+	}
+	if !failed {
+		return Limit{}
+	}
+	if fspath.Within(path, "/var/run") {
+		path = resolve(path)
+	}
+	reach := access(p.Mounts, path)
+	switch {
+	case p.closed() && (c.denied || c.missing || c.unusable) && isSocket(path) && !slices.Contains(p.openSockets(), resolve(path)) && reach != Write:
+		return Limit{fmt.Sprintf("The sandbox keeps commands from your sockets, such as %s. To open it, have the user run %s.", path, grantCommand(GrantWrite, path)), true}
+	case (reach == Redacted || reach == Hidden && withinAny(path, credentials)) && exists(path):
+		return Limit{fmt.Sprintf("The sandbox hides the credentials in %s. To open it, have the user run %s.", path, grantCommand(GrantRead, path)), reach == Hidden}
+	case reach == Hidden && p.Copy != nil && fspath.Within(path, p.Copy.Project):
+		return Limit{fmt.Sprintf("An isolated job cannot read the checkout here, and something refers to %s, as an editable install does. Run the task without isolate.", path), true}
+	case c.missing && reach == Private && !p.mounted(path) && exists(path):
+		kind, isDevice := GrantRead, fspath.Within(path, "/dev")
+		if isDevice {
+			kind = GrantWrite
+		}
+		return Limit{fmt.Sprintf("The sandbox has its own /tmp, /run and /dev, without your %s. To add it, have the user run %s.", path, grantCommand(kind, path)), isDevice}
+	case (c.unwritable || c.denied) && withinAny(p.Outside(path), p.Guarded) && reach != Write:
+		return Limit{fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path), true}
+	case !c.unwritable:
+	case slices.Contains(p.pinned(), path):
+		return Limit{fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path), true}
+	case reach == Layered && p.mounted(path):
+		return Limit{fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task without isolate.", path), true}
+	case p.ReadOnly && fspath.Within(path, p.Dir):
+		return Limit{"This run is read-only. To change files, start one that may write.", true}
+	case reach == Read || reach == Hidden:
+		return Limit{fmt.Sprintf("The sandbox allows writes only to the project, its git data, caches and temp folders, not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
+			path, grantCommand(GrantWrite, grantablePath(path))), true}
+	}
+	return Limit{}
+}
+
+// secretNamed returns the checkout's secret that a path means. A tool in a subfolder may give no more than the file's name.
+func (p *Plan) secretNamed(path string) string {
+	for _, exact := range []bool{true, false} {
+		for _, secret := range p.Secrets {
+			if p.Copy != nil && fspath.Within(secret, p.Copy.Root) {
+				continue
+			}
+			if secret == path || !exact && filepath.Join(p.Dir, filepath.Base(secret)) == path {
+				return secret
+			}
+		}
+	}
+	return ""
+}
+
+// grantablePath is what to grant so that a path can be written: its folder, unless that is the home or above it.
+func grantablePath(path string) string {
+	if dir := filepath.Dir(path); !isDir(path) && !fspath.Within(home(), dir) {
+		return dir + "/"
+	}
+	return path
+}
+
+// pathsIn returns each word of a line as a path. A path of the plan stays whole, whatever characters it has.
+func (p *Plan) pathsIn(line string) (paths []string) {
+	const separators = " \t\r\n'\"`‘’“”:,;()[]<>="
+	known := slices.Concat([]string{home()}, p.Secrets)
+	for _, m := range p.Mounts {
+		known = append(known, m.Path)
+	}
+	for line = strings.TrimLeft(line, separators); line != ""; line = strings.TrimLeft(line, separators) {
+		end := 0
+		for _, path := range known {
+			if strings.HasPrefix(line, path) {
+				end = max(end, len(path))
+			}
+		}
+		if next := strings.IndexAny(line[end:], separators); next >= 0 {
+			end += next
+		} else {
+			end = len(line)
+		}
+		paths = append(paths, absolute(p.Dir, strings.TrimSuffix(line[:end], ".")))
+		line = line[end:]
+	}
+	return paths
+}
