@@ -78,11 +78,31 @@ func (t *tx) stamp(m *Message, sender, recipient Peer, finished *Message) error 
 	if sender.Role == Job { // A job is started by a call and not by mail, so it continues its caller's chain.
 		own.chain = max(own.chain, t.depthOf(recipient).chain)
 	}
+	if sender.Role == Shell {
+		own = t.depthBehindShell(recipient)
+	}
 	m.Hops, m.Chain = own.hops+1, own.chain+1
 	if m.Chain > t.store.maxHops*chainPerHop { // Stored, so that depthOf knows that the chain has been stopped.
 		return t.setDepth(sender.key, depth{own.hops, m.Chain})
 	}
 	return nil
+}
+
+// depthBehindShell is the depth of the agent whose shell runs this command, if one does. Without it, two agents could
+// wake each other for ever by commands. The search for that agent is skipped unless the recipient is in a conversation.
+func (t *tx) depthBehindShell(recipient Peer) depth {
+	if t.depthOf(recipient) == (depth{}) {
+		return depth{}
+	}
+	owner, found := t.store.root.Enclosing()
+	if !found || owner.Box == recipient.box { // A script that drives a session is no party to a loop.
+		return depth{}
+	}
+	agent, err := t.peerByID(owner.Peer)
+	if err != nil {
+		return depth{}
+	}
+	return t.depthOf(agent)
 }
 
 // deepen makes a peer's next message deeper than the ones that it has just read.

@@ -10,6 +10,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/host"
 )
 
 func (p *peer) give(to, task string) tools.Sent {
@@ -182,5 +183,23 @@ func TestMembershipChangesWakeNobody(t *testing.T) {
 	wait.Into(&mail)
 	if got := texts(mail.Unread); len(got) != 3 || !strings.Contains(got[1], "removed you") {
 		t.Errorf("the wait ended with %q", got)
+	}
+}
+
+func TestALoopThroughShellCommandsStops(t *testing.T) {
+	w := rig.New(t).With("AGENT_INTERCOM_MAX_HOPS=4")
+	pair := []*peer{join(w, "a"), join(w, "b")}
+	var stopped []bool
+	for hop := range 5 {
+		from, to := pair[hop%2], pair[(hop+1)%2]
+		from.sees(from.id, seated)
+		stopped = append(stopped, strings.Contains(from.w.Run(host.Product, "send", to.id, "thanks"), "hops"))
+		to.read()
+	}
+	// The second message finds a recipient that has read nothing, so the count starts with it.
+	stopped = append(stopped, strings.Contains(pair[1].w.Run(host.Product, "send", "a", "thanks"), "hops"))
+	byPerson := w.Run(host.Product, "send", "a", "carry on")
+	if slices.Index(stopped, true) != 5 || strings.Contains(byPerson, "hops") {
+		t.Errorf("stopped: %v; a person was told %q", stopped, byPerson)
 	}
 }
