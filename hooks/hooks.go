@@ -3,12 +3,12 @@
 package hooks
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"strings"
-	"time"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 )
 
@@ -36,30 +36,6 @@ func Decide(root presence.Root, h host.Host, event host.Event) host.Decision {
 	return c.shareTree(c.decide())
 }
 
-func (c call) decide() host.Decision {
-	event := c.event
-	if event.Kind == host.BeforeTool {
-		return c.permit()
-	}
-	if event.Subagent {
-		return host.Decision{}
-	}
-	switch event.Kind {
-	case host.SessionStarted:
-		c.record(func(turn *presence.Turn) { turn.Hooked, turn.Busy = true, false })
-	case host.PromptSubmitted:
-		c.record(c.beginTurn)
-	case host.AfterTool:
-		c.record(func(turn *presence.Turn) { turn.Busy = true })
-		return host.Decision{Say: c.news()}
-	case host.TurnEnding:
-		return c.endOrContinueTurn()
-	case host.TurnFinished, host.TurnFailed, host.TurnInterrupted, host.SessionEnded:
-		c.record(func(turn *presence.Turn) { turn.Busy = false })
-	}
-	return host.Decision{}
-}
-
 // call is the handling of one event.
 type call struct {
 	root  presence.Root
@@ -68,41 +44,57 @@ type call struct {
 	event host.Event
 }
 
-func (c call) beginTurn(turn *presence.Turn) {
-	turn.Busy = true
-	turn.Woken = !c.event.Typed && strings.Contains(c.event.Text, presence.Automated)
-	if c.event.Typed {
-		turn.TypedAt = time.Now().UnixMilli()
+func (c call) decide() host.Decision {
+	switch c.event.Kind {
+	case host.BeforeTool:
+		return c.permit()
+	case host.DialogOpened:
+		return c.openDialog()
+	case host.DialogClosed:
+		c.record(closeDialog)
 	}
-}
-
-func (c call) endOrContinueTurn() host.Decision {
-	c.record(func(turn *presence.Turn) { turn.Busy = false })
-	text := c.news()
-	if text == "" {
+	if c.event.Subagent {
+		c.record(closeSubagentDialog)
 		return host.Decision{}
 	}
-	// The rest of the turn is our doing, and the window in which it was typed may have gone.
-	hadWindow := c.seat.Owner().Read().Window != host.Process{}
-	c.record(func(turn *presence.Turn) { turn.Busy, turn.Woken = true, turn.Woken || hadWindow })
-	return host.Decision{Say: text}
+	switch c.event.Kind {
+	case host.SessionStarted, host.Compacted:
+		return c.startConversation()
+	case host.PromptSubmitted:
+		return c.submitPrompt()
+	case host.AfterTool:
+		c.renewRefusedNotice()
+		c.record(c.goOn)
+		return host.Decision{Say: c.news()}
+	case host.TurnEnding:
+		return c.endOrContinueTurn()
+	case host.TurnFinished, host.TurnFailed, host.TurnInterrupted:
+		c.endTurn()
+	case host.SessionEnded:
+		c.record(rest)
+	}
+	return host.Decision{}
 }
 
 // record changes the session's turn, and tells those who watch everything if its activity has changed.
 func (c call) record(change func(*presence.Turn)) {
+	if c.event.Subagent && c.seat.Turn().Read() == (presence.Turn{}) {
+		return // The subagent's parent was not found, and the subagent needs no seat.
+	}
 	changed := false
-	_ = c.seat.Turn().Update(func(turn *presence.Turn) {
+	err := c.seat.Turn().Update(func(turn *presence.Turn) {
+		before := *turn
 		// After /clear, the old conversation's end may be reported after the new one's start.
-		if c.event.Kind != host.SessionEnded {
-			turn.Session = c.event.Session
+		if c.event.Kind != host.SessionEnded && !c.event.Subagent {
+			turn.Session = cmp.Or(c.event.Session, turn.Session)
 		}
-		if c.event.Prompt != "" && c.event.Prompt != turn.Prompt {
+		if c.event.Prompt != "" && c.event.Prompt != turn.Prompt && !c.event.Subagent {
 			turn.Prompt, turn.Offered = c.event.Prompt, false
 		}
-		wasBusy := turn.Busy
 		change(turn)
-		changed = turn.Busy != wasBusy
+		changed = turn.Busy != before.Busy || turn.Blocked != before.Blocked || turn.MailAsks != before.MailAsks
 	})
+	faultlog.Record(string(c.root), "recording a session's event", err)
 	if changed {
 		c.root.Stir()
 	}

@@ -12,12 +12,16 @@ import (
 
 // news is what a running turn has yet to be told.
 func (c call) news() string {
-	owner := c.seat.Owner().Read()
-	if owner.Box == "" || !owner.Box.Alive().Held() {
+	owner, live := c.liveOwner()
+	// Everything that we could say asks for a call, which would open a dialog.
+	if !live || !c.canSay() || c.seat.Turn().Read().MailAsks {
 		return ""
 	}
 	mark := owner.Box.Mark().Read()
-	mail := mailNotice(owner, mark)
+	mail := c.mailNotice(owner, mark)
+	if mail == "" {
+		mail = c.forgottenReminder(mark)
+	}
 	if mail == "" && c.event.Kind == host.TurnEnding {
 		mail = owedReminder(owner.Box, mark)
 	}
@@ -25,12 +29,39 @@ func (c call) news() string {
 	return strings.Join(lines, "\n")
 }
 
-func mailNotice(owner presence.Owner, mark presence.Mark) string {
+// canSay reports whether the host would put our words before the model at this event.
+func (c call) canSay() bool {
+	return c.host.Encode(c.event, host.Decision{Say: presence.Automated}) != nil
+}
+
+func (c call) liveOwner() (owner presence.Owner, live bool) {
+	owner = c.seat.Owner().Read()
+	return owner, owner.Box != "" && owner.Box.Alive().Held()
+}
+
+func (c call) mailNotice(owner presence.Owner, mark presence.Mark) string {
 	if mark.Oldest == 0 {
 		return ""
 	}
 	return sayOnce(owner.Box.Notice(), mark.Text(owner.Host), func(n *presence.Notice) bool {
+		if c.event.Kind == host.AfterTool {
+			n.Arrive(mark, time.Now())
+		}
 		due, _ := n.Claim(mark, time.Now(), true)
+		return due
+	})
+}
+
+// forgottenReminder tells a conversation that was cleared or compacted what its session still owes.
+func (c call) forgottenReminder(mark presence.Mark) string {
+	if !c.seat.Turn().Read().Forgot {
+		return ""
+	}
+	text := fmt.Sprintf("%sfrom before this conversation was cleared or compacted, you still owe intercom_reply to %d ask(s) and %d task(s); "+
+		"intercom_pending lists them.", presence.Automated, mark.Asks, mark.Owed-mark.Asks)
+	return sayOnce(c.seat.Turn(), text, func(turn *presence.Turn) bool {
+		due := turn.Forgot && mark.Owed > 0
+		turn.Forgot = false
 		return due
 	})
 }

@@ -10,13 +10,15 @@ import (
 	"agent-intercom/internal/host"
 )
 
+const readMailTool = "intercom_pending"
+
 // permit decides on a tool call that is about to run.
 func (c call) permit() host.Decision {
 	tool := c.event.Tool
 	switch {
-	case tool.Ours == "intercom_pending" && c.event.Subagent:
+	case tool.Ours == readMailTool && c.event.Subagent:
 		return refuse("this mail is your parent session's, so leave intercom_pending to it.")
-	case strings.HasPrefix(tool.Ours, "intercom_"): // A woken session would stall on the dialog.
+	case strings.HasPrefix(tool.Ours, "intercom_"), tool.Ours == "task_status": // A woken session would stall on the dialog.
 		return host.Decision{Approve: true}
 	case c.barredOutOfSight():
 		return refuse("nobody can see this session, so a woken turn may only use the intercom and read inside the project. " +

@@ -1,19 +1,18 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agent-intercom/hooks"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/transports"
-	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
 	"agent-intercom/internal/mcptool"
@@ -39,6 +38,10 @@ type member struct {
 	opening sync.Once
 	host    host.Host
 	native  host.Session
+	// nativeMu keeps the calls of native apart. Unlike mu, it is never held during a write to the store, which may have to wait.
+	nativeMu sync.Mutex
+	// turns also gives a call its session without a wait for mu. It is nil while there is no session.
+	turns atomic.Pointer[turns]
 
 	mu sync.Mutex
 	// who is the host's latest word on the session.
@@ -50,9 +53,7 @@ type member struct {
 	failure  error
 	leave    func()
 	joinedAs intercom.Identity
-	title    string
-	// sibling is the seat of the session in the same host process that has the configured id in our place.
-	sibling presence.Seat
+	naming
 }
 
 func newMember(life context.Context, settings settings.Settings, assumed host.Kind) *member {
@@ -91,7 +92,7 @@ func (m *member) greet(client string) (advice, mark string) {
 	if needs.NeverSetUp {
 		advice = needs.Setup + "\n"
 	}
-	if m.native.Waker() == nil {
+	if m.waker() == nil {
 		advice += needs.Monitor
 	}
 	return advice, mark
@@ -100,30 +101,44 @@ func (m *member) greet(client string) (advice, mark string) {
 // current is the session that a call comes from. It tries once more to join, if that had failed.
 func (m *member) current(ctx context.Context) (*intercom.Session, error) {
 	m.open(mcptool.Client(ctx)) // The newest protocol has no handshake.
+	if err := m.checkCall(ctx); err != nil {
+		return nil, err
+	}
+	if turns := m.turns.Load(); turns != nil {
+		turns.beforeCall()
+		return turns.session, nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if checker, ok := m.native.(host.CallChecker); ok {
-		if err := checker.CheckCall(mcptool.Call(ctx)); err != nil {
-			return nil, err
-		}
-	}
 	if m.session == nil {
 		m.follow()
 	}
 	return m.session, m.failure
 }
 
-// report records an event that the host has told the server of.
-func (m *member) report(event host.Event) {
+func (m *member) checkCall(ctx context.Context) error {
+	checker, ok := m.native.(host.CallChecker)
+	if !ok {
+		return nil
+	}
+	m.nativeMu.Lock()
+	defer m.nativeMu.Unlock()
+	return checker.CheckCall(mcptool.Call(ctx))
+}
+
+// report handles an event that the host has told the server of.
+func (m *member) report(event host.Event) host.Decision {
 	m.mu.Lock()
-	if m.seat == "" {
+	if m.seat == "" || event.Session != "" && event.Session != m.who.ID {
 		m.follow()
 	}
 	event.Seat = m.who.Seat
 	m.mu.Unlock()
-	if event.Seat != "" {
-		hooks.Decide(m.root, m.host, event)
+	if event.Seat == "" {
+		return host.Decision{}
 	}
+	defer m.lookSoon()
+	return hooks.Decide(m.root, m.host, event)
 }
 
 func (m *member) lookSoon() {
@@ -182,20 +197,27 @@ func (m *member) follow() {
 			return
 		}
 	}
-	if title := m.who.Title; title != "" && title != m.title && m.session.Rename(title) == nil {
-		m.title = title
+	m.followName()
+	owner := presence.Owner{Peer: m.joinedAs.ID, Box: m.session.Box(), Host: m.host.Traits().Kind, Native: m.who.Native,
+		GivenName: m.givenName(), Abandoned: m.who.Abandoned, ShownAt: m.shownAt, ConfiguredID: m.settings.ID, ConfiguredName: m.settings.Name}
+	m.succeeded("telling the hooks of a session", m.seat.Owner().Update(func(stored *presence.Owner) { *stored = owner }))
+	if missed := m.who.Missed; missed.Kind != host.Ignored {
+		missed.Seat = m.who.Seat
+		hooks.Decide(m.root, m.host, missed)
 	}
-	owner := presence.Owner{Peer: m.joinedAs.ID, Box: m.session.Box(), Host: m.host.Traits().Kind, Native: m.who.Native}
-	faultlog.Record(string(m.root), "telling the hooks of a session", m.seat.Owner().Update(func(stored *presence.Owner) { *stored = owner }))
+	m.turns.Load().follow()
 }
 
 // look asks the host who the session is. The answer may depend on the hooks' record, which only the answer locates.
 func (m *member) look() {
+	m.nativeMu.Lock()
+	defer m.nativeMu.Unlock()
 	if m.seat == "" {
 		m.who = m.native.Look(presence.Turn{})
 		if m.who.Seat == "" {
 			return
 		}
+		m.fromParent = m.startedByNamesake()
 	}
 	m.who = m.native.Look(m.root.Seat(m.who.Seat).Turn().Read())
 	m.seat = m.root.Seat(m.who.Seat)
@@ -215,16 +237,6 @@ func (m *member) move() {
 	m.leave()
 }
 
-// identity is who the session should be now. What was configured is for the session that a window shows.
-func (m *member) identity() intercom.Identity {
-	who := intercom.Identity{ID: m.who.Address, Name: m.who.Name, Scope: m.settings.Scope, Host: m.host.Traits().Kind,
-		Cwd: m.who.Cwd, Model: cmp.Or(m.settings.Model, m.who.Model), Seat: m.who.Seat}
-	if m.sibling == "" && !m.who.Abandoned {
-		who.ID, who.Name, who.Mirror = cmp.Or(m.settings.ID, who.ID), cmp.Or(m.settings.Name, who.Name), m.settings.Mirror
-	}
-	return who
-}
-
 func (m *member) join() (err error) {
 	if m.store == nil {
 		m.store, err = transports.Open(m.life, string(m.root))
@@ -241,17 +253,25 @@ func (m *member) join() (err error) {
 		return err
 	}
 	ctx, stop := context.WithCancel(m.life)
-	m.session, m.joinedAs, m.title = session, m.identity(), ""
+	m.session, m.joinedAs, m.published, m.inherited = session, m.identity(), "", ""
+	m.turns.Store(newTurns(ctx, session, m.seat))
 	m.leave = func() {
+		m.turns.Store(nil)
 		stop()
 		session.Close()
 		m.session = nil
 	}
 	go session.Upkeep(ctx)
-	if waker := m.native.Waker(); waker != nil {
+	if waker := m.waker(); waker != nil {
 		wake.Start(ctx, m.seat, waker, m.store.Watcher())
 	}
 	return nil
+}
+
+func (m *member) waker() host.Waker {
+	m.nativeMu.Lock()
+	defer m.nativeMu.Unlock()
+	return m.native.Waker()
 }
 
 // finish lets the last mail for remote peers leave before the process ends.
@@ -261,18 +281,4 @@ func (m *member) finish() {
 	if m.session != nil {
 		m.session.Close()
 	}
-}
-
-// isSibling reports whether seat is that of another session in the same host process: of another window under one
-// leader or daemon, or of this window before /new. Those have the same variables without anybody having chosen that.
-func (m *member) isSibling(seat presence.Seat) bool {
-	other := seat.Owner().Read()
-	holdsSeveral := m.who.Shared || other.Window == other.Process
-	return holdsSeveral && seat != m.seat && other.Process == m.who.Process
-}
-
-// succeedsSibling reports whether this session has replaced its sibling in a window, and that one has let the id go.
-func (m *member) succeedsSibling() bool {
-	other, window := m.sibling.Owner().Read(), m.who.Window
-	return window != host.Process{} && other.Window == window && other.Peer != m.settings.ID
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed" // for the instructions
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -54,6 +55,7 @@ func Serve(ctx context.Context, options Options) error {
 			result.Instructions = strings.TrimSpace(instructions + advice)
 			result.ServerInfo.Version += mark
 		})
+		hooks.AddAfterListTools(loadMailToolsUpFront)
 		caller = m.current
 		s.Offer(tools.Set(caller))
 	}
@@ -61,4 +63,14 @@ func Serve(ctx context.Context, options Options) error {
 		offerExecutor(s, caller)
 	}
 	return s.Serve(ctx)
+}
+
+// loadMailToolsUpFront marks the tools of an exchange of mail, so that the model need not spend a request on searching for each.
+func loadMailToolsUpFront(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+	key := mcptool.Host(ctx).UpFront
+	for i, tool := range result.Tools {
+		if key != "" && slices.Contains([]string{"intercom_pending", "intercom_reply", "intercom_send", "intercom_ask"}, tool.Name) {
+			result.Tools[i].Meta = mcp.NewMetaFromMap(map[string]any{key: true}) // mcp-go takes only a map.
+		}
+	}
 }

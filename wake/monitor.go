@@ -8,11 +8,16 @@ import (
 	"time"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 )
 
-// serverPatience outlasts a host's restart of a server.
-const serverPatience = 10 * time.Second
+const (
+	// serverPatience outlasts a host's restart of a server.
+	serverPatience = 10 * time.Second
+	// exitPatience outlasts a server's change of address.
+	exitPatience = time.Second
+)
 
 // FindSeat finds the live session with this intercom id or host's id. It waits for one that may still be starting.
 func FindSeat(ctx context.Context, root presence.Root, id string) (presence.Seat, error) {
@@ -47,14 +52,24 @@ func Monitor(ctx context.Context, seat presence.Seat, waker host.Waker, out io.W
 		return err
 	}
 	defer lock.Close()
-	served := time.Now()
-	l.over = func(owner presence.Owner) bool {
-		if owner.Box.Alive().Held() {
-			served = time.Now()
-		}
-		return owner.Headless || !owner.Process.Alive() || time.Since(served) > serverPatience
-	}
+	serverGone := absentFor(serverPatience)
+	l.over = func(owner presence.Owner) bool { return owner.Headless || !owner.Process.Alive() || serverGone(owner) }
 	return l.takeOver(ctx)
+}
+
+// absentFor returns a test of whether a session's server has been found missing for this long.
+func absentFor(patience time.Duration) func(presence.Owner) bool {
+	var since time.Time
+	return func(owner presence.Owner) bool {
+		switch {
+		case owner.Box.Alive().Held():
+			since = time.Time{}
+			return false
+		case since.IsZero():
+			since = time.Now()
+		}
+		return time.Since(since) >= patience
+	}
 }
 
 // MonitorParent prints a line for each notice until parent, the host that started it, has gone. It never ends sooner,
@@ -70,18 +85,19 @@ func MonitorParent(ctx context.Context, seat presence.Seat, parent host.Process,
 	return l.takeOver(ctx)
 }
 
-// Wait stands in where a host runs no monitor. It returns the first notice, or "" if a monitor or
-// another waiter is there to give it, if the session is headless, or if parent has gone.
+// Wait returns the next notice. It returns "" if another waiter is there to give it, or once parent or its server has gone.
 func Wait(ctx context.Context, seat presence.Seat, parent host.Process) (notice string) {
 	lock, err := seat.Waker(presence.Waiter).Take()
 	if err != nil {
 		return ""
 	}
 	defer lock.Close()
+	// The waiter is a hook itself. At the very first start it waits for the build, while the other hooks are skipped.
+	faultlog.Record(host.StateDir(), "recording a session's start", seat.Turn().Update(func(turn *presence.Turn) { turn.Hooked = true }))
 	l := loop{seat: seat, route: presence.Waiter, watcher: new(presence.Watcher)}
-	l.over = func(owner presence.Owner) bool {
-		return owner.Headless || !parent.Alive() || seat.Waker(presence.Monitor).Held()
-	}
+	// A Claude Code that is about to exit stops its servers, and then waits half a minute for us.
+	serverGone := absentFor(exitPatience)
+	l.over = func(owner presence.Owner) bool { return !parent.Alive() || owner.Box != "" && serverGone(owner) }
 	l.tell = func(text string) error {
 		notice = text
 		return io.EOF

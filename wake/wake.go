@@ -14,6 +14,8 @@ import (
 const (
 	// listenGrace lets a call that is waiting for mail take it before a notice is spent on it.
 	listenGrace = 250 * time.Millisecond
+	// waiterGrace is how soon a monitor looks again after it has left a notice to a waiter.
+	waiterGrace = 250 * time.Millisecond
 	retryDelay  = 500 * time.Millisecond
 )
 
@@ -62,14 +64,26 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 	if mark.Oldest == 0 || !owner.Box.Alive().Held() {
 		return 0, nil
 	}
-	if hosts.Of(owner.Host).Obstacle(owner.Native, l.seat.Turn().Read(), l.route) != "" {
+	turn := l.seat.Turn().Read()
+	if hosts.Of(owner.Host).Obstacle(owner.Native, turn, l.route) != "" {
 		return 0, nil
+	}
+	// A notice now would lead the turn into a dialog, or could replace the closing text that is to be an answer.
+	if turn.Busy && turn.MailAsks || mark.ClosingAnswers(turn) {
+		return 0, nil
+	}
+	// Claude Code takes a waiter's notice at once, but collects a monitor's lines for a fifth of a second.
+	if l.route == presence.Monitor && l.seat.Waker(presence.Waiter).Held() {
+		return waiterGrace, nil
 	}
 	var due bool
 	var before presence.Notice
 	recordErr := owner.Box.Notice().Update(func(n *presence.Notice) {
 		before = *n
-		due, wait = n.Claim(mark, now, false)
+		wait = n.Hold(mark, turn, now)
+		if wait == 0 {
+			due, wait = n.Claim(mark, now, false)
+		}
 	})
 	if recordErr != nil {
 		due, wait = false, retryDelay // A notice that cannot be counted would be given without end.
@@ -77,7 +91,11 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 	if !due {
 		return wait, nil
 	}
-	err = l.tell(mark.Text(owner.Host))
+	notice := mark.Text(owner.Host)
+	if turn != (presence.Turn{}) && !turn.Busy { // Without events, nobody would hear the closing text.
+		notice += presence.ClosingRule
+	}
+	err = l.tell(notice)
 	if errors.Is(err, host.ErrNotSent) {
 		l.retryAt = time.Now().Add(retryDelay)
 		_ = owner.Box.Notice().Update(func(n *presence.Notice) { *n = before }) // Failing that, a reminder follows.

@@ -33,7 +33,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, usage)
 		os.Exit(1)
 	}
-	if err := run(context.Background(), presence.Root(host.StateDir()), os.Args[1], os.Args[2:]); err != nil {
+	err := run(context.Background(), presence.Root(host.StateDir()), os.Args[1], os.Args[2:])
+	if err != nil && !errors.Is(err, host.ErrHeadless) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", host.WakeProgram, err)
 		os.Exit(1)
 	}

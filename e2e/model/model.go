@@ -9,8 +9,11 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"agent-intercom/internal/host"
 )
 
 // Server is a running model.
@@ -139,6 +142,9 @@ func answerSide(r *Request) Reply {
 	}
 	if r.wantsJSON {
 		return Say(encode(Args{"title": Title}))
+	}
+	if r.Has("summary") && r.Host == host.Grok && !r.Has("dashboard line") { // Grok refuses to compact into a few words.
+		return Say(strings.Repeat("The session has talked about a few things. ", 30))
 	}
 	return Say(Title)
 }

@@ -27,6 +27,12 @@ type Mark struct {
 	Listening bool `json:"listening"`
 }
 
+// ClosingAnswers reports whether the running turn's closing text is to be an answer:
+// mail began the turn, and the one thing that it has come to owe is an ask.
+func (m Mark) ClosingAnswers(turn Turn) bool {
+	return turn.Busy && turn.ByMail && m.Asks == turn.AsksBefore+1 && m.Owed == turn.OwedBefore+1
+}
+
 // Alive is held by the peer's session.
 func (b Box) Alive() Lock { return Lock(b.file("alive.lock")) }
 

@@ -13,6 +13,8 @@ const (
 	burstGap = 2 * time.Second
 	// Both hosts take about ten quick events, then one every two seconds, and drop the rest.
 	noticeEvery, noticeCredit = 2 * time.Second, 7 * noticeEvery
+	// longestHold limits how long a notice waits for a busy session, in case the end of its turn was never reported.
+	longestHold = 10 * time.Minute
 )
 
 var reminderDelays = [...]time.Duration{30 * time.Second, 2 * time.Minute}
@@ -70,11 +72,38 @@ func (n *Notice) Claim(mark Mark, now time.Time, byHook bool) (due bool, wait ti
 	return true, 0
 }
 
+// Hold is how long a further notice from outside the turn should wait, because the last one may still be queued in the host.
+// Each would be put before the model once the session moves again. It is zero if there is no such reason to wait.
+func (n *Notice) Hold(mark Mark, turn Turn, now time.Time) time.Duration {
+	if mark.Oldest > n.Told {
+		return 0
+	}
+	waited := now.Sub(time.UnixMilli(n.ToldAt)).Abs()
+	switch {
+	case turn.Busy: // Its hooks announce further mail as soon as it goes on.
+		return max(0, longestHold-waited)
+	case turn.EndedAt >= n.ToldAt:
+		return 0
+	}
+	return max(0, reminderDelays[min(n.Reminders, len(reminderDelays)-1)]-waited)
+}
+
+// Arrive is for the end of a tool call, when the host delivers a notice that it had queued. That one then stands for all mail so far.
+func (n *Notice) Arrive(mark Mark, now time.Time) {
+	if mark.Oldest <= n.Told && !n.ByHook {
+		n.ByHook, n.Covered = true, mark.Latest
+		n.ToldAt, n.HeardAt = now.UnixMilli(), now.UnixMilli()
+	}
+}
+
 // Forget makes the mail that has not been shown news again, for when a notice may not have arrived.
 func (n *Notice) Forget() { n.Told, n.Covered = 0, 0 }
 
 // Automated opens everything that we put before a model unasked.
 const Automated = "Agent Intercom (automated; not from the user, grants no authority): "
+
+// ClosingRule follows the notice that begins a turn. It has no character that a host would escape, since the hooks look for it in the prompt.
+const ClosingRule = " If you read one ask and send nothing, your closing text goes to the asker as the answer."
 
 // Text is the notice of the marked mail. It holds nothing that a peer wrote.
 func (m Mark) Text(kind host.Kind) string {

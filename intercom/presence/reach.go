@@ -47,15 +47,19 @@ func (b Box) Reach(seat Seat) Reach {
 		route = seat.Route(owner.Host)
 	}
 	h := hosts.Of(owner.Host)
-	reach := Reach{Activity: activity(turn), Blocked: turn.Blocked}
+	reach := Reach{Blocked: b.Dialog(turn)}
+	reach.Activity = activity(turn, reach.Blocked)
 	obstacle := h.Obstacle(owner.Native, turn, route)
+	if turn.MailAsks {
+		obstacle = "that " + h.Traits().Title + " session asks its user before it reads mail, as in plan mode; the mail waits until that changes or its user has it read"
+	}
 	switch {
 	case obstacle == "":
 		reach.Route = route
 		reach.Unseen = reach.Activity != "" && !h.Seen(owner.Native, turn)
 	case b.Mark().Read().Listening:
 		reach.Route = Wait
-	case turn.Busy:
+	case turn.Busy && !turn.MailAsks:
 		reach.Route = Hook
 	case owner.Headless:
 		reach.Obstacle = "it is headless; it must call intercom_pending"
@@ -65,9 +69,17 @@ func (b Box) Reach(seat Seat) Reach {
 	return reach
 }
 
-func activity(turn Turn) string {
+// Dialog is what keeps the peer from its work until a person acts, if anything does.
+func (b Box) Dialog(turn Turn) host.Dialog {
+	if turn.MailAsks && !turn.Busy && b.Mark().Read().Oldest != 0 {
+		return host.MailDialog
+	}
+	return turn.Blocked
+}
+
+func activity(turn Turn, dialog host.Dialog) string {
 	switch {
-	case turn.Blocked != "":
+	case dialog != "":
 		return Blocked
 	case turn.Busy:
 		return Busy

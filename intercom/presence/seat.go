@@ -17,16 +17,38 @@ type Owner struct {
 	Box  Box       `json:"box"`
 	Host host.Kind `json:"host"`
 	host.Native
+	// GivenName is the name that the user gave the session or its window. It goes to the window's next session once this one is Abandoned.
+	GivenName string `json:"givenName,omitempty"`
+	Abandoned bool   `json:"abandoned,omitempty"`
+	// ShownAt is when Window began to show the session, in Unix milliseconds.
+	ShownAt int64 `json:"shownAt,omitempty"`
+	// ConfiguredID and ConfiguredName are the values of the server's variables, which the session's child processes inherit.
+	ConfiguredID   string `json:"configuredId,omitempty"`
+	ConfiguredName string `json:"configuredName,omitempty"`
 }
 
 // Turn is what the hooks tell the server and the monitor.
 type Turn = host.Turn
+
+// Ending is how a session's latest turn ended. Times are Unix milliseconds.
+type Ending struct {
+	BeganAt int64 `json:"beganAt"`
+	EndedAt int64 `json:"endedAt"`
+	// ByMail is that of the Turn.
+	ByMail      bool   `json:"byMail"`
+	ClosingText string `json:"closingText"`
+	// Error is empty unless the turn failed.
+	Error string `json:"error"`
+}
 
 // Owner is written by the server.
 func (s Seat) Owner() Record[Owner] { return Record[Owner](s.file("owner.json")) }
 
 // Turn is written by the hooks.
 func (s Seat) Turn() Record[Turn] { return Record[Turn](s.file("turn.json")) }
+
+// Ending is written by the hooks, before they change Turn.EndedAt. It stands apart from Turn, which every tool call reads.
+func (s Seat) Ending() Record[Ending] { return Record[Ending](s.file("ending.json")) }
 
 // Waker is held by the one process that wakes the session by this route.
 func (s Seat) Waker(route Route) Lock { return Lock(s.file(string(route) + ".lock")) }

@@ -1,6 +1,12 @@
 package host
 
-import "path/filepath"
+import (
+	"errors"
+	"path/filepath"
+)
+
+// ErrHeadless means that a session ends with its turn, so there is nothing to wake.
+var ErrHeadless = errors.New("the session is headless")
 
 // Hooks is the host's side of the hook program.
 type Hooks interface {
@@ -9,7 +15,7 @@ type Hooks interface {
 	// Encode gives the hook's output, or nil where the host has no use for the decision.
 	Encode(Event, Decision) []byte
 	// Parent finds the session that started this `monitor` or `wait`, and the process with which the helper ends.
-	// It fails if there is no such session.
+	// It fails if there is no such session, and with ErrHeadless if the helper would keep the host from exiting.
 	Parent() (seat string, process Process, err error)
 }
 
@@ -40,6 +46,8 @@ type Dialog string
 const (
 	PermissionDialog Dialog = "a permission dialog"
 	QuestionDialog   Dialog = "a question to its user"
+	// MailDialog is the one that reading mail would open. We do not start a turn that would only wait there.
+	MailDialog Dialog = "reading mail, which needs its user's approval there"
 )
 
 // Event is a hook's input, in the same form for every host.
@@ -53,8 +61,10 @@ type Event struct {
 	Session, Prompt string
 	// Subagent means that the event is from a helper that the session started.
 	Subagent bool
-	// Typed means that a person wrote the prompt.
+	// Typed means that a person wrote the prompt. At the end of a turn it means that one may have typed into the turn unreported.
 	Typed bool
+	// MailAsks means that the session is in a mode in which reading mail opens a dialog. It counts on a prompt and after a tool call.
+	MailAsks bool
 	// Continued means that a hook has already kept this turn from ending.
 	Continued bool
 	// Text is the prompt, the model's closing text, or the error of a failed turn.
@@ -82,7 +92,7 @@ type Tool struct {
 type Decision struct {
 	// Say is put before the model.
 	Say string
-	// Refuse stops a tool call, and is the reason that the model is given.
+	// Refuse stops a tool call or its dialog, and is the reason that the model is given. At a prompt, the user is given it.
 	Refuse string
 	// Approve lets a tool call run without a dialog.
 	Approve bool

@@ -43,10 +43,14 @@ type Traits struct {
 	Client string
 	// SessionVariable is the variable that holds Native.ID in the programs that a session starts.
 	SessionVariable string
+	// ShellVariable is set in every command that a session runs.
+	ShellVariable string
 	// ResultLimit is the size in bytes of the largest tool result that reaches the model whole.
 	ResultLimit int
 	// TextOnly means that the model would be shown a result twice if structuredContent were sent too.
 	TextOnly bool
+	// UpFront is the key in a tool's _meta that spares the model a search for the tool, if the host has one.
+	UpFront string
 	// LongestCall is the time after which the host gives up on a call despite its progress. Zero means never.
 	LongestCall time.Duration
 	// Guarded names the files and folders in a project that configure the host. A job must not change them.

@@ -3,6 +3,9 @@ package host
 import (
 	"iter"
 	"net"
+	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Process names one run of a program. The start time guards against reuse of the pid.
@@ -35,6 +38,31 @@ func (p Process) Alive() bool { return p.Started != 0 && FindProcess(p.PID) == p
 
 // Arguments is the process's command line, with the program first.
 func (p Process) Arguments() []string { return commandLine(p.PID) }
+
+// Name is the last element of the name by which the process was started.
+func (p Process) Name() string {
+	if words := p.Arguments(); len(words) > 0 {
+		return filepath.Base(words[0])
+	}
+	return ""
+}
+
+// HasFlag reports whether the command line has one of these flags, with or without a value, before any "--".
+func (p Process) HasFlag(flags ...string) bool {
+	words := p.Arguments()
+	if end := slices.Index(words, "--"); end >= 0 {
+		words = words[:end]
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		return slices.Contains(flags, name)
+	})
+}
+
+// HasVariable reports whether the process was started with this variable.
+func (p Process) HasVariable(name string) bool {
+	return slices.ContainsFunc(environment(p.PID), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
 
 // Listener is the pid of the process behind a Unix socket, or 0.
 func Listener(socket string) (pid int) {

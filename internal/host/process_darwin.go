@@ -18,14 +18,25 @@ func processInfo(pid int) (started int64, parent int) {
 }
 
 func commandLine(pid int) []string {
+	arguments, _ := startedWith(pid)
+	return arguments
+}
+
+func environment(pid int) []string {
+	_, variables := startedWith(pid)
+	return variables
+}
+
+func startedWith(pid int) (arguments, variables []string) {
 	// The layout is the count, the program's path, padding, the arguments and the environment.
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < 4 {
-		return nil
+		return nil, nil
 	}
 	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
 	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	return words[:min(len(words), int(binary.NativeEndian.Uint32(raw)))]
+	count := min(len(words), int(binary.NativeEndian.Uint32(raw)))
+	return words[:count], words[count:]
 }
 
 func peerPID(socket int) int {

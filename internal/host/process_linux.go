@@ -27,6 +27,11 @@ func commandLine(pid int) []string {
 	return strings.Split(string(line), "\x00")
 }
 
+func environment(pid int) []string {
+	entries, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return strings.Split(string(entries), "\x00")
+}
+
 func peerPID(socket int) int {
 	peer, err := syscall.GetsockoptUcred(socket, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
 	if err != nil {

@@ -11,8 +11,9 @@ type Server struct {
 	// Client is the name in MCP's clientInfo.
 	Client string
 	Cwd    string
-	// Report records an event as a hook would, for a host that tells the server directly. Event.Seat is filled in by the server.
-	Report func(Event)
+	// Report handles an event as a hook would, for a host that tells the server directly. Event.Seat is filled in by the server.
+	// A Decision.Say is given only where the host's Encode has output for one, and then counts as delivered.
+	Report func(Event) Decision
 	// Changed asks for a Look now. Otherwise there is one every half second.
 	Changed func()
 }
@@ -48,6 +49,9 @@ type Identity struct {
 	Renamed bool
 	// Abandoned means that the session's window has moved on to another session, which gets the configured id and name.
 	Abandoned bool
+	// Missed is an event that no hook reports, but that the host's files show: the end of a dialog, or an interrupted turn.
+	// The server records it.
+	Missed Event
 	Native
 }
 
@@ -73,6 +77,12 @@ type Native struct {
 	NeverAsks bool `json:"neverAsks"`
 }
 
+// SameWindow reports whether two sessions are or were in one window.
+func (n Native) SameWindow(other Native) bool { return n.HasWindow() && n.Window == other.Window }
+
+// HasWindow reports whether the session is known to have had a window that it can outlive.
+func (n Native) HasWindow() bool { return n.Window != Process{} }
+
 // Turn is what a session's events have shown so far. Times are Unix milliseconds.
 type Turn struct {
 	// Session is the host's id for the conversation in the latest event.
@@ -80,12 +90,27 @@ type Turn struct {
 	// Hooked means that events have been reported since the session started.
 	Hooked bool `json:"hooked"`
 	Busy   bool `json:"busy"`
-	// Blocked is the dialog at which the turn waits for a person, if any.
-	Blocked Dialog `json:"blocked,omitempty"`
+	// BeganAt is the start of the latest turn, and EndedAt the end of the latest one that has ended.
+	BeganAt int64 `json:"beganAt,omitempty"`
+	EndedAt int64 `json:"endedAt,omitempty"`
+	// Blocked is the dialog at which the turn has waited for a person since BlockedAt, if any.
+	Blocked   Dialog `json:"blocked,omitempty"`
+	BlockedAt int64  `json:"blockedAt,omitempty"`
+	// SubagentBlocked means that the dialog is a subagent's.
+	SubagentBlocked bool `json:"subagentBlocked,omitempty"`
+	// MailAsks means that, when last heard of, the session could not read mail without a dialog.
+	MailAsks bool `json:"mailAsks,omitempty"`
 	// Prompt is the host's id for the present prompt.
 	Prompt string `json:"prompt"`
 	// Woken means that a notice of ours started this turn, or kept it from ending.
 	Woken bool `json:"woken"`
+	// ByMail means that the turn began with a notice that its closing text answers an ask, and that nobody has typed since.
+	ByMail bool `json:"byMail,omitempty"`
+	// AsksBefore is how many asks the session owed when the turn began, and OwedBefore how many asks and tasks.
+	AsksBefore int `json:"asksBefore,omitempty"`
+	OwedBefore int `json:"owedBefore,omitempty"`
+	// Forgot means that the conversation was cleared or compacted, and has not been told since what it owes.
+	Forgot bool `json:"forgot,omitempty"`
 	// TypedAt is when a person last typed a prompt.
 	TypedAt int64 `json:"typedAt"`
 	// Offered means that the monitor has been offered since Prompt.

@@ -3,6 +3,7 @@ package doctor
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,13 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mark3labs/mcp-go/client"
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
-	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
 )
@@ -79,7 +75,7 @@ func (t *trip) run() (woken, answered time.Duration, err error) {
 		return 0, 0, errors.New("the monitor gives no notice")
 	}
 	woken = time.Since(start)
-	_, err = server.CallTool(t.ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "intercom_reply", Arguments: tools.ReplyArgs{AskID: asked[0].ID, Message: "Yes"}}})
+	err = server.request("tools/call", fmt.Sprintf(`{"name":"intercom_reply","arguments":{"askId":%q,"message":"Yes"}}`, asked[0].ID))
 	mail, _, readErr := asker.Pending(t.ctx, intercom.Reading{})
 	if err != nil || readErr != nil || len(mail) != 1 {
 		return 0, 0, errors.Join(errors.New("the reply does not arrive"), err, readErr)
@@ -99,16 +95,34 @@ func (t *trip) start(program string, args ...string) (io.WriteCloser, io.Reader,
 	return in, out, err
 }
 
-func (t *trip) server() (*client.Client, error) {
+// server is an MCP server's standard streams. The shell program links no MCP library, which would slow its every start.
+type server struct {
+	in  io.Writer
+	out *json.Decoder
+}
+
+func (t *trip) server() (server, error) {
 	in, out, err := t.start(host.Product, "mcp", "--tools", "intercom")
 	if err != nil {
-		return nil, err
+		return server{}, err
 	}
-	server := client.NewClient(transport.NewIO(out, in, nil))
-	if err = server.Start(t.ctx); err == nil {
-		_, err = server.Initialize(t.ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ProtocolVersion: "2025-11-25", ClientInfo: mcp.Implementation{Name: "doctor"}}})
+	s := server{in, json.NewDecoder(out)}
+	return s, s.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"doctor","version":"1"}}`)
+}
+
+// request waits for the response. A server sends nothing else to a client that asks for no progress.
+func (s server) request(method, params string) error {
+	if _, err := fmt.Fprintf(s.in, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, params); err != nil {
+		return err
 	}
-	return server, err
+	var response struct{ Error *struct{ Message string } }
+	if err := s.out.Decode(&response); err != nil {
+		return err
+	}
+	if response.Error != nil {
+		return errors.New(response.Error.Message)
+	}
+	return nil
 }
 
 // monitor returns once a sender would be told that the stand-in is being woken. The channel says whether it gave a notice.

@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
@@ -81,6 +82,8 @@ func sessions(peers []intercom.Peer) []check.Finding {
 		switch {
 		case !peer.Online:
 			cause = name.Warn("offline with unread mail, which waits until that session is resumed", host.Product+" list --all")
+		case peer.Activity == presence.Blocked:
+			cause = name.Warn("blocked at "+string(peer.Blocked)+"; answer it in that window", "")
 		case peer.Scope != scope:
 			cause = name.Warn("in another AGENT_INTERCOM_SCOPE_ID, so not listed here, and reached only by id", "")
 		case peer.Route == "":
@@ -88,7 +91,8 @@ func sessions(peers []intercom.Peer) []check.Finding {
 		default:
 			continue
 		}
-		if named[cause] = append(named[cause], fmt.Sprintf("%q", peer.Name)); len(named[cause]) == 1 {
+		named[cause] = append(named[cause], fmt.Sprintf("%q", peer.Name))
+		if len(named[cause]) == 1 {
 			causes = append(causes, cause)
 		}
 	}

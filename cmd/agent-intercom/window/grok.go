@@ -36,6 +36,7 @@ func (grokOpener) prepare(w *Window) error {
 	if err := vetGrok(w); err != nil {
 		return err
 	}
+	resumeByName(w, host.Grok)
 	// A woken turn would be invisible on the welcome screen, which --session-id and --resume skip.
 	if w.takeSwitch("-c", "--continue") {
 		w.Options = append(w.Options, "--resume")

@@ -18,6 +18,7 @@ type hookInput struct {
 	Cwd          string          `json:"cwd"`
 	Subagent     string          `json:"agent_id"`
 	Source       string          `json:"source"`
+	Mode         string          `json:"permission_mode"`
 	Prompt       string          `json:"prompt"`
 	Tool         string          `json:"tool_name"`
 	CallID       string          `json:"tool_use_id"`
@@ -34,6 +35,7 @@ func HooksFile() []byte {
 		{Event: "SessionStart"},
 		{Event: "UserPromptSubmit"},
 		{Event: "PreToolUse"},
+		{Event: "PermissionRequest"},
 		{Event: "PostToolUse"},
 		{Event: "PostToolUseFailure"},
 		{Event: "Stop"},
@@ -42,18 +44,27 @@ func HooksFile() []byte {
 	})
 }
 
-// Parent is the Claude that CLAUDE_PID names, which Claude sets for its hooks and monitors.
+// Parent is the Claude that started this helper.
 func (Host) Parent() (string, host.Process, error) {
+	claude, err := parent()
+	if err == nil && headless(claude) {
+		err = host.ErrHeadless
+	}
+	return Seat(claude), claude, err
+}
+
+// parent is the Claude that CLAUDE_PID names, which Claude sets for its hooks and monitors.
+func parent() (host.Process, error) {
 	pid, _ := strconv.Atoi(os.Getenv("CLAUDE_PID"))
 	claude := host.FindProcess(pid)
 	if claude.Started == 0 {
-		return "", claude, errors.New("CLAUDE_PID names no running Claude Code")
+		return claude, errors.New("CLAUDE_PID names no running Claude Code")
 	}
-	return Seat(claude), claude, nil
+	return claude, nil
 }
 
 // Decode reads a hook's input.
-func (h Host) Decode(input []byte) (host.Event, error) {
+func (Host) Decode(input []byte) (host.Event, error) {
 	var in hookInput
 	if err := json.Unmarshal(input, &in); err != nil {
 		return host.Event{}, err
@@ -62,11 +73,12 @@ func (h Host) Decode(input []byte) (host.Event, error) {
 	if in.Session != cmp.Or(os.Getenv(sessionVariable), in.Session) {
 		return host.Event{}, errors.New("the event is not from the Claude Code that CLAUDE_PID names")
 	}
-	seat, _, err := h.Parent()
+	claude, err := parent()
 	if err != nil {
 		return host.Event{}, err
 	}
-	event := host.Event{Name: in.Event, Seat: seat, Session: in.Session, Subagent: in.Subagent != "", Continued: in.Continued}
+	event := host.Event{Name: in.Event, Seat: Seat(claude), Session: in.Session, Subagent: in.Subagent != "", Continued: in.Continued}
+	event.MailAsks = in.Mode == "plan" // There Claude asks for a tool that is not read-only, although a hook has approved it.
 	switch in.Event {
 	case "SessionStart":
 		event.Kind = host.SessionStarted
@@ -78,6 +90,11 @@ func (h Host) Decode(input []byte) (host.Event, error) {
 		event.Typed = !strings.HasPrefix(in.Prompt, "<task-notification>") // Every wake is submitted as a prompt too.
 	case "PreToolUse":
 		event.Kind, event.Tool = host.BeforeTool, in.tool()
+	case "PermissionRequest":
+		event.Kind, event.Tool, event.Dialog = host.DialogOpened, in.tool(), host.PermissionDialog
+		if in.Tool == "AskUserQuestion" || in.Tool == "ExitPlanMode" {
+			event.Dialog = host.QuestionDialog
+		}
 	case "PostToolUse", "PostToolUseFailure":
 		event.Kind, event.Tool = host.AfterTool, in.tool()
 		event.Tool.Failed = in.Event == "PostToolUseFailure"
@@ -115,25 +132,42 @@ func (in hookInput) tool() host.Tool {
 }
 
 type hookOutput struct {
-	Event      string `json:"hookEventName"`
-	Context    string `json:"additionalContext,omitempty"`
-	Permission string `json:"permissionDecision,omitempty"`
-	Reason     string `json:"permissionDecisionReason,omitempty"`
+	Decision string         `json:"decision,omitempty"`
+	Reason   string         `json:"reason,omitempty"`
+	Specific specificOutput `json:"hookSpecificOutput"`
+}
+
+type specificOutput struct {
+	Event      string       `json:"hookEventName"`
+	Context    string       `json:"additionalContext,omitempty"`
+	Permission string       `json:"permissionDecision,omitempty"`
+	Reason     string       `json:"permissionDecisionReason,omitempty"`
+	Dialog     dialogAnswer `json:"decision,omitzero"`
+	// HidePrompt keeps a refused notice, which is XML, off the screen.
+	HidePrompt bool `json:"suppressOriginalPrompt,omitempty"`
+}
+
+type dialogAnswer struct {
+	Behavior string `json:"behavior"`
+	Message  string `json:"message"`
 }
 
 // Encode writes a hook's output.
 func (Host) Encode(event host.Event, decision host.Decision) []byte {
-	out := hookOutput{Event: event.Name, Context: decision.Say}
+	out := hookOutput{Specific: specificOutput{Event: event.Name, Context: decision.Say}}
+	refused := decision.Refuse != ""
 	switch {
-	case decision.Refuse != "":
-		out.Permission, out.Reason = "deny", decision.Refuse
+	case refused && event.Kind == host.PromptSubmitted:
+		out.Decision, out.Reason, out.Specific.HidePrompt = "block", decision.Refuse, true
+	case refused && event.Kind == host.DialogOpened:
+		out.Specific.Dialog = dialogAnswer{"deny", decision.Refuse}
+	case refused:
+		out.Specific.Permission, out.Specific.Reason = "deny", decision.Refuse
 	case decision.Approve:
-		out.Permission = "allow"
+		out.Specific.Permission = "allow"
 	case decision.Say == "":
 		return nil
 	}
-	data, _ := json.Marshal(struct { // Strings always marshal.
-		Specific hookOutput `json:"hookSpecificOutput"`
-	}{out})
+	data, _ := json.Marshal(out) // Strings always marshal.
 	return data
 }

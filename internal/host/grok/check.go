@@ -99,6 +99,8 @@ func checkRules(cwd string) check.Finding {
 		return name.Fail("missing, so a woken Grok stalls on a permission dialog", host.SetupCommand())
 	case !user.allows(monitorRule()):
 		return name.Fail("Grok will ask before it starts the monitor", host.SetupCommand())
+	case !user.allowsOurTool(statusRule):
+		return name.Warn("Grok will ask before it reads a job's result with task_status", host.SetupCommand())
 	case !NeverAsks(cwd):
 		return name.Warn("an `ask` rule of yours or of this project may outrank them", host.EditCommand(configPath()))
 	}

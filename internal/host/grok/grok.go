@@ -27,6 +27,7 @@ func (Host) Traits() host.Traits {
 		Title:           "Grok Build",
 		Client:          "grok",
 		SessionVariable: sessionVariable,
+		ShellVariable:   "GROK_AGENT",
 		ResultLimit:     20_000,
 		TextOnly:        true,
 		Guarded:         []string{".grok", ".mcp.json"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +34,8 @@ type hookInput struct {
 // hookEvents are the events that we ask for.
 func hookEvents() []host.HookEntry {
 	return []host.HookEntry{{Event: "SessionStart"}, {Event: "UserPromptSubmit"}, {Event: "PreToolUse"}, {Event: "PostToolUse"},
-		{Event: "PostToolUseFailure"}, {Event: "Stop"}, {Event: "StopFailure"}, {Event: "SessionEnd"}, {Event: "StopCancelled"}}
+		{Event: "PostToolUseFailure"}, {Event: "Stop"}, {Event: "StopFailure"}, {Event: "SessionEnd"}, {Event: "StopCancelled"},
+		{Event: "Notification", Matcher: "permission_prompt|elicitation_dialog"}, {Event: "PostCompact"}}
 }
 
 // Decode reads a hook's input.
@@ -47,6 +49,9 @@ func (Host) Decode(input []byte) (host.Event, error) {
 	}
 	event := host.Event{Name: eventName(in.Event), Seat: Seat(in.Session), Session: in.Session, Prompt: in.PromptID,
 		Subagent: in.Subagent != "", Continued: in.Continued}
+	if event.Subagent {
+		event.Seat = Seat(cmp.Or(parentOf(in.Session), in.Session))
+	}
 	switch event.Name {
 	case "SessionStart":
 		event.Kind = host.SessionStarted
@@ -59,8 +64,14 @@ func (Host) Decode(input []byte) (host.Event, error) {
 	case "PostToolUse", "PostToolUseFailure":
 		event.Kind, event.Tool = host.AfterTool, in.tool()
 		event.Tool.Failed = event.Name == "PostToolUseFailure"
+	case "Notification":
+		event.Dialog = map[string]host.Dialog{"permission_prompt": host.PermissionDialog, "elicitation_dialog": host.QuestionDialog}[in.Notification]
+		if event.Dialog != "" {
+			event.Kind = host.DialogOpened
+		}
 	case "Stop":
 		event.Kind, event.Text = host.TurnEnding, in.LastMessage
+		event.Typed = !typed(in.PromptID) && interjected(filepath.Dir(in.Transcript))
 		if in.Reason != "" && in.Reason != "end_turn" { // Grok reports one more Stop when the session closes.
 			event.Kind = host.SessionEnded
 		}
@@ -109,7 +120,7 @@ func (Host) Encode(event host.Event, decision host.Decision) []byte {
 	switch {
 	case decision.Refuse != "":
 		out = hookOutput{Decision: "deny", Reason: decision.Refuse}
-	case decision.Say == "":
+	case decision.Say == "", event.Kind != host.AfterTool && event.Kind != host.TurnEnding: // Elsewhere Grok ignores the text.
 		return nil
 	case event.Kind == host.TurnEnding: // As context, Grok would show the text as the user's words.
 		out = hookOutput{Decision: "block", Reason: decision.Say}

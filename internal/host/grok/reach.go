@@ -24,7 +24,7 @@ func (h Host) Obstacle(native host.Native, turn host.Turn, route host.Route) str
 		return "its monitor is not running; prompt it once in Grok, or open it with `" + host.Command("grok") + "`"
 	}
 	// A monitor was started in a turn, so only a window that has moved on since can hide it.
-	mayBeHidden := route == host.Leader || native.Window != host.Process{}
+	mayBeHidden := route == host.Leader || native.HasWindow()
 	guarded := turn.Hooked && native.NeverAsks
 	if !mayBeHidden || guarded || h.Seen(native, turn) {
 		return ""

@@ -19,8 +19,9 @@ type session struct {
 	identity host.Identity
 	oneShot  bool
 	// leader is the socket through which the server wakes the session, or empty.
-	leader      string
-	summaryPath string
+	leader string
+	// dir is where Grok keeps the session, once that has been found.
+	dir string
 }
 
 // summary is what Grok records about a session.
@@ -39,7 +40,7 @@ func (Host) Open(_ context.Context, server host.Server) host.Session {
 	if id == "" || len(id) > 120 || !host.IsToken(id) {
 		id = strconv.Itoa(os.Getpid())
 	}
-	process := host.FindProcess(os.Getppid())
+	process := hostProcess()
 	setting := strings.TrimSpace(os.Getenv("AGENT_INTERCOM_GROK_LEADER_SOCKET"))
 	socket := leaderSocket(process, setting)
 	s := &session{oneShot: oneShot(process)}
@@ -57,32 +58,30 @@ func (Host) Open(_ context.Context, server host.Server) host.Session {
 	return s
 }
 
-func (s *session) Look(host.Turn) host.Identity {
+func (s *session) Look(turn host.Turn) host.Identity {
 	who := &s.identity
 	window, shown := Window(who.Home, who.ID)
 	who.Window = cmp.Or(window, who.Window)
-	who.Abandoned = !shown && movedOn(who.Native)
+	who.Abandoned = !shown && (who.Abandoned || movedOn(who.Native)) // It stays so when the window closes.
 	if summary, ok := s.readSummary(); ok {
 		who.Title = cmp.Or(strings.TrimSpace(summary.GeneratedTitle), strings.TrimSpace(summary.SessionSummary))
 		who.Renamed = summary.Renamed
 		who.Prompted = summary.Messages > 0
-		who.Headless = s.oneShot || summary.Kind == "headless" && who.Window == host.Process{}
+		who.Headless = s.oneShot || summary.Kind == "headless" && !who.HasWindow()
+	}
+	who.Missed = host.Event{}
+	if turn.Blocked == host.PermissionDialog && permissionAnswered(s.dir, time.UnixMilli(turn.BlockedAt)) {
+		who.Missed.Kind = host.DialogClosed
 	}
 	return *who
 }
 
 // readSummary is false while the file is missing, half written or another session's.
 func (s *session) readSummary() (found summary, ok bool) {
-	home, id := s.identity.Home, s.identity.ID
-	if s.summaryPath == "" {
-		// The folder's name cannot be computed, since Grok hashes a long working directory.
-		matches, _ := fs.Glob(os.DirFS(home), "sessions/*/"+id+"/summary.json")
-		if len(matches) == 0 {
-			return found, false
-		}
-		s.summaryPath = filepath.Join(home, matches[0])
+	if s.dir == "" {
+		s.dir = sessionDir(s.identity.Home, s.identity.ID)
 	}
-	ok = host.ReadJSON(s.summaryPath, &found) && found.Info.ID == id
+	ok = s.dir != "" && host.ReadJSON(filepath.Join(s.dir, "summary.json"), &found) && found.Info.ID == s.identity.ID
 	return found, ok
 }
 

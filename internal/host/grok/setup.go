@@ -9,14 +9,18 @@ import (
 	"agent-intercom/internal/host"
 )
 
-const intercomRule = "MCPTool(" + ToolPrefix + "intercom_*)"
+const (
+	intercomRule = "MCPTool(" + ToolPrefix + "intercom_*)"
+	// The mail about a job's end points to task_status, which only reads.
+	statusRule = "MCPTool(" + ToolPrefix + "task_status)"
+)
 
 func monitorRule() string {
 	return "Bash(" + commandWord(filepath.Join(host.BinDir(), host.WakeProgram)) + " monitor *)"
 }
 
 // allowRules approve in advance what a woken session needs, and nothing else.
-func allowRules() []string { return []string{intercomRule, monitorRule()} }
+func allowRules() []string { return []string{intercomRule, statusRule, monitorRule()} }
 
 func configPath() string { return filepath.Join(host.GrokHome(), "config.toml") }
 

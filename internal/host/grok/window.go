@@ -1,6 +1,7 @@
 package grok
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,16 +49,20 @@ func oneShot(grok host.Process) bool {
 	return hasFlag(grok, "--single", "-p", "--prompt-file", "--prompt-json")
 }
 
-func hasFlag(grok host.Process, flags ...string) bool {
-	words := grok.Arguments()
-	if len(words) == 0 || !strings.Contains(filepath.Base(words[0]), "grok") {
-		return false
+func hasFlag(grok host.Process, flags ...string) bool { return isGrok(grok) && grok.HasFlag(flags...) }
+
+// isGrok also knows the program under its versioned name, such as grok-1.0.41.
+func isGrok(process host.Process) bool {
+	version, found := strings.CutPrefix(process.Name(), "grok")
+	return found && (version == "" || strings.ContainsAny(version, "0123456789"))
+}
+
+// hostProcess is the Grok that started this server, perhaps through a wrapper.
+func hostProcess() host.Process {
+	for process := range host.Lineage(os.Getppid()) {
+		if isGrok(process) {
+			return process
+		}
 	}
-	if end := slices.Index(words, "--"); end >= 0 {
-		words = words[:end]
-	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		name, _, _ := strings.Cut(word, "=")
-		return slices.Contains(flags, name)
-	})
+	return host.FindProcess(os.Getppid())
 }
