@@ -41,6 +41,7 @@ func TestMonitorSpeaksOncePerBurstAndOnlyOfNewMail(t *testing.T) {
 	lines(1)
 	bob.read()
 	ask := bob.ask(alice, "question")
+	alice.read()
 	call[tools.Sent](alice, "reply", args{"message": "taken by the wait"})
 	asked(t, ask)
 	lines(1)
