@@ -10,7 +10,7 @@ import (
 )
 
 func TestInputPastALimitIsRefusedInBoundedMemory(t *testing.T) {
-	w := rig.New(t)
+	w := rig.New(t).WithoutRaceDetector()
 	w.Run("grove", "project", "create", "app", "--root", ".")
 	w.Write("file", strings.Repeat("x", intercom.MaxAttachment))
 	const endless = `yes | tr -d '\n'`

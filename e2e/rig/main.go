@@ -5,7 +5,6 @@
 package rig
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -17,8 +16,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"agent-intercom/internal/lock"
 )
 
 // setupVariable hands a setup to the isolated copy of the process.
@@ -26,8 +23,8 @@ const setupVariable = "AGENT_INTERCOM_RIG"
 
 // setup is what is prepared while the network is still there.
 type setup struct {
-	Repo, Programs, Hosts, Homes string
-	GoEnv                        []string
+	Repo, Builds, Programs, Hosts, Homes string
+	GoEnv                                []string
 }
 
 var prepared setup
@@ -80,30 +77,13 @@ func prepare() (s setup, err error) {
 	// Homes are not in the temp folder, which Grok's sandbox leaves writable.
 	cache := filepath.Join(home, ".cache", "agent-intercom-dev")
 	s.Hosts = filepath.Join(cache, "bin")
-	s.Programs = filepath.Join(cache, "programs", fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.Repo))))
-	if err := errors.Join(os.MkdirAll(filepath.Join(cache, "run"), 0o755), s.build()); err != nil {
+	s.Builds = filepath.Join(cache, "programs", fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.Repo))))
+	s.Programs = s.programsFor(raceFlags())
+	if err := errors.Join(os.MkdirAll(filepath.Join(cache, "run"), 0o755), s.build(raceFlags())); err != nil {
 		return s, err
 	}
 	s.Homes = filepath.Join(cache, "run", rand.Text()[:5]) // Short, as are the worlds' names, since sockets lie below.
 	return s, os.Mkdir(s.Homes, 0o700)
-}
-
-// build keeps one folder for each checkout, so that an unchanged program is not linked again.
-func (s setup) build() error {
-	if err := os.MkdirAll(s.Programs, 0o755); err != nil {
-		return err
-	}
-	turn, err := lock.Wait(context.Background(), s.Programs+".lock", lock.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer turn.Close()
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", s.Programs+"/", "./cmd/...")
-	cmd.Dir, cmd.Env = s.Repo, append(os.Environ(), "CGO_ENABLED=0") // as the launcher builds them
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the programs: %w\n%s", err, out)
-	}
-	return nil
 }
 
 func runCopy(s setup) (int, error) {

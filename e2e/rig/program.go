@@ -14,6 +14,7 @@ type T interface {
 	Helper()
 	Cleanup(func())
 	Failed() bool
+	Errorf(format string, args ...any)
 	Fatalf(format string, args ...any)
 	Logf(format string, args ...any)
 }
@@ -63,8 +64,12 @@ func (p *program) Cleanup(f func()) {
 
 func (p *program) Logf(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
-func (p *program) Fatalf(format string, args ...any) {
+func (p *program) Errorf(format string, args ...any) {
 	p.Logf(format, args...)
 	p.failed.Store(true)
+}
+
+func (p *program) Fatalf(format string, args ...any) {
+	p.Errorf(format, args...)
 	runtime.Goexit()
 }

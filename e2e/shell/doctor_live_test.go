@@ -16,5 +16,5 @@ func TestDoctorRunsALiveJobOnlyAfterAsking(t *testing.T) {
 	p.Model.Script(model.Steps(model.Shell("echo ready >ready.txt"), model.Say("done")))
 	has(t, p.Try("y\n", "agent-intercom", "doctor", "--live").Stdout, "ok    live job")
 	p.Model.Script(model.Steps(model.Say("I did nothing")))
-	has(t, p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout, "fail  live job", "jobs log job-")
+	has(t, p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout, "fail  live job", "jobs show job-")
 }
