@@ -53,7 +53,7 @@ func New(t T) *World {
 	w.Model, err = model.Start()
 	w.Check(err)
 	t.Cleanup(w.close)
-	w.Env = []string{"TMPDIR=" + temp, "PATH=" + searchPath(), "USER=tester", "LOGNAME=tester", "SHELL=/bin/bash", "LANG=C.UTF-8"}
+	w.Env = []string{"TMPDIR=" + temp, "PATH=" + searchPath(), "USER=tester", "LOGNAME=tester", "SHELL=/bin/bash", "LANG=C.UTF-8", w.raceVariable()}
 	return w.WithHome("home")
 }
 
@@ -273,6 +273,7 @@ func (w *World) Await(conditions ...func(*model.Request) bool) *model.Request {
 }
 
 func (w *World) close() {
+	w.checkRaces()
 	if w.t.Failed() {
 		w.report()
 	}
