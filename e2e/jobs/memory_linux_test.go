@@ -9,7 +9,7 @@ import (
 )
 
 func TestAJobsMemoryDoesNotGrowWithOutput(t *testing.T) {
-	d := newDesk(t)
+	d := seat(t, newProject(t).WithoutRaceDetector(), "advisor")
 	const flood = "yes error: some output | head -c 40000000"
 	held, reached, _ := d.hold()
 	d.script(model.Shell(flood+" | tee flood.txt"), done, held)
