@@ -151,6 +151,7 @@ func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 	use("read_file", `{"target_file":"inside"}`, "")
 	use("grep", `{"pattern":"x"}`, "")
 	use("agent-intercom__run_task", `{}`, denied)
+	use("agent-intercom__task_status", `{}`, denied)
 	use("write", `{"path":"inside"}`, denied)
 	use("list_dir", `{"target_directory":"link"}`, denied)
 	use("grep", `{"path":"link/.."}`, denied)

@@ -18,11 +18,13 @@ func (c call) permit() host.Decision {
 	switch {
 	case tool.Ours == readMailTool && c.event.Subagent:
 		return refuse("this mail is your parent session's, so leave intercom_pending to it.")
-	case strings.HasPrefix(tool.Ours, "intercom_"), tool.Ours == "task_status": // A woken session would stall on the dialog.
+	case strings.HasPrefix(tool.Ours, "intercom_"): // A woken session would stall on the dialog.
 		return host.Decision{Approve: true}
 	case c.barredOutOfSight():
 		return refuse("nobody can see this session, so a woken turn may only use the intercom and read inside the project. " +
 			"Reply that more needs a prompt typed here by a person.")
+	case tool.Ours == "task_status": // It only reads, and the mail about a job's end points to it.
+		return host.Decision{Approve: true}
 	}
 	return host.Decision{}
 }

@@ -15,7 +15,7 @@ func (c call) startConversation() host.Decision {
 	c.record(func(turn *presence.Turn) {
 		turn.Forgot = true
 		if c.event.Kind == host.SessionStarted {
-			turn.Hooked = true
+			turn.Hooked, turn.MailAsks = true, turn.MailAsks || c.event.MailAsks
 			rest(turn)
 		}
 	})
@@ -111,7 +111,7 @@ func (c call) endOrContinueTurn() host.Decision {
 	c.record(func(turn *presence.Turn) { turn.ByMail = turn.ByMail && !c.event.Typed })
 	owner := c.seat.Owner().Read()
 	text := ""
-	if owner.Box != "" && !owner.Box.Mark().Read().ClosingAnswers(c.seat.Turn().Read()) {
+	if owner.Box != "" && !c.closingAnswers(owner.Box) {
 		text = c.news()
 	}
 	if text == "" {
@@ -125,6 +125,16 @@ func (c call) endOrContinueTurn() host.Decision {
 		turn.Woken = turn.Woken || owner.HasWindow()
 	})
 	return host.Decision{Say: text}
+}
+
+// closingAnswers also holds for a hook that is installed twice, and finds that its twin has just ended the turn with an answer.
+func (c call) closingAnswers(box presence.Box) bool {
+	turn := c.seat.Turn().Read()
+	if !turn.Busy {
+		ending := c.seat.Ending().Read()
+		turn.Busy, turn.ByMail = true, ending.ByMail && ending.BeganAt == turn.BeganAt
+	}
+	return box.Mark().Read().ClosingAnswers(turn)
 }
 
 // endTurn leaves the turn's outcome for the server, which tells whoever waits.

@@ -46,10 +46,16 @@ func TestClaudeInAnEditorIsWokenAndEndsWithItsInput(t *testing.T) {
 
 func TestClaudeInPlanModeIsNotLedIntoADialog(t *testing.T) {
 	w := claudeWorld(t)
-	watcher, planner := join(w, "watcher"), w.Claude("--permission-mode", "plan")
+	w.Setup()
+	watcher, fromTheStart := join(w, "watcher"), w.Claude("--permission-mode", "plan")
+	watcher.sees("claude-"+fromTheStart.ID, func(s tools.Session) bool { return strings.Contains(s.Obstacle, "plan mode") })
+
+	// No hook reports a change of mode, so here only the wake shows it.
+	planner := w.Claude("--permission-mode", "acceptEdits")
 	id := "claude-" + planner.ID
-	watcher.sees(id, seated)
-	watcher.sees(id, activity(presence.Idle))
+	watcher.sees(id, resting(presence.Monitor))
+	planner.Press("BTab")
+	planner.See("plan mode on")
 	if result := watcher.askFor(t, id, "there?"); result.Ended != intercom.PeerBlocked {
 		t.Errorf("%+v", result)
 	}
@@ -58,10 +64,8 @@ func TestClaudeInPlanModeIsNotLedIntoADialog(t *testing.T) {
 		t.Errorf("%+v after %d requests", sent, len(w.Model.Requests()))
 	}
 
-	w.Until("the user to leave plan mode", func() bool {
-		planner.Press("BTab")
-		return !strings.Contains(planner.Screen(), "plan mode on")
-	})
+	planner.Press("BTab")
+	w.Until("the user to leave plan mode", func() bool { return !strings.Contains(planner.Screen(), "plan mode on") })
 	planner.Say("carry on")
 	if mail := watcher.awaitMail(); len(mail) != 1 || mail[0].Text != "echo: there?" {
 		t.Errorf("%+v", mail)

@@ -54,6 +54,25 @@ func TestNoticesKeepUnderTheHostsRate(t *testing.T) {
 	}
 }
 
+func TestAFurtherNoticeWaitsWhileTheLastMayStillBeQueued(t *testing.T) {
+	told := time.UnixMilli(1_800_000_000_000)
+	notice := Notice{Told: 1, Covered: 1, ToldAt: told.UnixMilli()}
+	for name, c := range map[string]struct {
+		mark Mark
+		turn Turn
+		want time.Duration
+	}{
+		"the mail was read":         {Mark{Oldest: 2, Latest: 2}, Turn{Busy: true}, 0},
+		"held in a turn":            {Mark{Oldest: 1, Latest: 2}, Turn{Busy: true}, longestHold - 5*time.Second},
+		"a turn has ended since":    {Mark{Oldest: 1, Latest: 2}, Turn{EndedAt: told.UnixMilli() + 1}, 0},
+		"no hook says what it does": {Mark{Oldest: 1, Latest: 2}, Turn{}, 25 * time.Second},
+	} {
+		if got := notice.Hold(c.mark, c.turn, told.Add(5*time.Second)); got != c.want {
+			t.Errorf("%s: it waits %v", name, got)
+		}
+	}
+}
+
 func TestClockSetBackDoesNotHoldNoticesUp(t *testing.T) {
 	now := time.Now()
 	notice := Notice{Told: 1, Covered: 1, ToldAt: now.UnixMilli(), HeardAt: now.UnixMilli(), Debt: 2 * noticeCredit}

@@ -52,6 +52,21 @@ func TestRecordLosesNoUpdateAndOutlivesDamage(t *testing.T) {
 	}
 }
 
+func TestAHolderThatHasStoppedDoesNotKeepARecordFromItsReaders(t *testing.T) {
+	record := Box(t.TempDir()).Mark()
+	if err := record.Update(func(m *Mark) { m.Unread = 3 }); err != nil {
+		t.Fatal(err)
+	}
+	held, err := Lock(record).Take()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	if mark := record.Read(); mark.Unread != 3 {
+		t.Errorf("%+v", mark)
+	}
+}
+
 func TestProbingALockNeverKeepsItFromItsTaker(t *testing.T) {
 	lock := Box(t.TempDir()).Alive()
 	var prober sync.WaitGroup

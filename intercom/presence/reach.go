@@ -33,6 +33,8 @@ type Reach struct {
 	Route   Route       `json:"wake,omitempty"`
 	// Unseen means that the guard hook limits what a woken turn may do.
 	Unseen bool `json:"unseen,omitempty"`
+	// Caveat says what may still hold up the session once it has been woken.
+	Caveat string `json:"-"`
 	// Obstacle says why there is no route, and what makes one.
 	Obstacle string `json:"no_wake,omitempty"`
 }
@@ -55,7 +57,7 @@ func (b Box) Reach(seat Seat) Reach {
 	}
 	switch {
 	case obstacle == "":
-		reach.Route = route
+		reach.Route, reach.Caveat = route, owner.Caveat
 		reach.Unseen = reach.Activity != "" && !h.Seen(owner.Native, turn)
 	case b.Mark().Read().Listening:
 		reach.Route = Wait

@@ -77,7 +77,7 @@ func outcome(r intercom.Receipt) Outcome {
 	case peer.Unseen:
 		return Outcome{"waking", "nobody sees that session, so it may only read its project and answer"}
 	}
-	return Outcome{Delivery: "waking"}
+	return Outcome{"waking", peer.Caveat}
 }
 
 func remoteOutcome(r intercom.Receipt) Outcome {

@@ -47,7 +47,7 @@ const (
 	PermissionDialog Dialog = "a permission dialog"
 	QuestionDialog   Dialog = "a question to its user"
 	// MailDialog is the one that reading mail would open. We do not start a turn that would only wait there.
-	MailDialog Dialog = "reading mail, which needs its user's approval there"
+	MailDialog Dialog = "the approval that reading mail needs there, as in plan mode"
 )
 
 // Event is a hook's input, in the same form for every host.
@@ -63,7 +63,7 @@ type Event struct {
 	Subagent bool
 	// Typed means that a person wrote the prompt. At the end of a turn it means that one may have typed into the turn unreported.
 	Typed bool
-	// MailAsks means that the session is in a mode in which reading mail opens a dialog. It counts on a prompt and after a tool call.
+	// MailAsks means that the session is in a mode in which reading mail opens a dialog. It counts at the start, on a prompt and after a tool call.
 	MailAsks bool
 	// Continued means that a hook has already kept this turn from ending.
 	Continued bool

@@ -59,6 +59,20 @@ func (p Process) HasFlag(flags ...string) bool {
 	})
 }
 
+// FlagValue is the value of a flag on the command line, or "".
+func (p Process) FlagValue(flag string) string {
+	words := p.Arguments()
+	for i, word := range words {
+		if value, joined := strings.CutPrefix(word, flag+"="); joined {
+			return value
+		}
+		if word == flag && i+1 < len(words) {
+			return words[i+1]
+		}
+	}
+	return ""
+}
+
 // HasVariable reports whether the process was started with this variable.
 func (p Process) HasVariable(name string) bool {
 	return slices.ContainsFunc(environment(p.PID), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })

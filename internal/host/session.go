@@ -69,6 +69,8 @@ type Native struct {
 	Window Process `json:"window,omitzero"`
 	// Hidden is for a host that only the server can ask: it says why nobody can see the session now.
 	Hidden string `json:"hidden,omitempty"`
+	// Caveat tells a sender what may still hold up a session that has been woken.
+	Caveat string `json:"caveat,omitempty"`
 	// Headless sessions end with their turn, and a monitor would keep them from it.
 	Headless bool `json:"headless"`
 	// Prompted means that the host has recorded a turn.

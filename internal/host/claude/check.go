@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"path/filepath"
 
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
@@ -13,8 +12,7 @@ import (
 // Check looks at Claude Code's settings, our plugin and the login.
 func (Host) Check(ctx context.Context) []check.Finding {
 	hooks := checkHooks("", false)
-	// The later file outranks the earlier.
-	for _, path := range []string{filepath.Join(host.ClaudeHome(), "settings.json"), ".claude/settings.json", ".claude/settings.local.json"} {
+	for _, path := range settingsFiles("") {
 		var settings struct{ DisableAllHooks *bool }
 		data := bytes.TrimSpace(host.ReadSettings(path))
 		switch {

@@ -82,6 +82,7 @@ func (Host) Decode(input []byte) (host.Event, error) {
 	switch in.Event {
 	case "SessionStart":
 		event.Kind = host.SessionStarted
+		event.MailAsks = in.Source == "startup" && startMode(claude, in.Cwd) == "plan" // This event does not name the mode.
 		if in.Source == "compact" {
 			event.Kind = host.Compacted
 		}

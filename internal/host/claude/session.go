@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -117,8 +116,25 @@ func headless(claude host.Process) bool {
 	case entry == "" || entry == "cli":
 		return claude.HasFlag("-p", "--print")
 	}
-	words := claude.Arguments()
-	format := slices.Index(words, "--input-format")
-	streams := slices.Contains(words, "--input-format=stream-json") || format >= 0 && slices.Index(words[format:], "stream-json") == 1
-	return !streams
+	return claude.FlagValue("--input-format") != "stream-json"
+}
+
+// startMode is the permission mode in which a Claude started, or "" for the default.
+func startMode(claude host.Process, cwd string) string {
+	mode := ""
+	for _, path := range settingsFiles(cwd) {
+		var settings struct{ Permissions struct{ DefaultMode string } }
+		host.ReadJSON(path, &settings)
+		mode = cmp.Or(settings.Permissions.DefaultMode, mode)
+	}
+	if claude.HasFlag("--dangerously-skip-permissions") {
+		mode = ""
+	}
+	return cmp.Or(claude.FlagValue("--permission-mode"), mode)
+}
+
+// settingsFiles are the user's and the project's settings. A later file outranks an earlier one.
+func settingsFiles(project string) []string {
+	return []string{filepath.Join(host.ClaudeHome(), "settings.json"),
+		filepath.Join(project, ".claude", "settings.json"), filepath.Join(project, ".claude", "settings.local.json")}
 }

@@ -55,6 +55,9 @@ func (Host) Open(_ context.Context, server host.Server) host.Session {
 		Native: host.Native{ID: id, Home: host.GrokHome(), Cwd: server.Cwd, Process: process, Shared: socket != "",
 			Headless: s.oneShot, NeverAsks: NeverAsks(server.Cwd)},
 	}
+	if !s.identity.NeverAsks && !hasFlag(process, "--always-approve", "--yolo") {
+		s.identity.Caveat = "that Grok session may ask its user before it reads mail, since no rule of `" + host.Product + " setup` surely allows that"
+	}
 	return s
 }
 
