@@ -84,10 +84,11 @@ func (s *Store) pruneMail(cutoff int64) error {
 	})
 }
 
+// pruneArrivals keeps the record of mail whose machine has not heard of it, since that machine may yet send it again.
 func (s *Store) pruneArrivals(cutoff int64) error {
 	return s.inBatches(func(t *tx) (bool, error) {
 		ids, err := column[string](t, `DELETE FROM arrivals WHERE id IN (SELECT id FROM arrivals a
-			WHERE at < ? AND NOT EXISTS (SELECT 1 FROM messages WHERE seq = a.seq) LIMIT ?) RETURNING id`, cutoff, mailBatch)
+			WHERE at < ? AND NOT report AND NOT EXISTS (SELECT 1 FROM messages WHERE seq = a.seq) LIMIT ?) RETURNING id`, cutoff, mailBatch)
 		return len(ids) == mailBatch, err
 	})
 }

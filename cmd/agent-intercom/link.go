@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/register"
@@ -22,7 +24,7 @@ import (
 // linkFlags describe a team's cluster.
 type linkFlags struct {
 	nats.Link
-	prepare bool
+	prepare, takeOver bool
 }
 
 func init() {
@@ -39,7 +41,7 @@ Without arguments, show how the link stands.`,
   agent-intercom link`,
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			forCluster := len(cluster.Servers) > 0 || cluster.prepare || cluster.Machine != ""
+			forCluster := len(cluster.Servers) > 0 || cluster.prepare || cluster.takeOver || cluster.Machine != ""
 			for _, path := range cluster.files() {
 				forCluster = forCluster || *path != ""
 			}
@@ -65,6 +67,7 @@ Without arguments, show how the link stands.`,
 	flags.StringVar(&cluster.TLSCA, "tlsca", "", "a `file` with the authority of the cluster's certificates")
 	flags.StringVar(&cluster.TLSCert, "tlscert", "", "a `file` with this machine's certificate")
 	flags.StringVar(&cluster.TLSKey, "tlskey", "", "a `file` with that certificate's key")
+	flags.BoolVar(&cluster.takeOver, "take-over", false, "take the name from a machine that has gone without unlinking")
 	flags.BoolVar(&cluster.prepare, "prepare", false, "as a cluster's administrator, only make the machine's streams and print its permissions")
 	cmd.MarkFlagsRequiredTogether("tlscert", "tlskey")
 	root.AddCommand(cmd, unlinkCommand(), &cobra.Command{
@@ -90,11 +93,7 @@ func linkFolder() (nats.Folder, error) {
 
 func (s *shell) linkToHub(ctx context.Context, text string) error {
 	if text == "-" {
-		piped, err := io.ReadAll(io.LimitReader(os.Stdin, 4096))
-		if err != nil {
-			return err
-		}
-		text = string(piped)
+		text = readInvite()
 	}
 	invite, err := register.ParseInvite(text)
 	if err != nil {
@@ -102,6 +101,19 @@ func (s *shell) linkToHub(ctx context.Context, text string) error {
 	}
 	link := nats.Link{Machine: invite.Machine, Servers: []string{"tls://" + invite.Address}, Pin: invite.Pin}
 	return s.link(ctx, nats.LinkRequest{Link: link, Secret: invite.Secret})
+}
+
+// readInvite reads one line from a person, and all from a pipe, where the invite may have been wrapped.
+// What cannot be read is then refused as no whole invite.
+func readInvite() string {
+	input := io.LimitReader(os.Stdin, 4096)
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		fmt.Fprint(os.Stderr, "Paste the invite: ")
+		line, _ := bufio.NewReader(input).ReadString('\n')
+		return line
+	}
+	piped, _ := io.ReadAll(input)
+	return string(piped)
 }
 
 func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
@@ -126,29 +138,33 @@ func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
 		}
 		*path = absolute
 	}
-	request := nats.LinkRequest{Link: cluster.Link}
+	request := nats.LinkRequest{Link: cluster.Link, TakeOver: cluster.takeOver}
 	if !cluster.prepare {
 		return s.link(ctx, request)
 	}
 	var permissions json.RawMessage
-	if _, err := askRelay(ctx, nats.Prepare, request, &permissions); err != nil {
+	if err := askRelay(ctx, nats.Prepare, request, &permissions); err != nil {
 		return err
 	}
 	_, err := fmt.Printf("%s\n", permissions)
 	return err
 }
 
-func askRelay(ctx context.Context, verb nats.Verb, request nats.LinkRequest, result any) (nats.Folder, error) {
+func askRelay(ctx context.Context, verb nats.Verb, request nats.LinkRequest, result any) error {
 	folder, err := linkFolder()
 	if err != nil {
-		return folder, err
+		return err
 	}
 	announceBuild(nats.RelayProgram)
-	return folder, folder.Ask(ctx, verb, request, result)
+	return folder.Ask(ctx, verb, request, result)
 }
 
 func (s *shell) link(ctx context.Context, request nats.LinkRequest) error {
-	if _, err := askRelay(ctx, nats.Connect, request, new(struct{})); err != nil {
+	err := askRelay(ctx, nats.Connect, request, new(struct{}))
+	if errors.Is(err, nats.ErrNameTaken) {
+		return fmt.Errorf("%w; choose another --name, or add --take-over if this machine replaces that one", err)
+	}
+	if err != nil {
 		return err
 	}
 	return s.showLink(ctx)
@@ -168,7 +184,7 @@ machine goes back to its senders. What has arrived stays.`,
 				return err
 			}
 			var departure nats.Departure
-			if _, err := askRelay(cmd.Context(), nats.Leave, nats.LinkRequest{}, &departure); err != nil {
+			if err := askRelay(cmd.Context(), nats.Leave, nats.LinkRequest{}, &departure); err != nil {
 				return err
 			}
 			text := "This machine is unlinked."

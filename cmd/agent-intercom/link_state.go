@@ -1,11 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
@@ -20,7 +25,9 @@ type linkState struct {
 	RoundTripMS float64 `json:"round_trip_ms,omitempty"`
 	// Online names the other machines that are connected.
 	Online []string `json:"online,omitempty"`
-	Error  string   `json:"error,omitempty"`
+	// Waiting counts for each machine the mail that it has yet to confirm.
+	Waiting map[string]int `json:"waiting,omitempty"`
+	Error   string         `json:"error,omitempty"`
 }
 
 // showLink fails if the machine is linked and cannot connect.
@@ -45,19 +52,39 @@ func (s *shell) showLink(ctx context.Context) error {
 	if failure != nil {
 		state.Error = failure.Error()
 	}
+	if state.Waiting, err = waitingMail(ctx, folder); err != nil {
+		return err
+	}
 	if err := s.print(state, state.text); err != nil {
 		return err
 	}
 	return failure
 }
 
-func (state linkState) text() string {
-	text := fmt.Sprintf("This machine is %s, linked to %s.\n", state.Machine, inert.Line(state.Server))
-	switch {
-	case !state.Connected:
-		return text
-	case len(state.Online) == 0:
-		return text + fmt.Sprintf("A round trip takes %.1f ms. No other machine is online.\n", state.RoundTripMS)
+func waitingMail(ctx context.Context, folder nats.Folder) (map[string]int, error) {
+	store, err := intercom.Open(ctx, folder.StateDir())
+	if err != nil {
+		return nil, err
 	}
-	return text + fmt.Sprintf("A round trip takes %.1f ms. Online: %s.\n", state.RoundTripMS, inert.Line(strings.Join(state.Online, ", ")))
+	defer store.CloseAtExit()
+	peers, err := store.Everyone()
+	waiting := map[string]int{}
+	for _, peer := range peers {
+		if peer.Machine != "" && peer.Unread > 0 { // Mail to a remote peer is unread here until its machine has it.
+			waiting[peer.Machine] += peer.Unread
+		}
+	}
+	return waiting, err
+}
+
+func (state linkState) text() string {
+	lines := []string{fmt.Sprintf("This machine is %s, linked to %s.", state.Machine, state.Server)}
+	if state.Connected {
+		lines = append(lines, fmt.Sprintf("A round trip takes %.1f ms. Other machines online: %s.",
+			state.RoundTripMS, cmp.Or(strings.Join(state.Online, ", "), "none")))
+	}
+	for _, machine := range slices.Sorted(maps.Keys(state.Waiting)) {
+		lines = append(lines, fmt.Sprintf("Waiting for %s: %s.", machine, show.Count(state.Waiting[machine], "message")))
+	}
+	return inert.Text(strings.Join(lines, "\n")) + "\n"
 }

@@ -119,7 +119,7 @@ func TestAClusterLosesItsLeader(t *testing.T) {
 	tireless(desk, laptop)
 	lead, worker := join(desk, "lead"), join(laptop, "worker")
 	streams := bothWays(t, &lead, &worker)
-	has(t, fails(t, s.World, link("admin", "laptop")...), "is online")
+	has(t, fails(t, s.World, link("admin", "laptop")...), "--take-over")
 	admin, err := natsgo.Connect(urls("admin"), natsgo.RootCAs(s.certificate), natsgo.MaxReconnects(-1))
 	s.Check(err)
 	defer admin.Close()

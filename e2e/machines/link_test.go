@@ -106,6 +106,7 @@ func TestRevokingCutsAMachineOff(t *testing.T) {
 	worker.sees("lead@desk", false)
 	lead.sees("worker@laptop", false)
 	has(t, worker.send("lead@desk", "let me in").Note, "waiting")
+	has(t, fails(t, laptop.World, "link"), "Waiting for desk: 1 message", "revoked")
 	if found := linkFinding(t, laptop.World); found.Verdict != check.Fail || !strings.Contains(found.Detail, "revoked") {
 		t.Errorf("%+v", found)
 	}

@@ -35,11 +35,16 @@ const (
 	Leave   Verb = "unlink"
 )
 
+// ErrNameTaken means that another machine is linked to the cluster under the name.
+var ErrNameTaken = errors.New("another machine has that name on the cluster")
+
 // LinkRequest is a link to be made. It goes by stdin, since other users can read a command line.
 type LinkRequest struct {
 	Link Link `json:"link"`
 	// Secret is that of a hub's invite. It is empty for a cluster.
 	Secret string `json:"secret,omitempty"`
+	// TakeOver lets this machine have a name that another has had on the cluster.
+	TakeOver bool `json:"takeOver,omitempty"`
 }
 
 // Status is the result of Check.
@@ -69,13 +74,15 @@ func (f Folder) Ask(ctx context.Context, verb Verb, request LinkRequest, result 
 	cmd := exec.CommandContext(ctx, path, string(verb), f.StateDir())
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &reason
 	output, err := cmd.Output()
-	if err != nil && reason.Len() > 0 {
-		return errors.New(strings.TrimSpace(reason.String()))
+	switch said := strings.TrimSpace(reason.String()); {
+	case err == nil:
+		return json.Unmarshal(output, result)
+	case said == ErrNameTaken.Error():
+		return ErrNameTaken
+	case said != "":
+		return errors.New(said)
 	}
-	if err != nil {
-		return fmt.Errorf("%s failed: %w", RelayProgram, err)
-	}
-	return json.Unmarshal(output, result)
+	return fmt.Errorf("%s failed: %w", RelayProgram, err)
 }
 
 // StartRelay starts the relay unless it runs or the machine is not linked, and does not wait for it.
@@ -101,6 +108,7 @@ func (f Folder) StartRelay() error {
 		return err
 	}
 	cmd := exec.Command(shell, string(Serve), f.StateDir())
+	cmd.Args[0] = RelayProgram // By this name a closing window knows to leave it running.
 	cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = "/", []*os.File{held}, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -166,7 +174,7 @@ func (f Folder) Examine(ctx context.Context) (Status, error) {
 		return status, err
 	}
 	// The relay may still have the error of an earlier try, and tries again within this time.
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 35*time.Second)
 	defer cancel()
 	for {
 		if err := f.CatchUp(ctx); err == nil || ctx.Err() != nil {

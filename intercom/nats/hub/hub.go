@@ -42,6 +42,8 @@ type hub struct {
 
 	mu       sync.Mutex
 	machines map[string]*machine
+	// received is what the server had got from each account at the last check of rates.
+	received map[string]server.MsgBytes
 }
 
 // Run serves at listen, a HOST:PORT, until ctx ends.
@@ -54,7 +56,7 @@ func Run(ctx context.Context, folder register.Folder, listen string, logger *log
 		return err
 	}
 	defer running.Close()
-	h := &hub{folder: folder, log: logger, ready: make(chan struct{}), machines: map[string]*machine{}}
+	h := &hub{folder: folder, log: logger, ready: make(chan struct{}), machines: map[string]*machine{}, received: map[string]server.MsgBytes{}}
 	certificate, err := loadCertificate(folder)
 	if err != nil {
 		return err

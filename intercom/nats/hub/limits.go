@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
@@ -33,12 +34,8 @@ const (
 // budget is what a machine may still send.
 type budget struct {
 	publishes, bytes, vetted *rate.Limiter
-	// counted has what each connection had sent at the last check.
-	counted     map[uint64]traffic
-	barredUntil time.Time
+	barredUntil              time.Time
 }
-
-type traffic struct{ publishes, bytes int64 }
 
 func newBudget() budget {
 	perSecond := func(limit int) *rate.Limiter { return rate.NewLimiter(rate.Limit(limit), 2*limit) }
@@ -49,23 +46,18 @@ func newBudget() budget {
 func (h *hub) enforceRates() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for name, m := range h.machines {
-		if m.account.NumLocalConnections() == 0 {
+	totals, _ := h.server.AccountStatz(&server.AccountStatzOptions{IncludeUnused: true}) // It has no error to give.
+	for _, account := range totals.Accounts {
+		before, total := h.received[account.Account], account.Received.MsgBytes
+		h.received[account.Account] = total
+		m, now := h.machines[strings.TrimPrefix(account.Account, accountName(""))], time.Now()
+		if m == nil || m.account.Name != account.Account {
 			continue
 		}
-		open, now := h.connections(name), time.Now()
-		var sent traffic
-		counted := map[uint64]traffic{}
-		for _, c := range open {
-			counted[c.Cid] = traffic{c.InMsgs, c.InBytes}
-			sent.publishes += c.InMsgs - m.counted[c.Cid].publishes
-			sent.bytes += c.InBytes - m.counted[c.Cid].bytes
-		}
-		m.counted = counted
-		if !m.publishes.AllowN(now, int(sent.publishes)) || !m.bytes.AllowN(now, int(sent.bytes)) {
-			h.log.Printf("%s went over the rate limit, and is kept out for %v", name, barTime)
+		if !m.publishes.AllowN(now, int(total.Msgs-before.Msgs)) || !m.bytes.AllowN(now, int(total.Bytes-before.Bytes)) {
+			h.log.Printf("%s went over the rate limit, and is kept out for %v", m.Name, barTime)
 			m.barredUntil = now.Add(barTime)
-			h.disconnect(open)
+			h.disconnect(h.connections(m.Name))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	natsgo "github.com/nats-io/nats.go"
 
@@ -33,7 +34,9 @@ type exchange struct {
 	present  []string
 	unlinked map[string]bool
 	// behind counts the streams in which something that was waiting at the start has yet to be fetched.
-	behind int
+	// current is closed when there are none.
+	behind  int
+	current chan struct{}
 }
 
 // exchange connects, and returns the reason why the connection has ended.
@@ -43,7 +46,7 @@ func (r *relay) exchange(ctx context.Context) error {
 		return err
 	}
 	x := &exchange{connection: c, relay: r, store: r.store, mail: r.mail, local: r.local,
-		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, behind: 2}
+		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, behind: 2, current: make(chan struct{})}
 	if err := x.start(); err != nil {
 		c.end(err)
 	}
@@ -145,6 +148,7 @@ func (x *exchange) caughtUp() {
 	defer x.mu.Unlock()
 	x.behind--
 	if x.behind == 0 {
+		close(x.current)
 		x.relay.setState(func(state *nats.RelayState) { *state = nats.RelayState{Connected: true} })
 	}
 }
@@ -157,11 +161,15 @@ func (x *exchange) takeBatch(machine string, data []byte) error {
 	if !x.isPresent(machine) { // An advisory may have been lost.
 		x.presenceChanged.raise()
 	}
+	s := x.sender(machine)
+	if !s.allowance.AllowN(time.Now(), 1+len(b.Mail)) {
+		return fmt.Errorf("it sends more than %d messages a second, so some wait until it sends them again", maxRate)
+	}
 	answer, err := apply(x.mail, machine, b)
 	if err != nil {
 		return err
 	}
-	x.sender(machine).take(answer, b.Missing)
+	s.take(answer, b.Missing)
 	return nil
 }
 
@@ -228,7 +236,7 @@ func (x *exchange) refreshPresence() error {
 }
 
 func (x *exchange) dropped() error {
-	return fmt.Errorf("%s has dropped this machine's consumer", x.link.Address())
+	return fmt.Errorf("%s has dropped this machine's consumer; if this goes on, another machine has a copy of this one's link", x.link.Address())
 }
 
 func (x *exchange) isPresent(machine string) bool {

@@ -30,7 +30,7 @@ func Link(ctx context.Context, folder nats.Folder, request nats.LinkRequest) err
 	if request.Secret != "" {
 		link.NKey, err = useInvite(folder, link, request.Secret)
 	} else {
-		err = joinCluster(ctx, folder, link, earlier.Machine == "")
+		err = joinCluster(ctx, folder, link, earlier.Address() != link.Address() && !request.TakeOver)
 	}
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func removeKeys(folder nats.Folder, except string) error {
 }
 
 // joinCluster proves that the credentials work, and makes the machine's streams if they are missing.
-func joinCluster(ctx context.Context, folder nats.Folder, link nats.Link, isNew bool) error {
+func joinCluster(ctx context.Context, folder nats.Folder, link nats.Link, mustBeFree bool) error {
 	c, err := connect(ctx, folder, link)
 	if err != nil {
 		return err
@@ -102,11 +102,16 @@ func joinCluster(ctx context.Context, folder nats.Folder, link nats.Link, isNew 
 	if err := c.publishMakingStreams(wire.MailSubject(link.Machine, link.Machine), nil); err != nil && !isMailboxFull(err) {
 		return err
 	}
-	online, err := c.online()
-	if err == nil && isNew && slices.Contains(online, link.Machine) {
-		return fmt.Errorf("a machine called %s is online at %s; choose another name", link.Machine, link.Address())
+	if !mustBeFree {
+		return nil
 	}
-	return err
+	asking, cancel := c.patience(0)
+	defer cancel()
+	roster, err := c.conn.RequestWithContext(asking, wire.LastRoster(link.Machine), nil)
+	if err == nil && len(roster.Data) > 0 {
+		return nats.ErrNameTaken
+	}
+	return c.explain(err)
 }
 
 // Prepare makes another machine's streams on a cluster, and returns the permissions that its user needs there.

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"sync/atomic"
@@ -83,7 +84,7 @@ func (w *localWatch) run(ctx context.Context) (err error) {
 			}
 			continue
 		case box := <-w.ended:
-			delete(w.followed, box)
+			w.unfollow(box)
 		case <-w.events.Events:
 		case <-w.events.Errors: // Events were lost, which also means that something has changed.
 		}
@@ -135,6 +136,14 @@ func (w *localWatch) follow(ctx context.Context, roster intercom.Roster) (began 
 		}
 	}
 	return began
+}
+
+func (w *localWatch) unfollow(box presence.Box) {
+	seat := w.followed[box]
+	delete(w.followed, box)
+	if seat != "" && !slices.Contains(slices.Collect(maps.Values(w.followed)), seat) {
+		_ = w.events.Remove(string(seat)) // The folder may have gone, and its watch with it.
+	}
 }
 
 // awaitEnd waits for a session's lock, since a killed session writes no file.

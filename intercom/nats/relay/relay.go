@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	natsgo "github.com/nats-io/nats.go"
+
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
 	"agent-intercom/internal/faultlog"
@@ -24,6 +26,8 @@ import (
 const (
 	firstRedial = 50 * time.Millisecond
 	lastRedial  = 5 * time.Second
+	// refusedRedial keeps a revoked machine from filling the hub's log.
+	refusedRedial = 30 * time.Second
 	// memoryGoal makes the collector work harder while large messages pass, so that the process stays small.
 	memoryGoal = 16 << 20
 )
@@ -113,6 +117,9 @@ func (r *relay) stayConnected(ctx context.Context) error {
 		}
 		if time.Since(began) > 2*requestPatience {
 			pause = firstRedial
+		}
+		if errors.Is(err, natsgo.ErrAuthorization) {
+			pause = refusedRedial
 		}
 		if err := r.goOffline(); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats/wire"
@@ -21,12 +22,16 @@ const (
 	longestWait  = 30 * time.Second
 	// maxAnswers bounds what is kept for a machine that fetches nothing. It sends again what was not answered.
 	maxAnswers = wire.MaxStored * maxEnvelopes
+	// maxRate is how many messages a second are taken from one machine. Twice as many may come at once, so a full mailbox passes.
+	maxRate = 5000
 )
 
 // sender fills one other machine's mailbox. Each machine has its own, so that a full mailbox holds up no other.
 type sender struct {
 	*exchange
 	machine string
+	// allowance is how much more is taken from the machine for now.
+	allowance *rate.Limiter
 	// news is raised when the store may have something for the machine, answered when answers has, and arrived when
 	// the machine has come online.
 	news, answered, arrived signal
@@ -48,7 +53,8 @@ type sender struct {
 }
 
 func newSender(x *exchange, machine string) *sender {
-	return &sender{exchange: x, machine: machine, news: newSignal(), answered: newSignal(), arrived: newSignal()}
+	return &sender{exchange: x, machine: machine, allowance: rate.NewLimiter(maxRate, 2*maxRate),
+		news: newSignal(), answered: newSignal(), arrived: newSignal()}
 }
 
 // take queues the answer to a batch from the machine. missing is what that batch said.
@@ -67,6 +73,11 @@ func (s *sender) take(answer batch, missing bool) {
 }
 
 func (s *sender) run() error {
+	select {
+	case <-s.current: // What was waiting may confirm mail, which then need not be sent again.
+	case <-s.ctx.Done():
+		return nil
+	}
 	s.resume()
 	var answersDue <-chan time.Time
 	for {

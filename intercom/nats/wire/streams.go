@@ -44,6 +44,7 @@ func RostersConfig() jetstream.StreamConfig {
 		Subjects:          []string{RosterSubject("*")},
 		MaxMsgsPerSubject: 1,
 		MaxMsgSize:        MaxRoster,
+		AllowDirect:       true,
 		Duplicates:        time.Second,
 	}
 }

@@ -53,6 +53,11 @@ func LastSent(to, from string) string {
 	return "$JS.API.DIRECT.GET." + Mailbox(to) + "." + MailSubject(to, from)
 }
 
+// LastRoster is the request for a machine's own roster, which shows whether its name is in use.
+func LastRoster(machine string) string {
+	return "$JS.API.DIRECT.GET." + Rosters + "." + RosterSubject(machine)
+}
+
 // Permissions are the subjects that a machine needs.
 type Permissions struct {
 	Publish   []string `json:"publish"`
@@ -65,6 +70,7 @@ func PermissionsOf(machine string) Permissions {
 		MailSubject("*", machine),
 		RosterSubject(machine),
 		"$JS.API.DIRECT.GET.*." + MailSubject("*", machine),
+		LastRoster(machine),
 		ListOnline,
 	}
 	for _, stream := range []string{Mailbox(machine), Rosters} {
