@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
+	"agent-intercom/internal/inert"
 )
 
 // catchUpPatience is how long a command waits for a relay that it has just started.
@@ -21,7 +22,9 @@ func (s *shell) catchUp(ctx context.Context, args []string) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, catchUpPatience)
 	defer cancel()
-	_ = folder.CatchUp(ctx) // The command works without it, and shows the other machines as absent.
+	if err := folder.CatchUp(ctx); err != nil {
+		s.note("News from other machines may be missing: %s.", inert.Line(err.Error()))
+	}
 }
 
 // concernsOtherMachines leaves any error of the store for the command itself to meet.

@@ -24,6 +24,6 @@ func link(ctx context.Context) []check.Finding {
 	if err != nil {
 		return []check.Finding{name.Fail(err.Error(), "see that the server runs and can be reached; if this machine is revoked, link it with a new invite")}
 	}
-	return []check.Finding{name.OK(fmt.Sprintf("%s at %s; a round trip to its disk takes %.1f ms; %d other machines online",
+	return []check.Finding{name.OK(fmt.Sprintf("%s at %s; a round trip to its disk takes %.1f ms; other machines online: %d",
 		known.Machine, known.Address(), status.RoundTrip.Seconds()*1000, len(status.Online)))}
 }
