@@ -41,7 +41,9 @@ func Open(ctx context.Context, path string, steps []Step, pragmas ...string) (*s
 	if err := create(path); err != nil {
 		return nil, err
 	}
-	options := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(10000)", "foreign_keys(1)"}, pragmas...)}
+	// On macOS a plain sync leaves the data in the drive's cache. Elsewhere the last two do nothing.
+	always := []string{"busy_timeout(10000)", "foreign_keys(1)", "fullfsync(1)", "checkpoint_fullfsync(1)"}
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": append(always, pragmas...)}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
 	if err != nil {
 		return nil, err
