@@ -74,7 +74,7 @@ func prepare() (s setup, err error) {
 	if err != nil {
 		return s, err
 	}
-	// Homes are not in the temp folder, which Grok's sandbox leaves writable.
+	// Homes are not in the temp folder, since a sandbox has its own.
 	cache := filepath.Join(home, ".cache", "agent-intercom-dev")
 	s.Hosts = filepath.Join(cache, "bin")
 	s.Builds = filepath.Join(cache, "programs", fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.Repo))))
