@@ -123,7 +123,7 @@ func TestHowAClaimEnds(t *testing.T) {
 	b.claim("src/c.go")
 	_, err := a.Release(w.project, []string{"src", "docs/one.md"})
 	w.check(err)
-	w.expect("after a release", w.claimed(), "[docs/** x.go src/c.go]")
+	w.expect("after a release", w.claimed(), "[docs x.go src/c.go]")
 	_, err = w.Break(w.project, []string{"docs/one.md"}, func(Identity) bool { return true })
 	w.check(err)
 	w.expect("after a break", w.claimed(), "[x.go src/c.go]")

@@ -12,62 +12,65 @@ import (
 
 // segment is what stands between two slashes.
 type segment struct {
-	text    string
-	symbols []symbol
-	// anyDepth is **, which stands for any number of segments.
-	anyDepth bool
-}
-
-// symbol is a character or, if wild, one of *, ? and a class in brackets.
-type symbol struct {
 	text string
+	// wild means that the text's wildcards are meant as such.
 	wild bool
 }
 
-var anyDepth = segment{text: "**", anyDepth: true}
+// symbol is a character or, if wild, one of *, ? and a class in brackets.
+type symbol segment
 
-func literalSegments(path string) (segments []segment) {
-	for text := range strings.FieldsFuncSeq(path, isSlash) {
-		s := segment{text: text}
-		for character := range strings.SplitSeq(text, "") {
-			s.symbols = append(s.symbols, symbol{text: character})
+// appendSegments adds the segments of a glob, if wild, or else of a path.
+func appendSegments(segments []segment, path string, wild bool) []segment {
+	for text := range strings.SplitSeq(path, "/") {
+		if text != "" {
+			segments = append(segments, segment{text: text, wild: wild && strings.ContainsAny(text, wildcards)})
 		}
-		segments = append(segments, s)
 	}
 	return segments
 }
 
-func globSegments(glob string) (segments []segment) {
-	for text := range strings.FieldsFuncSeq(glob, isSlash) {
-		s := segment{text: text, anyDepth: text == "**"}
-		for rest := text; rest != ""; {
-			next := firstSymbol(rest)
-			s.symbols = append(s.symbols, next)
-			rest = rest[len(next.text):]
+func literalSegments(path string) []segment { return appendSegments(nil, path, false) }
+
+func globSegments(glob string) []segment { return appendSegments(nil, glob, true) }
+
+// anyDepth reports whether the segment stands for any number of segments.
+func (s segment) anyDepth() bool { return s.wild && s.text == "**" }
+
+// literalStart is the text before the first wildcard.
+func (s segment) literalStart() string {
+	if !s.wild {
+		return s.text
+	}
+	return s.text[:strings.IndexAny(s.text, wildcards)]
+}
+
+func (s segment) symbols() (symbols []symbol) {
+	for rest := s.text; rest != ""; {
+		_, size := utf8.DecodeRuneInString(rest)
+		next := symbol{text: rest[:size], wild: s.wild && (rest[0] == '*' || rest[0] == '?')}
+		if end := strings.IndexByte(rest, ']'); s.wild && rest[0] == '[' && end > 1 {
+			next = symbol{text: rest[:end+1], wild: true}
 		}
-		segments = append(segments, s)
+		symbols = append(symbols, next)
+		rest = rest[len(next.text):]
 	}
-	return segments
+	return symbols
 }
 
-func isSlash(r rune) bool { return r == '/' }
-
-func firstSymbol(text string) symbol {
-	if end := strings.IndexByte(text, ']'); text[0] == '[' && end > 1 {
-		return symbol{text: text[:end+1], wild: true}
-	}
-	_, size := utf8.DecodeRuneInString(text)
-	return symbol{text: text[:size], wild: text[0] == '*' || text[0] == '?'}
-}
-
-func globsOverlap(a, b []segment) bool {
-	return overlap(a, b, func(s segment) bool { return s.anyDepth }, segmentsOverlap)
-}
+func globsOverlap(a, b []segment) bool { return overlap(a, b, segment.anyDepth, segmentsOverlap) }
 
 // segmentsOverlap also takes a class as a name, since web frameworks have folders such as [id].
 func segmentsOverlap(a, b segment) bool {
-	isStar := func(s symbol) bool { return s.wild && s.text == "*" }
-	return a.text == b.text || overlap(a.symbols, b.symbols, isStar, symbolsOverlap)
+	if a.text == b.text {
+		return true
+	}
+	// Most pairs differ in how they start, which is much quicker to see.
+	startA, startB := a.literalStart(), b.literalStart()
+	if !strings.HasPrefix(startA, startB) && !strings.HasPrefix(startB, startA) {
+		return false
+	}
+	return overlap(a.symbols(), b.symbols(), func(s symbol) bool { return s.wild && s.text == "*" }, symbolsOverlap)
 }
 
 // symbolsOverlap assumes that any two classes have a character in common.

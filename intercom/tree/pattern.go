@@ -17,16 +17,22 @@ const MaxPatterns = 256
 const (
 	maxPatternBytes = 1024
 	wildcards       = "*?["
+	wholeFolder     = "**"
 )
 
-// pattern is what a claim covers: the paths below base that match glob. Without a glob, it is base
-// and all that lies in it.
+// pattern is what a claim covers: the paths below base that match glob. A file has no glob,
+// and a folder has wholeFolder.
 type pattern struct {
 	// base is a real path, in which no character is a wildcard.
 	base, glob string
 }
 
-func (p pattern) String() string { return filepath.Join(p.base, p.glob) }
+func (p pattern) String() string {
+	if p.glob == wholeFolder {
+		return p.base
+	}
+	return filepath.Join(p.base, p.glob)
+}
 
 // parsePatterns reads files, folders and globs that are absolute or relative to dir.
 func parsePatterns(dir string, given []string) (patterns []pattern, err error) {
@@ -67,8 +73,8 @@ func parsePattern(start, text string) (pattern, error) {
 		base = realPath(filepath.Join(base, names[0]))
 		names = names[1:]
 	}
-	if strings.HasSuffix(text, "/") && (len(names) > 0 || !exists(base)) {
-		names = append(names, "**")
+	if strings.HasSuffix(text, "/") || len(names) == 0 && mayBeFolder(base) {
+		names = append(names, wholeFolder)
 	}
 	p := pattern{base: folded(base), glob: folded(strings.Join(names, "/"))}
 	switch {
@@ -78,6 +84,16 @@ func parsePattern(start, text string) (pattern, error) {
 		return p, fmt.Errorf("%q has a control character; name its folder instead", p)
 	}
 	return p, nil
+}
+
+// mayBeFolder takes a name that does not exist yet for a file if it has an extension, so that a
+// claim on new.go does not clash with one on **/*.md.
+func mayBeFolder(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return filepath.Ext(path) == ""
+	}
+	return info.IsDir()
 }
 
 func exists(path string) bool {
@@ -114,29 +130,13 @@ func (p pattern) overlaps(other pattern) bool {
 	if !fspath.Within(inner.base, outer.base) {
 		return false
 	}
-	matches := outer.glob == "" && (inner.base != outer.base || inner.glob == "")
-	if !matches {
-		between := literalSegments(inner.base[len(outer.base):])
-		matches = globsOverlap(outer.below(), append(between, inner.below()...))
-	}
+	innerSegments := appendSegments(literalSegments(inner.base[len(outer.base):]), inner.glob, true)
+	matches := outer.glob == "" && inner.base != outer.base || globsOverlap(globSegments(outer.glob), innerSegments)
 	return matches && linkedWorktree(outer.base) == linkedWorktree(inner.base)
-}
-
-// below is what the pattern covers under its base. A name that does not exist yet is taken for a
-// file if it has an extension, so that a claim on new.go does not clash with one on **/*.md.
-func (p pattern) below() []segment {
-	if p.glob != "" {
-		return globSegments(p.glob)
-	}
-	info, err := os.Stat(p.base)
-	if err == nil && info.IsDir() || err != nil && filepath.Ext(p.base) == "" {
-		return []segment{anyDepth}
-	}
-	return nil
 }
 
 // includes reports whether all of other is plainly part of p.
 func (p pattern) includes(other pattern) bool {
-	wholeFolder := p.glob == "" || p.glob == "**"
-	return p == other || (wholeFolder || other.glob == "") && p.covers(other.base)
+	plainPath := other.glob == "" || other.glob == wholeFolder
+	return p == other || (p.glob == wholeFolder || plainPath) && p.covers(other.base)
 }
