@@ -32,9 +32,10 @@ type process struct {
 	working sync.Mutex
 	clock   *time.Timer // ends a turn that takes too long
 
-	mu          sync.Mutex
-	session     worker.Session
-	corrections []string // those that came between turns
+	mu            sync.Mutex
+	session       worker.Session
+	corrections   []string // those that came between turns
+	claimWarnings []string
 }
 
 // Main is a job's process, from the arguments of [executor.ProcessCommand] to its end.
@@ -109,5 +110,6 @@ func (p *process) finish(ctx context.Context, outcome error) error {
 	if p.corrected() {
 		p.Task.Warn("A correction came too late for Grok to see; repeat it with continue_task.")
 	}
+	p.warnOfClaims()
 	return p.Finish(ctx, outcome)
 }

@@ -69,7 +69,7 @@ func (p *process) startWorker(ctx context.Context, verifyCommand string) error {
 	if verifyCommand != "" {
 		check.Go(func() error { return p.checkVerify(ctx, verifyCommand) })
 	}
-	session, err := p.plan.Worker.Start(ctx, box, worker.Hooks{OnEvent: p.observe, OnQuestion: p.askDuringTurn})
+	session, err := p.plan.Worker.Start(ctx, box, worker.Hooks{OnEvent: p.observe, OnQuestion: p.askDuringTurn, MayWrite: p.claimGuard()})
 	p.mu.Lock()
 	p.session = session
 	p.mu.Unlock()

@@ -43,6 +43,9 @@ type Hooks struct {
 	// OnQuestion answers the worker's question, and may take as long as it needs. Its context ends with the turn.
 	// After an error, or without OnQuestion, the worker is told that there is no answer.
 	OnQuestion func(ctx context.Context, questions []Question) (string, error)
+	// MayWrite, if set, is asked before an edit tool changes files, with their absolute paths.
+	// An error refuses the call, and is what the worker is told.
+	MayWrite func(paths []string) error
 }
 
 // Session is a live worker. Its errors are a *Failure if their cause is known.

@@ -74,8 +74,9 @@ func (s Session) notes() presence.Record[notes] {
 }
 
 // CheckClaims returns a *ClaimedError for the first of some absolute paths that a session has
-// claimed, other than the session with the box own. A table that cannot be read stops nothing.
-func (s State) CheckClaims(paths []string, own presence.Box) error {
+// claimed. It passes over the session with the box own, and any with the id and scope of an ally.
+// A table that cannot be read stops nothing.
+func (s State) CheckClaims(paths []string, own presence.Box, allies ...Identity) error {
 	if len(paths) == 0 || !exists(s.path("claims")) {
 		return nil
 	}
@@ -91,8 +92,11 @@ func (s State) CheckClaims(paths []string, own presence.Box) error {
 	for i, path := range paths {
 		target := string(targets[i])
 		for _, r := range rows {
-			if r.session != self && r.covers(target) && h.holds(r) {
-				return &ClaimedError{Path: path, Claim: h.claim(r)}
+			if r.session == self || !r.covers(target) || !h.holds(r) {
+				continue
+			}
+			if claim := h.claim(r); !slices.ContainsFunc(allies, claim.Holder.is) {
+				return &ClaimedError{Path: path, Claim: claim}
 			}
 		}
 	}

@@ -22,6 +22,8 @@ type Identity struct {
 	PID   int    `json:"pid"`
 }
 
+func (i Identity) is(other Identity) bool { return i.ID == other.ID && i.Scope == other.Scope }
+
 // Session is one peer's part in the working trees.
 type Session struct {
 	state State

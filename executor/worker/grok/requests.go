@@ -7,6 +7,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"agent-intercom/executor/worker"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // serve answers Grok's requests, each in a goroutine of its own.
@@ -16,12 +17,29 @@ func (s *Session) serve(_ context.Context, method string, params json.RawMessage
 		return s.answer(params), nil
 	case "_x.ai/hooks/run": // before each tool call
 		_ = s.box.Mend() // If it fails, the sandbox ends, and Grok with it.
-		return ignored{}, nil
+		return s.vetEdit(params), nil
 	case acp.ClientMethodSessionRequestPermission:
 		return refuse(params), nil
 	default:
 		return nil, acp.NewMethodNotFound(method)
 	}
+}
+
+type hookReply struct {
+	Decision string `json:"decision,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// vetEdit answers the hook before a tool call, whose input is that of a session's hook.
+func (s *Session) vetEdit(params json.RawMessage) hookReply {
+	event, err := grokhost.Host{}.Decode(params)
+	if err != nil || len(event.Tool.Writes) == 0 || s.hooks.MayWrite == nil {
+		return hookReply{}
+	}
+	if refusal := s.hooks.MayWrite(event.Tool.Writes); refusal != nil {
+		return hookReply{Decision: "deny", Reason: refusal.Error()}
+	}
+	return hookReply{}
 }
 
 type answerReply struct {
