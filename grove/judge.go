@@ -6,12 +6,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"agent-intercom/grove/gaps"
-	"agent-intercom/internal/excerpt"
-	"agent-intercom/internal/sqlite"
 )
 
 // DefaultCards is the size of a page of cards.
@@ -19,9 +15,6 @@ const DefaultCards = 20
 
 // MaxVerdicts is the most that one request may hold.
 const MaxVerdicts = 1000
-
-// cardHold is how long the cards that one judge was given are kept from the others.
-const cardHold = 30 * time.Minute
 
 // JudgeRequest gives verdicts, and asks for more cards.
 type JudgeRequest struct {
@@ -53,7 +46,7 @@ type Cards struct {
 	Recorded int       `json:"recorded"`
 	Refused  []Refusal `json:"refused,omitempty"`
 	Cards    []Card    `json:"cards"`
-	// Remaining counts the cards that nobody has been given, and Held those that earlier calls gave out and that lack a verdict.
+	// Remaining counts the cards that this judge can still be given, and Held the others that earlier calls gave out and that lack a verdict.
 	Remaining int      `json:"remaining"`
 	Held      int      `json:"held"`
 	Warnings  []string `json:"warnings,omitempty"`
@@ -104,6 +97,10 @@ func (j *judging) run(ctx context.Context, request JudgeRequest) (result Cards, 
 	if j.comparison, err = compareStored(ctx, j.tx, j.project.ID); err != nil {
 		return result, err
 	}
+	answered, err := j.answeredPages(ctx, request.Verdicts)
+	if err != nil {
+		return result, err
+	}
 	if err := j.recordAll(ctx, request.Verdicts, &result); err != nil {
 		return result, err
 	}
@@ -115,7 +112,7 @@ func (j *judging) run(ctx context.Context, request JudgeRequest) (result Cards, 
 			return result, err
 		}
 	}
-	return result, j.giveCards(ctx, request, &result)
+	return result, j.giveCards(ctx, request, answered, &result)
 }
 
 func (j *judging) recordAll(ctx context.Context, all []Verdict, result *Cards) error {
@@ -137,78 +134,4 @@ func (j *judging) recordAll(ctx context.Context, all []Verdict, result *Cards) e
 		return fail(first.Code, "no verdict was recorded; that on card %d: %s", all[0].ID, first.Message)
 	}
 	return nil
-}
-
-// waitingCard is an unchecked finding, and who was last given it.
-type waitingCard struct {
-	id      int64
-	givenTo Caller
-	givenAt string
-}
-
-// nextCards returns the cards that a judge may be given, in their order, and counts those that wait for a verdict.
-func (j *judging) nextCards(ctx context.Context, hasVerdicts bool) (free, own []int64, waiting int, err error) {
-	all, err := sqlite.All(ctx, j.tx, func(c *waitingCard) []any { return []any{&c.id, asJSON{&c.givenTo}, &c.givenAt} },
-		"SELECT id, given_to, given_at "+openFindings+" AND verdict = 'unchecked' ORDER BY reopened = '', rank, id", j.project.ID)
-	lapsed := timestamp(time.Now().Add(-cardHold))
-	for _, c := range all {
-		if c.givenAt < lapsed || c.givenTo.isGone() {
-			free = append(free, c.id)
-		} else if !hasVerdicts && c.givenTo.is(j.judge) {
-			own = append(own, c.id)
-		}
-	}
-	return free, own, len(all), err
-}
-
-func (j *judging) giveCards(ctx context.Context, request JudgeRequest, result *Cards) error {
-	free, own, waiting, err := j.nextCards(ctx, len(request.Verdicts) > 0)
-	if err != nil {
-		return err
-	}
-	// Two judges may share a name, as a session's subagents do. So a judge gets its own cards again only when there are no others.
-	ids := free
-	if len(ids) == 0 {
-		ids = own
-	}
-	ids = ids[:min(len(ids), request.Limit, MaxLimit)]
-	if len(request.IDs) > 0 {
-		ids = request.IDs
-	}
-	result.Remaining, result.Held = len(free), waiting-len(free)
-	cards, err := j.cards(ctx, ids)
-	if err != nil {
-		return err
-	}
-	result.Cards = cards
-	if request.MaxBytes > 0 {
-		*result = excerpt.Fit(request.MaxBytes, len(cards), func(count int) Cards {
-			result.Cards = cards[:count]
-			return *result
-		})
-	}
-	given := ids[:len(result.Cards)]
-	for _, id := range given {
-		if slices.Contains(free, id) {
-			result.Remaining--
-		}
-	}
-	return exec(ctx, j.tx, "UPDATE findings SET given_to = ?, given_at = ? WHERE verdict = 'unchecked' AND id IN (SELECT value FROM json_each(?))",
-		asJSON{j.judge}, now(), asJSON{given})
-}
-
-func (j *judging) cards(ctx context.Context, ids []int64) ([]Card, error) {
-	cards := []Card{}
-	for _, id := range ids {
-		f, err := j.cardByID(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		reopened, err := one[string](ctx, j.tx, "SELECT reopened FROM findings WHERE id = ?", id)
-		if err != nil {
-			return nil, err
-		}
-		cards = append(cards, Card{id, reopened, j.comparison.index.Card(f, j.files.lines)})
-	}
-	return cards, nil
 }

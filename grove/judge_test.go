@@ -138,6 +138,25 @@ func TestJudgesGetDifferentCards(t *testing.T) {
 	equal(t, "after half an hour", w.cards(grove.Caller{Name: "di"}, 5), []int64{3})
 }
 
+func TestUnansweredCardsComeBackToTheirJudge(t *testing.T) {
+	w := newTestStore(t)
+	w.write("README.md", "It exports invoices.\n\nIt imports ledgers.\n\nIt renders avatars.\n\nIt prints labels.\n\nIt sends parcels.\n")
+	ada := grove.Caller{Name: "ada"}
+	answer := func(id int64, limit int) string {
+		verdicts := []grove.Verdict{{ID: id, Verdict: grove.Untested}}
+		page := must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Judge: ada, Limit: limit, Verdicts: verdicts}))
+		return fmt.Sprint(each(page.Cards, func(c grove.Card) int64 { return c.ID }), page.Remaining, page.Held, len(page.Warnings))
+	}
+	equal(t, "two pages under one name", [][]int64{w.cards(ada, 4), w.cards(ada, 4)}, [][]int64{{1, 2, 3, 4}, {5}})
+	must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Judge: grove.Caller{Name: "bo"}, IDs: []int64{2}}))
+	equal(t, "no room for the rest of the page", answer(1, 0), "[] 3 1 0")
+	equal(t, "another judge", w.cards(grove.Caller{Name: "bo"}, 5), nil)
+	equal(t, "room for one", answer(2, 1), "[3] 1 1 0")
+	equal(t, "the last of the page", answer(3, 5), "[4] 0 1 0")
+	equal(t, "a warning of the other page", answer(4, 5), "[] 0 1 1")
+	equal(t, "the other page", w.cards(ada, 5), []int64{5})
+}
+
 func TestModulesAreJudgedToo(t *testing.T) {
 	w := newTestStore(t)
 	for i := range gaps.UndocumentedCap + 1 {
