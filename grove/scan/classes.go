@@ -48,26 +48,32 @@ func isLicence(text string) bool {
 }
 
 // place is what a sentence's file and headings say about it.
-type place struct{ history, limits, features, setup, aside, auxiliary bool }
+type place struct{ history, limits, features, setup, aside, upkeep, auxiliary bool }
 
 func placeOf(file, headings string) place {
 	file = strings.ToLower(file)
 	name := path.Base(file)
-	h := newPhrase(headings + " " + strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "_", " "))
+	inWords := func(text string) string { return strings.ReplaceAll(strings.ReplaceAll(text, "_", " "), "-", " ") }
+	h := newPhrase(inWords(headings + " " + strings.TrimSuffix(name, path.Ext(name))))
+	folders := newPhrase(inWords(path.Dir(file)))
 	return place{
 		history:  isHistory(name) || h.find("changelog, release notes, release history, project history, version history") != "",
 		limits:   h.find("limits, limitations, caveats, known issues, known bugs, gotchas") != "",
 		features: h.find("features") != "",
-		setup: h.find(`install, installation, installing, setup, requirements, prerequisites, pre-requisites, dependencies,
-			development, testing, tutorial, building, deploying, releasing, release-checklist`) != "" && h.find("usage, options") == "",
-		auxiliary: newPhrase(strings.ReplaceAll(path.Dir(file), "_", " ")).find(auxiliaryFolders) != "",
-		aside: h.find(`license, licence, contributing, contribute, contributors, conduct, authors, maintainers, credits, acknowledgements,
-			acknowledgments, thanks, sponsors, citing, related, alternative, alternatives, comparison, competition, see also, contents,
-			roadmap, todo, motivation, rationale, why, how it works, how does it work, internals, origin, community, ecosystem,
-			other tools, other programs, third-party`) != "" ||
+		setup: h.find(`install, installation, installing, setup, requirements, prerequisites, pre requisites, dependencies,
+			development, testing, tutorial, building, deploying`) != "" && h.find("usage, options") == "",
+		auxiliary: folders.find(auxiliaryFolders) != "",
+		upkeep:    h.find(upkeepHeadings) != "" || folders.find("contributing, contributors, packaging, github") != "",
+		aside: h.find(`related, alternative, alternatives, comparison, competition, see also, contents, roadmap, todo, motivation, rationale,
+			why, how it works, how does it work, internals, origin, community, ecosystem, other tools, other programs, third party`) != "" ||
 			among(strings.ToLower(headings), "benchmark benchmarks performance"),
 	}
 }
+
+const upkeepHeadings = `license, licence, licenses, licences, licensing, copyright, contributing, contribute, contribution, contributions,
+	contributors, contributor, conduct, authors, maintainers, maintainer, credits, acknowledgement, acknowledgements, acknowledgment,
+	acknowledgments, thanks, thank you, sponsors, sponsor, sponsorship, backers, donate, donations, citing, citation, hacking, pull requests,
+	releases, releasing, release checklist, release process, new release, a release`
 
 const auxiliaryFolders = `example, examples, tutorial, deploying, testdata, fixtures, vendor, third party, fuzz, benches,
 	benchmark, benchmarks, benchsuite, scripts`
@@ -99,6 +105,8 @@ func classify(s sentence, names []string, at place) (class, reason string) {
 	switch {
 	case at.history:
 		return ClassProse, ReasonHistory
+	case at.upkeep:
+		return ClassProse, ReasonUpkeep
 	case at.aside:
 		return ClassProse, ReasonAside
 	case len(words) == 0 || s.linked:
@@ -157,6 +165,7 @@ func isThirdPerson(words []string) bool {
 		!slices.ContainsFunc(words[1:min(5, len(words))], func(word string) bool { return among(word, "is are can may must will have do should") })
 }
 
+// isPositioning recognises a sentence that says what the project is, such as "Grove is a code map".
 func isPositioning(words []string) bool {
 	at := slices.Index(words, "is")
 	if at >= 1 && at+2 < len(words) && among(words[at+1], "just also basically") {

@@ -7,7 +7,7 @@ import (
 )
 
 // format begins every stamp. Raise it when the encoding or any rule of reading changes, so that caches refill.
-const format = "6"
+const format = "7"
 
 // MarshalBinary encodes the file for a cache, several times faster than JSON would. It never fails.
 func (f *File) MarshalBinary() ([]byte, error) {

@@ -32,6 +32,7 @@ const (
 const (
 	ReasonHistory   = "change history" // prose that may no longer be true
 	ReasonAside     = "about the project, not what it does"
+	ReasonUpkeep    = "about licences, people or releases"
 	ReasonLink      = "points elsewhere"
 	ReasonAuxiliary = "in a folder of samples or tools"
 )

@@ -35,8 +35,8 @@ type lexer struct {
 	open     []int32 // brackets not yet closed
 	braces   int     // how many of those are braces
 	nesting  int     // of templates and JSX elements
-	newLine  bool
-	noRegexp int // the offset before which a search for the end of a regular expression has already failed
+	newLine  bool    // the next token is the first on its line
+	noRegexp int     // the offset before which a search for the end of a regular expression has already failed
 }
 
 func (l *lexer) lex(file *File, src []byte) {
@@ -136,7 +136,8 @@ func (l *lexer) opening(kind byte, at int) {
 	l.emit(kind, at, at+1)
 }
 
-// closing recovers from a mistake at the next brace, which closes all that was left open since its partner.
+// closing pairs a closing bracket with the last open one. A brace also closes every bracket that was left open inside it,
+// so a syntax error spoils only its own block.
 func (l *lexer) closing(kind byte, at int) {
 	here := int32(len(l.tokens))
 	for len(l.open) > 0 {

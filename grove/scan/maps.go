@@ -11,7 +11,7 @@ import (
 
 // Map reads an architecture map. The title is its first level-1 heading, or "". The file has an item for each
 // paragraph, list item and table row that carries a label: its own, or one inherited from the nearest heading,
-// from its table's header or from a short lead-in to its list. Legends are left out.
+// from a heading above that is only labels, from its table's header or from a short lead-in. Legends are left out.
 func Map(path string, content []byte) (title string, file File) {
 	var r reader
 	blocks, _ := readBlocks(path, r.decode(content))
@@ -26,6 +26,9 @@ func Map(path string, content []byte) (title string, file File) {
 		switch {
 		case b.level > 0:
 			fromHeading = labels
+			if len(labels) == 0 {
+				fromHeading = sectionLabels(b.heading)
+			}
 			if b.level == 1 && title == "" {
 				title = text
 			}
@@ -33,14 +36,15 @@ func Map(path string, content []byte) (title string, file File) {
 		case isHeader:
 			handedDown[b.node.Parent()] = append(handedDown[b.node.Parent()], labels...)
 		case isLeadIn(b.node, text):
-			handedDown[b.node.NextSibling()] = labels
+			handedDown[nextVisible(b.node)] = labels
 		case definesLabel(text, b.heading, labels):
 		default:
 			labels = append(labels, fromHeading...)
 			for node := b.node; node != nil; node = node.Parent() {
 				labels = append(labels, handedDown[node]...)
 			}
-			if slices.Sort(labels); len(labels) > 0 && len([]rune(text)) >= 8 {
+			slices.Sort(labels)
+			if len(labels) > 0 && !isOnlyLabels(text) && !among(strings.ToLower(strings.TrimSuffix(text, ".")), "none nothing n/a tbd todo") {
 				file.Items = append(file.Items, Item{Kind: KindMapBlock, Name: text, Line: b.line(), Parent: b.heading, Labels: slices.Compact(labels)})
 			}
 		}
@@ -69,11 +73,38 @@ func labelsIn(text string) (labels []string) {
 	return labels
 }
 
+func isOnlyLabels(text string) bool {
+	return !slices.ContainsFunc(labelWords(text), func(word string) bool { return !isLabel(word) })
+}
+
+// sectionLabels returns those of the nearest heading in a trail that is only labels, such as "Untested".
+// A title such as "The documented design" says nothing of the sections below it.
+func sectionLabels(trail string) []string {
+	for _, heading := range slices.Backward(strings.Split(trail, " > ")) {
+		if isOnlyLabels(heading) {
+			return labelsIn(heading)
+		}
+	}
+	return nil
+}
+
+// nextVisible returns the block after node, passing over HTML such as a comment.
+func nextVisible(node ast.Node) ast.Node {
+	next := node.NextSibling()
+	for next != nil && next.Kind() == ast.KindHTMLBlock {
+		next = next.NextSibling()
+	}
+	return next
+}
+
+// isLeadIn recognises a short line that introduces a list or a table, and bare labels that introduce a paragraph.
 func isLeadIn(node ast.Node, text string) bool {
-	switch node.NextSibling().(type) {
-	case *ast.List, *extast.Table:
-		words := labelWords(text)
-		return strings.HasSuffix(text, ":") && len(words) <= 8 || !slices.ContainsFunc(words, func(w string) bool { return !isLabel(w) })
+	hasColon := strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
+	switch nextVisible(node).(type) {
+	case *ast.List, *extast.Table, *ast.Blockquote:
+		return hasColon && len(labelWords(text)) <= 8 || isOnlyLabels(text)
+	case *ast.Paragraph:
+		return hasColon && isOnlyLabels(text)
 	}
 	return false
 }

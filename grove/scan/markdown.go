@@ -97,16 +97,18 @@ func joinHeadings(trail []string) string {
 
 // flatten appends the text below node, without markup, images or bare addresses.
 func (b *block) flatten(node ast.Node, lines *lineCounter, style piece) {
+	// The parser rewrites text in a table that has an escaped pipe, and that text has no position of its own.
+	blockStart := max(b.node.Pos(), 0)
 	for child := range node.Children() {
 		switch child := child.(type) {
 		case *ast.Text:
-			style.line = lines.at(max(child.Pos(), child.Value.Index().Start, 0))
+			style.line = lines.at(max(child.Pos(), child.Value.Index().Start, blockStart))
 			b.write([]byte(child.Value.Value(lines.text)), style)
 			if child.SoftLineBreak() || child.HardLineBreak() {
 				b.text = append(b.text, ' ')
 			}
 		case *ast.CodeSpan:
-			b.write([]byte(child.Value.Value(lines.text)), piece{line: lines.at(max(child.Pos(), 0)), code: true, link: style.link})
+			b.write([]byte(child.Value.Value(lines.text)), piece{line: lines.at(max(child.Pos(), blockStart)), code: true, link: style.link})
 		case *ast.Link:
 			b.flatten(child, lines, piece{link: true, external: child.Reference == nil && strings.HasPrefix(child.Destination.Value(lines.text), "http")})
 		case *extast.TableCell:
@@ -227,7 +229,7 @@ func endsSentence(before, after []byte) bool {
 
 func (r *reader) readDoc(file *File, text []byte) {
 	blocks, code := readBlocks(file.Path, text)
-	title := "" // it names the project and not a section
+	title := "" // of a README, where it names the project and not a section
 	for i := range blocks {
 		b := &blocks[i]
 		if b.level > 0 {

@@ -34,12 +34,12 @@ func identify(name string) File {
 		return File{Path: name, Role: RoleModule, Language: language}
 	}
 	testName := endsIn("_test") || endsIn("_tests") || stem == "tests"
-	scriptTest := endsIn(".test") || endsIn(".spec") || under("__tests__") || under("test") || under("tests") || stem == "test"
+	scriptTest := isScriptTestName(stem) || under("__tests__") || under("test") || under("tests") || under("spec") && endsIn("spec")
 	switch ext {
 	case ".go":
 		return code(golang, endsIn("_test"))
 	case ".py":
-		return code(python, testName || strings.HasPrefix(stem, "test_") || stem == "conftest")
+		return code(python, testName || strings.HasPrefix(stem, "test_") || stem == "conftest" || dir == "" && stem == "test")
 	case ".rs":
 		return code(rust, testName || under("tests"))
 	case ".ts", ".tsx", ".mts", ".cts":
@@ -54,6 +54,14 @@ func identify(name string) File {
 		return code("", false) // its first line will tell
 	}
 	return File{}
+}
+
+// isScriptTestName recognises test.js, test.node.js, test-cart.js, cart_test.ts, cart.spec.browser.ts and the like.
+// It passes over spec.ts and hit-test.ts, which are as likely to be modules.
+func isScriptTestName(stem string) bool {
+	parts := strings.Split(stem, ".")
+	return among(parts[0], "test tests") || hasAnyPrefix(stem, "test-", "test_") || strings.HasSuffix(stem, "_test") ||
+		slices.ContainsFunc(parts[1:], func(part string) bool { return among(part, "test tests spec test-d e2e-spec cy") })
 }
 
 // IsDocument reports whether name has the extension of Markdown, reStructuredText or plain text.

@@ -194,6 +194,45 @@ They charge at night.
 	}
 }
 
+func TestWhatABlockOfAMapInherits(t *testing.T) {
+	for text, want := range map[string]string{
+		"Untested:\n- SSO\n- refunds\n- None.":                "SSO, refunds",
+		"Untested：\n<!-- by hand -->\n\n> - refunds":          "refunds",
+		"Untested:\n\nRefunds.\n\nOrders.":                    "Refunds.",
+		"## Untested\n### Billing\n- refunds\n## Cart\n- tax": "refunds",
+		"# The untested shop\n## Billing\n- refunds":          "",
+	} {
+		_, file := Map("MAP.md", []byte(text))
+		var names []string
+		for _, item := range file.Items {
+			names = append(names, item.Name)
+		}
+		if got := strings.Join(names, ", "); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestARowWithAnEscapedPipeKeepsItsLine(t *testing.T) {
+	items := parse("README.md", []byte("| Name | Job |\n|-|-|\n| `a\\|b` | Takes either one. |\n")).Items
+	if len(items) != 1 || items[0].Line != 3 {
+		t.Errorf("got %+v", items)
+	}
+}
+
+func TestWhichFilesAreTests(t *testing.T) {
+	for want, names := range map[Role]string{
+		RoleTest:   "test.node.js test-cart.mjs cart_test.ts a.spec.browser.ts app.e2e-spec.ts index.test-d.ts spec/cartSpec.js test.py",
+		RoleModule: "hit-test.ts spec.ts spec/schema.js testing.js latest.js web/test.py",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got := identify(name).Role; got != want {
+				t.Errorf("%s is a %s, want %s", name, got, want)
+			}
+		}
+	}
+}
+
 func TestADamagedCacheIsAnError(t *testing.T) {
 	file := parse("a.go", []byte("package a\nfunc A() {}\n"))
 	data, _ := file.MarshalBinary()
@@ -304,6 +343,7 @@ func TestAnEmptyTestHasNoDigest(t *testing.T) {
 		{"test_a.py", "def test_a(self) -> None: ...\n", "def test_a():\n    assert f() == 'x'\n"},
 		{"a_test.go", "func TestA(t *testing.T) {\n// later\n}", "func TestA(t *testing.T) { f() }"},
 		{"a.rs", "#[test] fn a() {}", "#[test] fn a() { f(|| {}) }"},
+		{"a.test.js", "it('a', () => {\n/*\n * Later.\n */\n})", "it('a', () => { f() })"},
 		{"a.test.js", "it('a', async () => {})", "it('a', () => throws(() => {}))"},
 	} {
 		if parse(c.file, []byte(c.empty)).Items[0].Digest != 0 || parse(c.file, []byte(c.real)).Items[0].Digest == 0 {

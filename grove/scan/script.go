@@ -12,10 +12,10 @@ type frame struct {
 // scriptParser finds definitions by the tokens around a name, and by what kind of brackets it stands in.
 type scriptParser struct {
 	*source
-	frames    []frame
-	classBody int // the brace that opens the class last seen
-	named     int // the function or class last given its name from the left
-	orElse    int // the colon of the ternary last seen
+	frames     []frame
+	classBody  int // the brace that opens the class last seen
+	boundValue int // the last function or class that an assignment or a property has named, so that it is not recorded twice
+	elseColon  int // the colon of the ternary last seen
 }
 
 func (s *source) parseScript() {
@@ -23,7 +23,7 @@ func (s *source) parseScript() {
 		s.scriptTests()
 		return
 	}
-	p := scriptParser{source: s, frames: []frame{{end: len(s.tokens)}}, classBody: -1, named: -1, orElse: -1}
+	p := scriptParser{source: s, frames: []frame{{end: len(s.tokens)}}, classBody: -1, boundValue: -1, elseColon: -1}
 	for i := 0; i < len(s.tokens); i++ {
 		for p.frames[len(p.frames)-1].end <= i {
 			p.frames = p.frames[:len(p.frames)-1]
@@ -35,12 +35,13 @@ func (s *source) parseScript() {
 		case ';':
 			in.declaring, in.ternaries = false, 0
 		case '?':
+			// Optional members, optional chains and ?? have question marks too.
 			if !among(string(s.kind(i+1)), ": . ? , ) ;") && s.kind(i-1) != '?' {
 				in.ternaries++
 			}
 		case ':':
 			if in.ternaries > 0 {
-				in.ternaries, p.orElse = in.ternaries-1, i
+				in.ternaries, p.elseColon = in.ternaries-1, i
 			}
 		case tokenName, tokenString:
 			i = p.name(i, in)
@@ -56,7 +57,7 @@ func (p *scriptParser) opensObject(brace int, in *frame) bool {
 	case ',':
 		return p.kind(p.skip(brace)) != '>'
 	case ':':
-		return in.object && p.kind(brace-2) != ')' || p.orElse == brace-1
+		return in.object && p.kind(brace-2) != ')' || p.elseColon == brace-1
 	case '|', '&':
 		return p.kind(brace-2) == before
 	}
@@ -88,14 +89,14 @@ func (p *scriptParser) keyword(i int, in *frame) int {
 		if p.kind(name) == '*' {
 			name++
 		}
-		if p.kind(name) == tokenName && i != p.named && p.kind(p.skipAngles(name+1)) == '(' {
+		if p.kind(name) == tokenName && i != p.boundValue && p.kind(p.skipAngles(name+1)) == '(' {
 			p.define("function", name, p.bodyEnd(name))
 			return name
 		}
 	case "class":
 		if p.kind(name) == tokenName || p.kind(name) == '{' || p.kind(name) == '<' {
 			p.classBody = p.body(i)
-			if isNamed && i != p.named && !p.isAny(name, "extends implements") {
+			if isNamed && i != p.boundValue && !p.isAny(name, "extends implements") {
 				p.define("class", name, p.skip(p.classBody))
 			}
 		}
@@ -184,6 +185,7 @@ func (p *scriptParser) initialiser(i int) int {
 	return i + 1
 }
 
+// typeEnd returns the token after the type that begins at start.
 func (p *scriptParser) typeEnd(start int) int {
 	i := start
 	for range maxLookahead {
@@ -193,7 +195,8 @@ func (p *scriptParser) typeEnd(start int) int {
 		case '<':
 			i = max(p.skipAngles(i), i+1)
 		default:
-			if i > start && p.startsLine(i) && p.endsValue(i-1) && !among(string(kind), "| & ? : . A") && !p.is(i, "extends") {
+			continuesType := among(string(kind), "| & ? : .") || kind == tokenArrow || p.is(i, "extends")
+			if i > start && p.startsLine(i) && p.endsValue(i-1) && !continuesType {
 				return i
 			}
 			i = p.skip(i)
@@ -204,7 +207,8 @@ func (p *scriptParser) typeEnd(start int) int {
 
 // bind records name if the value given to it is a function or a class.
 func (p *scriptParser) bind(name, value int) {
-	if value < 0 || value == p.named || value+1 == p.named { // in "name: Some.Type = value", the type is no second name
+	// In "name: Some.Type = value", Type looks like a second name for a value that has one already.
+	if value < 0 || value == p.boundValue || value+1 == p.boundValue {
 		return
 	}
 	if p.is(value, "async") && p.kind(value+1) != tokenArrow {
@@ -213,15 +217,17 @@ func (p *scriptParser) bind(name, value int) {
 	params := p.skipAngles(value)
 	switch after := p.kind(p.skip(params)); {
 	case p.is(value, "class"):
-		p.named = value
+		p.boundValue = value
 		p.define("class", name, p.skip(p.body(value)))
 	case p.is(value, "function"):
-		if end := p.bodyEnd(value); p.kind(end) != '.' && (p.kind(end) != '(' || p.startsLine(end)) { // else it is called at once
-			p.named = value
+		end := p.bodyEnd(value)
+		isCalledAtOnce := p.kind(end) == '.' || p.kind(end) == '(' && !p.startsLine(end)
+		if !isCalledAtOnce {
+			p.boundValue = value
 			p.define("function", name, end)
 		}
 	case after == tokenArrow, after == ':' && p.kind(params) == '(':
-		p.named = value
+		p.boundValue = value
 		p.define("function", name, p.bodyEnd(params))
 	}
 }
@@ -232,7 +238,7 @@ func (s *source) body(i int) int {
 		i = s.skipAngles(s.skip(i))
 		switch s.kind(i) {
 		case '{':
-			if !among(string(s.kind(i-1)), ": | &") { // else it is a type
+			if !among(string(s.kind(i-1)), ": | &") { // After one of these, a brace opens a type.
 				return i
 			}
 		case ';', ')', ']', '}', '=', tokenEnd:

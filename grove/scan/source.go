@@ -20,8 +20,8 @@ type source struct {
 	items    []Item
 	scopes   []scope
 	testFile bool
-	outside  [][]byte // the code between tests, up to the offset tested
-	tested   int
+	outside  [][]byte // the code before and between the tests found so far
+	testsEnd int      // the offset at which the last of those tests ends
 }
 
 // scope is a definition, test or suite whose body is being read.
@@ -51,7 +51,7 @@ func (r *reader) readCode(file *File, text []byte) {
 	if len(s.items) > 0 {
 		file.Items = slices.Clone(s.items)
 	}
-	for _, code := range append(s.outside, text[s.tested:]) {
+	for _, code := range append(s.outside, text[s.testsEnd:]) {
 		r.words.split(code, s.testFile)
 	}
 	file.Words = r.words.take()
@@ -96,9 +96,9 @@ func (s *source) test(name, start, end int) {
 	end = min(end, len(s.tokens))
 	from, to := int(s.tokens[start].start), int(s.tokens[end-1].end)
 	body := s.src[from:to]
-	if from >= s.tested {
-		s.outside = append(s.outside, s.src[s.tested:from])
-		s.tested = to
+	if from >= s.testsEnd {
+		s.outside = append(s.outside, s.src[s.testsEnd:from])
+		s.testsEnd = to
 	}
 	s.words.split(body, true)
 	item.Words = s.words.take()
@@ -126,7 +126,7 @@ func (s *source) title(i int) string {
 	return clip(strings.ReplaceAll(plain(text[1:len(text)-1]), `\`+quote, quote), maxLine)
 }
 
-// lineAround looks only so far, because a minified file is one long line.
+// lineAround returns the line that holds offset. It searches only nearby, because a minified file is one long line.
 func (s *source) lineAround(offset int) string {
 	from := max(0, offset-maxLine/2)
 	from += bytes.LastIndexByte(s.src[from:offset], '\n') + 1
