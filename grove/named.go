@@ -67,13 +67,15 @@ func (j *judging) holdsNoTest(path string) bool {
 }
 
 func (j *judging) relative(path string) string {
-	if relative, err := filepath.Rel(j.project.RootPath, resolved(path)); err == nil && filepath.IsAbs(path) {
-		return relative
+	if filepath.IsAbs(path) {
+		if relative, err := filepath.Rel(j.project.RootPath, resolved(path)); err == nil {
+			return relative
+		}
 	}
 	return filepath.Clean(path)
 }
 
-// placesAt returns the tests, or else the texts, that fit a path, a line and a title. Each of the three may be left out.
+// placesAt returns the tests, or with wantsText the sentences and headings, that fit a path, a line and a title. Each of the three may be left out.
 func (c *comparison) placesAt(path string, line int, title string, wantsText bool) (places []gaps.Place) {
 	title = strings.ReplaceAll(title, "::", " > ")
 	for f := range c.sources {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,8 @@ func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Com
 		case len(args) < len(names)-strings.Count(use, "["):
 			return fmt.Errorf("%s is missing", names[len(args)+strings.Count(use, "[")])
 		}
+		// A command is short-lived, and at the default setting a rescan spends about a sixth of its time collecting garbage.
+		debug.SetGCPercent(300)
 		store, err := grove.Open(command.Context(), a.home)
 		var data any
 		if err == nil {

@@ -1,6 +1,7 @@
 package gaps
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -74,20 +75,42 @@ func (p *Project) Card(f Finding, linesOf func(path string) []string) Card {
 	if !strings.Contains(card.Before+card.Text, s.topic) {
 		card.Heading += " > " + s.topic
 	}
-	query := p.tests.weighed(s.query)
+	query := slices.Clone(s.query)
+	p.tests.weigh(query)
+	var shown []string
 	for i, at := range p.Near(f) {
 		count := 2
 		if i == 0 {
 			count = 3
 		}
-		lines := p.linesOfTest(at, linesOf(p.files[at.File].Path))
-		lines = p.tellingLines(lines, query, count)
-		if len(lines) > 0 || at.Item != WholeFile {
-			card.Tests = append(card.Tests, CardTest{p.location(at) + " " + shorten(p.title(at), 120), lines})
+		telling := p.tellingLines(p.linesOfTest(at, linesOf(p.files[at.File].Path)), query, count)
+		test := CardTest{Test: p.location(at) + " " + p.shortTitle(at)}
+		if at.Item == WholeFile {
+			if len(telling) == 0 {
+				continue
+			}
+			test.Test = fmt.Sprintf("%s:%d %s", p.location(at), telling[0].number, OutsideTests)
 		}
+		for _, l := range telling {
+			if !slices.Contains(shown, l.text) { // Tests of one kind often share lines.
+				test.Lines = append(test.Lines, l.text)
+			}
+		}
+		shown = append(shown, test.Lines...)
+		card.Tests = append(card.Tests, test)
 	}
 	card.InNoTest, card.NotInCode = p.missingWords(s)
 	return card
+}
+
+// shortTitle leaves out a test's outermost suites if its title is long, since its own name says most.
+func (p *Project) shortTitle(at Place) string {
+	const limit = 100
+	title := p.title(at)
+	for len(title) > limit && strings.Contains(title, " > ") {
+		_, title, _ = strings.Cut(title, " > ")
+	}
+	return shorten(title, limit)
 }
 
 func (p *Project) missingWords(s *sentence) (inNoTest, notInCode string) {
@@ -99,6 +122,7 @@ func (p *Project) missingWords(s *sentence) (inNoTest, notInCode string) {
 			continue
 		}
 		words = append(words, n.text)
+		named = append(named, n.parts...) // The name shows them already.
 		if !p.isInCode(n) {
 			names = append(names, n.text)
 		}

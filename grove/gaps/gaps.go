@@ -5,6 +5,7 @@ package gaps
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,15 +106,18 @@ func (p *Project) Findings(isJudged func(key string) bool) ([]Finding, Notes) {
 // keyed gives keys to findings that are in the order of their files, and then sorts them by rank.
 func (p *Project) keyed(findings []Finding) []Finding {
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
-	repeats := map[string][]int{}
+	repeats := make(map[string][]int, len(findings))
+	var subject []byte // the kind, the path and the words, with a NUL between them
 	for i := range findings {
 		f := &findings[i]
-		subject := []string{f.Kind, p.files[f.File].Path}
+		subject = append(subject[:0], f.Kind+"\x00"+p.files[f.File].Path...)
 		if f.Item != WholeFile {
-			subject = append(subject, strings.FieldsFunc(strings.ToLower(p.item(f.Place).Name), isSeparator)...)
+			for word := range strings.FieldsFuncSeq(strings.ToLower(p.item(f.Place).Name), isSeparator) {
+				subject = append(append(subject, 0), word...)
+			}
 		}
-		sum := sha256.Sum256([]byte(strings.Join(subject, "\x00")))
-		key := fmt.Sprintf("%x", sum[:6])
+		sum := sha256.Sum256(subject)
+		key := hex.EncodeToString(sum[:6])
 		f.Key = key
 		if earlier := repeats[key]; len(earlier) > 0 {
 			f.Key = fmt.Sprintf("%s#%d", key, len(earlier)+1)
@@ -121,8 +125,17 @@ func (p *Project) keyed(findings []Finding) []Finding {
 		}
 		repeats[key] = append(repeats[key], i)
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Rank - b.Rank })
-	return findings
+	// A finding is large, so sorting pointers is several times faster.
+	order := make([]*Finding, len(findings))
+	for i := range findings {
+		order[i] = &findings[i]
+	}
+	slices.SortStableFunc(order, func(a, b *Finding) int { return a.Rank - b.Rank })
+	sorted := make([]Finding, len(findings), len(findings)+UndocumentedCap)
+	for i, f := range order {
+		sorted[i] = *f
+	}
+	return sorted
 }
 
 func (p *Project) mapFindings() (findings []Finding) {

@@ -76,7 +76,7 @@ func TestACard(t *testing.T) {
 	want := gaps.Card{
 		At: "README.md:5", Heading: "Shop > Orders", Before: "It has limits.", Text: "max_weight and maxParcels stop a cancelled order.",
 		Tests:    []gaps.CardTest{{Test: "tests/test_a.py:3 test_two", Lines: []string{"refund_order(cancelled_order)"}}},
-		InNoTest: "max_weight maxParcels max weight parcels stop", NotInCode: "maxParcels",
+		InNoTest: "max_weight maxParcels stop", NotInCode: "maxParcels",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -93,7 +93,7 @@ func TestHowACardFindsItsTest(t *testing.T) {
 		"by the topic of the paragraph":    {"`dry_run` is safe. It is quick too. It stops early.", "tests/test_a.py:3"},
 		"by the sample that it leads into": {"This stops early:\n\n    create_user('x')", "tests/test_a.py:1"},
 		"by a decorator":                   {"It stops express parcels.", "tests/test_b.py:3"},
-		"in a table outside any test":      {"It stops to wrap gifts.", "tests/test_b.py"},
+		"in a table outside any test":      {"It stops to wrap gifts.", "tests/test_b.py:1"},
 	} {
 		tests := files.with("README.md", c.readme).card(t, "stops").Tests
 		if len(tests) == 0 || strings.Fields(tests[0].Test)[0] != c.want || len(tests[0].Lines) == 0 {
@@ -110,6 +110,17 @@ func TestNearlyEverySentenceIsAFindingAndTheLikeliestComeFirst(t *testing.T) {
 	}
 	if want := []int{6, 5, 4, 3}; !slices.Equal(got, want) {
 		t.Errorf("the lines are %v, want %v", got, want)
+	}
+}
+
+func TestUpkeepAndTranslationsComeLast(t *testing.T) {
+	const claim = "`max_weight` must never be passed.\n"
+	files := shop.with("README.md", "# Shop\n\n## Licensing\n\n"+claim+"\n## Thank you\n\n"+claim+"\n## Why\n\nWe love the robots.\n")
+	for _, name := range []string{"docs/RELEASE-CHECKLIST.md", "docs/packaging/README.md", "CONTRIBUTING.md", "docs/zh-CN/a.md"} {
+		files[name] = claim
+	}
+	if got := files.sentences(t); len(got) != 7 || !strings.Contains(got[0].Subject, "robots") {
+		t.Errorf("got %+v", got)
 	}
 }
 

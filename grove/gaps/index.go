@@ -11,6 +11,10 @@ type index struct {
 	entries  []Place
 	postings [][]posting // by term
 	scores   []float32   // by entry; all zero between searches
+
+	// A scan searches once for each sentence, so these buffers serve every search.
+	query []word
+	ids   []int32
 }
 
 // posting says how strongly an entry has a term: 1 in its name, less elsewhere.
@@ -50,8 +54,11 @@ func (x *index) add(terms []term, strength float32) {
 
 // rarity is 1 for a term that at most one entry has, and falls towards 0 for one that all have.
 func (x *index) rarity(t term) float32 {
-	total := float64(len(x.entries) + 4)
-	return float32(math.Log(total/float64(max(1, len(x.postings[t])))) / math.Log(total))
+	total := float64(len(x.entries) + 4) // The margin keeps a word of a tiny project from counting for nothing.
+	if len(x.postings[t]) <= 1 {
+		return 1
+	}
+	return float32(1 - math.Log(float64(len(x.postings[t])))/math.Log(total))
 }
 
 func (x *index) strength(t term, id int32) float32 {
@@ -95,13 +102,11 @@ type word struct {
 	weight float32
 }
 
-// weighed returns a query in which a word counts for more the fewer entries have it.
-func (x *index) weighed(query []word) []word {
-	query = slices.Clone(query)
+// weigh makes each word of a query count for more the fewer entries have it.
+func (x *index) weigh(query []word) {
 	for i := range query {
 		query[i].weight *= x.rarity(query[i].term)
 	}
-	return query
 }
 
 // onceShown is the share of its weight that a word keeps after an entry has been chosen for it.
@@ -110,7 +115,10 @@ const onceShown = 0.6
 
 // nearest returns up to count entries, the best first, passing over any that repeats an earlier choice.
 func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) (chosen []int32) {
-	query = x.weighed(query)
+	x.query = slices.DeleteFunc(append(x.query[:0], query...), func(w word) bool { return !x.has(w.term) })
+	query = x.query
+	x.weigh(query)
+	slices.SortFunc(query, func(a, b word) int { return x.byFrequency(a.term, b.term) })
 	candidates := x.candidates(query)
 	for len(chosen) < count && len(candidates) > 0 {
 		best := x.best(query, candidates)
@@ -128,21 +136,22 @@ func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) 
 	return chosen
 }
 
-func (x *index) candidates(query []word) (ids []int32) {
-	rarestFirst := slices.SortedStableFunc(slices.Values(query), func(a, b word) int { return x.byFrequency(a.term, b.term) })
-	for _, w := range rarestFirst {
+// candidates takes a query that has its rarest words first. The result holds until the next search.
+func (x *index) candidates(query []word) []int32 {
+	x.ids = x.ids[:0]
+	for _, w := range query {
 		for _, p := range x.postings[w.term] {
-			if len(ids) == maxCandidates {
+			if len(x.ids) == maxCandidates {
 				break
 			}
 			if x.scores[p.entry] == 0 {
 				x.scores[p.entry] = 1
-				ids = append(ids, p.entry)
+				x.ids = append(x.ids, p.entry)
 			}
 		}
 	}
-	x.reset(ids, 0)
-	return ids
+	x.reset(x.ids, 0)
+	return x.ids
 }
 
 func (x *index) reset(ids []int32, score float32) {
@@ -168,7 +177,13 @@ func (x *index) best(query []word, candidates []int32) int32 {
 			}
 		}
 	}
-	return slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(x.scores[a], x.scores[b]), cmp.Compare(b, a)) })
+	best := candidates[0]
+	for _, id := range candidates {
+		if x.scores[id] > x.scores[best] || x.scores[id] == x.scores[best] && id < best {
+			best = id
+		}
+	}
+	return best
 }
 
 // coverage is the share of the query's weight that an entry has.

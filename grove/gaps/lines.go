@@ -10,35 +10,43 @@ import (
 // lineLength is the number of characters that a card shows of a line of a test.
 const lineLength = 110
 
+// line is a line of a test file.
+type line struct {
+	number int
+	text   string
+}
+
 // linesOfTest picks a test's lines from those of its file, less the one with its title, which the card has already.
-func (p *Project) linesOfTest(at Place, file []string) (lines []string) {
+func (p *Project) linesOfTest(at Place, file []string) (lines []line) {
+	add := func(first, last int) {
+		for n := first; n <= min(last, len(file)); n++ {
+			lines = append(lines, line{n, file[n-1]})
+		}
+	}
 	if at.Item != WholeFile {
 		test := p.item(at)
-		for n := test.Start; n <= min(test.End, len(file)); n++ {
-			if n != test.Line || test.Line == test.End {
-				lines = append(lines, file[n-1])
-			}
-		}
-		return lines
+		add(test.Start, test.End)
+		return slices.DeleteFunc(lines, func(l line) bool { return l.number == test.Line && test.Line != test.End })
 	}
 	next := 1
 	for _, test := range p.files[at.File].Items {
-		if test.Start >= next && test.End <= len(file) {
-			lines = append(lines, file[next-1:test.Start-1]...)
+		if test.Start >= next {
+			add(next, test.Start-1)
 			next = test.End + 1
 		}
 	}
-	return slices.DeleteFunc(append(lines, file[min(next-1, len(file)):]...), isImport)
+	add(next, len(file))
+	return slices.DeleteFunc(lines, isImport)
 }
 
-func isImport(line string) bool {
-	first, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+func isImport(l line) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(l.text), " ")
 	return slices.Contains([]string{"import", "from", "package", "use"}, first)
 }
 
 // tellingLines returns the count lines that show most of the query, in their order. What a test does with a word matters as much as
 // that it has the word, so the first check after a chosen line counts too.
-func (p *Project) tellingLines(lines []string, query []word, count int) (telling []string) {
+func (p *Project) tellingLines(lines []line, query []word, count int) (telling []line) {
 	const forACheck = 0.15
 	tr := p.vocabulary.translator()
 	weights := map[term]float32{}
@@ -46,21 +54,21 @@ func (p *Project) tellingLines(lines []string, query []word, count int) (telling
 		weights[w.term] = w.weight
 	}
 	terms := make([][]term, len(lines))
-	for i, line := range lines {
-		terms[i] = slices.Clone(tr.termsOfName(line[:min(len(line), 4*lineLength)]))
+	for i, l := range lines {
+		terms[i] = slices.Clone(tr.termsOfName(l.text[:min(len(l.text), 4*lineLength)]))
 	}
 	var chosen []int
 	for len(chosen) < count {
 		best, bestScore, wantsCheck := -1, float32(0), true
-		for i, line := range lines {
-			if slices.ContainsFunc(chosen, func(other int) bool { return lines[other] == line }) {
+		for i, l := range lines {
+			if slices.ContainsFunc(chosen, func(other int) bool { return lines[other].text == l.text }) {
 				continue
 			}
 			var score float32
 			for _, t := range terms[i] {
 				score += weights[t]
 			}
-			if wantsCheck && (len(chosen) == 0 || i > chosen[0]) && isCheck(line) {
+			if wantsCheck && (len(chosen) == 0 || i > chosen[0]) && isCheck(l.text) {
 				score += forACheck
 				wantsCheck = false
 			}
@@ -78,14 +86,14 @@ func (p *Project) tellingLines(lines []string, query []word, count int) (telling
 	}
 	slices.Sort(chosen)
 	for _, i := range chosen {
-		telling = append(telling, shorten(strings.Join(strings.Fields(lines[i]), " "), lineLength))
+		telling = append(telling, line{lines[i].number, shorten(strings.Join(strings.Fields(lines[i].text), " "), lineLength)})
 	}
 	return telling
 }
 
 var checkWords = []string{"assert", "expect", "expected", "want", "equal", "equals", "should", "raises", "throws", "stdout"}
 
-func isCheck(line string) bool {
-	words := scan.Words(line) // A line such as ".assert()" shows nothing.
+func isCheck(text string) bool {
+	words := scan.Words(text) // A line such as ".assert()" shows nothing.
 	return len(words) > 1 && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(checkWords, word) })
 }

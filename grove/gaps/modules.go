@@ -51,9 +51,7 @@ func (p *Project) moduleQuery(file *scan.File) (query []word) {
 	tr := p.vocabulary.translator()
 	add := func(terms []term, weight float32) {
 		for _, t := range terms {
-			if t != unknown && !slices.ContainsFunc(query, func(w word) bool { return w.term == t }) {
-				query = append(query, word{term: t, weight: weight})
-			}
+			query = addWords(query, word{term: t, weight: weight})
 		}
 	}
 	add(tr.termsOfName(stem(file.Path)), asName)

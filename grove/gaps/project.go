@@ -30,6 +30,7 @@ type Project struct {
 	skipped    map[string]int      // the sentences that get no card, by class
 	otherForms map[string][]string // of each short and long option
 	fileNames  map[string]bool     // what the documents' text has that may be the name of a file
+	scratch    []word              // where each sentence's query is built
 
 	texts   index // headings, sentences and map blocks
 	topics  index // headings and map blocks
@@ -94,30 +95,35 @@ func otherForms(files []scan.File) map[string][]string {
 }
 
 func (p *Project) addDoc(f int) {
-	heading, topic := &scan.Item{}, ""
+	under, topic := section{}, ""
+	isTranslated := inTranslatedFolder(p.files[f].Path)
 	for i := range p.files[f].Items {
 		at := Place{f, i}
 		item := p.item(at)
+		var words []word
 		if item.Reason != scan.ReasonHistory {
-			p.addText(at)
+			words = p.addText(at)
 		}
 		switch {
 		case item.Kind == scan.KindHeading:
-			heading, topic = item, ""
+			under, topic = p.newSection(item), ""
 		case item.Reason == scan.ReasonHistory || item.Reason == scan.ReasonAuxiliary:
 			p.skipped[item.Class]++
 		case item.Kind == scan.KindSentence:
 			topic = topicOf(item, topic)
 			p.sentenceAt[at] = len(p.sentences)
-			p.sentences = append(p.sentences, p.newSentence(at, heading, topic))
+			s := p.newSentence(at, words, under, topic)
+			s.isTranslated = isTranslated
+			p.sentences = append(p.sentences, s)
 		}
 	}
 }
 
-// addText indexes a heading, sentence or map block.
-func (p *Project) addText(at Place) {
+// addText indexes a heading, sentence or map block, and returns its words.
+func (p *Project) addText(at Place) []word {
 	item := p.item(at)
-	terms := termsOf(p.learn(nil, scan.Words(item.Name), 1))
+	words := p.learn(nil, scan.Words(item.Name), inSentence)
+	terms := termsOf(words)
 	indexes := []*index{&p.texts}
 	if item.Kind != scan.KindSentence {
 		indexes = append(indexes, &p.topics)
@@ -128,19 +134,27 @@ func (p *Project) addText(at Place) {
 		x.add(terms, inName)
 	}
 	for text := range strings.FieldsSeq(item.Name) {
-		text = strings.Trim(text, `.,;:()"'`)
 		if strings.Contains(text, ".") {
-			p.fileNames[path.Base(text)] = true
+			p.fileNames[path.Base(strings.Trim(text, `.,;:()"'`))] = true
 		}
 	}
+	return words
 }
 
 // learn adds to a query the texts whose terms it lacks.
 func (p *Project) learn(query []word, texts []string, weight float32) []word {
+	query = slices.Grow(query, len(texts))
 	for _, text := range texts {
-		t := p.vocabulary.learn(text)
-		if t != stopWord && !slices.ContainsFunc(query, func(w word) bool { return w.term == t }) {
-			query = append(query, word{text, t, weight})
+		query = addWords(query, word{text, p.vocabulary.learn(text), weight})
+	}
+	return query
+}
+
+// addWords adds to a query the words whose terms it lacks, unless they are stop words or unknown.
+func addWords(query []word, words ...word) []word {
+	for _, added := range words {
+		if added.term >= 0 && !slices.ContainsFunc(query, func(w word) bool { return w.term == added.term }) {
+			query = append(query, added)
 		}
 	}
 	return query
@@ -158,6 +172,14 @@ func termsOf(words []word) []term {
 func isTranslation(file string) bool {
 	parts := strings.FieldsFunc(strings.ToLower(stem(file)), unicode.IsPunct)
 	return len(parts) > 1 && parts[0] == "readme" && slices.Contains(strings.Fields(languages), parts[1])
+}
+
+// inTranslatedFolder recognises docs/fr/, docs/zh-CN/ and the like. Such a name may mean something else, so its sentences keep their cards.
+func inTranslatedFolder(file string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(folder string) bool {
+		language, region, _ := strings.Cut(strings.ReplaceAll(folder, "_", "-"), "-")
+		return slices.Contains([]int{0, 2}, len(region)) && slices.Contains(strings.Fields(languages), language)
+	})
 }
 
 const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"

@@ -26,6 +26,8 @@ type sentence struct {
 	words []word // those of its own text, and its names
 	query []word // the same, and then those of its surroundings
 	names []name // its own, or else those that its heading starts with
+
+	isTranslated bool // it stands in a folder such as docs/fr
 }
 
 // name is an option or identifier.
@@ -47,11 +49,28 @@ func topicOf(item *scan.Item, earlier string) string {
 	return ""
 }
 
-func (p *Project) newSentence(at Place, heading *scan.Item, topic string) sentence {
+// section is a heading, as the sentences below it see it.
+type section struct {
+	names string
+	words []word
+}
+
+func (p *Project) newSection(heading *scan.Item) section {
+	weight := float32(inHeading)
+	if heading.Level == 1 { // It mostly names the project.
+		weight = inContext
+	} else if strings.Count(heading.Name, " ") < 2 {
+		weight = inTopic
+	}
+	return section{heading.Words, p.learn(nil, scan.CodeWords(heading.Name), weight)}
+}
+
+// newSentence takes the words of the sentence's own text, which addText has found.
+func (p *Project) newSentence(at Place, words []word, under section, topic string) sentence {
 	item := p.item(at)
-	s := sentence{Place: at, topic: topic}
+	s := sentence{Place: at, topic: topic, query: p.scratch[:0]}
 	var forms []string
-	for text := range strings.FieldsSeq(cmp.Or(item.Words, heading.Words)) {
+	for text := range strings.FieldsSeq(cmp.Or(item.Words, under.names)) {
 		n := name{text: text, parts: termsOf(p.learn(nil, scan.Words(lastPart(text)), 0))}
 		spellings := []string{spelling(text)}
 		for _, form := range p.otherForms[text] {
@@ -64,20 +83,18 @@ func (p *Project) newSentence(at Place, heading *scan.Item, topic string) senten
 			forms = append(forms, spellings[1:]...)
 		}
 	}
-	s.query = p.learn(s.query, scan.Words(item.Name), inSentence)
+	s.query = addWords(s.query, words...)
 	own := len(s.query)
 	s.query = p.learn(s.query, forms, asOtherForm)
 	for _, text := range slices.Concat(strings.Fields(topic), p.otherForms[topic]) {
 		s.query = p.learn(s.query, scan.CodeWords(" "+text), inTopic)
 	}
-	headingWeight := float32(inHeading)
-	if heading.Level == 1 { // It mostly names the project.
-		headingWeight = inContext
-	} else if strings.Count(heading.Name, " ") < 2 {
-		headingWeight = inTopic
+	s.query = addWords(s.query, under.words...)
+	if item.Before != "" || item.After != "" {
+		s.query = p.learn(s.query, scan.CodeWords(" "+item.Before+" "+item.After), inContext)
 	}
-	s.query = p.learn(s.query, scan.CodeWords(heading.Name), headingWeight)
-	s.query = p.learn(s.query, scan.CodeWords(" "+item.Before+" "+item.After), inContext)
+	p.scratch = s.query
+	s.query = slices.Clone(s.query)
 	s.words = s.query[:own]
 	return s
 }
@@ -104,7 +121,7 @@ func (p *Project) sentenceFindings() []Finding {
 	for i := range p.sentences {
 		s := &p.sentences[i]
 		// The words that few sentences use say most about this one.
-		copy(s.query, p.texts.weighed(s.query))
+		p.texts.weigh(s.query)
 		item := p.item(s.Place)
 		evidence := Evidence{
 			SourcePath: p.files[s.File].Path, SourceLine: item.Line, Class: item.Class, ClassReason: item.Reason,
@@ -120,7 +137,7 @@ func (p *Project) sentenceFindings() []Finding {
 		}
 		findings[i] = Finding{
 			Kind: DeclaredUntested, Place: s.Place, Subject: p.quote(s.Place), Evidence: evidence,
-			Rank: rank(item, len(evidence.UntestedNames) > 0, coverage),
+			Rank: rank(item, s.isTranslated, len(evidence.UntestedNames) > 0, coverage),
 		}
 	}
 	return findings
@@ -133,12 +150,15 @@ const (
 	rankModule
 	rankOtherText
 	rankAside
+	rankLast
 )
 
 // rank orders sentences by group, and within it by how little of them the nearest test covers.
-func rank(item *scan.Item, hasUntestedName bool, coverage float32) int {
+func rank(item *scan.Item, isTranslated, hasUntestedName bool, coverage float32) int {
 	group := rankOtherText
 	switch {
+	case item.Reason == scan.ReasonUpkeep || isTranslated:
+		group = rankLast
 	case item.Reason == scan.ReasonAside || item.Reason == scan.ReasonLink:
 		group = rankAside
 	case hasUntestedName && item.Class != scan.ClassSetup:

@@ -110,7 +110,7 @@ func (v *vocabulary) translator() *translator {
 func (tr *translator) terms(words string) []term {
 	tr.buffer = tr.buffer[:0]
 	for i := 0; i < len(words); i++ {
-		start, hash := i, uint64(14695981039346656037)
+		start, hash := i, uint64(14695981039346656037) // This is FNV-1a, worked out while looking for the word's end.
 		for ; i < len(words) && words[i] != ' '; i++ {
 			hash = (hash ^ uint64(words[i])) * 1099511628211
 		}

@@ -23,8 +23,8 @@ func (t *toolbox) addJudgeTool() {
 		IDs      []int64       `json:"ids,omitempty" jsonschema:"Show these findings' cards instead"`
 		Author   string        `json:"author,omitempty"`
 	}
-	add(t, "grove_judge", mcptool.Adds, "Rescan, record verdicts and take the next cards: sentences of the docs with their nearest tests, "+
-		"and modules that seem undocumented. A card may miss the right test, so search the tests before you say untested.",
+	add(t, "grove_judge", mcptool.Adds, "Rescan, record verdicts and take the next cards: doc sentences with their nearest tests, "+
+		"and modules that seem undocumented. Cards can miss tests, so search before you say untested.",
 		func(ctx context.Context, s *grove.Store, in judgeArgs) (grove.Cards, error) {
 			judge, err := t.caller(ctx, s, in.Author)
 			if err != nil {

@@ -21,7 +21,7 @@ func (p *project) UnmarshalJSON(data []byte) error {
 }
 
 type pageArgs struct {
-	Limit  *int `json:"limit,omitempty" jsonschema:"Default 50, at most 200" min:"1"`
+	Limit  *int `json:"limit,omitempty" jsonschema:"Default 50, max 200" min:"1"`
 	Offset int  `json:"offset,omitempty" min:"0"`
 }
 
@@ -57,7 +57,7 @@ func (t *toolbox) addProjectTools() {
 			return &page, err
 		})
 
-	add(t, "grove_project_get", mcptool.Reads, "One project: its last scan, any cap that cut it short, and counts of items, findings and work.",
+	add(t, "grove_project_get", mcptool.Reads, "A project's last scan, caps hit, and counts of items, findings and work.",
 		func(ctx context.Context, s *grove.Store, in projectArgs) (grove.ProjectDetail, error) {
 			return s.Project(ctx, string(in.Project))
 		})
@@ -79,7 +79,7 @@ func (t *toolbox) addScanTools() {
 		Fresh      bool     `json:"fresh,omitempty" unlisted:"true"`
 	}
 	add(t, "grove_scan", mcptool.Adds, "Read a project's docs, code (Go, Python, Rust, TS/JS) and tests, and update its blueprint and findings. "+
-		"Call it after any change: only changed files are read. Reports skipped files and caps hit.",
+		"Call it after any change; it reads only changed files.",
 		func(ctx context.Context, s *grove.Store, in scanArgs) (grove.ScanResult, error) {
 			progress := func(done, total int) { mcptool.Progress(ctx, fmt.Sprintf("%d of %d files", done, total)) }
 			result, err := s.Scan(ctx, string(in.Project), grove.ScanOptions{MaxFiles: in.MaxFiles, MaxSeconds: in.MaxSeconds, Exclude: in.Exclude, Fresh: in.Fresh, Progress: progress})
@@ -111,8 +111,8 @@ func (t *toolbox) addScanTools() {
 		Query   string  `json:"query,omitempty" jsonschema:"Part of a summary, in any case"`
 		pageArgs
 	}
-	add(t, "grove_gaps", mcptool.Reads, "List the confirmed gaps between docs, code and tests, then the unchecked findings, "+
-		"which are only questions for grove_judge. Ids last across scans.",
+	add(t, "grove_gaps", mcptool.Reads, "List confirmed gaps between docs, code and tests, then unchecked findings "+
+		"(only questions, for grove_judge). Ids last across scans.",
 		func(ctx context.Context, s *grove.Store, in gapsArgs) (grove.Gaps, error) {
 			result, err := s.Gaps(ctx, string(in.Project), grove.GapFilter{Kind: in.Kind, Verdict: in.Verdict, Query: in.Query}, in.paging())
 			fitPage(mcptool.Limit(ctx), &result, &result.Page)

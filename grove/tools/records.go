@@ -65,8 +65,8 @@ func (t *toolbox) addKnowledgeTools() {
 		Project project `json:"project,omitempty" jsonschema:"Only this project's notes"`
 		pageArgs
 	}
-	add(t, "grove_knowledge_search", mcptool.Reads, "Search the notes and maps; do so before starting work. Returns notes with all the words, "+
-		"or else the best partial matches (match=partial).",
+	add(t, "grove_knowledge_search", mcptool.Reads, "Search notes and maps; do so before work. Returns those with all the words, "+
+		"else the best with some.",
 		func(ctx context.Context, s *grove.Store, in searchArgs) (grove.Hits, error) {
 			result, err := s.Search(ctx, string(in.Project), in.Query, in.paging())
 			fitPage(mcptool.Limit(ctx), &result, &result.Page)
@@ -79,7 +79,7 @@ func (t *toolbox) addWorkTools() {
 		Project  project `json:"project,omitempty"`
 		Title    string  `json:"title"`
 		Plan     string  `json:"plan,omitempty" jsonschema:"Write finding:ID to claim a finding"`
-		IssueURL string  `json:"issue_url,omitempty" jsonschema:"Stored as text, never fetched"`
+		IssueURL string  `json:"issue_url,omitempty" jsonschema:"Never fetched"`
 		Priority int     `json:"priority,omitempty" jsonschema:"Highest first; default 0"`
 		WaitsFor []int64 `json:"waits_for,omitempty" jsonschema:"Items that must be done first"`
 		Author   string  `json:"author,omitempty"`

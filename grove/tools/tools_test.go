@@ -74,7 +74,7 @@ func (c client) project(files map[string]string) {
 
 func TestToolList(t *testing.T) {
 	set := newToolbox("", nil).Set
-	mcptest.Snapshot(t, set, "tools.json", 9400)
+	mcptest.Snapshot(t, set, "tools.json", 9200)
 	var reading, writing []string
 	for _, tool := range set.Tools() {
 		if name := strings.TrimPrefix(tool.Name, "grove_"); *tool.Annotations.ReadOnlyHint {
