@@ -73,7 +73,7 @@ func placeOf(file, headings string) place {
 const upkeepHeadings = `license, licence, licenses, licences, licensing, copyright, contributing, contribute, contribution, contributions,
 	contributors, contributor, conduct, authors, maintainers, maintainer, credits, acknowledgement, acknowledgements, acknowledgment,
 	acknowledgments, thanks, thank you, sponsors, sponsor, sponsorship, backers, donate, donations, citing, citation, hacking, pull requests,
-	releases, releasing, release checklist, release process, new release, a release`
+	releases, releasing, release checklist, release process, release policy, new release, a release`
 
 const auxiliaryFolders = `example, examples, tutorial, deploying, testdata, fixtures, vendor, third party, fuzz, benches,
 	benchmark, benchmarks, benchsuite, scripts`
