@@ -2,74 +2,78 @@ package executor
 
 import (
 	"context"
-	"fmt"
+	"io"
+	"slices"
 
 	"agent-intercom/executor/evidence"
-	"agent-intercom/internal/lock"
+)
+
+// Extent says which jobs a diff or an undo covers.
+type Extent bool
+
+// The extents.
+const (
+	// OneJob is the job alone. An isolated one also stands for the earlier jobs in its copy.
+	OneJob Extent = false
+	// WholeChain is the task with all its follow-ups: every job of the session that could write.
+	WholeChain Extent = true
 )
 
 // Diff gives up to maxBytes of what a job has changed, from a cursor on. Of a live job it shows the finished turns.
-func (s *Store) Diff(ctx context.Context, job Job, from evidence.Cursor, maxBytes int) (evidence.Page, error) {
-	t, err := s.loadTask(job.ID)
-	if err != nil || !t.Begun {
-		return evidence.Page{}, err
-	}
-	e, err := s.evidence.Open(t.Evidence)
-	if err != nil {
+func (s *Store) Diff(ctx context.Context, job Job, extent Extent, from evidence.Cursor, maxBytes int) (evidence.Page, error) {
+	e, err := s.openChanges(ctx, job, extent)
+	if e == nil {
 		return evidence.Page{}, err
 	}
 	return e.Diff(ctx, from, maxBytes)
 }
 
-// Apply brings an isolated job's changes into the user's tree, or changes nothing and returns an [*evidence.ConflictError].
-func (s *Store) Apply(ctx context.Context, job Job) (evidence.Outcome, error) {
-	if job.Worktree == "" {
-		return evidence.Outcome{}, fmt.Errorf("%s was not isolated, so its changes are in the project already", job.Name())
+// WritePatch writes what a job has changed as a patch for git apply. It returns the files that it had to leave out.
+func (s *Store) WritePatch(ctx context.Context, job Job, extent Extent, out io.Writer) (leftOut []string, err error) {
+	e, err := s.openChanges(ctx, job, extent)
+	if e == nil {
+		return nil, err
 	}
-	return s.decide(ctx, job, Applied, func(e *evidence.Task, ctx context.Context) (evidence.Outcome, error) {
-		return e.Apply(ctx, evidence.ApplyOptions{})
-	})
+	return e.WritePatch(ctx, out)
 }
 
-// Undo puts back what a job changed, or discards its worktree. If a file has been edited since, it
-// changes nothing and returns an [*evidence.ConflictError].
-func (s *Store) Undo(ctx context.Context, job Job) (evidence.Outcome, error) {
-	return s.decide(ctx, job, Undone, func(e *evidence.Task, ctx context.Context) (evidence.Outcome, error) { return e.Undo(ctx, nil) })
+// openChanges is nil if no snapshot has been taken yet.
+func (s *Store) openChanges(ctx context.Context, job Job, extent Extent) (*evidence.Task, error) {
+	jobs, err := s.covered(ctx, job, extent)
+	if err != nil {
+		return nil, err
+	}
+	return s.openEvidence(jobs)
 }
 
-func (s *Store) decide(ctx context.Context, job Job, fate Fate, act func(*evidence.Task, context.Context) (evidence.Outcome, error)) (outcome evidence.Outcome, err error) {
-	if job.State.Live() {
-		return outcome, fmt.Errorf("%s is still %s; wait for it with task_status, or cancel it first", job.Name(), job.State)
+// covered returns the jobs of an extent, oldest first. It is never empty.
+func (s *Store) covered(ctx context.Context, job Job, extent Extent) ([]Job, error) {
+	if extent == OneJob {
+		return []Job{job}, nil
 	}
-	if _, err := s.List(ctx); err != nil { // A job that died in this tree must not be blamed for what follows.
-		return outcome, err
+	jobs, err := s.List(ctx)
+	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return j.SessionID != job.SessionID || j.ReadOnly || j.Fate == HandedOver })
+	if len(jobs) == 0 {
+		return []Job{job}, err
 	}
-	err = s.amend(ctx, job.ID, func(job *Job, t *Task) error {
-		switch {
-		case job.Fate == HandedOver:
-			return fmt.Errorf("a later job of session %s has taken over the work of %s; apply or undo that one", job.SessionID, job.Name())
-		case job.ReadOnly || !t.Begun:
-			outcome = evidence.Outcome{Files: []string{}, Notes: []string{"The job changed nothing."}}
-			return nil
-		}
-		e, err := s.evidence.Open(t.Evidence)
+	slices.Reverse(jobs)
+	return jobs, err
+}
+
+// openEvidence sums up the snapshots of jobs of one session. It is nil if they have none.
+func (s *Store) openEvidence(jobs []Job) (*evidence.Task, error) {
+	var ids []string
+	for _, job := range jobs {
+		t, err := s.loadTask(job.ID)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		locks, err := s.lockForJob(ctx, *job, fate == Applied || job.Fate != Unapplied || t.EverApplied || e.Interrupted())
-		if err != nil {
-			return err
+		if t.Begun && !slices.Contains(ids, t.Evidence) {
+			ids = append(ids, t.Evidence)
 		}
-		defer lock.Release(locks...)
-		// Once it has begun to write, it should not be stopped half-way.
-		if outcome, err = act(e, context.WithoutCancel(ctx)); err != nil {
-			return err
-		}
-		job.Fate, t.EverApplied = fate, t.EverApplied || fate == Applied
-		if fate == Undone {
-			job.abandon()
-		}
-		return nil
-	})
-	return outcome, err
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return s.evidence.OpenChain(ids...)
 }

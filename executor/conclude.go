@@ -14,12 +14,18 @@ import (
 func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) {
 	parked := errors.Is(outcome, ErrParked)
 	if t.Begun {
-		if err := s.saveReport(ctx, job.ID, t); err != nil {
+		report, err := s.saveReport(ctx, job.ID, t)
+		if err != nil {
 			t.Warn("The evidence is incomplete: " + err.Error() + ".")
 			outcome = cmp.Or(outcome, err)
 		}
-		if objection := t.Objection(); outcome == nil || worker.CauseOf(outcome) == CauseVerifyFailed {
-			outcome = cmp.Or(objection, outcome)
+		// A broken repository is the likely reason for whatever verify has met.
+		damaged := report != nil && len(report.Damaged) > 0 && t.Author == evidence.Verify && !errors.Is(outcome, ErrCancelled) && t.diedBy.IsZero()
+		if outcome == nil || worker.CauseOf(outcome) == CauseVerifyFailed || damaged {
+			outcome = cmp.Or(objectionTo(report, job.Worktree != ""), t.Objection(), outcome)
+		}
+		if !parked && report != nil {
+			s.freeIdleCopy(ctx, job, *t, *report)
 		}
 	}
 	t.Author, job.Cause = evidence.Outside, worker.CauseOf(outcome)
@@ -38,17 +44,31 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) 
 	job.FinishedAt = time.Now()
 }
 
-func (s *Store) saveReport(ctx context.Context, id string, t *Task) error {
+func (s *Store) saveReport(ctx context.Context, id string, t *Task) (*evidence.Report, error) {
 	e, err := s.evidence.Open(t.Evidence)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	failure := t.Snapshot(ctx, e) // The earlier ones still tell something.
 	report, err := e.Report(ctx)
-	if err == nil {
-		err = s.writeJSON(id, s.path(id, reportFile), report, replaceFile)
+	if err != nil {
+		return nil, cmp.Or(failure, err)
 	}
-	return cmp.Or(failure, err)
+	return &report, cmp.Or(failure, s.writeJSON(id, s.path(id, reportFile), report, replaceFile))
+}
+
+// freeIdleCopy gives back the disk of a copy to which a job has added no work.
+func (s *Store) freeIdleCopy(ctx context.Context, job *Job, t Task, report evidence.Report) {
+	if job.Worktree == "" {
+		return
+	}
+	e, err := s.evidence.Open(cmp.Or(t.ReadsCopyOf, t.Evidence))
+	if err != nil || !freeCopy(ctx, e) || job.ReadOnly {
+		return
+	}
+	if report.Empty() {
+		job.Fate = Unchanged
+	}
 }
 
 // report is nil for a job that has not come as far.

@@ -12,13 +12,25 @@ import (
 	"agent-intercom/internal/lock"
 )
 
-// lockForJob locks the job's session and, if asked, the user's tree.
-func (s *Store) lockForJob(ctx context.Context, job Job, withTree bool) ([]*os.File, error) {
+// lockToRun locks what a job needs while it has a process.
+func (s *Store) lockToRun(ctx context.Context, job Job) ([]*os.File, error) {
+	if !job.WritesProject() {
+		return s.lockForJob(ctx, job, "")
+	}
+	project, err := evidence.Locate(ctx, job.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	return s.lockForJob(ctx, job, project.Root)
+}
+
+// lockForJob locks the job's session and, unless root is empty, that working tree.
+func (s *Store) lockForJob(ctx context.Context, job Job, root string) ([]*os.File, error) {
 	session, err := s.lockSession(ctx, job)
-	if err != nil || !withTree {
+	if err != nil || root == "" {
 		return []*os.File{session}, err
 	}
-	tree, err := s.lockProject(ctx, job.Cwd)
+	tree, err := s.lockProject(ctx, root)
 	if err != nil {
 		lock.Release(session)
 		return nil, err
@@ -37,23 +49,19 @@ func (s *Store) lockSession(ctx context.Context, job Job) (*os.File, error) {
 	file, err := tryLock(s.sessionLock(job.SessionID), lock.Exclusive)
 	if errors.Is(err, lock.ErrHeld) {
 		holder := s.holder(ctx, func(j Job) bool { return j.SessionID == job.SessionID })
-		return nil, fmt.Errorf("session %s is in use by %s; wait for it with task_status, or cancel it", job.SessionID, holder)
+		return nil, refuse(WaitOrCancel, "session %s is in use by %s", job.SessionID, holder)
 	}
 	return file, unwritable(err)
 }
 
-func (s *Store) lockProject(ctx context.Context, cwd string) ([]*os.File, error) {
-	project, err := evidence.Locate(ctx, cwd)
-	if err != nil {
-		return nil, err
-	}
-	locks, err := s.lockTree(project.Root)
+func (s *Store) lockProject(ctx context.Context, root string) ([]*os.File, error) {
+	locks, err := s.lockTree(root)
 	if errors.Is(err, lock.ErrHeld) {
 		holder := s.holder(ctx, func(j Job) bool {
 			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
-			return j.WritesProject() && other.Root != "" && (fspath.Within(other.Root, project.Root) || fspath.Within(project.Root, other.Root))
+			return j.WritesProject() && other.Root != "" && (fspath.Within(other.Root, root) || fspath.Within(root, other.Root))
 		})
-		return nil, fmt.Errorf("%s is locked: %s is writing there; let it finish, cancel it, or start new work with isolate: true", project.Root, holder)
+		return nil, refuse(WaitOrIsolate, "%s is locked: %s is writing there", root, holder)
 	}
 	return locks, err
 }
@@ -63,5 +71,5 @@ func (s *Store) holder(ctx context.Context, holds func(Job) bool) string {
 	if job, ok := lastOf(jobs, func(j Job) bool { return j.State.Live() && holds(j) }); ok {
 		return fmt.Sprintf("%s (%s)", job.Name(), job.State)
 	}
-	return "another job"
+	return "another job or an apply"
 }

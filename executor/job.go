@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/excerpt"
 )
 
 // State is where a job stands.
@@ -43,6 +44,8 @@ const (
 	CauseTestsChanged worker.Cause = "tests_changed"
 	CauseProtected    worker.Cause = "protected_changed"
 	CauseNotReadOnly  worker.Cause = "changed_during_review"
+	CauseDamaged      worker.Cause = "repository_damaged"
+	CauseUnresolved   worker.Cause = "unresolved_conflicts"
 	CauseKilled       worker.Cause = "killed"
 )
 
@@ -64,6 +67,7 @@ const (
 	Unapplied  Fate = "unapplied" // They wait in a private worktree.
 	Applied    Fate = "applied"
 	Undone     Fate = "undone"
+	Unchanged  Fate = "none"      // The job changed nothing in its worktree.
 	HandedOver Fate = "continued" // A later job of the session has taken over the worktree.
 )
 
@@ -81,7 +85,9 @@ type Job struct {
 	SessionID string `json:"sessionId"`
 	Caller    string `json:"caller,omitempty"`
 	Advisor   string `json:"advisor,omitempty"` // as in Request
-	Questions int    `json:"questions,omitempty"`
+	// Starter is the process that started a job which has no Caller.
+	Starter   int `json:"starter,omitempty"`
+	Questions int `json:"questions,omitempty"`
 	Usage
 	PID        int          `json:"pid,omitempty"`
 	StartedAt  time.Time    `json:"startedAt"`
@@ -165,6 +171,15 @@ type Verify struct {
 // Passed reports whether the command ran and succeeded.
 func (v *Verify) Passed() bool { return v.ExitCode != nil && *v.ExitCode == 0 }
 
+// briefOutput is little more than the runner's totals if the command passed, since nobody reads the names of passing tests.
+func (v *Verify) briefOutput() string {
+	const passingOutput = 800
+	if v.Passed() {
+		return excerpt.Of(v.Output, passingOutput)
+	}
+	return v.Output
+}
+
 // Outcome says in a few words how the command ended.
 func (v *Verify) Outcome() string {
 	switch {
@@ -176,6 +191,14 @@ func (v *Verify) Outcome() string {
 		return fmt.Sprintf("failed with exit code %d", *v.ExitCode)
 	default:
 		return "did not run to its end"
+	}
+}
+
+// setFate notes what has become of the job's changes. A parked job cannot go on without them.
+func (j *Job) setFate(fate Fate) {
+	j.Fate = fate
+	if fate == Undone || fate == HandedOver {
+		j.abandon()
 	}
 }
 

@@ -99,6 +99,6 @@ func digest(job Job, t Task, report *evidence.Report) string {
 	if len(t.Attempts) > 0 {
 		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[len(t.Attempts)-1].Summary, 500))
 	}
-	lines = append(append(lines, t.Warnings...), "For the evidence, call task_status with job_id "+job.Name())
+	lines = append(append(lines, warnings(job, t, report)...), "For the evidence, call task_status with job_id "+job.Name())
 	return excerpt.Of(strings.Join(lines, "\n"), KeptOutput)
 }

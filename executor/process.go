@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"sync"
@@ -35,6 +36,8 @@ type Process struct {
 	locks   []*os.File
 	journal *journal
 	peer    *Peer
+	// recording is that of RecordSessionEdits.
+	recording io.Closer
 
 	mu  sync.Mutex
 	job Job
@@ -191,6 +194,7 @@ func (p *Process) Finish(ctx context.Context, outcome error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.store.conclude(ctx, &p.job, &p.Task, outcome)
+	p.stopRecording()
 	p.Log(endEvent(p.job))
 	lock.Release(p.locks...) // This comes first, since whoever sees the record may start the next job at once.
 	return p.store.save(p.job, p.Task)

@@ -50,6 +50,11 @@ type Request struct {
 	Checks
 	Protect []string `json:"protect"`
 
+	// Base makes a review compare with the merge base of HEAD and this commit, in place of HEAD.
+	Base string `json:"base,omitempty"`
+	// Refresh first brings the project's present state into an isolated job's copy.
+	Refresh bool `json:"refresh,omitempty"`
+
 	ReadOnly bool  `json:"readOnly,omitempty"`
 	Network  *bool `json:"network,omitempty"`
 	Isolate  bool  `json:"isolate,omitempty"`
@@ -75,6 +80,8 @@ type Checks struct {
 	VerifyCommand    string `json:"verifyCommand,omitempty"`
 	VerifyTimeoutSec int    `json:"verifyTimeoutSec,omitempty"`
 	FixAttempts      *int   `json:"fixAttempts,omitempty"`
+	// AllowTestChanges is for a task whose purpose is to change tests. A follow-up does not inherit it.
+	AllowTestChanges bool `json:"allowTestChanges,omitempty"`
 }
 
 // check refuses what cannot work, and gives the rest one spelling.
@@ -84,27 +91,33 @@ func (r *Request) check() error {
 	switch {
 	case sandbox.Inside():
 		return errors.New("a job's worker cannot start or continue jobs; do the work directly")
-	case strings.TrimSpace(r.Prompt) == "":
+	case strings.TrimSpace(r.Prompt) == "" && !r.Refresh:
 		return errors.New("the prompt is empty; say what Grok should do")
 	case len(r.Prompt) > MaxPrompt:
 		return fmt.Errorf("the prompt is too long: the limit is %d bytes; put the text in a file of the project and name that", MaxPrompt)
 	case !utf8.ValidString(r.Prompt):
 		return errors.New("the prompt is not UTF-8 text; convert it, for instance with iconv")
 	case r.MaxTurns < 0:
-		return errors.New("max_turns must be above 0")
-	case min(r.TimeoutSec, r.VerifyTimeoutSec) < 0 || max(r.TimeoutSec, r.VerifyTimeoutSec) > maxSeconds:
-		return fmt.Errorf("timeout_sec and verify_timeout_sec must be from 1 to %d", maxSeconds)
+		return refuseArgument(MaxTurnsArgument, "must be above 0")
+	case r.TimeoutSec < 0 || r.TimeoutSec > maxSeconds:
+		return refuseArgument(TimeoutArgument, "must be from 1 to %d", maxSeconds)
+	case r.VerifyTimeoutSec < 0 || r.VerifyTimeoutSec > maxSeconds:
+		return refuseArgument(VerifyTimeoutArgument, "must be from 1 to %d", maxSeconds)
 	case r.MaxFixes() < 0 || r.MaxFixes() > MaxFixAttempts:
-		return fmt.Errorf("max_fix_attempts must be from 0 to %d", MaxFixAttempts)
+		return refuseArgument(FixAttemptsArgument, "must be from 0 to %d", MaxFixAttempts)
 	case r.VerifyCommand != "" && strings.TrimSpace(r.VerifyCommand) == "":
-		return errors.New("verify_command is blank, and would always pass; give a command or leave it out")
+		return refuseArgument(VerifyArgument, "is blank, and would always pass; give a command or leave it out")
+	case r.ReadOnly && r.Refresh:
+		return errors.New("a read-only run changes nothing, so it cannot refresh a copy")
+	case r.Base != "" && r.Mode != Review:
+		return errors.New("only a new review takes a base")
 	case r.ReadOnly && (r.Isolate || r.VerifyCommand != ""):
 		return errors.New("a read-only run changes nothing, so it takes neither isolate nor a verify command")
 	}
 	if r.SessionID != "" {
 		id, err := uuid.Parse(r.SessionID)
 		if err != nil {
-			return fmt.Errorf("session_id %.60q is not a UUID; pass the sessionId of an earlier result", r.SessionID)
+			return &Refusal{Argument: SessionArgument, Cause: fmt.Errorf("%.60q is not a UUID", r.SessionID), Remedy: UseEarlierSession}
 		}
 		r.SessionID = id.String()
 	}
@@ -155,6 +168,7 @@ func (r Request) over(earlier Request) Request {
 // answering is over for the same job, which also keeps what its own call opened up.
 func (r Request) answering(task Request) Request {
 	r.Mode, r.Brief, r.Isolate, r.ReadOnly = task.Mode, task.Brief, task.Isolate, task.ReadOnly
+	r.Base, r.AllowTestChanges = task.Base, r.AllowTestChanges || task.AllowTestChanges
 	r = r.over(task)
 	if r.Caller == "" || r.Caller == task.Advisor {
 		r.Caller, r.Scope = task.Caller, task.Scope

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/executor/worker"
@@ -70,7 +71,6 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	whole := s.wholeResult(job, t)
 	report := s.report(job.ID)
 	e, err := s.evidence.Open(t.Evidence)
 	if err == nil && (job.State == Waiting || job.State.Live() && report != nil) {
@@ -78,6 +78,8 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 		now, err = e.Report(ctx)
 		report = &now
 	}
+	whole := s.wholeResult(job, t)
+	whole.Warnings = warnings(job, t, report)
 	hasDiff := err == nil && report != nil && len(report.Changes) > 0 && job.Fate != HandedOver
 
 	// Every text gets the same share, and what that leaves goes to the diff.
@@ -106,7 +108,7 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 func (s *Store) wholeResult(job Job, t Task) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
-		Error: job.Error, Cause: job.Cause, Warnings: t.Warnings, Attempts: attempts(job, t), Verify: t.Verify,
+		Error: job.Error, Cause: job.Cause, Attempts: attempts(job, t), Verify: t.Verify,
 		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
 	}
 	switch {
@@ -132,7 +134,7 @@ func (s *Store) wholeResult(job Job, t Task) Result {
 	return r
 }
 
-// attempts completes the last, whose turn may be waiting for an answer or have been cut short.
+// attempts gives the rounds so far. It completes the usage of the last one, whose turn may be waiting for an answer or have been cut short.
 func attempts(job Job, t Task) []Attempt {
 	if len(t.Attempts) == 0 {
 		return nil
@@ -160,7 +162,7 @@ func (r Result) within(share int, report *evidence.Report) Result {
 	r.Options = start(r.Options, share)
 	if r.Verify != nil {
 		r.Verify = new(*r.Verify)
-		r.Verify.Command, r.Verify.Output = excerpt.Of(r.Verify.Command, share), text(r.Verify.Output, share)
+		r.Verify.Command, r.Verify.Output = excerpt.Of(r.Verify.Command, share), text(r.Verify.briefOutput(), share)
 	}
 	r.Warnings = slices.Clone(r.Warnings[:min(len(r.Warnings), 8)])
 	for i, warning := range r.Warnings {
@@ -181,13 +183,20 @@ func (r Result) within(share int, report *evidence.Report) Result {
 }
 
 func gitWithin(report evidence.Report, share int) *Git {
-	all := len(report.Changes)
+	all, nothing := len(report.Changes), report.Empty()
+	others := len(report.Ignored) + len(report.Refs)
 	report.Changes = start(report.Changes, share)
 	report.VerifyWrote, report.Commits = start(report.VerifyWrote, share/2), start(report.Commits, share/2)
 	report.TestsChanged, report.Protected, report.PutBack = start(report.TestsChanged, share), start(report.Protected, share), start(report.PutBack, share)
-	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: all == 0, Unlisted: all - len(report.Changes)}
+	report.Ignored, report.Refs = start(report.Ignored, min(share/2, 2000)), start(report.Refs, share/2)
+	report.AlsoEdited, report.Unresolved, report.NotPutBack = start(report.AlsoEdited, share/2), start(report.Unresolved, share/2), start(report.NotPutBack, share/2)
+	report.NewRepositories, report.Damaged = start(report.NewRepositories, share/4), start(report.Damaged, share/4)
+	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: nothing, Unlisted: all - len(report.Changes)}
 	if shown := len(report.Changes); shown < all {
 		git.Omitted = fmt.Sprintf("Only %d of the %d files are listed. For the rest call task_status with diff_file: %d.", shown, all, shown)
+	}
+	if more := others - len(report.Ignored) - len(report.Refs); more > 0 {
+		git.Omitted = strings.TrimSpace(fmt.Sprintf("%s %d more ignored paths or refs are not listed; undo covers them too.", git.Omitted, more))
 	}
 	return git
 }
@@ -195,7 +204,8 @@ func gitWithin(report evidence.Report, share int) *Git {
 // start is as many items as fit in about limit bytes, and at least one.
 func start[T any](items []T, limit int) []T {
 	for i, item := range items {
-		if limit -= excerpt.Size(item) + len(","); limit < 0 && i > 0 {
+		limit -= excerpt.Size(item) + len(",")
+		if limit < 0 && i > 0 {
 			return items[:i]
 		}
 	}

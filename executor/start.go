@@ -3,13 +3,13 @@ package executor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,6 +36,11 @@ func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
 	if err := r.check(); err != nil {
 		return Job{}, err
 	}
+	if r.Base != "" {
+		if _, err := evidence.MergeBase(ctx, r.Cwd, r.Base); err != nil {
+			return Job{}, err
+		}
+	}
 	jobs, err := s.inSessions(ctx)
 	if err != nil {
 		return Job{}, err
@@ -56,10 +61,12 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: excerpt.Line(r.Prompt, 200), Cwd: r.Cwd,
 		SessionID: r.SessionID, StartedAt: time.Now(), LogPath: s.path(id) + ".log",
 	}
-	t := Task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside}
+	t := Task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside, Title: commitSubject(r.Prompt)}
 	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
 	t.AfterUndo = earlier.Fate == Undone
 	switch {
+	case r.Refresh && earlier.Worktree == "":
+		return Job{}, errNoCopy
 	case resumed && earlier.Cwd != r.Cwd:
 		return Job{}, otherProject(earlier)
 	case earlier.Worktree != "":
@@ -67,17 +74,17 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 			return Job{}, err
 		}
 	case resumed && r.Isolate:
-		return Job{}, errors.New("that session works in the project itself, and Grok cannot move it; leave out session_id or isolate")
+		return Job{}, refuse(OmitSessionOrCopy, "that session works in the project itself, and Grok cannot move it")
 	case r.Isolate:
 		job.Worktree, job.Fate = filepath.Join(s.worktrees, r.SessionID), Unapplied
 		if exists(job.Worktree) {
-			return Job{}, fmt.Errorf("%s holds work of a job that is not in %s; leave out session_id", job.Worktree, s.jobs)
+			return Job{}, refuse(OmitSession, "%s holds work of a job that is not in %s", job.Worktree, s.jobs)
 		}
 	}
 	if sandbox.Off() {
 		t.Warn(sandbox.Unsandboxed)
 	}
-	locks, err := s.lockForJob(ctx, job, job.WritesProject())
+	locks, err := s.lockToRun(ctx, job)
 	if err != nil {
 		return Job{}, err
 	}
@@ -86,8 +93,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 		return job, err
 	}
 	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *Task) error {
-		earlier.Fate = HandedOver
-		earlier.abandon()
+		earlier.setFate(HandedOver)
 		return nil
 	})
 }
@@ -110,13 +116,20 @@ func (s *Store) shareWorktree(earlier Job, job *Job, t *Task) error {
 			t.Request.Protect = before.Request.Protect
 		}
 		job.Fate, t.Evidence, t.Begun, t.EverApplied = Unapplied, before.Evidence, before.Begun, before.EverApplied
+		t.Title = cmp.Or(before.Title, earlier.Prompt)
 		return nil
 	}
 	e, err := s.evidence.Open(before.Evidence)
 	if err == nil {
-		t.ReadsIn = e.Cwd()
+		t.ReadsIn, t.ReadsCopyOf = e.Cwd(), before.Evidence
 	}
 	return err
+}
+
+// commitSubject is a prompt's first line, cut to the length that git's tools expect.
+func commitSubject(prompt string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	return strings.TrimSuffix(excerpt.Line(line, 72), ".")
 }
 
 // lastOf prefers the newest job that could write: a review in between is not the task.
@@ -132,7 +145,7 @@ func lastOf(newestFirst []Job, matches func(Job) bool) (Job, bool) {
 }
 
 func otherProject(job Job) error {
-	return fmt.Errorf("session %s belongs to %s; pass that as cwd, or leave out session_id", job.SessionID, job.Cwd)
+	return refuse(UseSessionsFolder, "session %s belongs to %s", job.SessionID, job.Cwd)
 }
 
 func unwritable(err error) error {
@@ -157,6 +170,9 @@ func (s *Store) launch(job Job, t Task, locks []*os.File) (Job, error) {
 
 func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, error) {
 	job.State, job.Step, job.Caller, job.Advisor = Running, firstStep, t.Request.Caller, t.Request.Advisor
+	if job.Caller == "" {
+		job.Starter = os.Getpid()
+	}
 	t.ExpectVerify()
 	crashes, err := appendTo(s.path(job.ID, crashFile))
 	if err != nil {

@@ -99,7 +99,7 @@ func (s *Store) Job(ctx context.Context, name string) (Job, error) {
 			return job, err
 		}
 	}
-	return Job{}, fmt.Errorf("there is no job %.60q; task_status lists them", name)
+	return Job{}, refuse(ListJobs, "there is no job %.60q", name)
 }
 
 // current is the record, corrected by what the job has not yet noticed or can no longer say.

@@ -71,7 +71,7 @@ func TestPruningKeepsWhatIsRecentParkedOrUnapplied(t *testing.T) {
 	parked.State = Parked
 	must(t, s.saveJob(parked))
 	old, applied := pastJob(t, s, 2*keepFor, false, Task{}, work), pastJob(t, s, 2*keepFor, true, Task{}, work)
-	_, err := s.Apply(t.Context(), applied)
+	_, err := s.Apply(t.Context(), applied, ApplyOptions{}, Decider{})
 	must(t, err)
 	foreign := filepath.Join(s.jobs, uuid.NewString()+".json")
 	must(t, os.WriteFile(foreign, []byte("{}"), 0o600))

@@ -22,6 +22,10 @@ type Task struct {
 	Begun bool `json:"begun,omitempty"`
 	// ReadsIn is the folder of a read-only job in the worktree of an earlier one.
 	ReadsIn string `json:"readsIn,omitempty"`
+	// ReadsCopyOf is the Evidence of that earlier job.
+	ReadsCopyOf string `json:"readsCopyOf,omitempty"`
+	// Title is the start of the session's first task, as the subject of a commit.
+	Title string `json:"title,omitempty"`
 	// Author is whose work the next snapshot will hold.
 	Author   evidence.Author `json:"author"`
 	Attempts []Attempt       `json:"attempts,omitempty"`
@@ -41,7 +45,8 @@ type Task struct {
 	// AfterUndo means that what the session's last job changed has been taken back.
 	AfterUndo bool `json:"afterUndo,omitempty"`
 
-	diedBy time.Time // set while the end of a dead job is recorded
+	diedBy         time.Time // set while the end of a dead job is recorded
+	guardedCommand string    // the verify command whose scripts the snapshots know of
 }
 
 // ExpectVerify makes the result show a verify command that has not run yet.
@@ -68,7 +73,7 @@ func (t *Task) Fixes() (n int) {
 	return n
 }
 
-// Snapshot books what has changed since the last one to the task's present author.
+// Snapshot attributes what has changed since the last one to the task's present author.
 func (t *Task) Snapshot(ctx context.Context, e *evidence.Task) error {
 	// A secret may have appeared, or moved with its folder.
 	secrets, err := sandbox.Secrets(e.Cwd())
@@ -78,11 +83,19 @@ func (t *Task) Snapshot(ctx context.Context, e *evidence.Task) error {
 	if err != nil {
 		return err
 	}
+	if command := t.Request.VerifyCommand; command != t.guardedCommand {
+		if err := e.GuardTestCommand(ctx, command); err != nil {
+			return err
+		}
+		t.guardedCommand = command
+	}
 	step, err := e.RecordUntil(ctx, t.Author, t.diedBy)
-	if t.note(step); err != nil || t.diedBy.IsZero() {
+	t.note(step)
+	if err != nil || t.diedBy.IsZero() {
 		return err
 	}
-	if step, err = e.Record(ctx, evidence.Outside); len(step.Changed) > 0 {
+	step, err = e.Record(ctx, evidence.Outside)
+	if len(step.Changed) > 0 {
 		t.Warn("Changed after the job died, and not counted as its work: " + excerpt.List(step.Changed) + ".")
 	}
 	return err
@@ -114,10 +127,32 @@ func (t *Task) Objection() error {
 		}
 	case len(t.Protected) > 0:
 		return &worker.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Remedy: "Take the changes back with undo_task."}
-	case len(t.TestsFixed) > 0:
+	case len(t.TestsFixed) > 0 && !t.Request.AllowTestChanges:
 		return &worker.Failure{
-			Cause: CauseTestsChanged, Detail: "Grok changed existing tests in a fix round, so verify proves little: " + excerpt.List(t.TestsFixed),
+			Cause: CauseTestsChanged, Detail: "In a fix round Grok changed existing tests or what decides their outcome, so verify proves little: " + excerpt.List(t.TestsFixed),
 			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
+		}
+	}
+	return nil
+}
+
+// objectionTo is why the state in which a task has ended fails it.
+func objectionTo(report *evidence.Report, isolated bool) error {
+	switch {
+	case report == nil:
+	case len(report.Damaged) > 0:
+		failure := &worker.Failure{
+			Cause: CauseDamaged, Detail: "Git can no longer read the repository " + report.Damaged[0].Repository + ": " + report.Damaged[0].Reason,
+			Remedy: "Restore it, with all its history, by undo_task.",
+		}
+		if isolated {
+			failure.Remedy = "Its files can still be brought in with apply_task."
+		}
+		return failure
+	case len(report.Unresolved) > 0:
+		return &worker.Failure{
+			Cause: CauseUnresolved, Detail: "Conflict markers remain in " + excerpt.List(report.Unresolved),
+			Remedy: "Have Grok resolve them with continue_task.",
 		}
 	}
 	return nil

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"regexp"
 
-	"agent-intercom/executor/evidence"
+	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
 	"agent-intercom/internal/inert"
 )
 
@@ -19,10 +20,7 @@ func (v jobView) failure(err error) error {
 		OK        bool     `json:"ok"`
 		Error     string   `json:"error"`
 		Conflicts []string `json:"conflicts,omitempty"`
-	}{Type: "result", Error: inJobFlags(err.Error())}
-	if conflict, ok := errors.AsType[*evidence.ConflictError](err); ok {
-		line.Conflicts = conflict.Paths
-	}
+	}{Type: "result", Error: show.JobWording.Explain(err), Conflicts: executor.Conflicts(err)}
 	if v.json {
 		_ = v.printJSON(line) // Standard error says it too.
 	}

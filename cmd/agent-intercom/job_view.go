@@ -13,7 +13,6 @@ import (
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
-	"agent-intercom/internal/mcptool"
 )
 
 const (
@@ -24,12 +23,14 @@ const (
 // resultBytes bounds a result in the shell, where no host does.
 const resultBytes = 1 << 20
 
+const shownVerifyBytes = 4000
+
 // jobView shows a job to a person, with its progress on standard error, or to a program as JSON lines.
 type jobView struct{ json bool }
 
 // printJSON writes one line for a program, and an indented form for a person.
 func (v jobView) printJSON(value any) error {
-	text := inert.JSON(mcptool.Marshal(value))
+	text := inert.JSON(excerpt.JSON(value))
 	if !v.json {
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, text, "", "  "); err != nil {
@@ -105,28 +106,11 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	if r.Verify != nil && r.Verify.Ran {
 		section("Verify ", r.Verify.Outcome()+": "+r.Verify.Command)
 		if !r.Verify.Passed() {
-			section("", excerpt.Of(r.Verify.Output, 4000))
+			section("", excerpt.Of(r.Verify.Output, shownVerifyBytes))
 		}
 	}
-	if r.Git != nil && !r.Git.NoChanges {
-		if r.Git.Unlisted > 0 {
-			r.Git.StatusAfter += fmt.Sprintf("and %d more", r.Git.Unlisted)
-		}
-		section("Changed:\n", r.Git.StatusAfter)
-		section("Existing tests changed: ", strings.Join(r.Git.TestsChanged, ", "))
-		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
-		if job.Fate == executor.Unapplied && job.State.Ended() {
-			section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
-		}
-	}
-	if r.Git != nil {
-		var commits strings.Builder
-		for _, commit := range r.Git.Commits {
-			fmt.Fprintf(&commits, "%.12s %s\n", commit.Hash, commit.Subject)
-		}
-		section("Committed:\n", commits.String())
-		section("Written by verify: ", excerpt.Line(strings.Join(r.Git.VerifyWrote, ", "), 300))
-		section("Changed by the job, and put back: ", strings.Join(r.Git.PutBack, ", "))
+	if r.Git != nil && !job.ReadOnly {
+		describeChanges(job, r.Git, section)
 	}
 	section("Warning: ", inJobFlags(strings.Join(r.Warnings, "\nWarning: ")))
 	section("Error: ", inJobFlags(r.Error))
@@ -134,10 +118,52 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	return err
 }
 
+// describeChanges gives section the label and the text of each kind of change.
+func describeChanges(job executor.Job, git *executor.Git, section func(label, body string)) {
+	if git.NoChanges {
+		section("", "The job changed nothing.")
+	}
+	if git.Unlisted > 0 {
+		git.StatusAfter += fmt.Sprintf("and %d more", git.Unlisted)
+	}
+	var ignored, commits, refs []string
+	for _, file := range git.Ignored {
+		ignored = append(ignored, string(file.Status)+" "+inert.Line(file.Path))
+	}
+	for _, commit := range git.Commits {
+		commits = append(commits, fmt.Sprintf("%.12s %s", commit.Hash, commit.Subject))
+	}
+	for _, ref := range git.Refs {
+		refs = append(refs, ref.String())
+	}
+	for _, repository := range git.NewRepositories {
+		refs = append(refs, "the repository "+inert.Line(repository)+" was created")
+	}
+	if git.IndexChanged {
+		refs = append(refs, "the index changed")
+	}
+	section("Changed:\n", git.StatusAfter)
+	section("Ignored, and so in no diff:\n", strings.Join(ignored, "\n"))
+	section("Existing tests changed: ", strings.Join(git.TestsChanged, ", "))
+	section("Committed:\n", strings.Join(commits, "\n"))
+	section("In git:\n", strings.Join(refs, "\n"))
+	section("Written by verify: ", excerpt.Line(strings.Join(git.VerifyWrote, ", "), 300))
+	section("Changed by the job, and put back: ", strings.Join(git.PutBack, ", "))
+	if len(git.Changes) > 0 {
+		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
+	}
+	if !git.NoChanges && job.Fate == executor.Unapplied && job.State.Ended() {
+		section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
+	}
+}
+
 // jobState also says what has become of the changes.
 func jobState(job executor.Job) string {
 	if job.Fate == "" || !job.State.Ended() {
 		return string(job.State)
+	}
+	if job.Fate == executor.Unchanged {
+		return string(job.State) + ", no changes"
 	}
 	return string(job.State) + ", " + string(job.Fate)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -12,13 +11,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
-	"agent-intercom/executor/evidence"
 	"agent-intercom/internal/inert"
 )
+
+// jobAction is a command that acts on one job.
+type jobAction func(jobView, context.Context, *executor.Store, executor.Job) error
 
 func init() {
 	view := &jobView{}
@@ -30,22 +30,22 @@ func init() {
 	}
 	jobs.PersistentFlags().BoolVar(&view.json, "json", false, "print JSON")
 	jobs.AddCommand(&cobra.Command{Use: "list", Short: "List the jobs, newest first", Args: takes(0, 0), RunE: jobs.RunE})
-	add := func(name, short string, run func(jobView, context.Context, *executor.Store, executor.Job) error) {
-		jobs.AddCommand(&cobra.Command{Use: name + " JOB", Short: short, Args: takes(1, 1), RunE: func(cmd *cobra.Command, args []string) error {
+	add := func(name, short string, run jobAction) *cobra.Command {
+		command := &cobra.Command{Use: name + " JOB", Short: short, Args: takes(1, 1), RunE: func(cmd *cobra.Command, args []string) error {
 			store := executor.Open()
 			job, err := store.Job(cmd.Context(), args[0])
 			if err == nil {
 				err = run(*view, cmd.Context(), store, job)
 			}
 			return view.failure(err)
-		}})
+		}}
+		jobs.AddCommand(command)
+		return command
 	}
 	add("show", "Show a job's result", jobView.result)
 	add("follow", "Show what a job does until it ends or asks; exit as run does", jobView.follow)
-	add("diff", "Print all that a job changed", jobView.diff)
 	add("cancel", "Stop a job and all that it started", jobView.cancel)
-	add("apply", "Bring an isolated job's changes into the project", jobView.apply)
-	add("undo", "Put back what a job changed, or discard an isolated job", jobView.undo)
+	new(jobChanges).addCommands(add)
 	root.AddCommand(jobs)
 }
 
@@ -79,26 +79,6 @@ func (v jobView) follow(ctx context.Context, store *executor.Store, job executor
 	return v.outcome(ctx, store, job)
 }
 
-func (v jobView) diff(ctx context.Context, store *executor.Store, job executor.Job) error {
-	if v.json {
-		return errors.New("a diff is text; leave out --json, or use jobs show")
-	}
-	for next := new(evidence.Cursor); next != nil; {
-		page, err := store.Diff(ctx, job, *next, resultBytes)
-		if err != nil {
-			return err
-		}
-		if term.IsTerminal(int(os.Stdout.Fd())) {
-			page.Text = inert.Text(page.Text)
-		}
-		if _, err := fmt.Print(page.Text); err != nil {
-			return err
-		}
-		next = page.Next
-	}
-	return nil
-}
-
 func (v jobView) cancel(ctx context.Context, store *executor.Store, job executor.Job) error {
 	job, err := store.Cancel(ctx, job.ID, "")
 	switch {
@@ -109,33 +89,4 @@ func (v jobView) cancel(ctx context.Context, store *executor.Store, job executor
 		_, err = fmt.Println(job.AfterCancel())
 	}
 	return err
-}
-
-func (v jobView) apply(ctx context.Context, store *executor.Store, job executor.Job) error {
-	outcome, err := store.Apply(ctx, job)
-	return v.decided("applied", outcome, err)
-}
-
-func (v jobView) undo(ctx context.Context, store *executor.Store, job executor.Job) error {
-	outcome, err := store.Undo(ctx, job)
-	return v.decided("put back", outcome, err)
-}
-
-func (v jobView) decided(done string, outcome evidence.Outcome, err error) error {
-	if err != nil {
-		return err
-	}
-	if v.json {
-		return v.printJSON(outcome)
-	}
-	if len(outcome.Files)+len(outcome.Notes) == 0 {
-		fmt.Println("Nothing was " + done + ".")
-	}
-	for _, file := range outcome.Files {
-		fmt.Println(done, inert.Line(file))
-	}
-	for _, note := range outcome.Notes {
-		fmt.Println(inert.Text(note))
-	}
-	return nil
 }

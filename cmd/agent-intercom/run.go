@@ -50,12 +50,15 @@ with --resume), 130 cancelled.`,
 	flags.IntVar(&o.fixAttempts, "max-fix-attempts", 2, "fix rounds after a failed verify, up to 5")
 	flags.IntVar(&r.VerifyTimeoutSec, "verify-timeout", 0, "`seconds` for each verify run (default 300)")
 	flags.StringArrayVar(&r.Protect, "protect", nil, "fail if a file that matches this `glob` changes; repeatable")
+	flags.BoolVar(&r.AllowTestChanges, "allow-test-changes", false, "let fix rounds change tests, if that is the task")
 	flags.BoolVar(&r.ReadOnly, "review", false, "read-only, with the uncommitted diff")
+	flags.StringVar(&r.Base, "base", "", "with --review: the diff since the branch left this `commit`")
 	flags.BoolVar(&r.Isolate, "isolate", false, "work in a private copy; see jobs apply")
 	flags.BoolVar(&o.network, "network", false, networkHelp)
 	flags.StringSliceVar(&r.AllowHosts, "allow-host", nil, allowHostHelp)
 	flags.StringVar(&r.SessionID, "session-id", "", "the session's `UUID`: resumed if known, else created")
 	flags.StringVar(&o.resume, "resume", "", "answer or follow up on this `job`, or in the session with this UUID")
+	flags.BoolVar(&r.Refresh, "refresh", false, "with --resume: first merge the project's present state into the job's copy")
 	flags.StringVarP(&r.Model, "model", "m", "", "Grok's `model`")
 	flags.IntVar(&r.MaxTurns, "max-turns", 0, "model turns for each run of Grok")
 	flags.IntVar(&r.TimeoutSec, "timeout", 0, "`seconds` for each run of Grok (default 600)")
@@ -132,6 +135,9 @@ func (o *runOptions) start(cmd *cobra.Command, store *executor.Store, r executor
 	switch {
 	case err != nil && uuid.Validate(o.resume) == nil:
 		r.SessionID = o.resume
+		if known, found := store.SessionFolder(ctx, o.resume); found && !cmd.Flag("cwd").Changed {
+			r.Cwd = known
+		}
 	case err != nil:
 		return job, err
 	case !cmd.Flag("cwd").Changed:
@@ -155,8 +161,13 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 			return r, usageError(cmd, fmt.Sprintf("--%s does not go with --%s; leave one out", pair[0], pair[1]))
 		}
 	}
+	for _, pair := range [][2]string{{"base", "review"}, {"refresh", "resume"}} {
+		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
+			return r, usageError(cmd, fmt.Sprintf("--%s needs --%s", pair[0], pair[1]))
+		}
+	}
 	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
-	for _, name := range []string{"resume", "session-id", "verify", "mcp-config", "cwd"} {
+	for _, name := range []string{"resume", "session-id", "verify", "mcp-config", "cwd", "base"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return r, usageError(cmd, fmt.Sprintf("--%s is empty; give it a value or leave it out", name))
 		}
@@ -178,7 +189,8 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 	if o.dryRun { // The prompt has no part in the plan.
 		args = []string{"dry run"}
 	}
-	if r.Prompt = strings.Join(args, " "); len(args) > 0 && r.Prompt != "-" {
+	r.Prompt = strings.Join(args, " ")
+	if r.Prompt != "-" && (len(args) > 0 || r.Refresh) {
 		return r, nil
 	}
 	if len(args) == 0 && term.IsTerminal(int(os.Stdin.Fd())) {

@@ -201,6 +201,7 @@ func (w *work) stage(ctx context.Context, a *application, id string, result *sou
 	if !differs {
 		return nil
 	}
+	w.Copy.ClashedWith, w.dirty = a.Branch, true // If verify fails, that is what Refresh must bring in.
 	a.staged, a.stage = id, w.describeCopy(w.Tree.Root+stageSuffix, result.borrowed())
 	if err := removeCopy(a.stage.Root); err != nil {
 		return err

@@ -2,30 +2,84 @@ package run
 
 import (
 	"context"
+	"errors"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/excerpt"
 )
 
-func (p *process) beginEvidence(ctx context.Context) (err error) {
+// beginEvidence takes the job's first snapshot, or goes on with those of the work that it continues.
+func (p *process) beginEvidence(ctx context.Context) error {
+	editsDir, err := p.RecordSessionEdits(ctx)
+	if err != nil {
+		return err
+	}
 	t := &p.Task
 	if t.Begun {
-		if p.evidence, err = p.Snapshots().Open(t.Evidence); err != nil {
-			return err
-		}
-		return p.record(ctx, evidence.Outside)
+		return p.resumeEvidence(ctx)
 	}
-	options := evidence.Options{Cwd: p.Job().Cwd, Worktree: p.Job().Worktree, Protect: t.Request.Protect, Secret: p.plan.Secrets}
+	options := evidence.Options{
+		Cwd: p.Job().Cwd, Worktree: p.Job().Worktree, Protect: t.Request.Protect, Secret: p.plan.Secrets,
+		OnlyReads: p.Job().ReadOnly, SessionEdits: editsDir,
+	}
 	switch {
 	case t.ReadsIn != "":
-		options = evidence.Options{Cwd: t.ReadsIn}
+		if _, err := p.openWithCopy(ctx, t.ReadsCopyOf); err != nil {
+			return err
+		}
+		options = evidence.Options{Cwd: t.ReadsIn, OnlyReads: true}
 	case p.Job().WritesProject():
 		options.ReadOnly = p.plan.Unwritable()
 	}
 	if p.evidence, err = p.Snapshots().Begin(ctx, t.Evidence, options); err != nil {
 		return err
 	}
+	if unmatched := p.evidence.UnmatchedProtect(); len(unmatched) > 0 && !p.Job().ReadOnly {
+		t.Warn("These protect patterns match no file, so they only keep such a file from being created: " + excerpt.List(unmatched) + ".")
+	}
 	t.Begun = true
 	return p.SaveTask()
+}
+
+func (p *process) resumeEvidence(ctx context.Context) (err error) {
+	if p.evidence, err = p.openWithCopy(ctx, p.Task.Evidence); err != nil {
+		return err
+	}
+	if err := p.record(ctx, evidence.Outside); err != nil || p.Job().Worktree == "" {
+		return err
+	}
+	if p.Task.Request.Refresh {
+		return p.refresh(ctx)
+	}
+	// The job that refreshed the copy may have ended before the worker dealt with the markers.
+	report, err := p.evidence.Report(ctx)
+	if len(report.Unresolved) > 0 {
+		p.refreshed = &evidence.Clashes{Marked: report.Unresolved}
+	}
+	return err
+}
+
+func (p *process) refresh(ctx context.Context) error {
+	clashes, err := p.evidence.Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	if len(clashes.Overruled) > 0 {
+		p.Task.Warn("These could not be merged as text, so the job's version replaces the project's unless Grok changed that: " + excerpt.List(clashes.Overruled) + ".")
+	}
+	p.Task.Request.Refresh, p.refreshed = false, &clashes
+	return p.SaveTask()
+}
+
+// openWithCopy opens a task's snapshots, and writes its copy again if that has been freed.
+func (p *process) openWithCopy(ctx context.Context, id string) (*evidence.Task, error) {
+	e, err := p.Snapshots().Open(id)
+	if errors.Is(err, evidence.ErrUnknown) && id == "" {
+		return nil, nil // A record of the first release does not name them, and its copy was never freed.
+	} else if err != nil {
+		return nil, err
+	}
+	return e, e.RestoreCopy(ctx)
 }
 
 // record takes a snapshot of the present author's work, and names the author of what follows.
@@ -36,7 +90,7 @@ func (p *process) record(ctx context.Context, next evidence.Author) error {
 	return p.credit(next)
 }
 
-// credit is on disk before the author starts, so that a job that is killed is still reported truly.
+// credit saves who writes next before that party starts, so that a job that is killed is still reported truly.
 func (p *process) credit(author evidence.Author) error {
 	if !p.Job().ReadOnly { // There, nothing is the job's to answer for or to put back.
 		p.Task.Author = author

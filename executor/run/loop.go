@@ -16,8 +16,11 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 	if len(p.Task.Attempts) == 0 { // A job that was parked goes on with its last.
 		p.Task.Attempts = []executor.Attempt{{Type: executor.FirstAttempt}}
 	}
-	for {
-		stopped := p.attempt(ctx, prompt)
+	for hasWork := prompt != ""; ; hasWork = true {
+		var stopped error
+		if hasWork { // A refresh that met no clash needs only verify.
+			stopped = p.attempt(ctx, prompt)
+		}
 		// The work may be done in spite of the turn limit, and verify can tell.
 		if stopped != nil && worker.CauseOf(stopped) != worker.TurnLimit {
 			return stopped
@@ -29,7 +32,10 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		next := executor.Attempt{Type: executor.FixAttempt}
 		switch fixes := p.Task.Fixes(); {
 		case failed && fixes < p.Task.Request.MaxFixes():
-			prompt, next.VerifyFailure = fixPrompt(p.Task.Verify), p.Task.Verify.Output
+			prompt, next.VerifyFailure = fixPrompt(p.Task.Verify, p.Task.Request.AllowTestChanges), p.Task.Verify.Output
+			if !hasWork {
+				prompt = refreshPrompt(p.refreshed) + prompt
+			}
 		case p.corrected():
 			prompt, next.Type = "", executor.CorrectionAttempt
 		case failed:
@@ -58,7 +64,8 @@ func (p *process) attempt(ctx context.Context, prompt string) error {
 			return err
 		}
 		question, asked := markedQuestion(message)
-		if prompt = ""; asked {
+		prompt = ""
+		if asked {
 			answer, err := p.ask(ctx, question)
 			if err != nil {
 				return err

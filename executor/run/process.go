@@ -27,6 +27,8 @@ type process struct {
 	plan     executor.Plan
 	box      *sandbox.Box
 	evidence *evidence.Task
+	// refreshed is what the worker has yet to hear of a refresh of its copy.
+	refreshed *evidence.Clashes
 
 	// working guards Task. The loop holds it, except during a turn, when a question of the worker's may take it.
 	working sync.Mutex

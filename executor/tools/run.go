@@ -9,9 +9,12 @@ import (
 
 // Only what a name leaves unsaid is described, since descriptions cost tokens in every session.
 
+type taskArgs struct {
+	Prompt string `json:"prompt"`
+	Cwd    string `json:"cwd" jsonschema:"absolute"`
+}
+
 type commonArgs struct {
-	Prompt     string `json:"prompt"`
-	Cwd        string `json:"cwd" jsonschema:"absolute"`
 	Model      string `json:"model,omitempty"`
 	MaxTurns   int    `json:"max_turns,omitempty" min:"1"`
 	TimeoutSec int    `json:"timeout_sec,omitempty" min:"1"`
@@ -30,9 +33,17 @@ type verifyArgs struct {
 	VerifyCommand    string `json:"verify_command,omitempty" jsonschema:"bash, in the same sandbox"`
 	MaxFixAttempts   *int   `json:"max_fix_attempts,omitempty" min:"0" max:"5" jsonschema:"default 2"`
 	VerifyTimeoutSec int    `json:"verify_timeout_sec,omitempty" min:"1" jsonschema:"default 300"`
+	AllowTestChanges bool   `json:"allow_test_changes,omitempty" jsonschema:"if changing tests is the task"`
+}
+
+type reviewArgs struct {
+	taskArgs
+	commonArgs
+	Base string `json:"base,omitempty" jsonschema:"review the branch since it left this one"`
 }
 
 type executeArgs struct {
+	taskArgs
 	commonArgs
 	writeArgs
 	Isolate bool `json:"isolate,omitempty" jsonschema:"work in a private copy, beside other jobs; then apply_task"`
@@ -44,38 +55,44 @@ type runArgs struct {
 }
 
 type continueArgs struct {
+	Prompt string `json:"prompt,omitempty"`
+	Cwd    string `json:"cwd,omitempty" jsonschema:"not needed with an id"`
 	commonArgs
 	writeArgs
 	verifyArgs
-	JobID  string `json:"job_id,omitempty"`
-	Mutate *bool  `json:"mutate,omitempty" jsonschema:"false: read-only"`
+	JobID   string `json:"job_id,omitempty"`
+	Mutate  *bool  `json:"mutate,omitempty" jsonschema:"false: read-only"`
+	Refresh bool   `json:"refresh,omitempty" jsonschema:"first merge the project's present state into the copy"`
 }
 
-func (t *tools) request(ctx context.Context, mode executor.Mode, c commonArgs, w writeArgs, v verifyArgs) executor.Request {
+func (t *tools) request(ctx context.Context, mode executor.Mode, task taskArgs, c commonArgs, w writeArgs, v verifyArgs) executor.Request {
 	r := executor.Request{
-		Mode: mode, Prompt: c.Prompt, Cwd: c.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, Advisor: c.Advisor,
+		Mode: mode, Prompt: task.Prompt, Cwd: task.Cwd, Model: c.Model, MaxTurns: c.MaxTurns, Advisor: c.Advisor,
 		SessionID: w.SessionID, Protect: w.Protect, Network: w.Network, AllowHosts: w.AllowHosts,
-		Checks: executor.Checks{TimeoutSec: c.TimeoutSec, VerifyCommand: v.VerifyCommand, VerifyTimeoutSec: v.VerifyTimeoutSec, FixAttempts: v.MaxFixAttempts},
+		Checks: executor.Checks{
+			TimeoutSec: c.TimeoutSec, VerifyCommand: v.VerifyCommand, VerifyTimeoutSec: v.VerifyTimeoutSec,
+			FixAttempts: v.MaxFixAttempts, AllowTestChanges: v.AllowTestChanges,
+		},
 	}
 	r.Caller, r.Scope = t.caller(ctx)
 	return r
 }
 
 func (t *tools) runTask(ctx context.Context, args runArgs) (executor.Result, error) {
-	r := t.request(ctx, executor.Execute, args.commonArgs, args.writeArgs, args.verifyArgs)
+	r := t.request(ctx, executor.Execute, args.taskArgs, args.commonArgs, args.writeArgs, args.verifyArgs)
 	r.Isolate, r.Brief = args.Isolate, true
 	return t.start(ctx, r, args.Background)
 }
 
 func (t *tools) executeTask(ctx context.Context, args executeArgs) (executor.Result, error) {
-	r := t.request(ctx, executor.Execute, args.commonArgs, args.writeArgs, verifyArgs{})
+	r := t.request(ctx, executor.Execute, args.taskArgs, args.commonArgs, args.writeArgs, verifyArgs{})
 	r.Isolate = args.Isolate
 	return t.start(ctx, r, args.Background)
 }
 
-func (t *tools) reviewTask(ctx context.Context, args commonArgs) (executor.Result, error) {
-	r := t.request(ctx, executor.Review, args, writeArgs{}, verifyArgs{})
-	r.ReadOnly = true
+func (t *tools) reviewTask(ctx context.Context, args reviewArgs) (executor.Result, error) {
+	r := t.request(ctx, executor.Review, args.taskArgs, args.commonArgs, writeArgs{}, verifyArgs{})
+	r.ReadOnly, r.Base = true, args.Base
 	return t.start(ctx, r, args.Background)
 }
 
@@ -88,8 +105,8 @@ func (t *tools) start(ctx context.Context, r executor.Request, background bool) 
 }
 
 func (t *tools) continueTask(ctx context.Context, args continueArgs) (executor.Result, error) {
-	r := t.request(ctx, executor.Continue, args.commonArgs, args.writeArgs, args.verifyArgs)
-	r.ReadOnly = args.Mutate != nil && !*args.Mutate
+	r := t.request(ctx, executor.Continue, taskArgs{args.Prompt, args.Cwd}, args.commonArgs, args.writeArgs, args.verifyArgs)
+	r.ReadOnly, r.Refresh = args.Mutate != nil && !*args.Mutate, args.Refresh
 	job, err := t.store.Continue(ctx, args.JobID, r)
 	if err != nil {
 		return executor.Result{}, err

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type statusArgs struct {
 	LogCursor  *int64 `json:"log_cursor,omitempty" jsonschema:"logCursor, or 0; default: the log's end"`
 	DiffFile   *int   `json:"diff_file,omitempty" jsonschema:"page the diff from this index in git.changes"`
 	DiffOffset int64  `json:"diff_offset,omitempty"`
+	Chain      bool   `json:"chain,omitempty" jsonschema:"one diff of the task and all its follow-ups"`
 }
 
 type status struct {
@@ -47,13 +49,14 @@ type diffPage struct {
 type diffCursor struct {
 	File   int   `json:"diff_file"`
 	Offset int64 `json:"diff_offset"`
+	Chain  bool  `json:"chain,omitempty"`
 }
 
 func (t *tools) taskStatus(ctx context.Context, args statusArgs) (status, error) {
 	switch {
 	case args.WaitSec < 0 || args.WaitSec > maxWaitSec:
 		return status{}, fmt.Errorf("wait_sec must be from 0 to %d", maxWaitSec)
-	case args.JobID == "" && (args.WaitSec > 0 || args.LogCursor != nil || args.DiffFile != nil):
+	case args.JobID == "" && (args.WaitSec > 0 || args.LogCursor != nil || args.DiffFile != nil || args.Chain):
 		return status{}, errors.New("say which job with job_id")
 	case args.DiffOffset != 0 && args.DiffFile == nil:
 		return status{}, errors.New("diff_offset counts bytes into one file; say which with diff_file")
@@ -68,8 +71,8 @@ func (t *tools) taskStatus(ctx context.Context, args statusArgs) (status, error)
 	if err != nil {
 		return status{}, err
 	}
-	if args.DiffFile != nil {
-		return t.diff(ctx, job, evidence.Cursor{File: *args.DiffFile, Offset: args.DiffOffset})
+	if args.DiffFile != nil || args.Chain {
+		return t.diff(ctx, job, executor.Extent(args.Chain), evidence.Cursor{File: *cmp.Or(args.DiffFile, new(0)), Offset: args.DiffOffset})
 	}
 	return t.describe(ctx, job, args)
 }
@@ -119,11 +122,14 @@ func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs)
 	return s, err
 }
 
-func (t *tools) diff(ctx context.Context, job executor.Job, from evidence.Cursor) (status, error) {
+func (t *tools) diff(ctx context.Context, job executor.Job, extent executor.Extent, from evidence.Cursor) (status, error) {
 	limit := mcptool.Limit(ctx)
 	for room := limit - 300; ; room = room * 4 / 5 { // JSON's escapes make text longer.
-		page, err := t.store.Diff(ctx, job, from, room)
-		s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Diff: &diffPage{Text: page.Text, Next: (*diffCursor)(page.Next)}}
+		page, err := t.store.Diff(ctx, job, extent, from, room)
+		s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Diff: &diffPage{Text: page.Text}}
+		if next := page.Next; next != nil {
+			s.Diff.Next = &diffCursor{File: next.File, Offset: next.Offset, Chain: bool(extent)}
+		}
 		if err != nil || excerpt.Size(s) <= limit {
 			return s, err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"agent-intercom/executor"
-	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -30,7 +29,7 @@ type failure struct {
 }
 
 func (t *tools) set() *mcptool.Set {
-	set := &mcptool.Set{Failure: func(err error) any { return failure{Error: excerpt.Of(err.Error(), 3000)} }}
+	set := &mcptool.Set{Failure: func(err error) any { return failure{Error: explain(err)} }}
 	mcptool.Add(set, mcptool.Spec{
 		Name: "run_task", Effect: mcptool.Destroys, OpenWorld: true,
 		Description: "Have Grok do a task in a sandbox, run verify_command, and send failures back for fixing. " +
@@ -48,7 +47,7 @@ func (t *tools) set() *mcptool.Set {
 	mcptool.Add(set, mcptool.Spec{
 		Name: "continue_task", Effect: mcptool.Destroys, OpenWorld: true,
 		Description: "Answer a job's question, or follow up in its Grok session, under its verify command. " +
-			"Without an id: the last task in cwd. Returns what run_task does.",
+			"Without an id: your last task in cwd. Returns what run_task does.",
 	}, t.continueTask)
 	mcptool.Add(set, mcptool.Spec{
 		Name: "task_status", Effect: mcptool.Reads,
@@ -60,11 +59,11 @@ func (t *tools) set() *mcptool.Set {
 	}, t.cancelTask)
 	mcptool.Add(set, mcptool.Spec{
 		Name: "apply_task", Effect: mcptool.Destroys,
-		Description: "Bring an isolated job's changes into the project, or change nothing and name the conflicts.",
+		Description: "Bring an isolated job's changes into the project, verified anew if that has changed. All or nothing.",
 	}, t.applyTask)
 	mcptool.Add(set, mcptool.Spec{
 		Name: "undo_task", Effect: mcptool.Destroys,
-		Description: "Put back what a job changed, or discard an isolated job. Refuses if a file was edited since.",
+		Description: "Put back the files and git state that a job changed, or discard an isolated job. Refuses if edited since.",
 	}, t.undoTask)
 	mcptool.Add(set, mcptool.Spec{
 		Name: "auth_status", Effect: mcptool.Reads, OpenWorld: true,

@@ -10,7 +10,7 @@ import (
 	"agent-intercom/internal/mcptool/mcptest"
 )
 
-func TestSchemas(t *testing.T) { mcptest.Snapshot(t, new(tools).set(), "tools.json", 6500) }
+func TestSchemas(t *testing.T) { mcptest.Snapshot(t, new(tools).set(), "tools.json", 7000) }
 
 func TestProgressGathersNarrationAndKeepsToolCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package excerpt shortens program output to its start, its error lines and its end.
+// Package excerpt shortens program output to its start, its error lines, a test runner's totals and its end.
 package excerpt
 
 import (
@@ -33,6 +33,7 @@ type Buffer struct {
 	errors     []line
 	errorBytes int
 	following  int
+	totals     []line // the last few
 }
 
 type line struct {
@@ -63,12 +64,16 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	if len(b.tail) > 2*b.limit {
 		b.tail = append(b.tail[:0], last(b.tail, b.limit)...)
 	}
-	mayErr := b.errorBytes < b.limit && marked(p) // One search of the whole is much quicker than one for each line.
+	mayErr := b.errorBytes < b.limit && hasAny(p, errorMarks) // One search of the whole is much quicker than one for each line.
+	mayTotal := hasAny(p, totalsMarks)
 	for piece := range bytes.Lines(p) {
 		begunEarlier := len(b.line) > 0
 		b.size += len(piece)
 		b.line = append(b.line, piece[:min(len(piece), maxLine-len(b.line))]...)
 		if piece[len(piece)-1] == '\n' {
+			if mayTotal || begunEarlier {
+				b.noteTotals()
+			}
 			b.endLine(mayErr || begunEarlier)
 		}
 	}
@@ -78,7 +83,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 func (b *Buffer) endLine(mayErr bool) {
 	// Lines that the start of the excerpt shows anyway must not use up the room.
 	if b.errorBytes < b.limit && b.size > b.limit/4 {
-		if mayErr && marked(b.line) {
+		if mayErr && hasAny(b.line, errorMarks) {
 			b.following = 1 + linesOfCause
 		}
 		if b.following > 0 {
@@ -90,8 +95,8 @@ func (b *Buffer) endLine(mayErr bool) {
 	b.line, b.lineStart = b.line[:0], b.size
 }
 
-func marked(text []byte) bool {
-	return slices.ContainsFunc(errorMarks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
+func hasAny(text []byte, marks []string) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
 // String is the excerpt, as Clean text.
@@ -102,10 +107,7 @@ func (b *Buffer) String() string {
 	var text strings.Builder
 	shown := b.limit / 4
 	text.Write(b.head[:shown])
-	for _, l := range b.errors {
-		if text.Len()+len(Gap)+len(l.text) > b.limit*5/8 || l.start >= b.size-b.limit/4 {
-			break
-		}
+	for _, l := range b.middle() {
 		if l.start == shown {
 			text.WriteByte('\n')
 		} else {
@@ -121,10 +123,34 @@ func (b *Buffer) String() string {
 	return Clean(text.String())
 }
 
-// Clean removes what a terminal would act on, and bytes that are not text. Lines and tabs stay.
+// middle chooses the lines to show between the start and the end: the totals, and as many error lines as fit.
+func (b *Buffer) middle() []line {
+	var chosen []line
+	room := b.limit*5/8 - b.limit/4
+	lastFirst := slices.Clone(b.totals)
+	slices.Reverse(lastFirst)
+	for _, candidates := range [][]line{lastFirst, b.errors} {
+		for _, l := range candidates {
+			if l.end <= b.limit/4 || l.start >= b.size-b.limit/4 || slices.Contains(chosen, l) {
+				continue
+			}
+			if len(Gap)+len(l.text) > room {
+				break
+			}
+			chosen, room = append(chosen, l), room-len(Gap)-len(l.text)
+		}
+	}
+	slices.SortFunc(chosen, func(a, b line) int { return a.start - b.start })
+	return chosen
+}
+
+// Clean removes what a terminal would act on or reorder a line for, and bytes that are not text. Lines and tabs stay.
 func Clean(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if r == '\u2028' || r == '\u2029' {
+			return '\n'
+		}
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
 			return -1
 		}
 		return r

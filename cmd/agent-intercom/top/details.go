@@ -21,7 +21,7 @@ func (a actions) diff(on subject) (tea.Msg, error) {
 	if on.job == nil {
 		return nil, errors.New("there is no job")
 	}
-	diff, err := a.jobs.Diff(a.ctx, *on.job, evidence.Cursor{}, diffBytes)
+	diff, err := a.jobs.Diff(a.ctx, *on.job, executor.OneJob, evidence.Cursor{}, diffBytes)
 	text := inert.Text(diff.Text)
 	switch {
 	case diff.Next != nil:

@@ -8,23 +8,29 @@ import (
 	"unicode/utf8"
 )
 
+const escapeNote = "\n\n(Where a file's name follows an at sign above, a backslash was put between them, so that the file is not attached. " +
+	"It is not part of the text. Read the file if you need it.)"
+
 // asText keeps Grok from acting on the characters of a prompt. It runs a leading / as a command,
-// and inlines the file that the word after an @ names. Such an @ gets a backslash; all others stay as they are.
+// and inlines the file that the word after an @ names. Such an @ gets a backslash, which a closing
+// note explains to the model. All others stay as they are.
 func asText(prompt, cwd string) string {
 	var out strings.Builder
 	if strings.HasPrefix(strings.TrimSpace(prompt), "/") {
 		out.WriteString("Message:\n")
 	}
+	note := ""
 	for {
 		before, after, found := strings.Cut(prompt, "@")
 		out.WriteString(before)
 		if !found {
-			return out.String()
+			return out.String() + note
 		}
 		out.WriteByte('@')
 		previous, _ := utf8.DecodeLastRuneInString(before)
 		if inWord := unicode.IsLetter(previous) || unicode.IsDigit(previous) || previous == '_'; !inWord && namesFile(after, cwd) {
 			out.WriteByte('\\')
+			note = escapeNote
 		}
 		prompt = after
 	}

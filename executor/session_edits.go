@@ -1,0 +1,42 @@
+package executor
+
+import (
+	"context"
+	"os"
+
+	"agent-intercom/executor/evidence"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/tree"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
+)
+
+// editsDir is the folder of a job in which the hooks of sessions keep what those write meanwhile.
+const editsDir = "session-edits"
+
+// RecordSessionEdits has the sessions' hooks note what they write in the project until the job
+// finishes, and returns the folder of those notes. It is empty for a job that works in a copy.
+// Call it before the first snapshot.
+func (p *Process) RecordSessionEdits(ctx context.Context) (dir string, err error) {
+	job := p.Job()
+	if job.Worktree != "" {
+		return "", nil
+	}
+	project, err := evidence.Locate(ctx, job.Cwd)
+	if err != nil {
+		return "", err
+	}
+	dir = p.store.path(p.id, editsDir)
+	p.recording, err = tree.Open(presence.Root(host.StateDir())).Record(project.Root, dir)
+	return dir, err
+}
+
+// stopRecording follows the last snapshot, which has taken from the notes all that it needs.
+func (p *Process) stopRecording() {
+	if p.recording == nil {
+		return
+	}
+	const work = "ending a job's record of session edits"
+	faultlog.Record(host.StateDir(), work, p.recording.Close())
+	faultlog.Record(host.StateDir(), work, os.RemoveAll(p.store.path(p.id, editsDir)))
+}
