@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/presence"
@@ -77,11 +77,7 @@ func (c *jobChanges) apply(v jobView, ctx context.Context, store *executor.Store
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // Ctrl-C then also removes the merged copy.
 	defer stop()
 	outcome, err := store.Apply(ctx, job, c.options, v.decider())
-	done := "applied"
-	if c.options.Branch != "" {
-		done = "committed"
-	}
-	return v.decided(done, outcome, err)
+	return v.decided("applied", outcome, err)
 }
 
 func (c *jobChanges) undo(v jobView, ctx context.Context, store *executor.Store, job executor.Job) error {
@@ -101,35 +97,12 @@ func (v jobView) decider() executor.Decider {
 
 func (v jobView) decided(done string, outcome executor.Outcome, err error) error {
 	if err != nil {
-		if outcome.Verify != nil && !outcome.Verify.Passed() {
-			fmt.Fprintln(os.Stderr, inert.Text(strings.TrimSpace(excerpt.Of(outcome.Verify.Output, shownVerifyBytes))))
-		}
+		fmt.Fprint(os.Stderr, show.FailedVerify(outcome))
 		return err
 	}
 	if v.json {
 		return v.printJSON(outcome)
 	}
-	var lines []string
-	if outcome.Verify != nil {
-		lines = append(lines, "The project had changed, and verify passed on the merged result.")
-	}
-	if len(outcome.Files)+len(outcome.Refs)+len(outcome.Commits)+len(outcome.Notes) == 0 {
-		lines = append(lines, "Nothing was "+done+".")
-	}
-	for _, name := range append(outcome.Files, outcome.Refs...) {
-		lines = append(lines, done+" "+name)
-	}
-	for _, commit := range outcome.Commits {
-		lines = append(lines, fmt.Sprintf("on %s: %.12s %s", outcome.Branch, commit.Hash, commit.Subject))
-	}
-	lines = append(lines, outcome.Notes...)
-	if outcome.Kept != "" {
-		lines = append(lines, "What was overwritten or deleted is kept in "+outcome.Kept)
-	}
-	for _, line := range lines {
-		if _, err := fmt.Println(inert.Line(line)); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err = fmt.Print(show.JobOutcome(done, outcome))
+	return err
 }

@@ -7,7 +7,6 @@ import (
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
-	"agent-intercom/internal/inert"
 )
 
 // failure puts an error in the shell's words and, with --json, also prints it as the last line.
@@ -20,11 +19,11 @@ func (v jobView) failure(err error) error {
 		OK        bool     `json:"ok"`
 		Error     string   `json:"error"`
 		Conflicts []string `json:"conflicts,omitempty"`
-	}{Type: "result", Error: show.JobWording.Explain(err), Conflicts: executor.Conflicts(err)}
+	}{Type: "result", Error: show.JobRefusal(err), Conflicts: executor.Conflicts(err)}
 	if v.json {
 		_ = v.printJSON(line) // Standard error says it too.
 	}
-	return errors.New(inert.Text(line.Error)) // It may name files that the worker named.
+	return errors.New(line.Error)
 }
 
 var (

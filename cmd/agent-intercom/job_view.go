@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
@@ -22,8 +23,6 @@ const (
 
 // resultBytes bounds a result in the shell, where no host does.
 const resultBytes = 1 << 20
-
-const shownVerifyBytes = 4000
 
 // jobView shows a job to a person, with its progress on standard error, or to a program as JSON lines.
 type jobView struct{ json bool }
@@ -106,7 +105,7 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	if r.Verify != nil && r.Verify.Ran {
 		section("Verify ", r.Verify.Outcome()+": "+r.Verify.Command)
 		if !r.Verify.Passed() {
-			section("", excerpt.Of(r.Verify.Output, shownVerifyBytes))
+			section("", show.VerifyOutput(r.Verify))
 		}
 	}
 	if r.Git != nil && !job.ReadOnly {

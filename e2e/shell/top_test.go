@@ -171,3 +171,21 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	p.Until("verify to be stopped", func() bool { return len(p.Pids("sleep 600")) == 0 })
 	p.Until("completion to forget the job", func() bool { return !strings.Contains(p.run("__complete", "send", "job"), name) })
 }
+
+func TestTopAppliesAndUndoesAJob(t *testing.T) {
+	p := newPerson(t)
+	p.Run("sh", "-ec", "echo 0 >answer.txt; git init -q; git add -A; git commit -qm start")
+	p.Model.Script(model.Steps(model.Shell("echo 42 > answer.txt")))
+	p.run("run", "--isolate", "Find the answer")
+	top := p.top()
+	top.See("unapplied")
+	top.Press("b")
+	top.Say("fix")
+	top.See("committed answer.txt")
+	top.Press("q", "p", "y")
+	top.See("applied answer.txt")
+	equal(t, "the checkout and the branch", p.Read("answer.txt")+p.Run("git", "show", "fix:answer.txt"), "42\n42\n")
+	top.Press("q", "u", "y")
+	top.See("put back refs/heads/fix")
+	equal(t, "the checkout", p.Read("answer.txt"), "0\n")
+}

@@ -35,6 +35,13 @@ func (m *model) act(key string, on subject) tea.Cmd {
 			m.notice = failed(err)
 		}
 		return nil
+	case "p", "b", "u":
+		p, err := a.decide(key, on)
+		m.prompt = p
+		if err != nil {
+			m.notice = failed(err)
+		}
+		return nil
 	case "c":
 		switch {
 		case on.job != nil && !on.job.State.Ended():

@@ -68,7 +68,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.refill()
 		m.renewPage()
 	case *page:
-		m.page = msg
+		m.page, m.notice = msg, notice{}
 	case notice:
 		m.notice = msg
 		if m.prompt == nil {
@@ -147,7 +147,7 @@ func (m *model) subject(key string) subject {
 			return question
 		}
 	case key == "c" && (selected.asks() || selected.claim != nil):
-	case (key == "d" || key == "c") && selected.job == nil:
+	case slices.Contains([]string{"d", "c", "p", "b", "u"}, key) && selected.job == nil:
 		return m.panes[jobsPane].selected()
 	}
 	return selected

@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
 )
 
 // page is a text that covers the panes. Its title and text are escaped already.
@@ -70,6 +71,12 @@ func (p *page) hints() []string {
 	}
 	if p.job != nil && !p.job.State.Ended() {
 		hints = append(hints, "c cancel")
+	}
+	if p.job != nil && p.job.Fate == executor.Unapplied && !p.job.State.Live() {
+		hints = append(hints, "p apply", "b branch")
+	}
+	if p.job != nil && !p.job.State.Live() && !p.job.ReadOnly && p.job.Fate != executor.Undone {
+		hints = append(hints, "u undo")
 	}
 	return append(hints, "q back")
 }

@@ -1,6 +1,8 @@
 package top
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
 	"agent-intercom/intercom"
 	"agent-intercom/internal/inert"
 )
@@ -24,6 +27,8 @@ type prompt struct {
 	confirms, filters bool
 	// submit runs away from the keyboard, and says what came of it.
 	submit func(text string) (string, error)
+	// busy is shown while submit runs. With a pageTitle, what came of it opens as a page.
+	busy, pageTitle string
 	// then, in place of submit, gives the next prompt.
 	then func(text string) *prompt
 }
@@ -33,7 +38,7 @@ func (m *model) typeKey(key tea.KeyPressMsg) tea.Cmd {
 	text := strings.TrimSpace(p.line.text())
 	switch name := key.String(); {
 	case p.confirms && strings.EqualFold(name, "y"):
-		m.prompt, m.notice = nil, notice{text: "Stopping…"}
+		m.prompt, m.notice = nil, notice{text: cmp.Or(p.busy, "Stopping…")}
 		return p.run
 	case p.confirms, name == "esc", name == "ctrl+c":
 		p.line = line{}
@@ -48,7 +53,7 @@ func (m *model) typeKey(key tea.KeyPressMsg) tea.Cmd {
 	case p.then != nil:
 		m.prompt = p.then(text)
 	default:
-		m.prompt = nil
+		m.prompt, m.notice = nil, notice{text: p.busy}
 		return p.run
 	}
 	return nil
@@ -77,6 +82,8 @@ func (p *prompt) answer() string {
 func (p *prompt) run() tea.Msg {
 	outcome, err := p.submit(p.answer())
 	switch {
+	case err == nil && p.pageTitle != "":
+		return &page{title: p.pageTitle, text: outcome}
 	case err == nil:
 		return notice{text: outcome}
 	case p.confirms:
@@ -87,7 +94,12 @@ func (p *prompt) run() tea.Msg {
 	return refused
 }
 
-func failed(err error) notice { return notice{text: intercom.Explain(err, show.Remedy), failed: true} }
+func failed(err error) notice {
+	if _, ofJob := errors.AsType[*executor.Refusal](err); ofJob {
+		return notice{text: show.JobRefusal(err), failed: true}
+	}
+	return notice{text: intercom.Explain(err, show.Remedy), failed: true}
+}
 
 func (m *model) promptLines() (lines []string) {
 	p, screen := m.prompt, m.screen()
