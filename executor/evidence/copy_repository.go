@@ -73,8 +73,11 @@ func (w *work) writeRepository(ctx context.Context, from *source, folder, gitDir
 		return nil
 	}
 	if from.at.objects != "" {
-		if err := linkObjects(from.at.objects, filepath.Join(gitDir, "objects")); err != nil {
-			return err
+		// The commit may build on the worker's own, which only its copy has.
+		for _, dir := range []string{from.at.objects, filepath.Join(w.copyGitDir(), "objects")} {
+			if err := linkObjects(dir, filepath.Join(gitDir, "objects")); err != nil {
+				return err
+			}
 		}
 	}
 	_, err := git.Private(gitDir).Run(ctx, "read-tree", from.at.commit)

@@ -64,12 +64,20 @@ func TestTheWorkersCommitsKeepTheirHashes(t *testing.T) {
 	f := repo(t, `echo 1 >a`)
 	f.isolate(evidence.Options{})
 	f.worker(`for n in 2 3; do echo $n >a; git commit -qam $n; done`)
+	f.equal(f.land("fix").Commits, f.report().Commits)
 	f.user(`git commit -qm later --allow-empty; git branch taken; git worktree add -qb busy "$BASE/busy"`)
 	for branch, reason := range map[string]string{"main": "checked out", "busy": "checked out", "taken": "exists", "a b": "cannot name", "-f": "cannot name", "taken/below": "taken"} {
 		_, err := f.task.Apply(t.Context(), evidence.ApplyOptions{Branch: branch})
 		f.contains(fmt.Sprint(err), reason)
 	}
-	f.equal(f.land("fix").Commits, f.report().Commits)
+	f.user(`touch untracked`)
+	f.refresh() // So that the copy has a file which the branch will lack.
+	outcome, err := f.task.Apply(t.Context(), evidence.ApplyOptions{Branch: "later", Verify: func(_ context.Context, merged *evidence.Copy) error {
+		f.equal(f.sh(merged.Root, `git log --format=%s; ls`), "3\n2\nlater\nstart\na\n")
+		return nil
+	}})
+	f.check(err)
+	f.equal(len(outcome.Commits), 2)
 }
 
 func TestParallelTasksEndUpOnOneBranchVerifiedTogether(t *testing.T) {
