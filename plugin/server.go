@@ -52,7 +52,7 @@ func Serve(ctx context.Context, options Options) error {
 		defer m.finish()
 		hooks.AddAfterInitialize(func(_ context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
 			advice, mark := m.greet(request.Params.ClientInfo.Name)
-			result.Instructions = strings.TrimSpace(instructions + advice)
+			result.Instructions = strings.TrimSpace(instructions + m.host.Traits().Instructions + advice)
 			result.ServerInfo.Version += mark
 		})
 		hooks.AddAfterListTools(loadMailToolsUpFront)

@@ -59,6 +59,8 @@ type Traits struct {
 	Routes []Route
 	// MovesMail means that one server follows a window from one conversation to the next, so the mail moves to the new address.
 	MovesMail bool
+	// Instructions follow the server's own.
+	Instructions string
 	// ReadMail is the end of a notice: the words that make this host's model call intercom_pending.
 	ReadMail string
 }

@@ -33,7 +33,8 @@ func (Host) Traits() host.Traits {
 		Guarded:         []string{".grok", ".mcp.json"},
 		Routes:          []host.Route{host.Leader, host.Monitor},
 		// Grok hides MCP tools behind a search, which costs a model request unless the notice spells the call.
-		ReadMail: `Call intercom_pending now, with no search: use_tool with tool_name ` + ToolPrefix + `intercom_pending and tool_input {"mark_read":true}.`,
+		ReadMail:     `Call intercom_pending now, with no search: use_tool with tool_name ` + ToolPrefix + `intercom_pending and tool_input {"mark_read":true}.`,
+		Instructions: `A task's end needs no search: use_tool with tool_name ` + ToolPrefix + `intercom_reply and tool_input {"status":"completed","message":"…"}. `,
 	}
 }
 
