@@ -80,6 +80,10 @@ func (m *member) followWindow() {
 		m.takeName(stored.GivenName)
 	}
 	switch {
+	case m.who.Abandoned && !stored.Abandoned: // Its claims would stop the window's next session.
+		_, err := m.session.Release("", nil)
+		m.succeeded("releasing a session's claims", err)
+		m.predecessor = ""
 	case !m.who.HasWindow() || m.who.Abandoned:
 		m.predecessor = ""
 	case stored.Abandoned: // The window has come back to this session.

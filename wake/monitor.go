@@ -117,7 +117,7 @@ func printing(seat presence.Seat, out io.Writer) *loop {
 func (l *loop) takeOver(ctx context.Context) error {
 	if box := l.seat.Owner().Read().Box; box != "" {
 		_ = box.Notice().Update(func(n *presence.Notice) { // If this fails, a reminder follows.
-			if !n.ByHook {
+			if n.Route == l.route && !n.ByHook {
 				n.Forget()
 			}
 		})

@@ -84,6 +84,9 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 		if wait == 0 {
 			due, wait = n.Claim(mark, now, false)
 		}
+		if due {
+			n.Route = l.route
+		}
 	})
 	if recordErr != nil {
 		due, wait = false, retryDelay // A notice that cannot be counted would be given without end.

@@ -31,10 +31,18 @@ func TestNameAndOpenTaskStayWithTheWindowAfterNewAndResumeFindsIt(t *testing.T) 
 	call[tools.Sent](lead, "send", args{"to": "w2", "kind": "task", "message": "write the report"})
 	lead.isTold(t, intercom.Idle, "")
 
+	w.Model.Script(afterReading(model.Intercom("intercom_claim", args{"paths": []string{"report.md"}})))
+	window.Say("claim the report")
+	w.Until("the claim", func() bool { return strings.Contains(w.Run(host.Product, "claims"), "report.md") })
+	lead.sees(first.ID, resting(presence.Leader))
+
 	window.Say("/new")
 	second := lead.onlyHolder("w2", first.ID)
 	w.Await(model.Saw("write the report"), func(r *model.Request) bool { return "grok-"+r.Session == second.ID })
 	lead.sees(second.ID, resting(presence.Leader))
+	if claims := w.Run(host.Product, "claims"); strings.Contains(claims, "report.md") {
+		t.Errorf("the abandoned session keeps %s", claims)
+	}
 
 	window.Say("/exit")
 	w.Until("the window to close", window.Exited)

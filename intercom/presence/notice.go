@@ -26,6 +26,8 @@ type Notice struct {
 	Covered int64 `json:"covered"`
 	ToldAt  int64 `json:"toldAt"`
 	HeardAt int64 `json:"heardAt"`
+	// Route is how the last notice was given, unless a hook gave it.
+	Route Route `json:"route,omitempty"`
 	// ByHook means that the last notice went into a running turn.
 	ByHook    bool `json:"byHook"`
 	Reminders int  `json:"reminders"`
