@@ -30,6 +30,8 @@ type app struct {
 }
 
 func main() {
+	// Grove keeps little in memory between calls, and at the default setting a rescan spends about a sixth of its time collecting garbage.
+	debug.SetGCPercent(300)
 	var a app
 	if command, err := a.root().ExecuteC(); err != nil {
 		// Parsing may have stopped short of --text.
@@ -115,8 +117,6 @@ func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Com
 		case len(args) < len(names)-strings.Count(use, "["):
 			return fmt.Errorf("%s is missing", names[len(args)+strings.Count(use, "[")])
 		}
-		// A command is short-lived, and at the default setting a rescan spends about a sixth of its time collecting garbage.
-		debug.SetGCPercent(300)
 		store, err := grove.Open(command.Context(), a.home)
 		var data any
 		if err == nil {
