@@ -36,6 +36,10 @@ linters:
           files: [$all, "!${base-path}/intercom/nats/*/*.go", "!${base-path}/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/nats-io, desc: a machine that is not linked pays nothing}
+        only-the-registry-names-the-broker:
+          files: [$all, "!${base-path}/intercom/transports/*.go", "!${base-path}/intercom/broker/**", "!${base-path}/e2e/**", "!$test"]
+          deny:
+            - {pkg: agent-intercom/intercom/broker, desc: go through intercom.Transport}
         domains-have-no-flags:
           files: ["${base-path}/intercom/**", "${base-path}/executor/**", "${base-path}/grove/**", "${base-path}/internal/**", "!$test"]
           deny:

@@ -91,22 +91,31 @@ func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (
 	return answer, s.takeAnswer(ctx, answer)
 }
 
+// endsWait selects the mail that ends the wait of the peer ?1, whose question at position ?2 has the id ?3 and went to the peer ?4.
+const endsWait = `WHERE recipient = ?1 AND seq > ?2 AND (
+		-- A reply or a notice, unless it was withdrawn.
+		reply_to = ?3 AND (shown OR read_at = 0)
+		-- A notice that stands for several open messages, and so replies to another.
+		OR sender = ?4 AND kind = 'notice' AND (shown OR read_at = 0)
+			AND EXISTS (SELECT 1 FROM stalls s WHERE s.seq = ?2 AND s.status = m.status AND s.told_at = m.sent_at)
+		-- Anybody's question.
+		OR expects_reply AND open
+		-- A plain message from the receiver.
+		OR sender = ?4 AND reply_to = '' AND NOT expects_reply AND kind NOT IN ('task', 'notice') AND via NOT LIKE '@%')
+	ORDER BY reply_to = ?3 DESC, kind = 'notice', reply_to = ?3 AND kind = 'result' DESC, seq LIMIT 1`
+
 func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	question, err := first(t.messagesWith(noBody, "WHERE seq = ?", answer.Question.seq))
 	if err != nil {
 		return err
 	}
-	answer.Question.Delivery = question.Delivery
+	answer.Question.Delivery, answer.Question.Shown = question.Delivery, question.Shown
 	receiver, err := t.peer(question.To.key)
 	if err != nil {
 		return err
 	}
-	gone := receiver.cannotAnswer() // This is looked at before the mail, since a peer may answer and then exit.
-	m, err := first(t.messages(`WHERE recipient = ?1 AND seq > ?2 AND (
-			reply_to = ?3 AND (shown OR read_at = 0)
-			OR expects_reply AND open
-			OR sender = ?4 AND reply_to = '' AND NOT expects_reply AND kind NOT IN ('task', 'notice') AND via NOT LIKE '@%')
-		ORDER BY reply_to = ?3 DESC, kind = 'notice', reply_to = ?3 AND kind = 'result' DESC, seq LIMIT 1`, s.key, question.seq, question.ID, receiver.key))
+	gone := receiver.hasGone() // This is looked at before the mail, since a peer may answer and then exit.
+	m, err := first(t.messages(endsWait, s.key, question.seq, question.ID, receiver.key))
 	answer.Message = m
 	switch {
 	case errors.Is(err, sql.ErrNoRows) && question.Delivery.Progress == Undelivered:
@@ -128,8 +137,8 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 	return nil
 }
 
-// cannotAnswer reports whether an asker should stop waiting for the peer.
-func (p *Peer) cannotAnswer() bool {
+// hasGone reports whether the peer has left the conversation, so that nobody should wait for it.
+func (p *Peer) hasGone() bool {
 	switch {
 	case p.Role == Shell: // It answers by a command that is yet to be run.
 		return false

@@ -78,6 +78,6 @@ func (d Draft) check() error {
 
 func (d Draft) message() Message {
 	ask := d.ExpectsReply || d.Kind == NeedsAdvisor
-	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: d.Team, Text: d.Text, Options: d.Options,
+	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: bareTeam(d.Team), Text: d.Text, Options: d.Options,
 		Attachments: d.Attachments, ExpectsReply: ask, Open: ask || d.Kind == Task, Quiet: d.Quiet}
 }

@@ -93,7 +93,8 @@ func (s *Store) explain(err error) error {
 	case errors.Is(err, syscall.ENOTDIR):
 		return fmt.Errorf("the state folder %s cannot be made (%w); set AGENT_INTERCOM_HOME to a folder", s.root, err)
 	case errors.Is(err, sqlite.ErrNetworkDisk):
-		return fmt.Errorf("%w; set AGENT_INTERCOM_HOME to a folder on a local disk, and move %s there to keep its mail", err, s.root)
+		return fmt.Errorf("%w; in your shell's profile, export AGENT_INTERCOM_HOME as a lasting folder of yours on a local disk, "+
+			"and restart your sessions. If %s has mail to keep, first move it to that path", err, s.root)
 	}
 	return err
 }

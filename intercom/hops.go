@@ -88,14 +88,18 @@ func (t *tx) stamp(m *Message, sender, recipient Peer, finished *Message) error 
 	return nil
 }
 
-// depthBehindShell is the depth of the agent whose shell runs this command, if one does. Without it, two agents could
-// wake each other for ever by commands. The search for that agent is skipped unless the recipient is in a conversation.
+// depthBehindShell is the depth of the agent whose shell runs this command, if one does. Without it, agents could wake
+// each other or themselves for ever by commands. The search for that agent is skipped unless the recipient is in a conversation.
 func (t *tx) depthBehindShell(recipient Peer) depth {
 	if t.depthOf(recipient) == (depth{}) {
 		return depth{}
 	}
 	owner, found := t.store.root.Enclosing()
-	if !found || owner.Box == recipient.box { // A script that drives a session is no party to a loop.
+	if !found { // The command may have left its session's process tree.
+		owner, found = t.store.root.InEnvironment()
+	}
+	// A script that starts a session and then writes to it is no party to a loop.
+	if !found || owner.Box == recipient.box && !owner.RunsThisCommand() {
 		return depth{}
 	}
 	agent, err := t.peerByID(owner.Peer)

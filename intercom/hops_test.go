@@ -65,7 +65,7 @@ func TestEveryKindOfLoopEnds(t *testing.T) {
 			task := must(a.Send(Draft{To: "b", Kind: Task, Text: "work"}))[0]
 			b.playTurn(TurnEnd{Woken: true}, func() { b.readAll(t) })
 			a.readAll(t)
-			must(a.Reply(Selector{}, "", Cancelled))
+			must(a.Cancel(Selector{}, ""))
 			return task
 		}},
 		"one job after another": {61, func(t *testing.T, a, _ *Session) Receipt {

@@ -12,6 +12,8 @@ import (
 const (
 	AskPrefix     = "ask-"
 	ContextPrefix = "ctx-"
+	// CopiesPrefix marks the id of a task that was sent to a team. To Cancel it means every member's copy, and elsewhere the first.
+	CopiesPrefix = "all-"
 )
 
 // newMessageID is eight random characters, which keep the ids of different machines apart, and then the
@@ -27,8 +29,13 @@ func messageID(tag, seq int64) string {
 
 // BareID is a message's id, given in any of its forms.
 func BareID(id string) string {
-	id = strings.TrimSpace(id)
-	return strings.TrimPrefix(strings.TrimPrefix(id, AskPrefix), ContextPrefix)
+	bare, _ := cutPrefixes(id)
+	return bare
+}
+
+func cutPrefixes(id string) (bare string, allCopies bool) {
+	id = strings.TrimPrefix(strings.TrimSpace(id), AskPrefix)
+	return strings.CutPrefix(strings.TrimPrefix(id, ContextPrefix), CopiesPrefix)
 }
 
 // parseID returns the position that a bare id names in the store that made it, or zero if it is no id.
@@ -50,6 +57,20 @@ func (t *tx) position(id string) (int64, error) {
 		seq, err = parseID(id), nil
 	}
 	if err == nil && seq == 0 {
+		return 0, unknownMessage(id)
+	}
+	return seq, err
+}
+
+// cursor is position for an id that a page starts from. Its message may have been pruned, but a word that only looks
+// like an id is refused, since it would skip mail in silence.
+func (t *tx) cursor(id string) (int64, error) {
+	seq, err := t.position(id)
+	if err != nil {
+		return 0, err
+	}
+	next, err := first(t.messagesWith(noBody, "WHERE seq >= ? ORDER BY seq LIMIT 1", seq))
+	if errors.Is(err, sql.ErrNoRows) || err == nil && next.seq == seq && next.ID != BareID(id) {
 		return 0, unknownMessage(id)
 	}
 	return seq, err

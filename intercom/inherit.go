@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/host"
 )
 
 // Inherit makes the session the holder of a name that its user gave it. It takes over from each session that had
@@ -80,6 +81,41 @@ func (t *tx) takeOver(old Peer, heir int64) error {
 		return err
 	}
 	return t.forgetGone(heir)
+}
+
+// resumeWork is for a session that comes back after its host has ended. It would sit at its prompt while others wait
+// for it, so the asks and tasks that it had read become unread again, and wake it. Those of senders that have gone do not.
+func (t *tx) resumeWork(peer Peer) error {
+	if !peer.lostItsHost() {
+		return nil
+	}
+	begun, err := t.messagesWith(noBody, "WHERE "+owed+" AND shown AND sender != recipient", peer.key)
+	if err != nil {
+		return err
+	}
+	for _, m := range begun {
+		sender, err := t.peer(m.From.key)
+		if err != nil {
+			return err
+		}
+		if sender.hasGone() {
+			continue
+		}
+		if err := t.Exec("UPDATE messages SET shown = 0, read_at = 0 WHERE seq = ?", m.seq); err != nil {
+			return err
+		}
+	}
+	return t.Exec(recountUnread, peer.key, peer.key)
+}
+
+// lostItsHost reports whether the process in which the peer's model last ran has ended. It is false where only the server
+// was restarted, since the model then works on, and for an unknown client, which may be a script that is run again and again.
+func (p *Peer) lostItsHost() bool {
+	if p.seat == "" || p.Host == host.Other {
+		return false
+	}
+	process := p.seat.Owner().Read().Process
+	return process.PID != 0 && !process.Alive()
 }
 
 // passOnTeams gives the peer ?2 the place of the peer ?1 in its teams, and makes it the successor.

@@ -66,7 +66,7 @@ func (s *Session) repairMark() error {
 			return false, err
 		}
 		mark.Mirrored, mark.Listening = stored.Mirrored, stored.Listening
-		unmirrored, err := value[bool](t, "SELECT EXISTS (SELECT 1 FROM messages"+unreadAfter+")", s.key, stored.Mirrored)
+		unmirrored, err := t.hasUnread(s.key, stored.Mirrored)
 		return unmirrored || mark != stored, err
 	})
 	if err != nil || !stale {

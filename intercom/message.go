@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Kind says what a message asks of its recipient.
@@ -119,6 +120,9 @@ func (m Message) finishes(original Message) bool {
 	}
 	return original.ExpectsReply && m.Kind != Notice
 }
+
+// sentToTeam reports whether the message is one member's copy of mail to a team.
+func (m Message) sentToTeam() bool { return strings.HasPrefix(m.via, "@") }
 
 // noun is what the message is called in a sentence.
 func (m Message) noun() string {

@@ -1,6 +1,7 @@
 package intercom
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -29,18 +30,26 @@ type Reading struct {
 
 const unreadAfter = " WHERE recipient = ? AND read_at = 0 AND seq > ? "
 
+func (t *tx) hasUnread(peer, after int64) (bool, error) {
+	return value[bool](t, "SELECT EXISTS (SELECT 1 FROM messages"+unreadAfter+")", peer, after)
+}
+
 // Pending returns unread mail, oldest first, and counts what lies beyond it. What it returns
 // causes no further notice. If ctx has ended, it changes nothing.
 func (s *Session) Pending(ctx context.Context, reading Reading) (page []Message, more int, err error) {
 	var after int64
 	if reading.After != "" {
-		after, err = read(s.store, func(t *tx) (int64, error) { return t.position(reading.After) })
+		after, err = read(s.store, func(t *tx) (int64, error) { return t.cursor(reading.After) })
 		if err != nil {
 			return nil, 0, err
 		}
 	}
 	if err := s.awaitMail(ctx, after, reading.Wait); err != nil {
 		return nil, 0, err
+	}
+	// With nothing to mark there is no need for the write lock, which a suspended process may hold.
+	if waiting, err := read(s.store, func(t *tx) (bool, error) { return t.hasUnread(s.key, after) }); err != nil || !waiting {
+		return nil, 0, cmp.Or(err, ctx.Err())
 	}
 	err = s.store.write(func(t *tx) error {
 		for {
@@ -98,8 +107,10 @@ func (s *Session) give(t *tx, markRead bool, messages []Message) error {
 		if err := t.show(markRead, m); err != nil {
 			return err
 		}
+		if m.Open && !m.Shown {
+			s.given.add(givenItem{id: m.ID, task: m.Kind == Task, at: t.now})
+		}
 	}
-	s.turn.noteRead(t.now, messages)
 	return t.deepen(s.key, messages)
 }
 

@@ -204,7 +204,7 @@ func (s *Session) selectMail(query Query) (*selection, error) {
 			return found, nil
 		}
 		var err error
-		found.before, err = t.position(query.Before)
+		found.before, err = t.cursor(query.Before)
 		return found, err
 	})
 }

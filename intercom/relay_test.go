@@ -194,7 +194,7 @@ func TestStallsSuccessionAndCancelsCrossMachines(t *testing.T) {
 	must(0, heir.Inherit("worker"))
 	heir.expect(t, "task/:test")
 	exchange(a, b)
-	must(lead.Reply(Selector{Party: "worker@b"}, "", Cancelled))
+	must(lead.Cancel(Selector{Party: "worker@b"}, ""))
 	exchange(a, b)
 	heir.expect(t, "notice/cancelled:Cancelled. N")
 	if must(heir.Message(task.ID)).Open {

@@ -1,45 +1,14 @@
 package intercom
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
-
-// Selector picks the message to reply to. Without an id it chooses among the open asks and tasks that the session
-// has been shown: see pickOpen.
-type Selector struct {
-	// ID is any form of a message's id.
-	ID string
-	// MustBeOpen refuses an ask that has been answered or cancelled. Otherwise the reply adds to its thread.
-	MustBeOpen bool
-	// Party is the address of the other party.
-	Party string
-	// Which is oldest or latest.
-	Which string
-	Team  string
-}
-
-func (s Selector) check() error {
-	switch {
-	case s.Which != "" && s.Which != "oldest" && s.Which != "latest":
-		return refuse("which must be oldest or latest, not %.40q", s.Which)
-	case s.Which != "" && s.ID != "":
-		return OmitWhich.refuse("an id already names one message")
-	}
-	return nil
-}
-
 // Reply answers a message, in its thread and team. Completed or Failed ends a task, and makes the reply its result.
-// Cancelled takes back an ask or task that the session sent, and needs no text.
 func (s *Session) Reply(selector Selector, text string, status Status, attachments ...Attachment) (Receipt, error) {
 	if err := selector.check(); err != nil {
 		return Receipt{}, err
 	}
-	draft := Draft{Text: text, Status: status, Attachments: attachments}
-	if status == Cancelled {
-		return s.cancel(selector, draft)
+	if selector.namesTeam() {
+		return Receipt{}, refuse("a reply goes to one peer, and not to %.40s; send the team a new message instead", selector.Party)
 	}
+	draft := Draft{Text: text, Status: status, Attachments: attachments}
 	if err := draft.check(); err != nil {
 		return Receipt{}, err
 	}
@@ -144,25 +113,6 @@ func (s *Session) pick(t *tx, selector Selector, endsTask bool) (Message, error)
 	return m, selector.agrees(m, from, "from", m.From)
 }
 
-// otherParty is the peer that a selector names, or the zero Peer.
-func (s *Session) otherParty(t *tx, selector Selector) (Peer, error) {
-	if selector.Party == "" {
-		return Peer{}, nil
-	}
-	return t.recipient(s.scope, selector.Party)
-}
-
-// agrees refuses a selector whose id names m, but whose other fields do not.
-func (s Selector) agrees(m Message, named Peer, relation string, actual Party) error {
-	if named.key != 0 && named.key != actual.key && fold(named.Name) != fold(actual.Name) {
-		return OmitSender.refuse("%s is %s %q, not %q", m.ID, relation, actual.Name, named.Name)
-	}
-	if s.Team != "" && !sameTeam(s.Team, m.Team) {
-		return OmitTeam.refuse("a reply keeps the team of its message, which is %q", m.Team)
-	}
-	return nil
-}
-
 // pickOpen chooses for a reply without an id. One with a status is for a task. One without is for an ask or, if
 // no ask is open, a note on a task. Mail that the session has not been shown is never chosen, as it cannot be meant.
 func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (Message, error) {
@@ -177,7 +127,7 @@ func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (
 	unseen := false
 	for _, m := range open {
 		switch {
-		case selector.Team != "" && !sameTeam(selector.Team, m.Team):
+		case !selector.allowsTeam(m):
 		case !m.seen():
 			unseen = true
 		case m.Kind == Task:
@@ -192,13 +142,13 @@ func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (
 	}
 	switch {
 	case !endsTask && len(asks) > 0:
-		return choose(asks, selector.Which, "from", senderOf)
+		return selector.choose(asks, "from", senderOf)
 	case len(tasks) == 0 && unseen:
 		return Message{}, ReadFirst.refuse("no open %s that you have read matches", wanted)
 	case len(tasks) == 0:
 		return Message{}, NameMessage.refuse("no open %s matches", wanted)
 	}
-	task, err := choose(tasks, selector.Which, "from", senderOf)
+	task, err := selector.choose(tasks, "from", senderOf)
 	if err != nil || endsTask || from.key != 0 {
 		return task, err
 	}
@@ -208,12 +158,18 @@ func (s *Session) pickOpen(t *tx, selector Selector, from Peer, endsTask bool) (
 // checkNoUnseenCancel refuses while the session may believe that something is open which is not. A reply that is
 // meant for that would go to whatever else is open.
 func (s *Session) checkNoUnseenCancel(t *tx) error {
-	id, err := value[string](t, `SELECT ifnull(max(reply_to), '') FROM messages INDEXED BY messages_unread
+	cancelled, err := column[string](t, `SELECT reply_to FROM messages INDEXED BY messages_unread
 		WHERE recipient = ? AND read_at = 0 AND NOT shown AND kind = 'notice' AND status = 'cancelled'`, s.key)
-	if err != nil || id == "" {
-		return err
+	for _, id := range cancelled {
+		_, err := t.find(id, "recipient = ?1 AND shown", s.key)
+		if err == nil {
+			return ReadFirst.refuse("%s is no longer open, and you have not read why", id)
+		}
+		if !IsUnknownMessage(err) {
+			return err
+		}
 	}
-	return ReadFirst.refuse("%s is no longer open, and you have not read why", id)
+	return err
 }
 
 // seen reports whether the recipient's model has been given the message. A job's question is quiet if
@@ -229,32 +185,4 @@ func (s *Session) checkNoteIsForTask(t *tx, task Message) error {
 	}
 	return NameMessage.refuse("no open ask matches, and this could be a note on task %s from %q or a reply to %s from %q",
 		task.ID, task.From.Name, others[0].ID, others[0].From.Name)
-}
-
-// choose picks one of some open messages, oldest first, or refuses if more than one could be meant.
-func choose(open []Message, which, relation string, party func(Message) Party) (Message, error) {
-	noun, parties := open[0].noun(), partyNames(open, party)
-	switch {
-	case len(parties) > 1:
-		return Message{}, ChooseSender.refuse("there are open %ss %s %s", noun, relation, strings.Join(parties, ", "))
-	case len(open) > 1 && which == "":
-		return Message{}, ChooseMessage.refuse("there are %d open %ss %s %s", len(open), noun, relation, parties[0])
-	case which == "latest":
-		return open[len(open)-1], nil
-	}
-	return open[0], nil
-}
-
-func senderOf(m Message) Party    { return m.From }
-func recipientOf(m Message) Party { return m.To }
-
-// partyNames names the first few distinct parties of some messages.
-func partyNames(messages []Message, party func(Message) Party) (names []string) {
-	for _, m := range messages {
-		name := fmt.Sprintf("%q (id %s)", party(m).Name, party(m).ID)
-		if len(names) < maxSuggestions && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

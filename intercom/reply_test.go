@@ -12,7 +12,7 @@ func TestAReplyForWhatWasJustClosedGoesToNothingElse(t *testing.T) {
 		end    func(person *Session, id string) (Receipt, error)
 	}{
 		"a cancelled task": {Task, Completed, func(person *Session, id string) (Receipt, error) {
-			return person.Reply(Selector{ID: id}, "", Cancelled)
+			return first(person.Cancel(Selector{ID: id}, ""))
 		}},
 		"an ask that a person answered": {NeedsAdvisor, "", func(person *Session, id string) (Receipt, error) { return person.StepIn(id, "so") }},
 	} {
@@ -31,5 +31,29 @@ func TestAReplyForWhatWasJustClosedGoesToNothingElse(t *testing.T) {
 				t.Errorf("it went to %s", to)
 			}
 		})
+	}
+}
+
+func TestACancelOfWhatWasNeverReadHoldsUpNoReply(t *testing.T) {
+	_, s := sessions(t, "lead", "worker")
+	begun := must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "begun"}))[0]
+	s[1].readAll(t)
+	must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "unseen"}))
+	must(s[0].Cancel(Selector{Which: "latest"}, ""))
+	if result := must(s[1].Reply(Selector{}, "done", Completed)); result.ReplyTo != begun.ID {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestAFullInboxKeepsNothingOpen(t *testing.T) {
+	store, s := sessions(t, "lead", "worker")
+	must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "one"}))
+	must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "two"}))
+	s[1].readAll(t)
+	store.mustExec(t, "UPDATE peers SET unread = ?", MaxUnread)
+	must(s[1].Reply(Selector{Which: "oldest"}, "done", Completed))
+	must(s[0].Cancel(Selector{}, ""))
+	if open := must(s[0].Outstanding(1)).TasksAwaited.Count; open != 0 {
+		t.Errorf("%d are open", open)
 	}
 }

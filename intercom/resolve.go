@@ -102,6 +102,9 @@ func (t *tx) named(scope, name string) ([]Peer, error) {
 }
 
 func (t *tx) unknown(scope, address string) error {
+	if teams, _ := t.teamNames(); slices.Contains(teams, address) { // If the store is failing, the next query says so.
+		return refuse("no peer is called %q; the team with that name has the address @%[1]s", address)
+	}
 	known, err := t.peers("WHERE scope = ? AND name_fold != '' ORDER BY joined DESC, active_at DESC LIMIT 1000", scope)
 	if err != nil {
 		return err

@@ -102,9 +102,18 @@ func (s *Session) postToEach(t *tx, m Message, recipients []Peer) ([]Receipt, er
 	return receipts, nil
 }
 
+func (s *Session) postTo(t *tx, m Message, recipient Party) (Receipt, error) {
+	peer, err := t.peer(recipient.key)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return s.post(t, m, peer, nil)
+}
+
 // post stores what the session writes to a peer. finished is the ask or task that m answers or ends, or nil.
 func (s *Session) post(t *tx, m Message, recipient Peer, finished *Message) (Receipt, error) {
-	if recipient.Unread >= MaxUnread {
+	// A full inbox must not keep an ask or task from ending. Such mail is bounded by what is open.
+	if recipient.Unread >= MaxUnread && finished == nil && m.Status != Cancelled {
 		return Receipt{}, refuse("%q has %d unread messages, which is the limit; it must read some first", recipient.Name, MaxUnread)
 	}
 	self, err := t.peer(s.key)
@@ -128,7 +137,6 @@ func (s *Session) post(t *tx, m Message, recipient Peer, finished *Message) (Rec
 	if err := t.noteStallInReceipt(m, recipient); err != nil {
 		return Receipt{}, err
 	}
-	s.turn.noteSent(t.now)
 	receipt := Receipt{Message: m, Peer: recipient, PastHops: s.store.limitPassed(m)}
 	return receipt, t.Exec("UPDATE peers SET active_at = ? WHERE key = ?", t.now, s.key)
 }

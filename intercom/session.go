@@ -49,7 +49,7 @@ type Session struct {
 	role   Role
 	alive  io.Closer
 	closed atomic.Bool
-	turn   turnLog
+	given  givenLog
 	// claimed means that the session has claimed a file at some time.
 	claimed atomic.Bool
 
@@ -110,6 +110,9 @@ func (t *tx) startSession(peer Peer, who Identity) error {
 		return err
 	}
 	if err := peer.box.Mark().Update(func(m *presence.Mark) { m.Listening = false }); err != nil {
+		return err
+	}
+	if err := t.resumeWork(peer); err != nil {
 		return err
 	}
 	if err := t.forgetGone(peer.key); err != nil {

@@ -3,7 +3,6 @@ package intercom
 import (
 	"fmt"
 	"strings"
-	"sync"
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
@@ -67,77 +66,6 @@ func withDetail(text, label, detail string) string {
 		return text
 	}
 	return fmt.Sprintf("%s %s: %s", text, label, excerpt.Of(detail, maxDetail))
-}
-
-func (s *Session) answerWithClosingText(turn TurnEnd) error {
-	text := strings.ToValidUTF8(strings.TrimSpace(turn.ClosingText), "\uFFFD")
-	id := s.turn.takeOnlyAsk(turn.Began, turn.Ended)
-	if !turn.Woken || text == "" || id == "" {
-		return nil
-	}
-	if len(text) > MaxText {
-		text = excerpt.Of(text, MaxText)
-	}
-	return s.store.write(func(t *tx) error {
-		ask, err := t.find(id, ofPeer, s.key)
-		if err != nil || !ask.Open || ask.To.key != s.key {
-			return err
-		}
-		_, err = s.answer(t, ask, Message{Kind: Plain, Status: ClosingText, Text: text})
-		return err
-	})
-}
-
-// turnLog remembers what a session has lately read and written, which decides what a closing text means.
-type turnLog struct {
-	mu sync.Mutex
-	// read has the last few asks and tasks that the session was given, and when.
-	read []reading
-	// lastSent is when the session last wrote to anybody.
-	lastSent int64
-}
-
-type reading struct {
-	at   int64
-	id   string
-	task bool
-}
-
-func (l *turnLog) noteRead(now int64, messages []Message) {
-	const kept = 8 // Two in one turn already rule out an answer.
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, m := range messages {
-		if m.Open && !m.Shown {
-			l.read = append(l.read, reading{now, m.ID, m.Kind == Task})
-		}
-	}
-	l.read = l.read[max(0, len(l.read)-kept):]
-}
-
-func (l *turnLog) noteSent(now int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.lastSent = now
-}
-
-// takeOnlyAsk returns the id of the ask that the session read in a turn, if it read no other ask or task and sent nothing.
-func (l *turnLog) takeOnlyAsk(began, ended int64) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var inTurn, later []reading
-	for _, r := range l.read {
-		if r.at > ended {
-			later = append(later, r)
-		} else if r.at >= began {
-			inTurn = append(inTurn, r)
-		}
-	}
-	l.read = later
-	if len(inTurn) != 1 || inTurn[0].task || l.lastSent >= inTurn[0].at {
-		return ""
-	}
-	return inTurn[0].id
 }
 
 const goneText = "The receiver's session has ended. What you sent stays open for it, or for a new session with its name, until you cancel it."

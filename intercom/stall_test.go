@@ -1,10 +1,12 @@
 package intercom
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
 )
 
@@ -83,16 +85,19 @@ func TestNoNoticeComesOfWhatIsNoStall(t *testing.T) {
 
 func TestClosingTextAnswersOnlyWhenItCanMeanNothingElse(t *testing.T) {
 	for name, c := range map[string]struct {
-		asks        int
-		kind        Kind
-		typed, sent bool
-		want        Status
+		asks  int
+		kind  Kind
+		typed bool
+		sent  Draft
+		want  Status
 	}{
-		"one ask":          {asks: 1, want: ClosingText},
-		"two asks":         {asks: 2, want: Idle},
-		"a task":           {asks: 1, kind: Task, want: Idle},
-		"a person typed":   {asks: 1, typed: true, want: Idle},
-		"it sent a letter": {asks: 1, sent: true, want: Idle},
+		"one ask":              {asks: 1, want: ClosingText},
+		"two asks":             {asks: 2, want: Idle},
+		"a task":               {asks: 1, kind: Task, want: Idle},
+		"a person typed":       {asks: 1, typed: true, want: Idle},
+		"it told another":      {asks: 1, sent: Draft{To: "other", Text: "hello"}, want: ClosingText},
+		"it told the asker":    {asks: 1, sent: Draft{To: "lead", Text: "one moment"}, want: Idle},
+		"it waits for another": {asks: 1, sent: Draft{To: "other", Text: "port?", ExpectsReply: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, s := sessions(t, "lead", "worker", "other")
@@ -101,13 +106,17 @@ func TestClosingTextAnswersOnlyWhenItCanMeanNothingElse(t *testing.T) {
 			}
 			s[1].playTurn(TurnEnd{Woken: !c.typed, ClosingText: "8080"}, func() {
 				s[1].readAll(t)
-				if c.sent {
-					must(s[1].Send(Draft{To: "other", Text: "hello"}))
+				if c.sent.To != "" {
+					must(s[1].Send(c.sent))
 				}
 			})
-			mail := s[0].readAll(t)
-			if len(mail) != 1 || mail[0].Status != c.want || must(s[0].Message(mail[0].ReplyTo)).Open != (c.want == Idle) {
-				t.Errorf("%+v", mail)
+			var got Status
+			for _, m := range s[0].readAll(t) {
+				got += m.Status
+			}
+			asks, tasks := must(s[1].Outstanding(1)).Asks, must(s[1].Outstanding(1)).TasksOwed
+			if got != c.want || (asks.Count+tasks.Count == 0) != (c.want == ClosingText) {
+				t.Errorf("the asker got %q, and %d are open", got, asks.Count+tasks.Count)
 			}
 		})
 	}
@@ -134,6 +143,48 @@ func TestAWaitingAskEndsOnAStallAndStaysOpen(t *testing.T) {
 			t.Errorf("%s: %+v", ending, answer)
 		}
 	}
+}
+
+func TestAStallEndsEveryAskThatWaitsForThatPeer(t *testing.T) {
+	_, s := sessions(t, "lead", "worker")
+	const asks = 2
+	endings := make(chan Ending)
+	for range asks {
+		go func() { endings <- must(s[0].Ask(t.Context(), Draft{To: "worker", Text: "well?"}, time.Minute)).Ending }()
+	}
+	for read := 0; read < asks; {
+		page, _, err := s[1].Pending(t.Context(), Reading{MarkRead: true, Wait: time.Minute})
+		read += len(must(page, err))
+	}
+	must(0, s[1].Blocked(now(), "a dialog"))
+	for range asks {
+		if ending := <-endings; ending != PeerBlocked {
+			t.Errorf("an ask ended as %s", ending)
+		}
+	}
+}
+
+func TestASessionResumedInANewHostProcessIsWokenForWhatOthersAwait(t *testing.T) {
+	store, s := sessions(t, "lead", "left")
+	who := Identity{ID: "worker", Host: host.Grok, Seat: "worker"}
+	worker := must(store.Join(who))
+	must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "awaited"}))
+	must(s[1].Send(Draft{To: "worker", Kind: Task, Text: "orphaned"}))
+	s[1].Close()
+	worker.readAll(t)
+	rejoin := func(lastHost host.Process) {
+		must(0, store.root.Seat("worker").Owner().Update(func(o *presence.Owner) { o.Process = lastHost }))
+		worker.Close()
+		worker = must(store.Join(who))
+		t.Cleanup(worker.Close)
+	}
+	rejoin(host.FindProcess(os.Getpid()))
+	worker.expect(t, "")
+	rejoin(host.Process{PID: os.Getpid(), Started: -1})
+	if mark := worker.box.Mark().Read(); mark.Unread != 1 || mark.Oldest == 0 {
+		t.Errorf("%+v", mark)
+	}
+	worker.expect(t, "task/:awaited")
 }
 
 func TestANameCarriesItsWorkToTheNextSession(t *testing.T) {

@@ -27,9 +27,12 @@ func IsTeamName(name string) bool { return teamName().MatchString(name) }
 
 // sameTeam reports whether what a caller wrote means this team. The @machine may be left out.
 func sameTeam(written, name string) bool {
-	bare, _ := splitAddress(name)
-	return written == name || written == bare
+	withoutMachine, _ := splitAddress(name)
+	return bareTeam(written) == name || bareTeam(written) == withoutMachine
 }
+
+// bareTeam is a team's name without the @ that it has as an address.
+func bareTeam(written string) string { return strings.TrimPrefix(strings.TrimSpace(written), "@") }
 
 // Teams returns the team with this name or, for "", those that the session is in.
 func (s *Session) Teams(name string) ([]Team, error) {
@@ -60,6 +63,7 @@ func (t *tx) teamNames() ([]string, error) {
 
 // team finds a team of this store's, or else of a broker's. A bare name means another machine's team only for one of its members.
 func (s *Session) team(t *tx, name string) (Team, error) {
+	name = bareTeam(name)
 	team, err := t.team(s.store.withoutOwnMachine(name))
 	if err == nil {
 		return team, nil

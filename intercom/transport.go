@@ -11,6 +11,12 @@ type Transport interface {
 	Connect(*Session) Link
 }
 
+// SettingsChecker is a Transport that has variables of its own.
+type SettingsChecker interface {
+	// CheckSettings refuses a variable with a wrong value. The error starts with the variable's name.
+	CheckSettings() error
+}
+
 // Traits are the fixed facts about a transport.
 type Traits struct {
 	// Name is stored with the transport's peers, and shown as their origin.

@@ -15,7 +15,8 @@ func init() {
 		Short: "Cancel an open task or question, whoever sent it",
 		Long: `Cancel the open task or question with this ID, as history and inbox show it. Its
 receiver is told, with the TEXT as the reason, and so is its sender if that is
-not you. For a job, there is "jobs cancel".`,
+not you. For every member's copy of a team's task, put all- before any copy's
+ID. For a job, there is "jobs cancel".`,
 		Example: "  agent-intercom cancel mjv1k3x0-4f 'We no longer need it'",
 		Args:    takes(1, -1),
 	}, func(_ context.Context, s *shell, args []string) error {
@@ -26,10 +27,14 @@ not you. For a job, there is "jobs cancel".`,
 		if args[0] == "" { // An unset variable must not cancel whatever is open.
 			return usageError(s.cmd, "the ID is empty")
 		}
-		receipt, err := s.Session.Reply(intercom.Selector{ID: args[0]}, text, intercom.Cancelled)
-		if err != nil {
-			return err
-		}
-		return s.printSent(view.SentOf("", view.Whole, receipt))
+		return s.cancel(intercom.Selector{ID: args[0]}, text)
 	}))
+}
+
+func (s *shell) cancel(selector intercom.Selector, text string) error {
+	receipts, err := s.Session.Cancel(selector, text)
+	if err != nil {
+		return err
+	}
+	return s.printSent(view.SentOf("", view.Whole, receipts...))
 }

@@ -51,7 +51,7 @@ func (s *shell) inbox(ctx context.Context, wait time.Duration, mark bool) error 
 	if err != nil {
 		return err
 	}
-	pending := view.Pending{Unread: unread.Items, More: more}.WithOpen(open, view.MaxListed, 2*view.Whole)
+	pending := view.Pending{Unread: unread.Items, More: more}.WithOpen(open)
 	if pending.More > 0 {
 		pending.Note = fmt.Sprintf("There are %d more; run this again, without --peek.", pending.More)
 	}
@@ -80,12 +80,14 @@ func (s *shell) inbox(ctx context.Context, wait time.Duration, mark bool) error 
 
 func (s *shell) inboxText(pending view.Pending) string {
 	var blocks []string
+	printed := map[string]bool{}
 	for _, entry := range pending.Unread {
+		printed[entry.ContextID] = true
 		blocks = append(blocks, s.Entry(entry))
 	}
 	var open [][]string
 	add := func(id, what string, party view.Party, text string) {
-		if text != "" { // Otherwise it is among the unread mail above.
+		if !printed[id] {
 			open = append(open, []string{intercom.BareID(id), what, s.Party(party), show.Gist(text)})
 		}
 	}

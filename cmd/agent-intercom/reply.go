@@ -44,6 +44,9 @@ ends the only such task. A TEXT of - is read from standard input.`,
 		if err != nil {
 			return err
 		}
+		if status == intercom.Cancelled {
+			return s.cancel(selector, text)
+		}
 		receipt, err := s.Session.Reply(selector, text, status)
 		if err != nil {
 			return err

@@ -76,6 +76,10 @@ func TestNoMeaningIsDropped(t *testing.T) {
 		{"send", args{"to": "lead", "message": "x", "replyTo": id}, "intercom_reply"},
 		{"ask", args{"to": "lead", "message": "x", "kind": "result"}, "cannot also be a question"},
 		{"send", args{"to": "lead", "message": "x", "attachments": []args{{"type": "file", "name": "a", "path": "a.go"}}}, "path"},
+		{"reply", args{"to": "@core", "message": "x"}, "one peer"},
+		{"pending", args{"after": "the-last"}, "no message"},
+		{"pending", args{"after": "page-1"}, "no message"},
+		{"history", args{"before": "last-week"}, "no message"},
 		{"history", args{"id": id, "search": "other"}, "one message"},
 		{"join", args{"name": "a", "team": "b"}, "give one"},
 		{"join", args{"name": "a", "leave": true, "members": []string{"lead"}}, "remove"},
@@ -85,6 +89,10 @@ func TestNoMeaningIsDropped(t *testing.T) {
 	call[tools.Joined](lead, "join", args{"team": "core", "create": "true"})
 	if joined := call[tools.Joined](worker, "join", args{"team": "@core"}); joined.Role != "member" {
 		t.Errorf("%+v", joined)
+	}
+	worker.refused(t, "send", args{"to": "core", "message": "x"}, "@core")
+	if sent := call[tools.Sent](worker, "send", args{"to": "lead", "message": "x", "team": "@core"}); sent.Team != "core" {
+		t.Errorf("%+v", sent)
 	}
 	if mail := call[tools.Pending](worker, "pending", args{"mark_read": "true"}); !mail.Unread[0].Read {
 		t.Errorf("%+v", mail)
@@ -113,7 +121,7 @@ func TestAnAskWithoutAnAnswerIsNoToolError(t *testing.T) {
 }
 
 func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
-	const released = 633
+	const most = 330 // With the ask in both lists it would be 633.
 	w := rig.New(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	alice.ask(bob, "Which port does the API use?")
@@ -123,12 +131,12 @@ func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
 		Asks   []map[string]json.RawMessage `json:"pending_asks"`
 	}
 	w.Check(json.Unmarshal([]byte(read), &fields))
-	for _, name := range []string{"from", "contextId", "askId", "expects_reply", "received_at", "read", "text"} {
+	for _, name := range []string{"from", "contextId", "askId", "expects_reply", "received_at", "read", "text", "attachments"} {
 		if fields.Unread[0][name] == nil {
 			t.Errorf("there is no %s", name)
 		}
 	}
-	if len(read) > released/2 || string(fields.Asks[0]["askId"]) != string(fields.Unread[0]["askId"]) {
+	if len(read) > most || string(fields.Asks[0]["askId"]) != string(fields.Unread[0]["askId"]) {
 		t.Errorf("%d bytes: %s", len(read), read)
 	}
 
@@ -139,7 +147,7 @@ func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
 	read = alice.Try("intercom_pending", args{}).Text
 	var mail tools.Pending
 	w.Check(json.Unmarshal([]byte(read), &mail))
-	if len(read) > 1500 || mail.Awaited[0].ContextID != "ctx-"+newest.MessageID || len(mail.Awaited)+mail.MoreTasks != 26 {
+	if len(read) > 1500 || mail.Awaited[len(mail.Awaited)-1].ContextID != "ctx-"+newest.MessageID || len(mail.Awaited)+mail.MoreTasks != 26 {
 		t.Errorf("%d bytes: %s", len(read), read)
 	}
 }
@@ -164,6 +172,80 @@ func TestASenderCancelsItsTask(t *testing.T) {
 	worker.refused(t, "reply", args{"contextId": begun.MessageID, "status": "completed", "message": "done"}, "cancelled")
 	if state := call[tools.History](lead, "history", args{"id": unseen.MessageID}).Messages[0].State; state != intercom.Withdrawn {
 		t.Errorf("the task that was never read is %s", state)
+	}
+}
+
+func TestATaskForATeamIsCancelledInOneCall(t *testing.T) {
+	w := rig.New(t)
+	lead := join(w, "lead")
+	for _, name := range []string{"a", "b", "c"} {
+		join(w, name)
+	}
+	call[tools.Joined](lead, "join", args{"name": "core", "create": true, "members": []string{"a", "b", "c"}})
+	cancel := func(arguments args, left int) {
+		t.Helper()
+		arguments["status"] = "cancelled"
+		call[tools.Sent](lead, "reply", arguments)
+		if open := call[tools.Status](lead, "status", args{}).Awaited; len(open) != left {
+			t.Fatalf("after %v, these are open: %+v", arguments, open)
+		}
+	}
+	first, second := lead.give("@core", "first"), lead.give("@core", "second")
+	lead.refused(t, "reply", args{"status": "cancelled"}, "open tasks")
+	lead.refused(t, "reply", args{"status": "cancelled", "to": "@core"}, "several")
+	cancel(args{"contextId": first.Recipients[0].MessageID}, 5)
+	cancel(args{"message_id": second.MessageID, "to": "b"}, 4)
+	cancel(args{"contextId": "ctx-" + first.MessageID}, 2)
+	cancel(args{}, 0)
+	lead.give("@core", "third")
+	lead.give("a", "for one")
+	cancel(args{"to": "@core"}, 1)
+	fourth := lead.give("@core", "fourth")
+	if printed := w.Run(host.Product, "cancel", fourth.MessageID); strings.Count(printed, "\t") != 6 {
+		t.Errorf("the shell printed %q", printed)
+	}
+	cancel(args{}, 0)
+}
+
+func TestWhatWasWrittenBeforeAnAskWasReadIsNotPassedOffAsItsAnswer(t *testing.T) {
+	w := rig.New(t)
+	lead, worker := join(w, "lead"), join(w, "worker")
+	ask := lead.ask(worker, "Safe to drop the table?")
+	worker.send("lead", "Yes, going ahead.")
+	if result := asked(t, ask); result.Ended != intercom.WroteBack || !strings.Contains(result.Note, "before reading") {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestTheShellsJSONListsEachOpenItemWhole(t *testing.T) {
+	w := rig.New(t)
+	lead := join(w, "lead")
+	w.Run(host.Product, "inbox", "--as", "ci")
+	lead.Try("intercom_ask", args{"to": "ci", "message": "green?", "timeout_ms": 1})
+	var mail tools.Pending
+	w.Check(json.Unmarshal([]byte(w.Run(host.Product, "inbox", "--as", "ci", "--json")), &mail))
+	if ask := mail.Asks[0]; ask.Text != "green?" || ask.From.Name != "lead" || mail.Unread[0].Kind != intercom.Plain || mail.Owed == nil {
+		t.Errorf("%+v", mail)
+	}
+}
+
+func TestAnAgentThatWakesItselfFromItsShellIsStopped(t *testing.T) {
+	w := rig.New(t).With("AGENT_INTERCOM_MAX_HOPS=3")
+	self := join(w, "self")
+	self.sees(self.id, seated)
+	stoppedAt := func(from *rig.World) int {
+		for n := 1; n <= 5; n++ {
+			printed := from.Run(host.Product, "send", "self", "again")
+			self.read()
+			if strings.Contains(printed, "hops") {
+				return n
+			}
+		}
+		return 0
+	}
+	byScript := stoppedAt(w)
+	if byModel := stoppedAt(w.With("GROK_AGENT=1")); byScript != 0 || byModel != 3 {
+		t.Errorf("a script was stopped at %d, and the model at %d", byScript, byModel)
 	}
 }
 

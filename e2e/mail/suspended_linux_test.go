@@ -34,6 +34,9 @@ func TestAServerStoppedInsideASendHoldsUpOnlyWritesAndIsNamed(t *testing.T) {
 	if peers := call[tools.Listing](alice, "list", args{}).Sessions; len(peers) != 2 || summary.Done() {
 		t.Errorf("the list came after the write, or has %+v", peers)
 	}
+	if mail := bob.read().Unread; len(mail) > 0 {
+		t.Errorf("%+v", mail)
+	}
 	bob.refused(t, "send", args{"to": "alice", "message": "x"}, fmt.Sprint("kill -CONT ", pid))
 	w.Check(syscall.Kill(pid, syscall.SIGCONT))
 	bob.send("alice", "on we go")

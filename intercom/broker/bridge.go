@@ -44,16 +44,21 @@ func (Transport) Traits() intercom.Traits { return intercom.Traits{Name: Name} }
 
 // Connect joins the broker, if there is one.
 func (Transport) Connect(session *intercom.Session) intercom.Link {
-	enabled, err := Enabled()
-	if !enabled {
+	on, err := switchedOn()
+	if !on {
 		return switchedOff{cmp.Or(err, errors.New("it is on the broker, and AGENT_INTERCOM_BRIDGE=off keeps you off that"))}
 	}
 	dir := cmp.Or(os.Getenv("PI_CODING_AGENT_DIR"), filepath.Join(xdg.Home, ".pi", "agent"))
 	return start(session, filepath.Join(dir, "intercom", "broker.sock"), defaultPatience)
 }
 
-// Enabled reads AGENT_INTERCOM_BRIDGE.
-func Enabled() (bool, error) {
+// CheckSettings refuses a wrong value of AGENT_INTERCOM_BRIDGE.
+func (Transport) CheckSettings() error {
+	_, err := switchedOn()
+	return err
+}
+
+func switchedOn() (bool, error) {
 	switch value := strings.ToLower(strings.TrimSpace(os.Getenv("AGENT_INTERCOM_BRIDGE"))); value {
 	case "", "on":
 		return true, nil

@@ -10,10 +10,10 @@ import (
 // SharedLock is the path of a flock that many hold at once.
 type SharedLock string
 
-// Seen is held by every session that sees this foreign peer on its broker.
+// Seen is held by every session that sees this remote peer on its broker.
 func (b Box) Seen() SharedLock { return SharedLock(b.file("seen.lock")) }
 
-// Pace is the time, in Unix nanoseconds, at which this foreign peer will have caught up with our sessions' mail.
+// Pace is the time, in Unix nanoseconds, at which this remote peer will have caught up with our sessions' mail.
 func (b Box) Pace() Record[int64] { return Record[int64](b.file("pace.json")) }
 
 // Share joins the holders until it is closed.

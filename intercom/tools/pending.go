@@ -8,9 +8,6 @@ import (
 	"agent-intercom/intercom/view"
 )
 
-// tasksPerRead is small because open tasks are repeated in every read. intercom_status lists more.
-const tasksPerRead = 5
-
 // PendingArgs are the arguments of intercom_pending.
 type PendingArgs struct {
 	MarkRead bool   `json:"mark_read,omitempty"`
@@ -46,5 +43,5 @@ func (c call) pending(ctx context.Context, args PendingArgs) (Pending, error) {
 	if slices.ContainsFunc(result.Unread, Entry.IsCut) {
 		result.Note = sentences(result.Note, cutNote)
 	}
-	return result.WithOpen(open, tasksPerRead, c.limit), nil
+	return result.WithOpenInBrief(open, c.limit), nil
 }

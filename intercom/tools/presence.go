@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/broker"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/excerpt"
@@ -34,7 +33,7 @@ type Status struct {
 	presence.Reach
 	Monitor string `json:"monitor,omitempty"`
 	Setup   string `json:"setup,omitempty"`
-	// Broker is the state of that transport, and Links has the state of each other one that is in use.
+	// Links has the state of each transport that is in use, by its name. That of the broker is in a field of its own.
 	Broker   string            `json:"broker,omitempty"`
 	Links    map[string]string `json:"links,omitempty"`
 	StateDir presence.Root     `json:"state_dir"`
@@ -55,8 +54,8 @@ func (c call) status(context.Context, struct{}) (Status, error) {
 	}
 	advice, links := self.Seat().Advice(), c.session.LinkStates()
 	status := Status{Connected: true, SessionID: self.ID, ActiveSessions: len(online), Unread: self.Unread, PendingAsks: open.Asks.Count,
-		Reach: self.Reach, Monitor: advice.Monitor, Setup: advice.Setup, Broker: links[broker.Name], Links: links, StateDir: c.session.Store().Root()}
-	delete(links, broker.Name)
+		Reach: self.Reach, Monitor: advice.Monitor, Setup: advice.Setup, Broker: links["broker"], Links: links, StateDir: c.session.Store().Root()}
+	delete(links, "broker")
 	return excerpt.Fit(c.limit, view.MaxListed, func(n int) Status {
 		status.Tasks = view.TasksOf(open, n)
 		return status

@@ -69,10 +69,14 @@ func (c call) reply(_ context.Context, args ReplyArgs) (Sent, error) {
 	if err != nil {
 		return Sent{}, err
 	}
-	if args.Status == "canceled" {
-		args.Status = intercom.Cancelled
-	}
 	selector := intercom.Selector{ID: id, MustBeOpen: args.AskID != "", Party: args.To, Which: args.Which, Team: args.Team}
+	if args.Status == intercom.Cancelled || args.Status == "canceled" {
+		receipts, err := c.session.Cancel(selector, args.Message, args.Attachments...)
+		if err != nil {
+			return Sent{}, err
+		}
+		return view.SentOf("", c.limit, receipts...), nil
+	}
 	receipt, err := c.session.Reply(selector, args.Message, args.Status, args.Attachments...)
 	if err != nil {
 		return Sent{}, err

@@ -2,6 +2,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,12 +93,14 @@ func agreed(what string, values ...string) (string, error) {
 	return found, nil
 }
 
-// oneMessage is agreed for the ids of a message, which may be in different forms.
+// oneMessage is agreed for the ids of a message, which may be in different forms. It returns the first as it was given.
 func oneMessage(ids ...string) (string, error) {
+	bare := make([]string, len(ids))
 	for i, id := range ids {
-		ids[i] = intercom.BareID(id)
+		bare[i] = intercom.BareID(id)
 	}
-	return agreed("the message's id", ids...)
+	_, err := agreed("the message's id", bare...)
+	return cmp.Or(ids...), err
 }
 
 const cutNote = "Where there is a next_offset, intercom_history({id, offset}) gives the rest; add attachment (from 1) for an attachment's"

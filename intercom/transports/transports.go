@@ -18,3 +18,15 @@ var all = []intercom.Transport{
 func Open(ctx context.Context, dir string) (*intercom.Store, error) {
 	return intercom.Open(ctx, dir, all...)
 }
+
+// CheckSettings refuses a wrong value in any transport's variables.
+func CheckSettings() error {
+	for _, transport := range all {
+		if checker, ok := transport.(intercom.SettingsChecker); ok {
+			if err := checker.CheckSettings(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

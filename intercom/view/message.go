@@ -12,14 +12,14 @@ const Whole = 64 << 20
 
 // Body is what a peer wrote. A text with a NextOffset was cut there.
 type Body struct {
-	// Kind is left out of an ordinary ask.
+	// Kind is left out of an ordinary ask in a brief result.
 	Kind        intercom.Kind   `json:"kind,omitempty"`
 	Status      intercom.Status `json:"status,omitempty"`
 	Team        string          `json:"team,omitempty"`
 	Text        string          `json:"text"`
 	NextOffset  *int            `json:"next_offset,omitempty"`
 	Options     []string        `json:"options,omitempty"`
-	Attachments []Attachment    `json:"attachments,omitzero"`
+	Attachments []Attachment    `json:"attachments"`
 }
 
 // Attachment is an attachment, or a piece of one.

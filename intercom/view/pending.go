@@ -10,8 +10,10 @@ import (
 const (
 	// MaxListed is the most open items of each sort that a result lists.
 	MaxListed = 25
-	askBytes  = 300
-	taskBytes = 120
+	// openBytes is where the text of an open item is cut.
+	openBytes = 300
+	// Every read of a model repeats the open tasks, so it lists fewer and cuts them sooner.
+	briefTasks, briefTaskBytes = 5, 120
 )
 
 // Pending is a page of unread mail, and what is open.
@@ -52,17 +54,10 @@ func EntryOf(m intercom.Message, textLimit int) Entry {
 		return e
 	}
 	e.AskID, e.ExpectsReply = intercom.AskPrefix+m.ID, true
-	// An ask has the most fields, so it goes without those that say nothing.
-	if e.Kind == intercom.Plain {
-		e.Kind = ""
-	}
-	if len(e.Attachments) == 0 {
-		e.Attachments = nil
-	}
 	return e
 }
 
-// OpenAsk is an ask that awaits its answer. One that is also in the page of unread mail has only its AskID and Selector.
+// OpenAsk is an ask that awaits its answer. In a brief result, one that is among the unread mail has only its AskID and Selector.
 type OpenAsk struct{ Entry }
 
 // MarshalJSON leaves out the fields of an ask that is given by id alone.
@@ -76,49 +71,68 @@ func (a OpenAsk) MarshalJSON() ([]byte, error) {
 	}{a.AskID, a.Selector}), nil
 }
 
-// Tasks are the newest open tasks that the session was sent, and that it sent, newest first.
+// Tasks are the newest open tasks that the session was sent, and that it sent, in the order that they came.
 type Tasks struct {
 	Owed      []Task `json:"tasks_owed,omitzero"`
 	Awaited   []Task `json:"tasks_awaited,omitzero"`
 	MoreTasks int    `json:"more_tasks,omitempty"`
 }
 
-// Task is the start of an open task, and its other party. One that is also in the page of unread mail has only its ContextID.
+// Task is the start of an open task, and its other party.
 type Task struct {
 	ContextID  string `json:"contextId"`
 	From       Party  `json:"from,omitzero"`
 	To         Party  `json:"to,omitzero"`
-	Text       string `json:"text,omitempty"`
+	Text       string `json:"text"`
 	NextOffset *int   `json:"next_offset,omitempty"`
 }
 
-// WithOpen adds to a page of unread mail as many open items as fit, and up to maxTasks tasks of each sort.
-func (p Pending) WithOpen(open intercom.Outstanding, maxTasks, limit int) Pending {
-	inPage := map[string]bool{}
-	for _, entry := range p.Unread {
-		inPage[entry.ContextID] = true
+// WithOpen adds the open items to a page of unread mail.
+func (p Pending) WithOpen(open intercom.Outstanding) Pending {
+	p.Asks = openAsks(open.Asks, MaxListed)
+	p.MoreAsks = open.Asks.Count - len(p.Asks)
+	p.Tasks = TasksOf(open, MaxListed)
+	return p
+}
+
+// WithOpenInBrief is WithOpen for a model, which pays for each byte of every read. It does not repeat an ask that is among
+// the unread mail, leaves out what says nothing, and lists only as many items as fit.
+func (p Pending) WithOpenInBrief(open intercom.Outstanding, limit int) Pending {
+	unread := map[string]bool{}
+	for i, entry := range p.Unread {
+		unread[entry.AskID] = true
+		if entry.ExpectsReply && entry.Kind == intercom.Plain {
+			p.Unread[i].Kind = ""
+		}
 	}
 	return excerpt.Fit(limit, MaxListed, func(n int) Pending {
-		p.Asks = openAsks(open.Asks, n, inPage)
+		p.Asks = openAsks(open.Asks, n)
+		for i, ask := range p.Asks {
+			if unread[ask.AskID] {
+				p.Asks[i].Entry = Entry{AskID: ask.AskID, Selector: ask.Selector}
+			}
+		}
 		p.MoreAsks = open.Asks.Count - len(p.Asks)
-		p.Tasks = tasks(open, min(n, maxTasks), inPage)
+		p.Tasks = tasks(open, min(n, briefTasks), briefTaskBytes)
+		if open.TasksOwed.Count+open.TasksAwaited.Count == 0 {
+			p.Tasks = Tasks{}
+		}
 		return p
 	})
 }
 
+// newest lists the last n of the items, in the order that they came.
 func newest(items intercom.OpenItems, n int) []intercom.Message {
-	return items.Newest[:min(n, len(items.Newest))]
+	listed := slices.Clone(items.Newest[:min(n, len(items.Newest))])
+	slices.Reverse(listed)
+	return listed
 }
 
-func openAsks(open intercom.OpenItems, n int, inPage map[string]bool) []OpenAsk {
-	listed := slices.Clone(newest(open, n))
-	slices.Reverse(listed)
+func openAsks(open intercom.OpenItems, n int) []OpenAsk {
+	listed := newest(open, n)
 	asks := make([]OpenAsk, len(listed))
 	for i, m := range listed {
-		entry := EntryOf(m, askBytes)
-		if inPage[entry.ContextID] {
-			entry = Entry{AskID: entry.AskID}
-		}
+		entry := EntryOf(m, openBytes)
 		sameSender := func(other intercom.Message) bool { return other.From == m.From }
 		earlier, later := slices.ContainsFunc(listed[:i], sameSender), slices.ContainsFunc(listed[i+1:], sameSender)
 		switch {
@@ -134,29 +148,16 @@ func openAsks(open intercom.OpenItems, n int, inPage map[string]bool) []OpenAsk 
 	return asks
 }
 
-// tasks lists up to n of each sort. An empty list is nil.
-func tasks(open intercom.Outstanding, n int, inPage map[string]bool) (listed Tasks) {
-	brief := func(m intercom.Message, task Task) Task {
+// TasksOf lists up to n tasks of each sort.
+func TasksOf(open intercom.Outstanding, n int) Tasks { return tasks(open, n, openBytes) }
+
+func tasks(open intercom.Outstanding, n, textLimit int) Tasks {
+	start := func(m intercom.Message, task Task) Task {
 		task.ContextID = intercom.ContextPrefix + m.ID
-		if inPage[task.ContextID] {
-			return Task{ContextID: task.ContextID}
-		}
-		task.Text, task.NextOffset = cut(m.Text, taskBytes)
+		task.Text, task.NextOffset = cut(m.Text, textLimit)
 		return task
 	}
-	for _, m := range newest(open.TasksOwed, n) {
-		listed.Owed = append(listed.Owed, brief(m, Task{From: PartyOf(m.From)}))
-	}
-	for _, m := range newest(open.TasksAwaited, n) {
-		listed.Awaited = append(listed.Awaited, brief(m, Task{To: PartyOf(m.To)}))
-	}
-	listed.MoreTasks = open.TasksOwed.Count + open.TasksAwaited.Count - len(listed.Owed) - len(listed.Awaited)
-	return listed
-}
-
-// TasksOf lists up to n tasks of each sort. An empty list is shown as such.
-func TasksOf(open intercom.Outstanding, n int) Tasks {
-	listed := tasks(open, n, nil)
-	listed.Owed, listed.Awaited = append([]Task{}, listed.Owed...), append([]Task{}, listed.Awaited...)
-	return listed
+	owed := each(newest(open.TasksOwed, n), func(m intercom.Message) Task { return start(m, Task{From: PartyOf(m.From)}) })
+	awaited := each(newest(open.TasksAwaited, n), func(m intercom.Message) Task { return start(m, Task{To: PartyOf(m.To)}) })
+	return Tasks{Owed: owed, Awaited: awaited, MoreTasks: open.TasksOwed.Count + open.TasksAwaited.Count - len(owed) - len(awaited)}
 }

@@ -42,9 +42,15 @@ type Recipient struct {
 func SentOf(to string, limit int, receipts ...intercom.Receipt) Sent {
 	r := receipts[0]
 	sent := Sent{OK: true, MessageID: r.ID, To: cmp.Or(strings.TrimSpace(to), r.To.ID), Team: r.Team}
-	if !strings.HasPrefix(sent.To, "@") {
+	if !strings.HasPrefix(sent.To, "@") && len(receipts) == 1 {
 		sent.Outcome = outcome(r)
 		return sent
+	}
+	if to == "" {
+		sent.To = "@" + r.Team
+	}
+	if r.Kind == intercom.Task {
+		sent.MessageID = intercom.CopiesPrefix + r.ID
 	}
 	return fitList(limit, receipts, 0, func(listed []intercom.Receipt, _ int) Sent {
 		sent.Recipients = each(listed, func(r intercom.Receipt) Recipient { return Recipient{r.To.ID, r.To.Name, r.ID, outcome(r)} })
@@ -61,7 +67,7 @@ func outcome(r intercom.Receipt) Outcome {
 	case !peer.Online && peer.Role == intercom.Shell:
 		return Outcome{"offline", "stored; it is read with `" + host.Product + " inbox`"}
 	case !peer.Online && peer.Role == intercom.Job:
-		return Outcome{"offline", "stored, but the job has stopped and will not read it; use continue_task"}
+		return Outcome{"offline", "stored, but the job has stopped and will not read it; continue the job instead"}
 	case r.PastHops > 0 && peer.Online:
 		return Outcome{"online", "stored, but it wakes nobody: " + pastHops(r)}
 	case !peer.Online:
@@ -143,9 +149,12 @@ func AskedOf(answer intercom.Answer, limit int) Asked {
 	switch answer.Ending {
 	case intercom.Answered, intercom.WroteBack:
 		asked.OK = true
-		if answer.Ending == intercom.WroteBack {
+		switch {
+		case answer.Ending == intercom.WroteBack && !answer.Question.Shown && answer.Question.To.LocalAgent():
+			asked.Note = "this is NOT the answer: the peer wrote it before reading your ask, which stays open"
+		case answer.Ending == intercom.WroteBack:
 			asked.Note = "the peer wrote back without ending the ask or task, which stays open"
-		} else if m.Status == intercom.ClosingText {
+		case m.Status == intercom.ClosingText:
 			asked.Note = "the peer sent no reply; this is the closing text of the turn in which it read your ask"
 		}
 		return excerpt.Fit(limit-pageMargin, limit, func(n int) Asked {

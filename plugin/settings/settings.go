@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agent-intercom/intercom/broker"
+	"agent-intercom/intercom/transports"
 	"agent-intercom/internal/host"
 )
 
@@ -21,7 +21,7 @@ func Read() (s Settings, err error) {
 	s.ID = firstSet("CLAUDE_INTERCOM_SESSION_ID", "CLAUDE_PEER_ID")
 	s.Name = firstSet("CLAUDE_INTERCOM_NAME", "CLAUDE_PEER_NAME", "AGENT_INTERCOM_SESSION_NAME")
 	s.Model = firstSet("CLAUDE_INTERCOM_MODEL")
-	if _, err := broker.Enabled(); err != nil {
+	if err := transports.CheckSettings(); err != nil {
 		return s, err
 	}
 	s.Scope, err = Scope()

@@ -155,7 +155,7 @@ func (a actions) answerJob(job executor.Job) (*prompt, error) {
 func (a actions) cancelMail(m intercom.Message) *prompt {
 	label := fmt.Sprintf("Cancel what %s sent to %s?", m.From.Name, m.To.Name)
 	return &prompt{label: label, question: m.Text, confirms: true, submit: func(string) (string, error) {
-		_, err := a.session.Reply(intercom.Selector{ID: m.ID}, "", intercom.Cancelled)
+		_, err := a.session.Cancel(intercom.Selector{ID: m.ID}, "")
 		return "Cancelled.", err
 	}}
 }
