@@ -93,17 +93,20 @@ func (s *Session) pickToCancel(t *tx, selector Selector) ([]Message, error) {
 	return open, selector.agrees(open[0], to, "for", open[0].To)
 }
 
-// findToCancel takes a notice to stand for the task or ask that it is about.
+// findToCancel takes a notice or a note to stand for the task or ask that it is about.
 func (s *Session) findToCancel(t *tx, id string) (Message, error) {
 	visible, viewer := ofPeer, any(s.key)
 	if s.role == Shell {
 		visible, viewer = inScope, s.scope
 	}
 	m, err := t.find(id, visible, viewer)
-	if err == nil && m.Kind == Notice && m.ReplyTo != "" {
+	switch {
+	case err != nil:
+		return Message{}, err
+	case m.Kind == Notice && m.ReplyTo != "":
 		return t.find(m.ReplyTo, visible, viewer)
 	}
-	return m, err
+	return t.taskBehind(m, visible, viewer)
 }
 
 // openCopies lists the open copies of a task that was sent to a team: that of one member or, for the zero Peer, all.

@@ -46,9 +46,12 @@ func (s *Session) JoinTeam(joining Joining) (Team, error) {
 		if err != nil {
 			return Team{}, err
 		}
-		if len(joining.Members)+len(joining.Remove) > 0 && (team.Manager.key != s.key || team.machine() != "") {
-			return Team{}, refuse("only its manager, %q, can add or remove members of team %q, on the machine that keeps it; others join and leave by themselves",
-				team.Manager.Name, team.Name)
+		switch {
+		case len(joining.Members)+len(joining.Remove) == 0:
+		case team.Manager.key != s.key:
+			return Team{}, refuse("only its manager, %q, can add or remove members of team %q; others join and leave by themselves", team.Manager.Name, team.Name)
+		case team.machine() != "":
+			return Team{}, refuse("members of team %q are added and removed only on the machine that keeps it; they can join and leave by themselves", team.Name)
 		}
 		if !includes(team.Members, s.key) {
 			if err := s.changeOwnMembership(t, team, joinedTeam); err != nil {
@@ -67,6 +70,9 @@ func (s *Session) JoinTeam(joining Joining) (Team, error) {
 
 // LeaveTeam ends a membership.
 func (s *Session) LeaveTeam(name string) error {
+	if name == "" {
+		return refuse("say which team you want to leave")
+	}
 	return s.store.write(func(t *tx) error {
 		team, err := s.changeableTeam(t, name)
 		if err != nil {

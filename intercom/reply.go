@@ -18,16 +18,32 @@ func (s *Session) Reply(selector Selector, text string, status Status, attachmen
 	}
 	return written(s.store, func(t *tx) (Receipt, error) {
 		original, err := s.pick(t, selector, status != "")
+		if err == nil && status != "" {
+			original, err = t.taskBehind(original, "recipient = ?1", s.key)
+		}
 		switch {
 		case err != nil:
 			return Receipt{}, err
 		case status != "" && original.Kind != Task:
-			return Receipt{}, refuse("a status ends a task, and %s is no task; reply without it, or give the task's id", original.ID)
+			return Receipt{}, refuse("a status ends a task, and %s is no task; give the task's id, or reply without a status", original.ID)
 		case !original.Open && (status != "" || selector.MustBeOpen && original.ExpectsReply):
 			return Receipt{}, AddToThread.refuse("%s is not open: it was answered or cancelled", original.ID)
 		}
 		return s.answer(t, original, reply)
 	})
+}
+
+// taskBehind returns the task in whose thread m is a plain message, such as a note or advice, if that task meets
+// a condition of find. Otherwise it returns m.
+func (t *tx) taskBehind(m Message, condition string, arg any) (Message, error) {
+	if m.Kind != Plain || m.ExpectsReply || m.Thread == "" {
+		return m, nil
+	}
+	task, err := t.find(m.Thread, condition+" AND kind = 'task'", arg)
+	if IsUnknownMessage(err) {
+		return m, nil
+	}
+	return task, err
 }
 
 // answer posts a reply to the sender of original, and closes original if the reply finishes it.

@@ -57,3 +57,21 @@ func TestAFullInboxKeepsNothingOpen(t *testing.T) {
 		t.Errorf("%d are open", open)
 	}
 }
+
+func TestANoteInATasksThreadStandsForTheTask(t *testing.T) {
+	_, s := sessions(t, "lead", "worker")
+	lead, worker := s[0], s[1]
+	for _, status := range []Status{Completed, Cancelled} {
+		task := must(lead.Send(Draft{To: "worker", Kind: Task, Text: "work"}))[0]
+		note := must(worker.Reply(Selector{ID: task.ID}, "half done", ""))
+		advice := must(lead.Reply(Selector{ID: note.ID}, "go on", ""))
+		if status == Cancelled {
+			must(lead.Cancel(Selector{ID: note.ID}, ""))
+		} else {
+			must(worker.Reply(Selector{ID: advice.ID}, "done", status))
+		}
+		if must(lead.Message(task.ID)).Open {
+			t.Errorf("the task was not %s", status)
+		}
+	}
+}

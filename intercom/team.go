@@ -119,6 +119,9 @@ func (s *Session) addressTeam(t *tx, name string, m *Message) ([]Peer, error) {
 	team, err := s.team(t, name)
 	switch {
 	case err != nil:
+		if peers, _ := t.named(s.scope, name); len(peers) > 0 { // If this fails, the first error stands.
+			return nil, refuse("there is no team %.40q; for the peer with that name, leave out the @", name)
+		}
 		return nil, err
 	case m.ExpectsReply:
 		return nil, refuse("an ask goes to one peer; send to the team instead, or ask a member")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/intercom"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/inert"
 )
@@ -31,7 +32,11 @@ peer gets it when it returns.`,
 		if err != nil {
 			return err
 		}
-		return s.printSent(view.SentOf(message.To, view.Whole, receipts...))
+		sent := view.SentOf(message.To, view.Whole, receipts...)
+		if message.Kind == intercom.Task && len(receipts) > 1 {
+			defer s.note("Each member has a copy. `%s %s` cancels them all.", s.command("cancel"), sent.MessageID)
+		}
+		return s.printSent(sent)
 	})
 	draft.addTo(cmd)
 	root.AddCommand(cmd)

@@ -77,6 +77,7 @@ func TestNoMeaningIsDropped(t *testing.T) {
 		{"ask", args{"to": "lead", "message": "x", "kind": "result"}, "cannot also be a question"},
 		{"send", args{"to": "lead", "message": "x", "attachments": []args{{"type": "file", "name": "a", "path": "a.go"}}}, "path"},
 		{"reply", args{"to": "@core", "message": "x"}, "one peer"},
+		{"send", args{"to": "@lead", "message": "x"}, "leave out the @"},
 		{"pending", args{"after": "the-last"}, "no message"},
 		{"pending", args{"after": "page-1"}, "no message"},
 		{"history", args{"before": "last-week"}, "no message"},

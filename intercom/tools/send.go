@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"agent-intercom/intercom"
@@ -70,7 +71,7 @@ func (c call) reply(_ context.Context, args ReplyArgs) (Sent, error) {
 		return Sent{}, err
 	}
 	selector := intercom.Selector{ID: id, MustBeOpen: args.AskID != "", Party: args.To, Which: args.Which, Team: args.Team}
-	if args.Status == intercom.Cancelled || args.Status == "canceled" {
+	if args.Status == intercom.Cancelled || strings.EqualFold(string(args.Status), "canceled") {
 		receipts, err := c.session.Cancel(selector, args.Message, args.Attachments...)
 		if err != nil {
 			return Sent{}, err
