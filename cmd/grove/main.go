@@ -16,8 +16,8 @@ import (
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/tools"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/inert"
-	"agent-intercom/internal/mcptool"
 	"agent-intercom/internal/version"
 )
 
@@ -53,7 +53,7 @@ func (a *app) print(outcome grove.Envelope) (err error) {
 	if a.text {
 		_, err = fmt.Print(asText(outcome, term.IsTerminal(int(os.Stdout.Fd()))))
 	} else {
-		_, err = fmt.Printf("%s\n", inert.JSON(mcptool.Marshal(outcome)))
+		_, err = fmt.Printf("%s\n", inert.JSON(excerpt.JSON(outcome)))
 	}
 	return err
 }

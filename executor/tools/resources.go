@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"agent-intercom/executor"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -49,5 +50,5 @@ func (t *tools) readJob(ctx context.Context, request mcp.ReadResourceRequest) ([
 }
 
 func contents(request mcp.ReadResourceRequest, value any) []mcp.ResourceContents {
-	return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: jsonType, Text: string(mcptool.Marshal(value))}}
+	return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: jsonType, Text: string(excerpt.JSON(value))}}
 }

@@ -9,10 +9,9 @@ import (
 	"agent-intercom/grove"
 	"agent-intercom/grove/scan"
 	"agent-intercom/internal/excerpt"
-	"agent-intercom/internal/mcptool"
 )
 
-func encode(data any) json.RawMessage { return mcptool.Marshal(grove.Wrap(data, nil)) }
+func encode(data any) json.RawMessage { return excerpt.JSON(grove.Wrap(data, nil)) }
 
 // shrink leaves result at the largest size from least to most at which it fits in its envelope, or else at least.
 // resize must make result no longer for a smaller size.
@@ -31,8 +30,8 @@ func fitPage[T any](limit int, result any, page *grove.Page[T]) {
 	}
 	// Items that are too many by themselves need not be encoded again and again.
 	most := 1
-	for size := len(mcptool.Marshal(whole.Items[0])); size < limit && most < len(whole.Items)-1; most++ {
-		size += len(mcptool.Marshal(whole.Items[most]))
+	for size := len(excerpt.JSON(whole.Items[0])); size < limit && most < len(whole.Items)-1; most++ {
+		size += len(excerpt.JSON(whole.Items[most]))
 	}
 	shrink(limit, result, 1, most, func(size int) {
 		*page = whole
@@ -112,8 +111,8 @@ func cutToFit(limit int, data any) json.RawMessage {
 	if len(text) <= limit {
 		return text
 	}
-	var tree map[string]any                          // The type of data varies.
-	_ = json.Unmarshal(mcptool.Marshal(data), &tree) // It has just been encoded.
+	var tree map[string]any                       // The type of data varies.
+	_ = json.Unmarshal(excerpt.JSON(data), &tree) // It has just been encoded.
 	for size := 1024; len(text) > limit && size > 0; size /= 2 {
 		prune(tree, size)
 		tree["cut"] = "long texts and lists are cut to fit; the grove shell command prints them whole"

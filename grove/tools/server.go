@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -49,7 +50,7 @@ func refuseUnknown(next server.ToolHandlerFunc) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		if name, ok := request.Params.Arguments.(unknownTool); ok {
 			err := &grove.Error{Code: grove.NotFound, Message: fmt.Sprintf("there is no tool %.60q; list the tools", name)}
-			return mcp.NewToolResultError(string(mcptool.Marshal(failure(err)))), nil
+			return mcp.NewToolResultError(string(excerpt.JSON(failure(err)))), nil
 		}
 		return next(ctx, request)
 	}

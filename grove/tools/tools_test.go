@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/mcptool"
 	"agent-intercom/internal/mcptool/mcptest"
@@ -36,7 +37,7 @@ func newClient(t *testing.T) client {
 // try checks what holds for every result: one block of text, which is the envelope and fits.
 func (c client) try(tool string, in args, data any) *grove.Error {
 	c.Helper()
-	request := mcptool.Marshal(args{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": args{"name": tool, "arguments": in}})
+	request := excerpt.JSON(args{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": args{"name": tool, "arguments": in}})
 	response, ok := c.server.HandleMessage(c.Context(), request).(mcp.JSONRPCResponse)
 	if !ok {
 		c.Fatalf("%s gave a protocol error", tool)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"agent-intercom/internal/excerpt"
+
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
@@ -57,7 +59,7 @@ func (r reader) assign(given any, schema *jsonschema.Schema, into any) error {
 	if err != nil {
 		return err
 	}
-	err = json.Unmarshal(Marshal(value), into)
+	err = json.Unmarshal(excerpt.JSON(value), into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		name := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:] // The path also names embedded structs.
 		return badArgument("argument %q must be of type %s, not %.40s", name, mismatch.Type.Kind(), mismatch.Value)
@@ -101,7 +103,7 @@ func (r reader) conform(value any, schema *jsonschema.Schema, path string) (any,
 	if path == "" {
 		return nil, badArgument("arguments must be a JSON object")
 	}
-	return nil, badArgument("argument %q must be of type %s, not %.40s", path, schema.Type, Marshal(value))
+	return nil, badArgument("argument %q must be of type %s, not %.40s", path, schema.Type, excerpt.JSON(value))
 }
 
 // unquote returns the value of the wanted type that a text spells, or else the text.
@@ -193,7 +195,7 @@ func (r reader) conformObject(given map[string]any, schema *jsonschema.Schema, p
 		if err != nil {
 			return nil, err
 		}
-		if earlier, twice := object[name]; twice && !bytes.Equal(Marshal(earlier), Marshal(value)) {
+		if earlier, twice := object[name]; twice && !bytes.Equal(excerpt.JSON(earlier), excerpt.JSON(value)) {
 			return nil, badArgument("argument %q is given twice, with different values; give it once", qualify(name))
 		}
 		object[name] = value

@@ -3,6 +3,8 @@ package mcptool
 import (
 	"strings"
 	"testing"
+
+	"agent-intercom/internal/excerpt"
 )
 
 type file struct {
@@ -42,8 +44,8 @@ func TestWhatHasOnePlainMeaningIsAccepted(t *testing.T) {
 	} {
 		var got order
 		err := reader{skipRemarks: true}.decode([]byte(`{"to":"[1]",`+given+`}`), schemaOf[order](), &got)
-		if want := `{"to":"[1]",` + want + `}`; err != nil || string(Marshal(got)) != want {
-			t.Errorf("%s: got %s (%v), want %s", given, Marshal(got), err, want)
+		if want := `{"to":"[1]",` + want + `}`; err != nil || string(excerpt.JSON(got)) != want {
+			t.Errorf("%s: got %s (%v), want %s", given, excerpt.JSON(got), err, want)
 		}
 	}
 }
@@ -78,7 +80,7 @@ func TestWhatCouldChangeTheMeaningIsRefused(t *testing.T) {
 }
 
 func TestAnUnlistedArgumentCostsNoTokens(t *testing.T) {
-	if shown := string(Marshal(listed(schemaOf[order]()))); strings.Contains(shown, "replyTo") || !strings.Contains(shown, "timeout_ms") {
+	if shown := string(excerpt.JSON(listed(schemaOf[order]()))); strings.Contains(shown, "replyTo") || !strings.Contains(shown, "timeout_ms") {
 		t.Error(shown)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
 )
@@ -27,7 +28,7 @@ type requestKey struct{}
 // Call is the name of the tool that is being called, and the _meta of the call.
 func Call(ctx context.Context) (tool string, meta json.RawMessage) {
 	params, _ := ctx.Value(requestKey{}).(mcp.CallToolParams)
-	return params.Name, Marshal(params.Meta)
+	return params.Name, excerpt.JSON(params.Meta)
 }
 
 // Limit is the size in bytes that the result of this call must fit.

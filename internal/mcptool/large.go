@@ -1,6 +1,10 @@
 package mcptool
 
-import "context"
+import (
+	"context"
+
+	"agent-intercom/internal/excerpt"
+)
 
 // largeRequest is the size in bytes from which a call's arguments are kept away from mcp-go.
 const largeRequest = 8 << 10
@@ -21,5 +25,5 @@ func liftArguments(ctx context.Context, line []byte) (context.Context, []byte) {
 		return ctx, line
 	}
 	delete(params, "arguments")
-	return context.WithValue(ctx, argumentsKey{}, arguments), Marshal(request)
+	return context.WithValue(ctx, argumentsKey{}, arguments), excerpt.JSON(request)
 }

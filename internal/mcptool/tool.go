@@ -2,9 +2,10 @@
 package mcptool
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+
+	"agent-intercom/internal/excerpt"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -53,7 +54,7 @@ type Failer interface{ Failed() bool }
 // A field tagged unlisted:"true" is accepted but left out of the schema, for another name that a model may guess.
 func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, error)) {
 	schema := schemaOf[In]()
-	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, Marshal(listed(schema)))
+	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, excerpt.JSON(listed(schema)))
 	tool.Annotations = annotations(spec)
 	handler := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var in In
@@ -91,23 +92,11 @@ func annotations(spec Spec) mcp.ToolAnnotation {
 }
 
 func (s *Set) result(ctx context.Context, value any, failed bool) *mcp.CallToolResult {
-	text := Marshal(value)
+	text := json.RawMessage(excerpt.JSON(value))
 	result := mcp.NewToolResultText(string(text))
 	result.IsError = failed
 	if !s.TextOnly && !Host(ctx).TextOnly {
 		result.StructuredContent = text
 	}
 	return result
-}
-
-// Marshal is the JSON that a result is sent as, so its length is what counts against Limit.
-// It panics on a type that JSON cannot hold.
-func Marshal(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -15,7 +16,7 @@ import (
 // fits budget bytes. With UPDATE_SNAPSHOTS=1 it rewrites the file.
 func Snapshot(t *testing.T, set *mcptool.Set, path string, budget int) {
 	t.Helper()
-	if size := len(mcptool.Marshal(set.Tools())); size > budget {
+	if size := len(excerpt.JSON(set.Tools())); size > budget {
 		t.Errorf("the tool list has %d bytes, and its budget is %d", size, budget)
 	}
 	got, err := json.MarshalIndent(set.Tools(), "", "  ")
