@@ -47,7 +47,7 @@ func (c call) mailNotice(owner presence.Owner, mark presence.Mark) string {
 		if c.event.Kind == host.AfterTool {
 			n.Arrive(mark, time.Now())
 		}
-		due, _ := n.Claim(mark, time.Now(), true)
+		due, _ := n.Give(mark, time.Now(), true)
 		return due
 	})
 }

@@ -29,7 +29,8 @@ type loop struct {
 	// tell gives a notice. Any error but host.ErrNotSent ends the loop.
 	tell func(notice string) error
 
-	unheardSince, retryAt time.Time
+	// waitingSince is when mail was first seen that a waiting call has yet to take. retryAt follows a notice that was not sent.
+	waitingSince, retryAt time.Time
 }
 
 func (l *loop) run(ctx context.Context) error {
@@ -53,11 +54,11 @@ func (l *loop) run(ctx context.Context) error {
 func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 	mark, now := owner.Box.Mark().Read(), time.Now()
 	if mark.Oldest == 0 || !mark.Listening {
-		l.unheardSince = time.Time{}
-	} else if l.unheardSince.IsZero() {
-		l.unheardSince = now
+		l.waitingSince = time.Time{}
+	} else if l.waitingSince.IsZero() {
+		l.waitingSince = now
 	}
-	if wait := max(l.unheardSince.Add(listenGrace).Sub(now), l.retryAt.Sub(now)); wait > 0 {
+	if wait := max(l.waitingSince.Add(listenGrace).Sub(now), l.retryAt.Sub(now)); wait > 0 {
 		return wait, nil
 	}
 	// Without its server, the session could not read what it was woken for.
@@ -82,7 +83,7 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 		before = *n
 		wait = n.Hold(mark, turn, now)
 		if wait == 0 {
-			due, wait = n.Claim(mark, now, false)
+			due, wait = n.Give(mark, now, false)
 		}
 		if due {
 			n.Route = l.route
@@ -101,7 +102,7 @@ func (l *loop) announce(owner presence.Owner) (wait time.Duration, err error) {
 	err = l.tell(notice)
 	if errors.Is(err, host.ErrNotSent) {
 		l.retryAt = time.Now().Add(retryDelay)
-		_ = owner.Box.Notice().Update(func(n *presence.Notice) { *n = before }) // Failing that, a reminder follows.
+		_ = owner.Box.Notice().Update(func(n *presence.Notice) { *n = before }) // If this fails, a reminder follows.
 		return retryDelay, nil
 	}
 	return 0, err

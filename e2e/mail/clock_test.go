@@ -43,7 +43,7 @@ func TestAClockJumpKeepsOrderNoticesAndMail(t *testing.T) {
 				UPDATE upkeep SET pruned_at = ?2; COMMIT`, shift, then)
 			w.Check(err)
 			box := presence.Root(state).Seat(grok.Seat(bob.native)).Owner().Read().Box
-			w.Check(box.Notice().Update(func(n *presence.Notice) { n.ToldAt, n.HeardAt = n.ToldAt+shift, n.HeardAt+shift }))
+			w.Check(box.Notice().Update(func(n *presence.Notice) { n.ToldAt, n.CoveredAt = n.ToldAt+shift, n.CoveredAt+shift }))
 
 			alice.send("bob", "after")
 			w.Until("a notice after the jump", func() bool { return len(m.printed()) > 2 })

@@ -11,8 +11,10 @@ import (
 const (
 	// Mail that follows other mail within burstGap belongs to the same burst.
 	burstGap = 2 * time.Second
-	// Both hosts take about ten quick events, then one every two seconds, and drop the rest.
-	noticeEvery, noticeCredit = 2 * time.Second, 7 * noticeEvery
+	// A host takes about ten quick events, then one every two seconds, and drops the rest.
+	// So each notice adds noticeEvery to a backlog that drains with time, and none is given while that exceeds maxBacklog.
+	noticeEvery = 2 * time.Second
+	maxBacklog  = 7 * noticeEvery
 	// longestHold limits how long a notice waits for a busy session, in case the end of its turn was never reported.
 	longestHold = 10 * time.Minute
 )
@@ -21,35 +23,36 @@ var reminderDelays = [...]time.Duration{30 * time.Second, 2 * time.Minute}
 
 // Notice is what a peer has been told of its mail, by whichever route. Times are Unix milliseconds.
 type Notice struct {
-	// Told is the latest mail at the last notice, and Covered the latest of that notice's burst.
-	Told    int64 `json:"told"`
-	Covered int64 `json:"covered"`
-	ToldAt  int64 `json:"toldAt"`
-	HeardAt int64 `json:"heardAt"`
+	// Told is the position of the newest mail when the last notice was given, at ToldAt.
+	Told   int64 `json:"told"`
+	ToldAt int64 `json:"toldAt"`
+	// Covered is the position of the newest mail in that notice's burst, which was first seen at CoveredAt.
+	Covered   int64 `json:"covered"`
+	CoveredAt int64 `json:"coveredAt"`
 	// Route is how the last notice was given, unless a hook gave it.
 	Route Route `json:"route,omitempty"`
 	// ByHook means that the last notice went into a running turn.
 	ByHook    bool `json:"byHook"`
 	Reminders int  `json:"reminders"`
-	// Debt is the time, as of ToldAt, until the host has made up for our notices.
-	Debt time.Duration `json:"debt"`
+	// Backlog is as of ToldAt; see maxBacklog.
+	Backlog time.Duration `json:"backlog"`
 	// OwedTold is the latest ask or task that the peer was reminded of.
 	OwedTold int64 `json:"owedTold"`
 }
 
-// Claim reports whether a notice is to be given now, and if so counts it as given. Otherwise wait
+// Give reports whether a notice is to be given now, and if so counts it as given. Otherwise wait
 // is how long until one falls due if nothing changes, or zero for never.
-func (n *Notice) Claim(mark Mark, now time.Time, byHook bool) (due bool, wait time.Duration) {
+func (n *Notice) Give(mark Mark, now time.Time, byHook bool) (due bool, wait time.Duration) {
 	if mark.Oldest == 0 {
 		return false, 0
 	}
 	// A clock that was set back must not hold notices up.
 	since := func(then int64) time.Duration { return now.Sub(time.UnixMilli(then)).Abs() }
-	heeded := mark.Oldest > n.Told
-	news := heeded || mark.Latest > n.Covered && since(n.HeardAt) >= burstGap
+	allRead := mark.Oldest > n.Told // All the mail of the last notice has been shown.
+	news := allRead || mark.Latest > n.Covered && since(n.CoveredAt) >= burstGap
 	if !news {
 		if mark.Latest > n.Covered {
-			n.Covered, n.HeardAt = mark.Latest, now.UnixMilli()
+			n.Covered, n.CoveredAt = mark.Latest, now.UnixMilli()
 		}
 		if n.Reminders >= len(reminderDelays) {
 			return false, 0
@@ -58,19 +61,19 @@ func (n *Notice) Claim(mark Mark, now time.Time, byHook bool) (due bool, wait ti
 			return false, wait
 		}
 	}
-	debt := max(0, n.Debt-since(n.ToldAt))
+	backlog := max(0, n.Backlog-since(n.ToldAt))
 	if !byHook {
-		if debt > noticeCredit {
-			return false, debt - noticeCredit
+		if backlog > maxBacklog {
+			return false, backlog - maxBacklog
 		}
-		debt += noticeEvery
+		backlog += noticeEvery
 	}
 	reminders := n.Reminders + 1
 	if news {
 		reminders = 0
 	}
-	*n = Notice{Told: mark.Latest, Covered: mark.Latest, ToldAt: now.UnixMilli(), HeardAt: now.UnixMilli(),
-		ByHook: byHook, Reminders: reminders, Debt: debt, OwedTold: n.OwedTold}
+	*n = Notice{Told: mark.Latest, Covered: mark.Latest, ToldAt: now.UnixMilli(), CoveredAt: now.UnixMilli(),
+		ByHook: byHook, Reminders: reminders, Backlog: backlog, OwedTold: n.OwedTold}
 	return true, 0
 }
 
@@ -94,7 +97,7 @@ func (n *Notice) Hold(mark Mark, turn Turn, now time.Time) time.Duration {
 func (n *Notice) Arrive(mark Mark, now time.Time) {
 	if mark.Oldest <= n.Told && !n.ByHook {
 		n.ByHook, n.Covered = true, mark.Latest
-		n.ToldAt, n.HeardAt = now.UnixMilli(), now.UnixMilli()
+		n.ToldAt, n.CoveredAt = now.UnixMilli(), now.UnixMilli()
 	}
 }
 

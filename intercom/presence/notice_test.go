@@ -19,7 +19,7 @@ func notices(arrives func(time.Duration) bool, reads bool) (told []time.Duration
 			}
 			mark.Latest = seq
 		}
-		if due, _ := notice.Claim(mark, start.Add(at), false); due {
+		if due, _ := notice.Give(mark, start.Add(at), false); due {
 			if told = append(told, at); reads {
 				mark = Mark{}
 			}
@@ -75,8 +75,8 @@ func TestAFurtherNoticeWaitsWhileTheLastMayStillBeQueued(t *testing.T) {
 
 func TestClockSetBackDoesNotHoldNoticesUp(t *testing.T) {
 	now := time.Now()
-	notice := Notice{Told: 1, Covered: 1, ToldAt: now.UnixMilli(), HeardAt: now.UnixMilli(), Debt: 2 * noticeCredit}
-	if due, wait := notice.Claim(Mark{Oldest: 1, Latest: 2}, now.Add(-24*time.Hour), false); !due {
+	notice := Notice{Told: 1, Covered: 1, ToldAt: now.UnixMilli(), CoveredAt: now.UnixMilli(), Backlog: 2 * maxBacklog}
+	if due, wait := notice.Give(Mark{Oldest: 1, Latest: 2}, now.Add(-24*time.Hour), false); !due {
 		t.Errorf("it is to wait %v", wait)
 	}
 }

@@ -33,7 +33,7 @@ func (r Root) Seats() (seats []Seat) {
 // The database cannot be watched itself: on macOS that opens it, and closing drops SQLite's locks.
 func (r Root) Changes() string { return filepath.Join(string(r), "changes") }
 
-// Stir causes an event in Changes. Watchers also look on a slow tick, so a failure costs only time.
+// Stir causes an event in Changes. Watchers also look once a second, so a failure only delays them.
 func (r Root) Stir() {
 	if bell, err := open(filepath.Join(r.Changes(), "bell"), os.O_CREATE|os.O_WRONLY); err == nil {
 		_, _ = bell.WriteString("\n")

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Backstop is the longest that Wait waits. Deaths, lost events and other file systems cause no event.
+	// Backstop is the longest time between two looks. A killed process writes no file, and some file systems report no change.
 	Backstop = time.Second
 	// pollEvery replaces events where the system has no watch left to give.
 	pollEvery = 50 * time.Millisecond
@@ -71,14 +71,16 @@ func (w *Watcher) signal() <-chan struct{} {
 	return w.changed
 }
 
-func (w *Watcher) add(dir string) (err error) {
+func (w *Watcher) add(dir string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.events == nil {
-		if w.events, err = fsnotify.NewWatcher(); err != nil {
+		events, err := fsnotify.NewWatcher()
+		if err != nil {
 			return err
 		}
-		go w.forward(w.events)
+		w.events = events
+		go w.forward(events)
 	}
 	if w.events.Add(dir) == nil {
 		return nil

@@ -29,7 +29,8 @@ func toolsPath() string { return filepath.Join(program.DataDir(), "tools") }
 func ParseTools(list string) (Tools, error) {
 	var named Tools
 	for name := range strings.SplitSeq(strings.ToLower(list), ",") {
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case name == "all":
 			named = allTools
 		case slices.Contains(allTools, name):

@@ -92,7 +92,8 @@ func (d document) first(match func(entry) bool) entry {
 // lines widens s to whole lines, with the last one's end.
 func (d document) lines(s span) span {
 	rest, _, found := strings.Cut(d.text[s.end:], "\n")
-	if s.end += len(rest); found {
+	s.end += len(rest)
+	if found {
 		s.end++
 	}
 	return span{strings.LastIndex(d.text[:s.start], "\n") + 1, s.end}
