@@ -16,8 +16,12 @@ func init() { scenario("tree/hook", treeHook) }
 // treeHook times the hooks of an edit among 200 sessions with 10,000 claims and 10,000 recent files.
 // Half of the claims are globs that start at the project's top, so no prefix rules them out.
 func treeHook(b *bench) {
-	const sessions, each = 200, 50
-	empty, full := b.office("empty"), b.office("10,000 claims")
+	const each = 50
+	sessions := 200
+	if *quick {
+		sessions /= 10
+	}
+	empty, full := b.office("empty"), b.office(fmt.Sprint(sessions*each, " claims"))
 	root := presence.Root(full.Getenv("AGENT_INTERCOM_HOME"))
 	for i := range sessions {
 		a := newAgent(full.World, fmt.Sprint("agent", i))
@@ -35,7 +39,7 @@ func treeHook(b *bench) {
 	for _, c := range []struct{ what, event, file string }{
 		{"before an edit", "pre_tool_use", "src/free.go"},
 		{"after an edit", "post_tool_use", "src/free.go"},
-		{"before a claimed file", "pre_tool_use", "src/part199/file24.go"},
+		{"before a claimed file", "pre_tool_use", fmt.Sprintf("src/part%d/file0.go", sessions-1)},
 	} {
 		hook := func(o office) subject {
 			event := fmt.Sprintf(`{"hookEventName":%q,"sessionId":"bob","cwd":%q,"toolName":"write","toolUseId":"1","toolInput":{"file_path":%q}}`, c.event, b.Project, c.file)

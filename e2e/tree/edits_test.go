@@ -79,3 +79,17 @@ func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	grok.write("api/a.go", "grok")
 	w.holds("api/a.go", "grok")
 }
+
+func TestASubagentCountsAsItsSession(t *testing.T) {
+	w := newWorld(t)
+	grok, claude := w.workers()
+	grok.do(model.Intercom("intercom_claim", args{"paths": "src/b.go"}))
+	claude.do(model.Intercom("intercom_claim", args{"paths": "api/"}))
+	w.Model.Script(model.Steps(grok.writeCall("src/b.go", "subagent"), grok.writeCall("api/a.go", "subagent"), grok.writeCall("new.go", "subagent")))
+	grok.do(model.Call("spawn_subagent", args{"prompt": "Write", "description": "Write", "subagent_type": "general-purpose", "background": false}))
+	w.holds("src/b.go", "subagent")
+	if w.Exists("api/a.go") {
+		t.Error("a subagent wrote a claimed file")
+	}
+	has(t, strings.Join(w.peer("Gus").Files, " "), "new.go src/b.go")
+}

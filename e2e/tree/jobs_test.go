@@ -1,10 +1,13 @@
 package tree
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
 
@@ -35,4 +38,56 @@ func TestAJobsWorkerRespectsTheClaimsOfOthers(t *testing.T) {
 	if w.Exists("theirs.txt") {
 		t.Error("a job wrote a claimed file")
 	}
+}
+
+func TestALeadsWorkersShareAFileAndOutlastAnUndo(t *testing.T) {
+	w := newWorld(t)
+	w.Terminal(host.Product, "grok", "--name", "lead", "--always-approve")
+	w.Until("the lead", func() bool { return w.peer("lead").Route != "" })
+	lead := w.wake("lead")
+	has(t, lead.do(model.Shell("agent-intercom grok --name one --detach --always-approve")), "one is ready for mail")
+	has(t, lead.do(model.Shell("agent-intercom claude --name two --detach --permission-mode acceptEdits")), "two is ready for mail")
+	one, two := w.wake("one"), w.wake("two")
+
+	two.write("plan.md", "two\n")
+	has(t, one.write("plan.md", "one\n"), two.ID, "Read it again")
+	w.holds("plan.md", "two\n")
+
+	// The job is in the middle of its turn while the workers write.
+	job := w.newAgent(tools.Session{Name: "the job"})
+	w.Model.Script(job.script)
+	lead.replies <- model.Intercom("execute_task", args{"prompt": "Edit the notes.", "cwd": w.Project})
+	job.result()
+	job.replace("notes.txt", "one", "JOB")
+	job.write("job.txt", "job\n")
+	one.write("during.md", "one\n")
+	two.read("notes.txt")
+	two.replace("notes.txt", "seven", "TWO")
+	job.replies <- model.Say("Done.")
+
+	var result struct{ JobID string }
+	report := lead.result()
+	has(t, report, `"alsoEdited":["notes.txt"]`)
+	w.Check(json.NewDecoder(strings.NewReader(report)).Decode(&result))
+	diff := w.run("jobs", "diff", result.JobID)
+	has(t, diff, "+JOB", "job.txt")
+	lacks(t, diff, "+TWO", "during.md")
+	lead.do(model.Intercom("undo_task", args{"job_id": result.JobID}))
+	w.holds("notes.txt", "one\ntwo\nthree\nfour\nfive\nsix\nTWO\n")
+	w.holds("during.md", "one\n")
+	if w.Exists("job.txt") {
+		t.Error("the job's file is still there")
+	}
+	has(t, lead.do(model.Shell("agent-intercom stop one two")), "one has ended", "two has ended")
+}
+
+func TestStopCancelsASessionsJob(t *testing.T) {
+	w := newWorld(t)
+	w.run("grok", "--name", "lead", "--detach", "--always-approve")
+	lead := w.wake("lead")
+	w.Model.Script(model.Steps(model.Shell("touch started; sleep 600")))
+	lead.do(model.Intercom("execute_task", args{"prompt": "Wait.", "cwd": w.Project, "background": true}))
+	w.Until("the job's command", func() bool { return w.Exists("started") })
+	has(t, w.run("stop", "lead"), "jobs (1) were cancelled")
+	has(t, w.run("jobs"), "cancelled")
 }

@@ -71,19 +71,25 @@ type agent struct {
 	requests chan *model.Request
 }
 
+func (w world) newAgent(peer tools.Session) *agent {
+	return &agent{Session: peer, w: w, replies: make(chan model.Reply), requests: make(chan *model.Request, 8)}
+}
+
+func (a *agent) script(r *model.Request) model.Reply {
+	a.requests <- r
+	select {
+	case reply := <-a.replies:
+		return reply
+	case <-a.w.t.Context().Done():
+		return model.Say("ok")
+	}
+}
+
 // wake begins the turn of an idle session, by mail.
 func (w world) wake(name string) *agent {
 	w.t.Helper()
-	a := &agent{Session: w.peer(name), w: w, replies: make(chan model.Reply), requests: make(chan *model.Request, 8)}
-	w.Model.ScriptFor(strings.TrimPrefix(a.ID, string(a.Host)+"-"), func(r *model.Request) model.Reply {
-		a.requests <- r
-		select {
-		case reply := <-a.replies:
-			return reply
-		case <-w.t.Context().Done():
-			return model.Say("ok")
-		}
-	})
+	a := w.newAgent(w.peer(name))
+	w.Model.ScriptFor(strings.TrimPrefix(a.ID, string(a.Host)+"-"), a.script)
 	w.run("send", name, "Start")
 	a.result()
 	a.do(model.Intercom("intercom_pending", args{"mark_read": true}))
