@@ -103,6 +103,21 @@ func TestALimitSpendsNoFixRound(t *testing.T) {
 	u.ended(u.task("true", model.Args{"verify_command": needsVariable}), "", 1)
 }
 
+func TestAGrantedSecretReachesAnIsolatedJob(t *testing.T) {
+	u := newUser(t)
+	u.Write(".gitignore", ".env\n")
+	u.commit()
+	u.Write(".env", "KEY=dummy-secret\n")
+	u.Run(host.Product, "grant", "read", ".env")
+	r := u.task("touch made", model.Args{"verify_command": "grep -q secret .env", "isolate": true})
+	u.ended(r, "", 1)
+	u.Run(host.Product, "jobs", "apply", r.JobID)
+	u.Run(host.Product, "run", "--resume", r.JobID, "Go on.")
+	if u.Read(".env") != "KEY=dummy-secret\n" {
+		t.Error("the job changed .env")
+	}
+}
+
 func TestAJobUsesTheUsersProxy(t *testing.T) {
 	u := newUser(t)
 	scripted, err := url.Parse(u.Model.URL)

@@ -109,6 +109,18 @@ func TestCachesAreUsedAndNeverChanged(t *testing.T) {
 	}
 }
 
+func TestAJobsMishapInACacheDoesNotOutlastIt(t *testing.T) {
+	u := newUser(t)
+	for _, file := range []string{"browser/chrome", "remade/entry", "venv/pyvenv.cfg", "index"} {
+		u.Write("~/.cache/"+file, "old\n")
+	}
+	u.passes("cd ~/.cache && rm -r browser remade && mkdir remade && touch venv/installed && echo job > index && echo built > added")
+	u.Write("~/.cache/index", "new\n")
+	if got := u.passes("cd ~/.cache && cat browser/chrome remade/entry index added && ls venv"); got != "old\nold\nnew\nbuilt\npyvenv.cfg\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestToolsAndProjectsInTheTempFolder(t *testing.T) {
 	u := newUser(t)
 	temp := t.TempDir()

@@ -2,6 +2,8 @@ package run
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
@@ -43,6 +45,8 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 	}
 	p.Log(executor.Event{Type: executor.VerifyEvent, Text: v.Outcome() + "\n" + v.Output, Failed: !v.Passed()})
 	refused := p.box.TakeRefused()
+	// A hint about an earlier run no longer holds.
+	p.Task.Warnings = slices.DeleteFunc(p.Task.Warnings, func(warning string) bool { return strings.HasPrefix(warning, sandbox.PossibleLimit) })
 	if v.Passed() {
 		p.warnOfRefused(refused)
 		return false, nil

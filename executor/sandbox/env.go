@@ -149,6 +149,8 @@ func (e Env) useProxy(address string, anyAllowed bool) {
 		e[name] = "localhost,127.0.0.1,::1,0.0.0.0,.localhost," + machine
 	}
 
+	e["npm_config_update_notifier"] = "false" // Its refused call would be reported after every `npm test`.
+
 	// Node and Java do not follow those variables by themselves.
 	if anyAllowed { // Some versions of Node print a warning for this, and its own error names a host that it cannot reach.
 		e["NODE_USE_ENV_PROXY"] = "1"

@@ -20,12 +20,15 @@ type Limit struct {
 	Certain bool
 }
 
+// PossibleLimit starts the hint for a limit that is not certain.
+const PossibleLimit = "The failure may be due to a limit, and not to the code. "
+
 // Hint is the text, with how sure it is.
 func (l Limit) Hint() string {
 	if l.Certain {
 		return l.Text
 	}
-	return "The failure may be due to a limit, and not to the code. " + l.Text
+	return PossibleLimit + l.Text
 }
 
 // likeliest is the first certain limit, or else the first possible one.
@@ -90,7 +93,8 @@ var (
 	unresolved = regexp.MustCompile(`(?:could not resolve host(?:name)?:?|eai_again|enotfound|unknownhostexception:|dial tcp: lookup|failed to resolve) '?([a-z0-9][a-z0-9.-]*\.[a-z]+)` +
 		`|temporary failure in name resolution|network is unreachable|enetunreach`)
 	connectionRefused = regexp.MustCompile(`connection refused|econnrefused|(couldn't|could not|can't|failed to) connect`)
-	number            = regexp.MustCompile(`\b\d{2,5}\b`)
+	// highPort leaves out the ports that cannot be allowed, which are also the likeliest to be line numbers.
+	highPort = regexp.MustCompile(`\b\d{4,5}\b`)
 )
 
 // explainNetwork covers the tools that go past the proxy, and so find no name server and none of the user's listeners.
@@ -121,7 +125,7 @@ func (p *Plan) explainPorts(text string) Limit {
 	var limits []Limit
 	listening := listeningPorts()
 	for line := range strings.Lines(text) {
-		for _, port := range number.FindAllString(line, -1) {
+		for _, port := range highPort.FindAllString(line, -1) {
 			address := proxy.Localhost + ":" + port
 			allowed := slices.ContainsFunc(p.Hosts, func(h proxy.Host) bool { return h.String() == address })
 			if slices.Contains(listening, port) && !allowed {

@@ -11,7 +11,7 @@ import (
 )
 
 // complaint is what a line of output says went wrong with a file.
-type complaint struct{ unwritable, denied, missing, unusable bool }
+type complaint struct{ unwritable, busy, denied, missing, unusable bool }
 
 var unusableFile = regexp.MustCompile(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
 
@@ -19,7 +19,8 @@ func (p *Plan) complaintIn(lower string) complaint {
 	refused := strings.Contains(lower, "operation not permitted")
 	return complaint{
 		// Seatbelt has only the one error for all that it refuses.
-		unwritable: containsAny(lower, "read-only file system", "resource busy", "erofs", "ebusy") || refused && !p.canMount,
+		unwritable: containsAny(lower, "read-only file system", "erofs:") || refused && !p.canMount,
+		busy:       containsAny(lower, "resource busy", "ebusy:", "unable to delete", "failed to delete"), // A mount cannot be moved or removed.
 		denied:     refused || strings.Contains(lower, "permission denied"),
 		missing:    containsAny(lower, "no such file", "not found", "enoent", "does not exist", "doesn't exist"),
 		unusable:   unusableFile.MatchString(lower) || connectionRefused.MatchString(lower),
@@ -75,13 +76,13 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 			kind = GrantWrite
 		}
 		return Limit{fmt.Sprintf("The sandbox has its own /tmp, /run and /dev, without your %s. To add it, have the user run %s.", path, grantCommand(kind, path)), isDevice}
-	case (c.unwritable || c.denied) && withinAny(p.Outside(path), p.Guarded) && reach != Write:
+	case (c.unwritable || c.busy || c.denied) && withinAny(p.Outside(path), p.Guarded) && reach != Write:
 		return Limit{fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path), true}
-	case !c.unwritable:
-	case slices.Contains(p.pinned(), path):
+	case (c.busy || c.unwritable) && slices.Contains(p.pinned(), path):
 		return Limit{fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path), true}
-	case reach == Layered && p.mounted(path):
+	case c.busy && reach == Layered && p.mounted(path):
 		return Limit{fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task without isolate.", path), true}
+	case !c.unwritable:
 	case p.ReadOnly && fspath.Within(path, p.Dir):
 		return Limit{"This run is read-only. To change files, start one that may write.", true}
 	case reach == Read || reach == Hidden:

@@ -51,6 +51,7 @@ func TestExplain(t *testing.T) {
 		{output: "    connect(('localhost', " + port + "))\n[Errno 111] Connection refused"}: possible("localhost:" + port),
 		{output: "dial tcp 127.0.0.1:5432: connect: connection refused"}:                     unexplained,
 		{output: "dial tcp: lookup nowhere.invalid: no such host"}:                           unexplained,
+		{output: "/usr/lib/db.py: Device or resource busy"}:                                  unexplained,
 		{output: "DEBUG row is missing"}:                                                     unexplained,
 		{output: "--- FAIL: TestDenied: want permission denied, got nil"}:                    unexplained,
 		{output: "sh: ./run.sh: Permission denied"}:                                          unexplained,

@@ -50,8 +50,8 @@ func (b *Box) addLayers() error {
 }
 
 func (b *Box) overlayFor(m Mount) (inside.Overlay, error) {
-	layers := b.cacheLayers
-	if b.Outside(m.Path) != m.Path {
+	layers, isBorrowed := b.cacheLayers, b.Outside(m.Path) != m.Path
+	if isBorrowed {
 		layers = b.layersDir()
 	}
 	dir := filepath.Join(layers, shortHash(m.Path))
@@ -59,6 +59,11 @@ func (b *Box) overlayFor(m Mount) (inside.Overlay, error) {
 	for _, inner := range b.Mounts {
 		if inner.Path != m.Path && fspath.Within(inner.Path, m.Path) && !withinAny(inner.Path, overlay.Keep) {
 			overlay.Keep = append(overlay.Keep, inner.Path)
+		}
+	}
+	if !isBorrowed {
+		if err := dropStale(overlay.Upper, overlay.Lower); err != nil {
+			return overlay, err
 		}
 	}
 	// The kernel refuses a work folder that a volatile mount has used before.
