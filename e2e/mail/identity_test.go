@@ -176,7 +176,7 @@ func TestResultIsSentOnceToGrokAndInBothFormsToOthers(t *testing.T) {
 	if result := other.Try("intercom_whoami", args{}); string(result.Structured) != result.Text {
 		t.Errorf("%s and %s", result.Structured, result.Text)
 	}
-	if names := other.Tools(); len(names) != 11 || strings.Contains(other.Instructions, "monitor") {
+	if names := other.Tools(); len(names) != 12 || strings.Contains(other.Instructions, "monitor") {
 		t.Errorf("%q; %s", names, other.Instructions)
 	}
 }
