@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/e2e/model"
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
@@ -87,11 +86,14 @@ func TestAnAskRuleForMailIsObeyedWithoutStallingAWokenClaude(t *testing.T) {
 }
 
 func TestTaskStatusNeedsNoApproval(t *testing.T) {
-	onEachHost(t, func(t *testing.T, _ *rig.World, _ *peer, session *rig.Session, _ string) {
-		session.Script(model.Steps(model.Intercom("task_status", args{})))
-		session.Say("how are the jobs?")
-		if result := session.Await(model.After("task_status")).Result(); !strings.Contains(result, "job") {
-			t.Errorf("it got %s", result)
-		}
-	})
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			_, _, session, _ := open(t)
+			session.Script(model.Steps(model.Intercom("task_status", args{})))
+			session.Say("how are the jobs?")
+			if result := session.Await(model.After("task_status")).Result(); !strings.Contains(result, "job") {
+				t.Errorf("it got %s", result)
+			}
+		})
+	}
 }

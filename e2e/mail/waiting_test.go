@@ -16,23 +16,23 @@ import (
 	"agent-intercom/internal/host"
 )
 
-// onEachHost runs a test with a never-prompted session of each real host, and a peer that writes to it.
-func onEachHost(t *testing.T, test func(t *testing.T, w *rig.World, sender *peer, session *rig.Session, id string)) {
+// realHosts each open a never-prompted session of a real host, with its id and a peer that writes to it.
+var realHosts = map[string]func(*testing.T) (w *rig.World, sender *peer, session *rig.Session, id string){"grok": restingGrok, "claude": restingClaude}
+
+func restingGrok(t *testing.T) (*rig.World, *peer, *rig.Session, string) {
 	t.Helper()
-	t.Run("grok", func(t *testing.T) {
-		w := grokWorld(t)
-		w.Leader()
-		sender, session := join(w, "sender"), w.Grok("--leader")
-		sender.sees("grok-"+session.ID, resting(presence.Leader))
-		test(t, w, sender, session, "grok-"+session.ID)
-	})
-	t.Run("claude", func(t *testing.T) {
-		w := claudeWorld(t)
-		w.Setup()
-		sender, session := join(w, "sender"), w.Claude()
-		sender.sees("claude-"+session.ID, resting(presence.Monitor))
-		test(t, w, sender, session, "claude-"+session.ID)
-	})
+	w := grokWorld(t)
+	w.Leader()
+	sender, session := join(w, "sender"), w.Grok("--leader")
+	return w, sender, session, sender.sees("grok-"+session.ID, resting(presence.Leader)).ID
+}
+
+func restingClaude(t *testing.T) (*rig.World, *peer, *rig.Session, string) {
+	t.Helper()
+	w := claudeWorld(t)
+	w.Setup()
+	sender, session := join(w, "sender"), w.Claude()
+	return w, sender, session, sender.sees("claude-"+session.ID, resting(presence.Monitor)).ID
 }
 
 func resting(route presence.Route) func(tools.Session) bool {
@@ -77,114 +77,129 @@ func allowOnce(terminal *rig.Terminal) {
 }
 
 func TestAnAskCostsTwoRequestsTheFirstTimeToo(t *testing.T) {
-	onEachHost(t, func(t *testing.T, w *rig.World, sender *peer, session *rig.Session, id string) {
-		session.Script(model.MailReader("8080"))
-		for round := 1; round <= 2; round++ {
-			answer := sender.askFor(t, id, "Which port?")
-			if !answer.OK || answer.Reply.Content.Text != "8080" || answer.Reply.Content.Status != intercom.ClosingText {
-				t.Fatalf("%+v", answer)
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			w, sender, session, id := open(t)
+			session.Script(model.MailReader("8080"))
+			for round := 1; round <= 2; round++ {
+				answer := sender.askFor(t, id, "Which port?")
+				if !answer.OK || answer.Reply.Content.Text != "8080" || answer.Reply.Content.Status != intercom.ClosingText {
+					t.Fatalf("%+v", answer)
+				}
+				sender.sees(id, activity(presence.Idle))
+				if requests := w.Model.Requests(session.Owns); len(requests) != 2*round {
+					t.Fatalf("%d asks took %d requests", round, len(requests))
+				}
 			}
-			sender.sees(id, activity(presence.Idle))
-			if requests := w.Model.Requests(session.Owns); len(requests) != 2*round {
-				t.Fatalf("%d asks took %d requests", round, len(requests))
-			}
-		}
-	})
+		})
+	}
 }
 
 func TestClosingTextOfATypedTurnIsNoAnswer(t *testing.T) {
-	onEachHost(t, func(t *testing.T, _ *rig.World, sender *peer, session *rig.Session, id string) {
-		sent := make(chan struct{})
-		read := afterReading(model.Say("for my user"), model.Say("still for my user"))
-		session.Script(func(r *model.Request) model.Reply {
-			if r.Has("a private matter") {
-				<-sent
-				return model.Intercom("intercom_pending", args{"mark_read": true})
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			_, sender, session, id := open(t)
+			sent := make(chan struct{})
+			read := afterReading(model.Say("for my user"), model.Say("still for my user"))
+			session.Script(func(r *model.Request) model.Reply {
+				if r.Has("a private matter") {
+					<-sent
+					return model.Intercom("intercom_pending", args{"mark_read": true})
+				}
+				return read(r)
+			})
+			session.Say("a private matter")
+			sender.sees(id, activity(presence.Busy))
+			ask := sender.Start("intercom_ask", args{"to": id, "message": "Which port?", "timeout_ms": 60_000})
+			sender.sees(id, func(s tools.Session) bool { return s.Unread == 1 })
+			close(sent)
+			if result := asked(t, ask); result.OK || result.Ended != intercom.PeerIdle {
+				t.Errorf("%+v", result)
 			}
-			return read(r)
 		})
-		session.Say("a private matter")
-		sender.sees(id, activity(presence.Busy))
-		ask := sender.Start("intercom_ask", args{"to": id, "message": "Which port?", "timeout_ms": 60_000})
-		sender.sees(id, func(s tools.Session) bool { return s.Unread == 1 })
-		close(sent)
-		if result := asked(t, ask); result.OK || result.Ended != intercom.PeerIdle {
-			t.Errorf("%+v", result)
-		}
-	})
+	}
 }
 
 func TestSenderIsToldOfADialogAFailureAndAnIdleReceiver(t *testing.T) {
-	onEachHost(t, func(t *testing.T, w *rig.World, sender *peer, session *rig.Session, id string) {
-		w.Write("old", "")
-		session.Script(afterReading(model.Shell("rm old; until [ -e go-on ]; do sleep 0.1; done")))
-		call[tools.Sent](sender, "send", args{"to": id, "kind": "task", "message": "clean up"})
-		sender.isTold(t, intercom.Blocked, "a permission dialog")
-		if doctor := w.Try("", host.Product, "doctor").Stdout; !strings.Contains(strings.Join(strings.Fields(doctor), " "), "blocked at a permission dialog") {
-			t.Errorf("doctor said:\n%s", doctor)
-		}
-		allowOnce(session.Terminal)
-		sender.sees(id, activity(presence.Busy)) // The command still runs, and no hook has reported the answer.
-		session.Script(func(*model.Request) model.Reply { return model.Fail(http.StatusBadRequest, "out of words") })
-		w.Write("go-on", "")
-		sender.isTold(t, intercom.Failed, "out of words")
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			w, sender, session, id := open(t)
+			w.Write("old", "")
+			session.Script(afterReading(model.Shell("rm old; until [ -e go-on ]; do sleep 0.1; done")))
+			call[tools.Sent](sender, "send", args{"to": id, "kind": "task", "message": "clean up"})
+			sender.isTold(t, intercom.Blocked, "a permission dialog")
+			if doctor := w.Try("", host.Product, "doctor").Stdout; !strings.Contains(strings.Join(strings.Fields(doctor), " "), "blocked at a permission dialog") {
+				t.Errorf("doctor said:\n%s", doctor)
+			}
+			allowOnce(session.Terminal)
+			sender.sees(id, activity(presence.Busy)) // The command still runs, and no hook has reported the answer.
+			session.Script(func(*model.Request) model.Reply { return model.Fail(http.StatusBadRequest, "out of words") })
+			w.Write("go-on", "")
+			sender.isTold(t, intercom.Failed, "out of words")
 
-		session.Script(afterReading(model.Say("I would rather not"), model.Say("I would rather not")))
-		sender.send(id, "try again")
-		sender.isTold(t, intercom.Idle, "I would rather not")
-	})
+			session.Script(afterReading(model.Say("I would rather not"), model.Say("I would rather not")))
+			sender.send(id, "try again")
+			sender.isTold(t, intercom.Idle, "I would rather not")
+		})
+	}
 }
 
 func TestABlockedSessionGetsOneNoticeAndAnAskReturnsAtOnce(t *testing.T) {
-	onEachHost(t, func(t *testing.T, w *rig.World, sender *peer, session *rig.Session, id string) {
-		options := []args{{"label": "red", "description": "red"}, {"label": "blue", "description": "blue"}}
-		question := args{"questions": []args{{"question": "Which colour?", "header": "Colour", "multiSelect": false, "options": options}}}
-		tool := "AskUserQuestion"
-		if strings.HasPrefix(id, "grok") {
-			tool = "ask_user_question"
-		}
-		session.Script(afterReading(model.Call(tool, question)))
-		session.Say("ask me")
-		if listed := sender.sees(id, activity(presence.Blocked)); listed.Blocked != host.QuestionDialog {
-			t.Errorf("%+v", listed)
-		}
-		if result := sender.askFor(t, id, "there?"); result.Ended != intercom.PeerBlocked {
-			t.Errorf("%+v", result)
-		}
-		for range 2 {
-			time.Sleep(2200 * time.Millisecond) // Each is a burst of its own.
-			sender.send(id, "more")
-		}
-		session.Press("Enter")
-		if notices := strings.Count(session.Await(model.After("intercom_pending")).Text(), notice); notices != 1 {
-			t.Errorf("there were %d notices:\n%s", notices, w.Await(model.Saw(notice)).NewText())
-		}
-	})
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			w, sender, session, id := open(t)
+			options := []args{{"label": "red", "description": "red"}, {"label": "blue", "description": "blue"}}
+			question := args{"questions": []args{{"question": "Which colour?", "header": "Colour", "multiSelect": false, "options": options}}}
+			tool := "AskUserQuestion"
+			if strings.HasPrefix(id, "grok") {
+				tool = "ask_user_question"
+			}
+			session.Script(afterReading(model.Call(tool, question)))
+			session.Say("ask me")
+			if listed := sender.sees(id, activity(presence.Blocked)); listed.Blocked != host.QuestionDialog {
+				t.Errorf("%+v", listed)
+			}
+			if result := sender.askFor(t, id, "there?"); result.Ended != intercom.PeerBlocked {
+				t.Errorf("%+v", result)
+			}
+			for range 2 {
+				time.Sleep(2200 * time.Millisecond) // Each is a burst of its own.
+				sender.send(id, "more")
+			}
+			session.Press("Enter")
+			if notices := strings.Count(session.Await(model.After("intercom_pending")).Text(), notice); notices != 1 {
+				t.Errorf("there were %d notices:\n%s", notices, w.Await(model.Saw(notice)).NewText())
+			}
+		})
+	}
 }
 
 func TestACompactedSessionIsRemindedOfWhatItOwes(t *testing.T) {
-	onEachHost(t, func(t *testing.T, w *rig.World, sender *peer, session *rig.Session, id string) {
-		const reminder = "you still owe intercom_reply to 0 ask(s) and 1 task(s)"
-		session.Script(afterReading())
-		call[tools.Sent](sender, "send", args{"to": id, "kind": "task", "message": "a peer's words"})
-		sender.isTold(t, intercom.Idle, "")
-		session.Say("/compact")
-		w.Until("the compaction", func() bool {
-			return regexp.MustCompile(`(?i)compacted|compaction completed`).MatchString(session.Screen())
+	for name, open := range realHosts {
+		t.Run(name, func(t *testing.T) {
+			w, sender, session, id := open(t)
+			const reminder = "you still owe intercom_reply to 0 ask(s) and 1 task(s)"
+			session.Script(afterReading())
+			call[tools.Sent](sender, "send", args{"to": id, "kind": "task", "message": "a peer's words"})
+			sender.isTold(t, intercom.Idle, "")
+			session.Say("/compact")
+			w.Until("the compaction", func() bool {
+				return regexp.MustCompile(`(?i)compacted|compaction completed`).MatchString(session.Screen())
+			})
+			session.Script(model.Steps())
+			session.Say("carry on")
+			if request := session.Await(model.Saw(reminder)); request.Has("a peer's words") {
+				t.Error("the reminder holds a peer's words")
+			}
+			if strings.HasPrefix(id, "claude") {
+				sender.sees(id, activity(presence.Idle))
+				session.Say("/clear")
+				sender.w.Until("the new conversation", func() bool { return call[tools.Listing](sender, "list", args{}).Sessions[0].ID != id })
+				session.Say("start afresh")
+				w.Await(model.Saw("start afresh"), model.Saw(reminder))
+			}
 		})
-		session.Script(model.Steps())
-		session.Say("carry on")
-		if request := session.Await(model.Saw(reminder)); request.Has("a peer's words") {
-			t.Error("the reminder holds a peer's words")
-		}
-		if strings.HasPrefix(id, "claude") {
-			sender.sees(id, activity(presence.Idle))
-			session.Say("/clear")
-			sender.w.Until("the new conversation", func() bool { return call[tools.Listing](sender, "list", args{}).Sessions[0].ID != id })
-			session.Say("start afresh")
-			w.Await(model.Saw("start afresh"), model.Saw(reminder))
-		}
-	})
+	}
 }
 
 func TestLeadIsToldOfABlockedAndAKilledWorkerAndBothTasksGetDone(t *testing.T) {

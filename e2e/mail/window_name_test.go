@@ -53,6 +53,26 @@ func TestNameAndOpenTaskStayWithTheWindowAfterNewAndResumeFindsIt(t *testing.T) 
 	}
 }
 
+func TestANameFromAVariableTakesItsAskAlongAfterNew(t *testing.T) {
+	w := grokWorld(t)
+	lead, window := join(w, "lead"), w.With("AGENT_INTERCOM_SESSION_NAME=w2").Grok()
+	first := lead.sees("grok-"+window.ID, seated)
+	ask := lead.Start("intercom_ask", args{"to": "w2", "message": "Which port?", "timeout_ms": 1})
+	asked(t, ask)
+	window.Say("/new")
+	lead.sees(first.ID, func(s tools.Session) bool { return s.Name != "w2" && s.Unread == 0 })
+	window.Say("hello")
+	w.Until("the answer", func() bool { return slices.Contains(texts(lead.awaitMail()), "echo: Which port?") })
+
+	// Grok's monitor carries the notice that lets closing text be the answer, as its leader does.
+	second := w.Await(model.Saw("Which port?")).Session
+	lead.sees("grok-"+second, resting(presence.Monitor))
+	w.Model.Script(model.MailReader("8080"))
+	if answer := lead.askFor(t, "w2", "And now?"); !answer.OK || answer.Reply.Content.Status != intercom.ClosingText || second == window.ID {
+		t.Errorf("%+v from %s", answer, second)
+	}
+}
+
 func TestChildDoesNotTakeItsParentsName(t *testing.T) {
 	for name, command := range map[string]string{
 		"in the shell":      "claude -p child",
