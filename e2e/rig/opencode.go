@@ -13,3 +13,11 @@ func (w *World) configureOpenCode() {
 	w.Write("~/.config/opencode/package-lock.json", `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`)
 	w.Env = append(w.Env, "OPENCODE_DISABLE_MODELS_FETCH=1")
 }
+
+// OpenCode opens OpenCode and waits for its prompt. It has no session before its first turn, so there is no id to return.
+func (w *World) OpenCode(args ...string) *Terminal {
+	w.t.Helper()
+	window := w.Terminal("opencode", args...)
+	window.See("ctrl+p")
+	return window
+}
