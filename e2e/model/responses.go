@@ -119,10 +119,10 @@ func (c ToolCall) item(r *Request) string {
 	if text, ok := c.Args.(freeform); ok {
 		return fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%s}`, id, c.Name, encode(text))
 	}
-	namespace := ""
-	if r.Host == Codex && c.Server != "" {
-		namespace = fmt.Sprintf(`"namespace":"mcp__%s",`, strings.ReplaceAll(c.Server, "-", "_"))
-	}
 	name, args := c.function(r)
+	namespace := ""
+	if i := strings.LastIndex(name, "__"); i >= 0 && r.Host == Codex {
+		namespace, name = fmt.Sprintf(`"namespace":%q,`, name[:i]), name[i+2:]
+	}
 	return fmt.Sprintf(`{"type":"function_call","call_id":%q,%s"name":%q,"arguments":%s}`, id, namespace, name, encode(args))
 }

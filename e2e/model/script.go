@@ -101,7 +101,8 @@ func (c ToolCall) function(r *Request) (name, args string) {
 		name, input = grokUseTool, useTool{c.Server + "__" + c.Name, c.Args}
 	case r.Host == OpenCode && c.Server != "":
 		name = c.Server + "_" + c.Name
-	case r.Host == Codex && c.Server != "": // The server is named by the call's namespace.
+	case r.Host == Codex && c.Server != "":
+		name = "mcp__" + strings.ReplaceAll(c.Server, "-", "_") + "__" + c.Name
 	case c.Server != "":
 		// A server that the user added has a shorter name than a plugin's. Deferred tools are named only in the text.
 		if name = "mcp__" + c.Server + "__" + c.Name; !r.Offers(name) && !strings.Contains(r.Text(), "\n"+name) {
