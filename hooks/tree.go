@@ -19,7 +19,7 @@ import (
 func (c call) shareTree(decision host.Decision) host.Decision {
 	session := tree.Open(c.root).Session(c.seat.Owner().Read().Box)
 	tool := c.event.Tool
-	treeCall := tree.Call{ID: tool.CallID, Tool: cmp.Or(tool.Ours, tool.Name), Reads: tool.Reads, Writes: tool.Writes}
+	treeCall := tree.Call{ID: tool.CallID, Tool: cmp.Or(tool.Ours, tool.Name), Reads: tool.Reads, Writes: tool.Writes, EndUnreported: tool.EndUnreported}
 	switch kind := c.event.Kind; {
 	case kind == host.BeforeTool && decision.Refuse == "":
 		if err := session.Before(treeCall); err != nil {

@@ -14,6 +14,8 @@ type Call struct {
 	Tool string
 	// Reads and Writes are the absolute paths of the files that the call names.
 	Reads, Writes []string
+	// EndUnreported means that After will not be called. The call counts as done at the session's next call, or the end of its turn.
+	EndUnreported bool
 }
 
 // ChangedError means that another live session has changed a file since this one read it.
@@ -32,6 +34,7 @@ func (e *ChangedError) Error() string {
 //
 // Trouble with the state folder never stops a call, and goes to the fault log.
 func (s Session) Before(call Call) error {
+	s.endUnreported()
 	refusal := s.state.CheckClaims(call.Writes, s.box)
 	if s.box == "" {
 		return inScope(refusal, "")
@@ -42,6 +45,9 @@ func (s Session) Before(call Call) error {
 	latest, err := s.act(func(a *activity) {
 		if refusal == nil {
 			a.Tool, a.Call, a.CallAt = call.Tool, call.ID, a.ActiveAt
+			if call.EndUnreported {
+				a.Unreported = &call
+			}
 		}
 	})
 	s.logFault(err)
@@ -49,6 +55,16 @@ func (s Session) Before(call Call) error {
 		s.logFault(s.saveBefore(call, latest.Identity))
 	}
 	return inScope(refusal, latest.Scope)
+}
+
+// endUnreported ends the call whose end the host does not report, if there is one. A file that the call left as it was is not recorded.
+func (s Session) endUnreported() {
+	if s.box == "" {
+		return
+	}
+	if call := s.record().Read().Unreported; call != nil {
+		_ = s.After(*call) // It is too late to warn the model.
+	}
 }
 
 // inScope takes a session of another scope out of a refusal.
@@ -135,6 +151,9 @@ func (s Session) Failed(call Call) {
 func (a *activity) endCall(id string) {
 	if a.Call == id {
 		a.Tool, a.Call = "", ""
+	}
+	if a.Unreported != nil && a.Unreported.ID == id {
+		a.Unreported = nil
 	}
 }
 

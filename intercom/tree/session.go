@@ -52,6 +52,8 @@ type activity struct {
 	Tool   string `json:"tool"`
 	Call   string `json:"call"`
 	CallAt int64  `json:"callAt"`
+	// Unreported is the latest call whose end the host will not report, until it counts as done.
+	Unreported *Call `json:"unreported,omitempty"`
 
 	// Edited has the latest file first.
 	Edited   []string `json:"edited"`
@@ -124,6 +126,7 @@ func (s Session) KeepClaims() error {
 // EndTurn says that none of the session's tool calls is running any more. A call that was denied
 // or interrupted reports no end of its own.
 func (s Session) EndTurn() error {
+	s.endUnreported()
 	_, err := s.act(func(a *activity) { a.Tool, a.Call, a.TurnEndedAt = "", "", a.ActiveAt })
 	return err
 }

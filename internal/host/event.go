@@ -84,6 +84,8 @@ type Tool struct {
 	Reads, Searches, Writes []string
 	// ReadOnly means that the call changes nothing, and looks at no file beyond Reads and Searches.
 	ReadOnly bool
+	// EndUnreported means that no AfterTool will follow. The call has ended by the session's next call, or with its turn.
+	EndUnreported bool
 	// Failed means that the call has run and failed.
 	Failed bool
 }
