@@ -25,6 +25,10 @@ func Run(root presence.Root, h host.Host, in io.Reader, out io.Writer) {
 	if err != nil {
 		return
 	}
+	aboutTurn := event.Kind != host.BeforeTool && event.Kind != host.AfterTool && event.Kind != host.Compacted
+	if aboutTurn && root.Seat(event.Seat).Owner().Read().ReportsTurns {
+		return
+	}
 	if answer := h.Encode(event, Decide(root, h, event)); answer != nil {
 		fmt.Fprintf(out, "%s\n", answer)
 	}

@@ -4,6 +4,7 @@ package plugin
 import (
 	"context"
 	_ "embed" // for the instructions
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,6 +55,9 @@ func Serve(ctx context.Context, options Options) error {
 			advice, mark := m.greet(request.Params.ClientInfo.Name)
 			result.Instructions = strings.TrimSpace(instructions + m.host.Traits().Instructions + advice)
 			result.ServerInfo.Version += mark
+			if capabilities := m.host.Traits().Capabilities; capabilities != "" {
+				m.succeeded("stating capabilities", json.Unmarshal([]byte(capabilities), &result.Capabilities.Experimental))
+			}
 		})
 		hooks.AddAfterListTools(loadMailToolsUpFront)
 		caller = m.current

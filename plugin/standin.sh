@@ -41,8 +41,11 @@ answer() {
 	case $method in
 	initialize)
 		export AGENT_INTERCOM_HANDSHAKE="$request" # the real server learns its client from this
-		reply result "{\"protocolVersion\":$(member protocolVersion "$request"),\"capabilities\":{\"tools\":{}},
-\"serverInfo\":{\"name\":\"$program\",\"version\":$(member version "$(cat "$root/plugin.json")")},\"instructions\":$(instructions | quote)}"
+		# In Codex the real server finds its thread by the pid in this version, and the capability keeps these tools from being cached.
+		version=$(member version "$(cat "$root/plugin.json")")
+		reply result "{\"protocolVersion\":$(member protocolVersion "$request"),
+\"capabilities\":{\"tools\":{},\"experimental\":{\"codex/tool-catalog-cache\":{\"cacheable\":false}}},
+\"serverInfo\":{\"name\":\"$program\",\"version\":${version%?}+$$\"},\"instructions\":$(instructions | quote)}"
 		;;
 	tools/list) reply result "{\"tools\":[$(tools)]}" ;;
 	tools/call)

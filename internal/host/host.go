@@ -49,6 +49,8 @@ type Traits struct {
 	ResultLimit int
 	// TextOnly means that the model would be shown a result twice if structuredContent were sent too.
 	TextOnly bool
+	// Capabilities is the JSON object of the experimental MCP capabilities that the host needs from a server, if any.
+	Capabilities string
 	// UpFront is the key in a tool's _meta that spares the model a search for the tool, if the host has one.
 	UpFront string
 	// LongestCall is the time after which the host gives up on a call despite its progress. Zero means never.

@@ -67,6 +67,10 @@ type Native struct {
 	Shared bool `json:"shared,omitempty"`
 	// Window is the terminal UI that last showed the session, for a host whose sessions can outlive their window.
 	Window Process `json:"window,omitzero"`
+	// WindowKey stands in for Window where the host names a window, but not by its process.
+	WindowKey string `json:"windowKey,omitempty"`
+	// ReportsTurns means that the server hears of turns from the host itself, so the hooks' word on them would be a repeat.
+	ReportsTurns bool `json:"reportsTurns,omitempty"`
 	// Hidden is for a host that only the server can ask: it says why nobody can see the session now.
 	Hidden string `json:"hidden,omitempty"`
 	// Caveat tells a sender what may still hold up a session that has been woken.
@@ -80,10 +84,12 @@ type Native struct {
 }
 
 // SameWindow reports whether two sessions are or were in one window.
-func (n Native) SameWindow(other Native) bool { return n.HasWindow() && n.Window == other.Window }
+func (n Native) SameWindow(other Native) bool {
+	return n.HasWindow() && n.Window == other.Window && n.WindowKey == other.WindowKey
+}
 
 // HasWindow reports whether the session is known to have had a window that it can outlive.
-func (n Native) HasWindow() bool { return n.Window != Process{} }
+func (n Native) HasWindow() bool { return n.Window != Process{} || n.WindowKey != "" }
 
 // Turn is what a session's events have shown so far. Times are Unix milliseconds.
 type Turn struct {
