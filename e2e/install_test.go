@@ -20,7 +20,7 @@ const compiling = 15 * time.Minute
 func TestManifestsAreValid(t *testing.T) {
 	w := rig.New(t)
 	source := w.Source("~/source")
-	for _, manifest := range []string{"plugin.json", ".claude-plugin/plugin.json"} {
+	for _, manifest := range []string{"plugin.json", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json"} {
 		var plugin struct{ Name, Version string }
 		w.Check(json.Unmarshal([]byte(w.Read(source+"/"+manifest)), &plugin))
 		if plugin.Name != host.Product || plugin.Version != version.Number {

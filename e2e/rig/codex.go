@@ -17,6 +17,7 @@ func (w *World) configureCodex() {
 	w.Write(CodexConfig, fmt.Sprintf(`model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+disable_paste_burst = true # Else an Enter that quickly follows text is taken for part of a paste.
 
 [tui]
 animations = false

@@ -7,7 +7,9 @@ import (
 
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/codex"
 	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/opencode"
 )
 
 // All lists the hosts that we know.
@@ -15,6 +17,8 @@ func All() []host.Host {
 	return []host.Host{
 		grok.Host{},
 		claude.Host{},
+		codex.Host{},
+		opencode.Host{},
 	}
 }
 

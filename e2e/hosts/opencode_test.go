@@ -1,0 +1,98 @@
+package hosts_test
+
+import (
+	"strings"
+	"testing"
+
+	"agent-intercom/e2e/model"
+	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/host/opencode"
+)
+
+var openCodeProgram = program{
+	kind:    opencode.Kind,
+	install: (*rig.World).Setup,
+	open:    func(w *rig.World) *rig.Terminal { return w.OpenCode() },
+	resume:  func(w *rig.World, id string) *rig.Terminal { return w.OpenCode("--session", id) },
+	rename: func(window *rig.Terminal, title string) {
+		window.Press("C-r")
+		window.See("Rename Session")
+		window.Press("C-u")
+		window.Say(title)
+	},
+	write: func(path, text string) model.Reply {
+		return model.Call("write", args{"filePath": path, "content": text})
+	},
+	subagent: func(prompt string) model.Reply {
+		return model.Call("task", args{"description": "help", "prompt": prompt, "subagent_type": "general"})
+	},
+}
+
+func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
+	w := rig.New(t)
+	w.Setup()
+	l, window := newLead(t, w), w.OpenCode()
+	window.Say("hello")
+	window.See("resting")
+	first := "opencode-" + w.Await(model.Saw("hello")).Session
+	l.sees("idle", hasID(first), wakeable)
+
+	// The user has picked the plan mode, but has sent nothing in it.
+	window.Press("Tab")
+	window.See("Plan")
+	l.plan(readMail, openCodeProgram.write("planned.txt", "no"), model.Say("only planning"))
+	l.send(first, "write it")
+	window.See("only planning")
+	if w.Exists("planned.txt") {
+		t.Error("the wake left the plan mode")
+	}
+	l.sees("idle", hasID(first), wakeable)
+
+	window.Say("/new")
+	window.See("Ask anything")
+	second := l.mustAnswer(first, "after new?")
+	window.See("echo: after new?")
+	if second == first {
+		t.Error("the session that had left the screen was woken")
+	}
+	l.sees("idle", hasID(second), wakeable)
+
+	l.plan(model.Shell("until [ -e go ]; do sleep 0.1; done"))
+	window.Press("Tab")
+	window.See("Build")
+	window.Say("work")
+	l.sees("busy", hasID(second), in(presence.Busy))
+	window.Say("/new")
+	window.See("Ask anything")
+	w.Write("go", "")
+	l.sees("idle", hasID(second), wakeable)
+}
+
+func TestOpenCodeFollowsTheUsersRules(t *testing.T) {
+	for rules, want := range map[string]struct{ whoami, review string }{
+		`{}`:                           {"ran", "asked"},
+		`"ask"`:                        {"ran", "asked"},
+		`{"agent-intercom_*": "deny"}`: {"hidden", "hidden"},
+		`{"*_whoami": "deny", "*_review_task": "allow"}`: {"hidden", "ran"},
+	} {
+		w := rig.New(t)
+		w.Setup()
+		w.Write("opencode.json", `{"permission": `+rules+`}`)
+		w.Model.Script(model.Steps(model.Intercom("intercom_whoami", nil), model.Intercom("review_task", args{"cwd": "/missing", "prompt": "look"})))
+		out := w.Try("", "opencode", "run", "hello")
+		outcome := func(tool string) string {
+			switch {
+			case !w.Await().Offers("agent-intercom_" + tool):
+				return "hidden"
+			case strings.Contains(out.Stdout+out.Stderr, "permission requested: agent-intercom_"+tool):
+				return "asked"
+			}
+			w.Await(model.After(tool))
+			return "ran"
+		}
+		if whoami, review := outcome("intercom_whoami"), outcome("review_task"); whoami != want.whoami || review != want.review {
+			t.Errorf("under %s, intercom_whoami %s and review_task %s: %+v", rules, whoami, review, out)
+		}
+	}
+}
