@@ -29,11 +29,14 @@ func (p person) troubles() map[string]check.Finding {
 func (p person) installed() person {
 	p.InstallGrok()
 	p.InstallClaude()
+	p.InstallCodex()
 	p.Setup()
 	return p
 }
 
-func (p person) withoutHosts() person { return person{p.Without("grok", "claude"), p.t} }
+func (p person) withoutHosts() person {
+	return person{p.Without("grok", "claude", "codex", "opencode"), p.t}
+}
 
 func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	p := newPerson(t)

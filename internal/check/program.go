@@ -22,6 +22,8 @@ type Program struct {
 	Tested string
 	// Install is the command that installs or updates it.
 	Install string
+	// Optional means that doctor says nothing if it is not installed.
+	Optional bool
 }
 
 // Installed reports whether the program can be found.

@@ -58,7 +58,9 @@ func Open(text string, path ...string) (*List, error) {
 }
 
 // Append adds an item, which must be valid JSON, at the end.
-func (l *List) Append(item json.RawMessage) { l.patch(`"add","path":%q,"value":%s`, l.pointer+"/-", item) }
+func (l *List) Append(item json.RawMessage) {
+	l.patch(`"add","path":%q,"value":%s`, l.pointer+"/-", item)
+}
 
 // Replace puts an item, which must be valid JSON, in the place of another.
 func (l *List) Replace(index int, item json.RawMessage) {

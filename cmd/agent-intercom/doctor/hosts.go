@@ -22,6 +22,7 @@ func eachHost(ctx context.Context) []check.Finding {
 			if h.Traits().Kind == jobWorker {
 				checks = append(checks, check.One(grokLogin), check.One(sandboxStarts))
 			}
+		case program.Optional:
 		case anyInstalled:
 			checks = append(checks, check.Known(name.Warn("not installed", program.Install)))
 		default:

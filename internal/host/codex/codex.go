@@ -54,7 +54,7 @@ func (h Host) Traits() host.Traits {
 
 // Program is Codex's program.
 func (Host) Program() check.Program {
-	return check.Program{Name: "codex", Path: "codex", Tested: "0.169.0", Install: "npm install -g @openai/codex"}
+	return check.Program{Name: "codex", Path: "codex", Tested: "0.169.0", Install: "npm install -g @openai/codex", Optional: true}
 }
 
 // Seen is false only where the window is known to have gone. A thread of which we cannot tell is never woken.

@@ -41,7 +41,7 @@ func (h Host) Traits() host.Traits {
 
 // Program is OpenCode's program.
 func (Host) Program() check.Program {
-	return check.Program{Name: "opencode", Path: "opencode", Tested: "1.18.33", Install: "npm install -g opencode-ai"}
+	return check.Program{Name: "opencode", Path: "opencode", Tested: "1.18.33", Install: "npm install -g opencode-ai", Optional: true}
 }
 
 // Seen is always true, since a turn is woken only on screen, and a dialog stays with its own session when the user looks elsewhere.
