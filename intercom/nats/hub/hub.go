@@ -189,7 +189,8 @@ func (h *hub) serve(ctx context.Context, address string) error {
 			h.enforceRates()
 			continue
 		case <-watcher.Events:
-		case <-watcher.Errors: // Events were lost, so one may have been for the register.
+		case err := <-watcher.Errors: // An event that was lost may have been for the register.
+			h.log.Printf("watching the register: %v", err)
 		}
 		if err := h.refresh(ctx); err != nil {
 			h.log.Printf("following the register: %v", err)

@@ -17,7 +17,7 @@ const (
 )
 
 // ErrNotAnInvite means that a text is not the whole of an invite. It never quotes the text, which may hold a secret.
-var ErrNotAnInvite = errors.New("that is not a whole invite, which is one line that starts with " + invitePrefix)
+var ErrNotAnInvite = errors.New("that is not a whole invite, which starts with " + invitePrefix + " and is one line")
 
 // Invite lets one machine enrol its key at a hub.
 type Invite struct {

@@ -86,7 +86,8 @@ func (w *localWatch) run(ctx context.Context) (err error) {
 		case box := <-w.ended:
 			w.unfollow(box)
 		case <-w.events.Events:
-		case <-w.events.Errors: // Events were lost, which also means that something has changed.
+		case err := <-w.events.Errors: // Events were lost, which also means that something has changed.
+			w.store.LogFault("watching this machine's peers", err)
 		}
 		w.changed.raise()
 		if due == nil {
