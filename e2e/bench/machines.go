@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -121,6 +122,8 @@ func machinesThroughput(b *bench) {
 		agents = append(agents, newAgent(desk.World, fmt.Sprint("sender", i)))
 		agents[i].awaitPeer("bob@laptop", false)
 	}
+	carriers := slices.Concat(desk.Relays(), []int{hub.Pid()}, laptop.Relays())
+	before := b.cpuTime(carriers...)
 	took := timed("", func() {
 		var all sync.WaitGroup
 		for _, a := range agents {
@@ -138,6 +141,7 @@ func machinesThroughput(b *bench) {
 		})
 	}).sample()
 	b.figure("messages through the hub, until they are stored", senders*each/took.Seconds(), "/s")
+	b.figure("CPU of both relays and the hub for each", 1e6*(b.cpuTime(carriers...)-before).Seconds()/(senders*each), "µs")
 	b.resident("the sending relay, resident", desk.Relays()...)
 	b.resident("the receiving relay, resident", laptop.Relays()...)
 

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/wire"
@@ -61,6 +64,29 @@ func TestWhatIsNotDecoded(t *testing.T) {
 	if _, err := decodeBatch(commas.encode()); err != nil {
 		t.Errorf("commas in a text: %v", err)
 	}
+}
+
+// FuzzDecoding needs no store, and so is much quicker than FuzzWhatAMachineSends.
+func FuzzDecoding(f *testing.F) {
+	f.Add([]byte(`{"format":1,"mail":[{"id":"a-1","text":"\\\",","options":["x"]}],"reports":[{"id":"b-2"}],"read":["c-3"],"missing":true}`))
+	f.Add([]byte(`{"format":1,"peers":[{"key":"k","succeeds":["j"]}],"teams":[{"name":"t","members":["k@far"]}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if b, err := decodeBatch(data); err == nil {
+			again, err := decodeBatch(b.encode())
+			if diff := cmp.Diff(b, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
+				t.Errorf("a batch does not survive encoding: %v\n%s", err, diff)
+			}
+			if values := len(b.Mail) + len(b.Reports) + len(b.Read) + len(b.Heard); values > countValues(data)+1 {
+				t.Errorf("%d values were decoded, and %d counted", values, countValues(data))
+			}
+		}
+		if roster, err := decodeRoster(data); err == nil && len(data) < wire.MaxRoster/32 {
+			again, err := decodeRoster(encodeRoster(roster))
+			if diff := cmp.Diff(roster, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
+				t.Errorf("a roster does not survive encoding: %v\n%s", err, diff)
+			}
+		}
+	})
 }
 
 // FuzzWhatAMachineSends gives a store any roster and batch from another machine. Nothing may fail in the store,

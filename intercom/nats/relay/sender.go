@@ -16,6 +16,8 @@ import (
 const (
 	// answerDelay lets answers gather, and travel with mail if there is any.
 	answerDelay = 20 * time.Millisecond
+	// burstDelay follows a small batch, so that the rest of a burst travels together. Each batch costs two syncs.
+	burstDelay = 4 * time.Millisecond
 	// The waits between looks at mail that is not confirmed, and between tries at a mailbox that takes nothing.
 	firstRecheck = time.Second
 	firstRetry   = 10 * time.Millisecond
@@ -186,7 +188,13 @@ func (s *sender) sendNext(answersDue bool) (err error) {
 	if s.recheck == nil && len(b.Mail)+len(b.Read) > 0 {
 		s.startRechecks()
 	}
-	return s.recordSent(b.Mail)
+	if err := s.recordSent(b.Mail); err != nil {
+		return err
+	}
+	if len(b.Mail) > 0 && len(b.Mail) < maxEnvelopes {
+		time.Sleep(burstDelay)
+	}
+	return nil
 }
 
 // rewindIfAsked heeds Missing at most once a second, since every batch that follows a lost one gets that answer.
