@@ -41,18 +41,11 @@ func (d Decider) tell(step string) {
 
 // mayWrite refuses paths that another session has claimed.
 func (d Decider) mayWrite(paths []string) error {
-	claims := tree.Open(presence.Root(host.StateDir()))
-	for {
-		err := claims.CheckClaims(paths, d.Box)
-		claimed, ok := errors.AsType[*tree.ClaimedError](err)
-		if !ok {
-			return err
-		}
-		if holder := claimed.Claim.Holder; d.Peer == "" || holder.ID != d.Peer || holder.Scope != d.Scope {
-			return fmt.Errorf("nothing was changed, because %w: ask its holder to release it, or wait until it does", claimed.In(d.Scope))
-		}
-		paths = paths[max(slices.Index(paths, claimed.Path), 0)+1:]
+	err := tree.Open(presence.Root(host.StateDir())).CheckClaims(paths, d.Box, tree.Identity{ID: d.Peer, Scope: d.Scope})
+	if claimed, ok := errors.AsType[*tree.ClaimedError](err); ok {
+		return fmt.Errorf("nothing was changed, because %w: ask its holder to release it, or wait until it does", claimed.In(d.Scope))
 	}
+	return err
 }
 
 // ApplyOptions say where an isolated job's work goes.

@@ -15,13 +15,16 @@ func init() {
 	scenario("evidence/100-files", func(b *bench) { evidenceOf(b, 100) })
 }
 
-// evidenceOf times the evidence for a repository of 2 kB files, beside the nearest that git offers.
+// evidenceOf times the evidence for a repository of 2 kB files with an ignored node_modules, beside the nearest that git offers.
 func evidenceOf(b *bench, files int) {
 	name := func(i int) string { return fmt.Sprintf("src/%d/%d/file%d.go", i/500, i/20, i) }
 	for i := range files {
 		b.Write(name(i), strings.Repeat(fmt.Sprintf("// line of file %8d\n", i), 80))
 	}
-	b.Write(".gitignore", "*.log\n")
+	for i := range files / 2 { // With 20,000 files, these are 150 MB.
+		b.Write(fmt.Sprintf("node_modules/package%d/file%d.js", i/20, i), strings.Repeat("// a dependency\n", 940))
+	}
+	b.Write(".gitignore", "*.log\nnode_modules\n")
 	b.Run("sh", "-ec", "git init -q; git add -A; git -c user.name=B -c user.email=b@example.com -c gc.auto=0 commit -qm start; git gc -q")
 
 	ctx, count := context.Background(), 0
