@@ -68,6 +68,8 @@ func (s *Store) freeIdleCopy(ctx context.Context, job *Job, t Task, report evide
 	}
 	if report.Empty() {
 		job.Fate = Unchanged
+	} else if len(report.Changes) > 0 {
+		job.Fate = Applied // The job added nothing to what an earlier apply brought in.
 	}
 }
 

@@ -28,16 +28,16 @@ func (v jobView) failure(err error) error {
 
 var (
 	// remedyWords takes a whole file name for one word, so that run_task.go stays as it is.
-	remedyWords = regexp.MustCompile(`[\w./-]*\w(: true| lists)?`)
+	remedyWords = regexp.MustCompile(`[\w./-]*\w(: true)?`)
 	jobFlags    = map[string]string{
-		"run_task": "`run`", "continue_task": "`run --resume`", "task_status": "`jobs follow`", "task_status lists": "`jobs` lists",
-		"undo_task": "`jobs undo`", "isolate: true": "--isolate", "network: true": "--network", "session_id": "--session-id", "allow_hosts": "--allow-host",
-		"max_turns": "--max-turns", "timeout_sec": "--timeout", "verify_command": "--verify", "verify_timeout_sec": "--verify-timeout",
-		"max_fix_attempts": "--max-fix-attempts", "verify.output": "its output",
+		"apply_task": "`jobs apply`", "continue_task": "`run --resume`", "task_status": "`jobs follow`",
+		"undo_task": "`jobs undo`", "network: true": "--network", "allow_hosts": "--allow-host",
+		"max_turns": "--max-turns", "timeout_sec": "--timeout", "verify_command": "--verify",
+		"verify.output": "its output",
 	}
 )
 
-// inJobFlags names commands and flags in a remedy that names the executor's tools and their arguments.
+// inJobFlags names commands and flags in a job's stored error or warning, whose remedy names the executor's tools and their arguments.
 func inJobFlags(remedy string) string {
 	return remedyWords.ReplaceAllStringFunc(remedy, func(word string) string { return cmp.Or(jobFlags[word], word) })
 }

@@ -138,6 +138,9 @@ func describeChanges(job executor.Job, git *executor.Git, section func(label, bo
 	for _, repository := range git.NewRepositories {
 		refs = append(refs, "the repository "+inert.Line(repository)+" was created")
 	}
+	for _, name := range git.GitState {
+		refs = append(refs, inert.Line(name)+" changed")
+	}
 	if git.IndexChanged {
 		refs = append(refs, "the index changed")
 	}

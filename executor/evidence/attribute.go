@@ -47,7 +47,7 @@ func (w *work) attribute(ctx context.Context, by Author, now revision, edits ses
 // changeOf gives the change of a path, unless it is none that a change set should hold.
 func (w *work) changeOf(name string, now revision) (d delta, counts bool) {
 	d = delta{Before: now.base[name], After: now.at(name)}
-	if _, overdue := w.Overdue[w.Tree.Root][name]; overdue {
+	if _, overdue := w.Overdue[w.Tree.Root][name]; overdue || byEditor(name, d) {
 		return d, false
 	}
 	if d.Before.is(gitData) || d.After.is(gitData) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -302,8 +303,29 @@ func (w *work) historyReport(report *Report) {
 			name = ""
 		}
 		report.Refs = append(report.Refs, r.Changes.refChanges(name, r.State.headCommit())...)
+		for _, state := range r.Changes.notableFiles() {
+			report.GitState = append(report.GitState, display(path.Join(name, state)))
+		}
 		report.IndexChanged = report.IndexChanged || len(r.Changes.Index) > 0
 	}
+}
+
+var notableGitFile = regexp.MustCompile(`(^|/)((MERGE|CHERRY_PICK|REVERT)_HEAD|BISECT_START|rebase-merge|rebase-apply|shallow|info/sparse-checkout)$|^worktrees/[^/]+$`)
+
+// notableFiles names those of Files that stand for an operation in progress or a worktree, and the
+// reflogs if they have been cut while no ref changed.
+func (c historyChanges) notableFiles() (names []string) {
+	cutLogs := false
+	for _, name := range sortedKeys(c.Files) {
+		cutLogs = cutLogs || strings.HasPrefix(name, "logs/")
+		if notableGitFile.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	if cutLogs && len(c.Refs) == 0 {
+		names = append(names, "logs")
+	}
+	return names
 }
 
 func (c historyChanges) refChanges(repository, headCommit string) []RefChange {

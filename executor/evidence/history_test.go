@@ -118,6 +118,8 @@ func TestDamageIsReported(t *testing.T) {
 	f.begin(evidence.Options{})
 	f.worker(`touch a; git status; git gc -q; git fetch -q . 2>/dev/null`)
 	f.equal(f.report().Empty(), true)
+	f.worker(`git bisect start; git reflog expire --expire=now --all`)
+	f.equal(f.report().GitState, list("BISECT_START", "logs"))
 }
 
 func TestUndoRefusesOnAnotherBranch(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,14 @@ func IsBuildFolder(base string) bool {
 // isByproduct is true of a cache folder or a compiled file, whose changes are not worth a mention.
 func isByproduct(name string) bool {
 	return cacheFolders[path.Base(name)] || compiledFiles[path.Ext(name)]
+}
+
+// editorFile matches what editors and file managers write by themselves while a job runs.
+var editorFile = regexp.MustCompile(`(^|/)(\.idea|\.vs|\.vscode|\.history|\.DS_Store|xcuserdata|\.[^/]*\.sw[a-p])(/|$)`)
+
+// byEditor reports whether a change to an ignored file is most likely the work of the user's editor.
+func byEditor(name string, d delta) bool {
+	return d.isIgnored() && editorFile.MatchString(name) && (d.After.exists() || strings.HasPrefix(path.Ext(name), ".sw"))
 }
 
 // namedEntry is an ignored path that the scan comes back to, once it has seen the rest of the tree.

@@ -10,13 +10,13 @@ import (
 
 func TestIgnoredFilesAreNamedAndRestored(t *testing.T) {
 	t.Parallel()
-	f := repo(t, `printf '*.db\n*.local\n*.log\n/data/\nnode_modules\n__pycache__\n' >.gitignore; echo tracked >b.txt`)
+	f := repo(t, `printf '*.db\n*.local\n*.log\n/data/\nnode_modules\n__pycache__\n.idea\n' >.gitignore; echo tracked >b.txt`)
 	f.user(`echo rows >dev.db; echo only >b.local; mkdir -p data/deep; echo rows >data/deep/x; touch huge.db`)
 	f.check(os.Truncate(f.dir+"/huge.db", 300<<20))
 	f.user(`mkdir node_modules; touch node_modules/x`)
 	f.begin(evidence.Options{})
 	f.worker(`mv b.local b.txt; echo 0 >dev.db; rm -r data node_modules huge.db; echo 1 >new.local; mkdir __pycache__`)
-	f.as(evidence.Verify, `echo 1 >test.log`)
+	f.as(evidence.Verify, `echo 1 >test.log; mkdir .idea; touch .idea/workspace.xml`)
 	f.equal(f.report().Ignored, []evidence.IgnoredChange{
 		{Path: "dev.db", Status: evidence.Modified}, {Path: "b.local", Status: evidence.Deleted}, {Path: "data/deep/x", Status: evidence.Deleted},
 		{Path: "huge.db", Status: evidence.Deleted, NotSaved: true}, {Path: "node_modules/", Status: evidence.Deleted, NotSaved: true},

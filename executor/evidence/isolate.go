@@ -133,7 +133,7 @@ func (w *work) writeCopy(ctx context.Context, dir string, from *source) error {
 			return err
 		}
 	}
-	if err := w.store.write(ctx, dir, w.Checkout.Root, nil, files); err != nil {
+	if err := w.store.writeInParallel(ctx, dir, w.Checkout.Root, files); err != nil {
 		return err
 	}
 	for folder := range from.folders {

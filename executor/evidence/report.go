@@ -36,11 +36,13 @@ type Report struct {
 	// AlsoEdited names those of the task's files that a session has written meanwhile.
 	AlsoEdited []string `json:"alsoEdited,omitempty"`
 	// Commits are those made during the task, oldest first.
-	Commits         []Commit    `json:"commits,omitempty"`
-	Refs            []RefChange `json:"refs,omitempty"`
-	IndexChanged    bool        `json:"indexChanged,omitempty"`
-	NewRepositories []string    `json:"newRepositories,omitempty"`
-	Damaged         []Damage    `json:"damaged,omitempty"`
+	Commits      []Commit    `json:"commits,omitempty"`
+	Refs         []RefChange `json:"refs,omitempty"`
+	IndexChanged bool        `json:"indexChanged,omitempty"`
+	// GitState names what else the task created or removed in a git directory, such as MERGE_HEAD or a worktree.
+	GitState        []string `json:"gitState,omitempty"`
+	NewRepositories []string `json:"newRepositories,omitempty"`
+	Damaged         []Damage `json:"damaged,omitempty"`
 	// Unresolved names the files that still have the conflict markers of a refresh.
 	Unresolved []string `json:"unresolved,omitempty"`
 	// Alerts cover the worker and verify alike, since verify runs the worker's code.
@@ -192,7 +194,7 @@ func (r Report) Empty() bool {
 	changedIgnored := slices.ContainsFunc(r.Ignored, func(c IgnoredChange) bool {
 		return c.Status == Deleted || !strings.HasSuffix(c.Path, "/") // Any build writes into its folder.
 	})
-	return len(r.Changes)+len(r.Commits)+len(r.Refs)+len(r.NewRepositories)+len(r.Damaged) == 0 && !r.IndexChanged && !changedIgnored
+	return len(r.Changes)+len(r.Commits)+len(r.Refs)+len(r.GitState)+len(r.NewRepositories)+len(r.Damaged) == 0 && !r.IndexChanged && !changedIgnored
 }
 
 // Paths names every changed file, and both names of a renamed one.

@@ -13,8 +13,13 @@ import (
 	"agent-intercom/internal/fspath"
 )
 
-// maxBorrowed bounds the mounts that a sandbox is asked for.
-const maxBorrowed = 500
+const (
+	// maxBorrowed bounds the mounts that a sandbox is asked for.
+	maxBorrowed = 500
+	// An ignored file or folder that takes more disk than this is borrowed, though it is saved.
+	maxCopiedIgnored = 16 << 20
+	diskBlock        = 4 << 10
+)
 
 // source is what a copy is made from: the checkout at some moment, perhaps with changes.
 type source struct {
@@ -69,7 +74,7 @@ func (w *work) sourceOfCopy() *source {
 			files[name] = e
 		}
 	}
-	return &source{files: files, repositories: w.repositories, folders: maps.Clone(w.Copy.Repositories)}
+	return &source{files: files, repositories: w.repositories, folders: maps.Clone(w.Copy.Repositories), borrowedPaths: pathSet{}}
 }
 
 // presentCheckout takes a snapshot of the checkout as it is now, under its present ignore rules.
@@ -85,6 +90,7 @@ func (w *work) presentCheckout(ctx context.Context, scratch string) (*source, er
 
 // overwrite gives some paths new entries. They get new times, so that a build does not skip them.
 func (s *source) overwrite(writes snapshot) {
+	s.borrowed() // What is borrowed is decided by the checkout, which lends it.
 	for name, e := range writes {
 		e.ModTime = 0
 		if e.exists() {
@@ -118,14 +124,14 @@ func (s *source) headCommit() string {
 	return ""
 }
 
-// borrowed names the topmost ignored paths of which anything was not saved.
+// borrowed names the topmost ignored paths that are large, or of which anything was not saved.
 func (s *source) borrowed() pathSet {
 	if s.borrowedPaths != nil {
 		return s.borrowedPaths
 	}
-	found := pathSet{}
+	found, sizes := pathSet{}, map[string]int64{}
 	for name, e := range s.files {
-		if !e.is(ignored) || e.restorable() || isByproduct(name) || s.secret.covers(name) {
+		if !e.is(ignored) || isByproduct(name) || s.secret.covers(name) {
 			continue
 		}
 		top := name
@@ -134,7 +140,10 @@ func (s *source) borrowed() pathSet {
 				top = dir
 			}
 		}
-		found[top] = true
+		sizes[top] += e.Size + diskBlock
+		if !e.restorable() || sizes[top] > maxCopiedIgnored {
+			found[top] = true
+		}
 	}
 	rank := func(name string) int { // Folders come first, and then what is nearest the top.
 		if s.files[name].Mode.IsDir() {

@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -64,7 +66,12 @@ func (w *work) look(ctx context.Context, root string, names []string) (snapshot,
 	return found.flatten(), err
 }
 
-func (o objects) write(ctx context.Context, dir, source string, now, plan snapshot) (err error) {
+// write takes the paths of plan from their state in now, which is nil for a new tree.
+func (o objects) write(ctx context.Context, dir, source string, now, plan snapshot) error {
+	return o.writeNames(ctx, dir, source, now, plan, sortedKeys(plan))
+}
+
+func (o objects) writeNames(ctx context.Context, dir, source string, now, plan snapshot, names []string) (err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil { // the worker may have deleted it whole
 		return err
 	}
@@ -73,7 +80,6 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 		return err
 	}
 	defer root.Close()
-	names := sortedKeys(plan)
 	blobs, stop, err := o.stream(ctx, names, plan)
 	if err != nil {
 		return err
@@ -104,6 +110,23 @@ func (o objects) write(ctx context.Context, dir, source string, now, plan snapsh
 		}
 	}
 	return nil
+}
+
+// writeInParallel fills a new tree. Creating files is most of what a copy costs, and the kernel can
+// do that in several folders at once.
+func (o objects) writeInParallel(ctx context.Context, dir, source string, files snapshot) error {
+	const filesPerWriter, maxWriters = 2000, 4
+	writers := min(1+len(files)/filesPerWriter, maxWriters, runtime.GOMAXPROCS(0))
+	for _, e := range files {
+		if e.Mode.IsDir() && e.Mode&0o700 != 0o700 {
+			writers = 1 // One writer would close this folder while another still needs it.
+		}
+	}
+	var group errgroup.Group
+	for names := range slices.Chunk(sortedKeys(files), len(files)/writers+1) {
+		group.Go(func() error { return o.writeNames(ctx, dir, source, nil, files, names) })
+	}
+	return group.Wait()
 }
 
 // stream asks git for the contents of all the names at once, so that it reads while the caller writes.

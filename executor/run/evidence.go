@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/internal/excerpt"
@@ -13,6 +14,10 @@ func (p *process) beginEvidence(ctx context.Context) error {
 	editsDir, err := p.RecordSessionEdits(ctx)
 	if err != nil {
 		return err
+	}
+	if p.Job().Worktree != "" { // Making a copy is the one thing that a job's process does faster on more processors.
+		before := runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
+		defer runtime.GOMAXPROCS(before)
 	}
 	t := &p.Task
 	if t.Begun {

@@ -29,7 +29,7 @@ var wording = executor.Wording{
 		executor.UseEarlierSession:  "pass the sessionId of an earlier result",
 		executor.RefreshCopy:        "call continue_task with job_id JOB and refresh: true to have Grok merge them, then apply the new job",
 		executor.ResolveMarkers:     "have Grok resolve them with continue_task, then apply the new job",
-		executor.RefreshOrSkipCheck: "call continue_task with job_id JOB and refresh: true to have Grok mend that, then apply the new job",
+		executor.RefreshOrSkipCheck: "call continue_task with job_id JOB and refresh: true to have Grok mend that, then apply the new job; or apply with skip_verify: true",
 		executor.UndoChain:          "if a follow-up changed them, undo that first, or all with chain: true",
 	},
 }
