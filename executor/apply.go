@@ -90,7 +90,7 @@ func (s *Store) Apply(ctx context.Context, job Job, options ApplyOptions, by Dec
 	return outcome, withRemedy(err, job, false)
 }
 
-var errMergedResultFails = errors.New("nothing was changed, because the project has changed since the job's last verify, and on the merged result verify")
+var errMergedResultFails = errors.New("nothing was changed, because the merged result differs from what the job verified, and on it verify")
 
 func (s *Store) verifyMerged(ctx context.Context, r Request, merged *evidence.Copy, by Decider) (*Verify, error) {
 	by.tell("verifying the merged result: " + excerpt.Line(r.VerifyCommand, 200))

@@ -59,7 +59,8 @@ func (s *Store) saveReport(ctx context.Context, id string, t *Task) (*evidence.R
 
 // freeIdleCopy gives back the disk of a copy to which a job has added no work.
 func (s *Store) freeIdleCopy(ctx context.Context, job *Job, t Task, report evidence.Report) {
-	if job.Worktree == "" {
+	// Commits or ignored files alone are no files to apply, but they are work all the same.
+	if job.Worktree == "" || len(report.Changes) == 0 && !report.Empty() {
 		return
 	}
 	e, err := s.evidence.Open(cmp.Or(t.ReadsCopyOf, t.Evidence))
@@ -68,7 +69,7 @@ func (s *Store) freeIdleCopy(ctx context.Context, job *Job, t Task, report evide
 	}
 	if report.Empty() {
 		job.Fate = Unchanged
-	} else if len(report.Changes) > 0 {
+	} else {
 		job.Fate = Applied // The job added nothing to what an earlier apply brought in.
 	}
 }

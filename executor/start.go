@@ -58,7 +58,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	r.SessionID = cmp.Or(r.SessionID, uuid.NewString())
 	id := uuid.NewString()
 	job := Job{
-		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: excerpt.Line(r.Prompt, 200), Cwd: r.Cwd,
+		ID: id, Mode: r.Mode, ReadOnly: r.ReadOnly, Prompt: cmp.Or(excerpt.Line(r.Prompt, 200), "Refresh the copy."), Cwd: r.Cwd,
 		SessionID: r.SessionID, StartedAt: time.Now(), LogPath: s.path(id) + ".log",
 	}
 	t := Task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside, Title: commitSubject(r.Prompt)}

@@ -1,10 +1,12 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"strings"
 )
@@ -152,8 +154,7 @@ func (w *work) applyToCheckout(ctx context.Context, a *application) error {
 	}
 	a.outcome.note("Applied earlier and edited since, so left as they are", edited)
 	a.outcome.note("Not applied, since they are ignored and the project has its own", taken)
-	w.noteLeftBehind(&a.outcome)
-	return nil
+	return w.noteLeftBehind(&a.outcome)
 }
 
 func (w *work) writeToCheckout(ctx context.Context, p *plan) (Outcome, error) {
@@ -250,7 +251,11 @@ func (w *work) work() changeSet {
 	return changes
 }
 
-func (w *work) noteLeftBehind(outcome *Outcome) {
+// noteLeftBehind names what Apply does not bring over. The copy is about to be freed, so a small
+// new folder that only its name marks as build output is kept.
+func (w *work) noteLeftBehind(outcome *Outcome) error {
+	kept := w.newKeeper("apply")
+	kept.dir = cmp.Or(outcome.Kept, kept.dir)
 	var byVerify, ignoredOnes []string
 	brought := w.work()
 	for _, name := range sortedKeys(w.inCopy) {
@@ -262,10 +267,18 @@ func (w *work) noteLeftBehind(outcome *Outcome) {
 			byVerify = append(byVerify, name)
 		case !w.onlyByVerify(name):
 			ignoredOnes = append(ignoredOnes, name)
+			folder := filepath.Join(w.Tree.Root, name)
+			if d.After.knownByStamp() && mayHoldSources[path.Base(name)] && isSmall(folder) {
+				if err := kept.tree(folder, filepath.Join("not-applied", name)); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	outcome.note("Not applied, since only verify wrote them", byVerify)
 	outcome.note("Not applied, since they are ignored", append(ignoredOnes, sortedKeys(w.Ignored)...))
+	outcome.Kept = kept.folder()
+	return nil
 }
 
 // delivered is what a branch has been given, or with "" the checkout.

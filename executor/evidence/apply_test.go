@@ -135,7 +135,7 @@ func TestDeletedWorktreeDeletesNothing(t *testing.T) {
 func TestACopyBorrowsWhatIsNotSaved(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `printf 'node_modules/\nenv/\n*.local\n__pycache__/\n.env\n' >.gitignore; mkdir -p lib/__pycache__ env node_modules/tool
-		echo mine >lib/index.js; touch env/pyvenv.cfg node_modules/tool/run; echo mine >a.local; truncate -s 17M large.local; echo hunter2 >.env`)
+		echo mine >lib/index.js; touch env/pyvenv.cfg node_modules/tool/run; echo mine >a.local; truncate -s 300M large.local; echo hunter2 >.env`)
 	f.isolate(evidence.Options{Protect: list("node_modules/tool/run"), Secret: list(f.dir + "/.env")})
 	f.equal(f.task.Copy().Borrowed, list("env", "large.local", "node_modules"))
 	f.equal(f.sh(f.task.Cwd(), `ls . lib`), ".:\na.local\nlib\n\nlib:\nindex.js\n")

@@ -150,6 +150,22 @@ func isDerivedObjectFile(name string) bool {
 	return name == "objects/info" || strings.HasPrefix(base, "tmp_") || strings.HasSuffix(base, ".lock")
 }
 
+// removeDerivedFiles deletes the files that only make git faster. Whatever damaged a repository may have damaged those too.
+func removeDerivedFiles(commonDir string) error {
+	root, err := openRoot(commonDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, pattern := range []string{"objects/info/commit-graph*", "objects/pack/multi-pack-index*", "objects/pack/*.rev", "objects/pack/*.bitmap"} {
+		names, _ := fs.Glob(root.FS(), pattern) // The patterns are well formed.
+		for _, name := range names {
+			err = errors.Join(err, root.RemoveAll(name))
+		}
+	}
+	return err
+}
+
 // restore gives a repository back the named files that it has lost, or has in an altered form.
 func (b backup) restore(commonDir string, names []string) error {
 	for _, name := range names {

@@ -31,7 +31,7 @@ func (w *work) writeRepository(ctx context.Context, from *source, folder, gitDir
 		config = &read // A submodule that has gone since has the default settings.
 	}
 	files := snapshot{}
-	for _, dir := range []string{"objects", "objects/info", "objects/pack", "refs", "refs/heads", "refs/tags"} {
+	for _, dir := range []string{"hooks", "info", "objects", "objects/info", "objects/pack", "refs", "refs/heads", "refs/tags"} {
 		files[dir] = entry{Flags: present, Mode: os.ModeDir | 0o755}
 	}
 	onBranch := isTop && from.at != nil

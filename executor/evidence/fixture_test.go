@@ -66,7 +66,8 @@ func (f *fixture) check(err error) {
 func (f *fixture) sh(dir, script string) string {
 	f.Helper()
 	cmd := exec.CommandContext(f.Context(), "sh", "-ec", "umask 022\n"+script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "BASE="+f.base)
+	// Git's maintenance would go on in the background, and change the repository under a test.
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "BASE="+f.base, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		f.Fatalf("%s: %v\n%s", script, err, out)

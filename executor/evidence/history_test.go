@@ -61,7 +61,7 @@ func TestUndoAfterAnyCommandsGivesBackFilesRefsAndIndex(t *testing.T) {
 			f, random := busyRepository(t), rand.New(rand.NewPCG(seed, 14))
 			files, history := f.files(), f.history()
 			// Each round starts from what the last undo left, as a working day does.
-			for range rounds {
+			for range 8 {
 				f.begin(evidence.Options{})
 				for range 1 + random.IntN(3) {
 					var commands []string
@@ -78,8 +78,6 @@ func TestUndoAfterAnyCommandsGivesBackFilesRefsAndIndex(t *testing.T) {
 		})
 	}
 }
-
-const rounds = 8
 
 func TestLostRefsAreReportedWithTheirHashes(t *testing.T) {
 	t.Parallel()

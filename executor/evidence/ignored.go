@@ -30,6 +30,9 @@ var buildFolders = wordSet(`node_modules bower_components jspm_packages .pnpm-st
 	target build _build .build dist dist-newstyle out bin obj DerivedData .stack-work zig-out zig-cache .zig-cache
 	.gradle .next .nuxt .output .svelte-kit .angular .turbo .vite .cache .docusaurus _site`)
 
+// mayHoldSources are the names of build folders that people also give to folders of code.
+var mayHoldSources = wordSet(`build out bin obj target deps vendor third_party dist`)
+
 // folderMarkers are the files by which a folder shows that it is a cache, a virtual environment,
 // a build tree or another project, such as a second session's worktree.
 var folderMarkers = wordSet(`CACHEDIR.TAG pyvenv.cfg conda-meta CMakeCache.txt build.ninja .git`)

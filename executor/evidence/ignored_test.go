@@ -75,13 +75,16 @@ func TestWhatIsReplacedIsKept(t *testing.T) {
 
 func TestANewIgnoredFileIsApplied(t *testing.T) {
 	t.Parallel()
-	f := repo(t, `printf 'data/\n*.log\n' >.gitignore; mkdir d; touch d/main.py`)
+	f := repo(t, `printf 'data/\nbuild/\n*.log\n' >.gitignore; mkdir d; touch d/main.py`)
 	f.isolate(evidence.Options{})
-	f.worker(`mkdir d/data; echo code >d/data/loader.py; echo task >x.log`)
+	f.worker(`mkdir d/data d/build; echo steps >d/build/steps.py; echo code >d/data/loader.py; echo task >x.log`)
 	f.as(evidence.Verify, `touch verify.log`)
-	f.equal(f.report().Ignored, []evidence.IgnoredChange{{Path: "d/data/loader.py", Status: evidence.Added}, {Path: "x.log", Status: evidence.Added}})
+	f.equal(f.report().Ignored, []evidence.IgnoredChange{
+		{Path: "d/build/", Status: evidence.Added}, {Path: "d/data/loader.py", Status: evidence.Added}, {Path: "x.log", Status: evidence.Added},
+	})
 	f.user(`echo mine >x.log`)
-	f.equal(f.apply().Files, list("d/data/loader.py"))
+	outcome := f.apply()
+	f.equal([]any{outcome.Files, f.sh(outcome.Kept, `cat not-applied/d/build/steps.py`)}, []any{list("d/data/loader.py"), "steps\n"})
 	f.undo()
 	f.equal(f.user(`ls . d; cat x.log`), ".:\nd\nx.log\n\nd:\nmain.py\nmine\n")
 }

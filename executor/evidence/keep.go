@@ -89,3 +89,24 @@ func (k *keeper) noteRefs(p *historyPlan) error {
 	}
 	return os.WriteFile(filepath.Join(dir, "refs.txt"), []byte(text.String()), 0o600)
 }
+
+// isSmall reports whether a folder is of a size that someone could have written by hand.
+func isSmall(dir string) bool {
+	const most = 4 << 20
+	size := int64(0)
+	err := filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		size += info.Size() + diskBlock
+		if size > most {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return err == nil && size <= most
+}

@@ -31,9 +31,19 @@ func (t *Task) RecordUntil(ctx context.Context, by Author, until time.Time) (ste
 
 // scanTree takes a snapshot, without what was written too late.
 func (w *work) scanTree(ctx context.Context, by Author) (revision, error) {
-	s := w.scanner()
-	s.afterTask = by.inTask()
-	now, err := s.tree(ctx)
+	mayReopen := by.inTask() && w.until.IsZero()
+	if mayReopen {
+		reopen(w.Tree.Root)
+	}
+	scan := func() (revision, error) {
+		s := w.scanner()
+		s.afterTask = by.inTask()
+		return s.tree(ctx)
+	}
+	now, err := scan()
+	if err == nil && mayReopen && reopenFolders(w.Tree.Root, now) {
+		now, err = scan()
+	}
 	if err != nil || w.until.IsZero() {
 		return now, err
 	}

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 )
@@ -192,7 +193,8 @@ func (w *work) alerts(ctx context.Context, changes changeSet) (Alerts, error) {
 // Empty reports whether the worker changed nothing: no file, ignored or not, and nothing in git.
 func (r Report) Empty() bool {
 	changedIgnored := slices.ContainsFunc(r.Ignored, func(c IgnoredChange) bool {
-		return c.Status == Deleted || !strings.HasSuffix(c.Path, "/") // Any build writes into its folder.
+		isFolder := strings.HasSuffix(c.Path, "/") // Any build writes into its folder.
+		return !isFolder || c.Status == Deleted || c.Status == Added && mayHoldSources[path.Base(c.Path)]
 	})
 	return len(r.Changes)+len(r.Commits)+len(r.Refs)+len(r.GitState)+len(r.NewRepositories)+len(r.Damaged) == 0 && !r.IndexChanged && !changedIgnored
 }

@@ -17,7 +17,7 @@ const (
 	// maxBorrowed bounds the mounts that a sandbox is asked for.
 	maxBorrowed = 500
 	// An ignored file or folder that takes more disk than this is borrowed, though it is saved.
-	maxCopiedIgnored = 16 << 20
+	maxCopiedIgnored = 200 << 20
 	diskBlock        = 4 << 10
 )
 

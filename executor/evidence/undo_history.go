@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +28,10 @@ type historyPlan struct {
 // planHistory checks the task's changes to a repository against its present state.
 func (w *work) planHistory(ctx context.Context, r *repository) (*historyPlan, error) {
 	p := &historyPlan{repository: r, refs: map[string]string{}}
+	if r.Damage != "" {
+		reopen(r.CommonDir)
+		reopenTree(r.CommonDir, ".")
+	}
 	now, err := r.read(ctx, w.store)
 	damage, unreadable := errors.AsType[*damageError](err)
 	switch {
@@ -108,6 +111,11 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 	if err := w.store.backupOf(p.CommonDir).restore(p.CommonDir, p.neededObjects()); err != nil {
 		return err
 	}
+	if p.Damage != "" {
+		if err := removeDerivedFiles(p.CommonDir); err != nil {
+			return err
+		}
+	}
 	if err := kept.noteRefs(p); err != nil {
 		return err
 	}
@@ -149,11 +157,6 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 func (w *work) restoreGitFiles(ctx context.Context, p *historyPlan, kept *keeper, chosen func(string) bool) error {
 	if chosen != nil && !slices.ContainsFunc(sortedKeys(p.Changes.Files), chosen) {
 		return nil
-	}
-	if info, err := os.Lstat(p.CommonDir); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
-		if err := os.Chmod(p.CommonDir, info.Mode()|0o700); err != nil {
-			return err
-		}
 	}
 	files, err := p.scanFiles(ctx, w.store)
 	if err != nil {

@@ -98,3 +98,17 @@ func TestFailedUndoChangesNothing(t *testing.T) {
 	f.contains(err.Error(), "nothing was changed", "missing")
 	f.equal(f.files(), before)
 }
+
+// These commands change nothing for root, so this test means most for other users.
+func TestUndoAfterFoldersWereClosed(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `mkdir -p d/e; echo 1 >d/e/a; echo 1 >b`)
+	before := f.files()
+	for _, command := range list(`echo 2 >d/e/a; chmod -R 644 *`, `find . -depth -mindepth 1 -exec chmod 644 {} +`, `chmod 0 .git/refs d`, `chmod 644 .`, `chmod -R a-w d .git/objects; rm -f b .git/HEAD`) {
+		f.begin(evidence.Options{})
+		f.carelessly(command)
+		f.lacks(f.report().Status(), " D d/")
+		f.undo()
+		f.equal([]any{f.files(), f.user(`git status -s; git fsck --no-progress; chmod -R u+w .git`)}, []any{before, ""})
+	}
+}

@@ -56,3 +56,24 @@ func TestShortText(t *testing.T) {
 		t.Errorf("Line gave %q", got)
 	}
 }
+
+func TestTheRunnersTotalsSurvive(t *testing.T) {
+	noise := strings.Repeat("Error: expected 1 to equal 2\n    at Context.<anonymous> (a.js:1:1)\n", 2000)
+	for _, totals := range []string{
+		"  12 passing (3s)\n  2 failing", "\x1b[1mTests:\x1b[22m       2 failed, 12 passed, 14 total", "# tests 14\n# pass 12\n# fail 2",
+		"===== 2 failed, 12 passed in 0.31s =====", "test result: FAILED. 12 passed; 2 failed; 0 ignored", "14 examples, 2 failures",
+		"[ERROR] Tests run: 14, Failures: 2, Errors: 0, Skipped: 0", "14 tests completed, 2 failed", "Ran 14 tests in 0.1s",
+	} {
+		// A result is cut twice: when the output is captured, and to fit the host's limit.
+		got := Of(Of(noise+totals+"\n"+noise, 16_000), 1000)
+		if !strings.Contains(got, Clean(totals)) || len(got) > 1000 {
+			t.Errorf("%q is not in these %d bytes:\n%s", totals, len(got), got)
+		}
+	}
+}
+
+func TestCleanDropsWhatReordersALine(t *testing.T) {
+	if got := Clean("a\u202eb\u2066c\u2028d"); got != "abc\nd" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -62,7 +62,7 @@ func JobOutcome(done string, outcome executor.Outcome) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(inert.Line(fmt.Sprintf(format, args...)) + "\n") }
 	if outcome.Verify != nil {
-		line("The project had changed, and verify passed on the merged result.")
+		line("Verify passed on the merged result.")
 	}
 	if outcome.Branch != "" {
 		done = "committed"
