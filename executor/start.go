@@ -89,7 +89,8 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 		return Job{}, err
 	}
 	defer closeAll(locks)
-	if job, err = s.launch(job, t, locks); err != nil || earlier.Worktree == "" || job.ReadOnly {
+	job, err = s.launch(job, t, locks)
+	if err != nil || earlier.Worktree == "" || job.ReadOnly {
 		return job, err
 	}
 	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *Task) error {
@@ -98,7 +99,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	})
 }
 
-// shareWorktree puts a job where its session began, since Grok resumes one nowhere else.
+// shareWorktree puts a job in the copy in which its session began, since that has the work so far.
 // A writer also takes over the evidence, so that applying it brings in all the work there.
 func (s *Store) shareWorktree(earlier Job, job *Job, t *Task) error {
 	before, err := s.loadTask(earlier.ID)
@@ -184,7 +185,10 @@ func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, e
 		return Job{}, unwritable(err)
 	}
 	log.Close()
-	if err := cmp.Or(os.WriteFile(s.path(job.ID, promptFile), []byte(t.Request.Prompt), 0o600), s.save(job, t)); err != nil {
+	if err := os.WriteFile(s.path(job.ID, promptFile), []byte(t.Request.Prompt), 0o600); err != nil {
+		return Job{}, unwritable(err)
+	}
+	if err := s.save(job, t); err != nil {
 		return Job{}, unwritable(err)
 	}
 	shell, err := program.Beside(program.Shell)

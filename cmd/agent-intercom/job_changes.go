@@ -23,6 +23,7 @@ import (
 
 // jobChanges holds the flags of the commands that show, apply and undo a job's changes.
 type jobChanges struct {
+	view    *jobView
 	chain   bool
 	options executor.ApplyOptions
 }
@@ -46,8 +47,8 @@ func (c *jobChanges) addCommands(add func(name, short string, run jobAction) *co
 	}
 }
 
-func (c *jobChanges) diff(v jobView, ctx context.Context, store *executor.Store, job executor.Job) error {
-	if v.json {
+func (c *jobChanges) diff(ctx context.Context, store *executor.Store, job executor.Job) error {
+	if c.view.json {
 		return errors.New("a diff is text; leave out --json, or use jobs show")
 	}
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
@@ -73,16 +74,16 @@ func (c *jobChanges) diff(v jobView, ctx context.Context, store *executor.Store,
 	return nil
 }
 
-func (c *jobChanges) apply(v jobView, ctx context.Context, store *executor.Store, job executor.Job) error {
+func (c *jobChanges) apply(ctx context.Context, store *executor.Store, job executor.Job) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // Ctrl-C then also removes the merged copy.
 	defer stop()
-	outcome, err := store.Apply(ctx, job, c.options, v.decider())
-	return v.decided("applied", outcome, err)
+	outcome, err := store.Apply(ctx, job, c.options, c.view.decider())
+	return c.view.decided("applied", outcome, err)
 }
 
-func (c *jobChanges) undo(v jobView, ctx context.Context, store *executor.Store, job executor.Job) error {
-	outcome, err := store.Undo(ctx, job, executor.Extent(c.chain), v.decider())
-	return v.decided("put back", outcome, err)
+func (c *jobChanges) undo(ctx context.Context, store *executor.Store, job executor.Job) error {
+	outcome, err := store.Undo(ctx, job, executor.Extent(c.chain), c.view.decider())
+	return c.view.decided("put back", outcome, err)
 }
 
 // decider is the person at the shell, or the session in which the shell runs.

@@ -89,7 +89,8 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	}
 	var text strings.Builder
 	section := func(label, body string) {
-		if body = strings.TrimRight(body, "\n"); body != "" {
+		body = strings.TrimRight(body, "\n")
+		if body != "" {
 			fmt.Fprintf(&text, "\n%s%s\n", label, body)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // jobAction is a command that acts on one job.
-type jobAction func(jobView, context.Context, *executor.Store, executor.Job) error
+type jobAction func(context.Context, *executor.Store, executor.Job) error
 
 func init() {
 	view := &jobView{}
@@ -35,17 +35,24 @@ func init() {
 			store := executor.Open()
 			job, err := store.Job(cmd.Context(), args[0])
 			if err == nil {
-				err = run(*view, cmd.Context(), store, job)
+				err = run(cmd.Context(), store, job)
 			}
 			return view.failure(err)
 		}}
 		jobs.AddCommand(command)
 		return command
 	}
-	add("show", "Show a job's result", jobView.result)
-	add("follow", "Show what a job does until it ends or asks; exit as run does", jobView.follow)
-	add("cancel", "Stop a job and all that it started", jobView.cancel)
-	new(jobChanges).addCommands(add)
+	// The view is read when the command runs, by when its flag has been parsed.
+	ofView := func(method func(jobView, context.Context, *executor.Store, executor.Job) error) jobAction {
+		return func(ctx context.Context, store *executor.Store, job executor.Job) error {
+			return method(*view, ctx, store, job)
+		}
+	}
+	add("show", "Show a job's result", ofView(jobView.result))
+	add("follow", "Show what a job does until it ends or asks; exit as run does", ofView(jobView.follow))
+	add("cancel", "Stop a job and all that it started", ofView(jobView.cancel))
+	changes := &jobChanges{view: view}
+	changes.addCommands(add)
 	root.AddCommand(jobs)
 }
 

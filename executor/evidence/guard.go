@@ -21,7 +21,7 @@ func isHostSettings(base string) bool {
 	return slices.ContainsFunc(hostSettings, func(name string) bool { return len(name) == len(base) && strings.EqualFold(name, base) })
 }
 
-// classifyGuarded is classify for what the user's next command would run, and for the way to it.
+// classifyGuarded is classify for the hooks and settings that the user's next command would run, and for the folders that hold them.
 func classifyGuarded(z zone, name, base string, e *entry) zone {
 	e.Flags |= guarded
 	parent := path.Base(path.Dir(name))
@@ -112,7 +112,9 @@ func (w *work) restoreGuarded(ctx context.Context, root string, now, plan snapsh
 		return nil, err
 	}
 	// Putting back leaves no trace in the tree, so the record comes first.
-	if err := errors.Join(w.save(), w.write(ctx, root, now, plan)); err != nil {
+	unrecorded := w.save()
+	unwritten := w.write(ctx, root, now, plan) // A full state folder must not leave a hook in place.
+	if err := errors.Join(unrecorded, unwritten); err != nil {
 		return nil, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", listNames(names), err)
 	}
 	return names, nil
@@ -196,12 +198,13 @@ func (w *work) scanShared(ctx context.Context) (revision, error) {
 	return s.scan(ctx, gitDirZone)
 }
 
-// guardShared is putBack for the files of scanShared. It names them by absolute path.
+// guardShared puts back the files of scanShared, unless by is Outside, and names them by absolute path.
 func (w *work) guardShared(ctx context.Context, by Author) (names []string, err error) {
 	now, err := w.scanShared(ctx)
 	if err == nil && by != Outside && exists(w.Tree.CommonDir) {
 		var wrote bool
-		if names, wrote, err = w.putBack(ctx, w.Tree.CommonDir, now, nil); wrote {
+		names, wrote, err = w.putBack(ctx, w.Tree.CommonDir, now, nil)
+		if wrote {
 			now, err = w.scanShared(ctx)
 		}
 	}

@@ -23,8 +23,8 @@ func newIgnoreRules(store objects, skeleton string, ignoreCase bool) *ignoreRule
 	return &ignoreRules{skeleton: skeleton, git: store.With("-c", "core.ignoreCase="+strconv.FormatBool(ignoreCase)).In(skeleton)}
 }
 
-// freeze keeps the rules of a folder, which must come before any question about its contents.
-// Later files win. A repository is not bound by the rules of the one around it.
+// freeze copies the rules of a folder from some files, of which later ones win. Call it before asking
+// about that folder's contents. A nested repository is not bound by the rules of the one around it.
 func (r *ignoreRules) freeze(dir string, nested bool, files []string) error {
 	var rules []byte
 	if nested {

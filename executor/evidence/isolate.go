@@ -172,11 +172,16 @@ func (t *Task) FreeCopy(ctx context.Context) (freed bool, err error) {
 
 // freeCopy notes first that the copy is going, lest half of one pass for a copy with deletions to apply.
 func (w *work) freeCopy() error {
+	root, parked := w.Tree.Root, w.Tree.Root+parkedSuffix
+	if !w.Copy.Freed {
+		if err := removeTree(parked); err != nil { // A killed refresh may have left one.
+			return err
+		}
+	}
 	w.Copy.Freed = true
 	if err := w.save(); err != nil {
 		return err
 	}
-	root, parked := w.Tree.Root, w.Tree.Root+parkedSuffix
 	if !exists(parked) {
 		if err := os.Rename(filepath.Join(root, ".git"), parked); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -111,13 +111,15 @@ func (p patch) overview(budget int64) (Page, error) {
 	if len(p.files) == 0 || p.files[len(p.files)-1].End <= budget {
 		return p.page(Cursor{}, budget)
 	}
-	if budget -= markRoom; budget < 0 {
+	budget -= markRoom
+	if budget < 0 {
 		return Page{Next: &Cursor{}}, nil
 	}
 	var lengths []int64
 	for left := budget; len(lengths) < len(p.files); {
 		length := p.files[len(lengths)].length()
-		if left -= min(length, leastShare); left < 0 {
+		left -= min(length, leastShare)
+		if left < 0 {
 			break
 		}
 		lengths = append(lengths, length)

@@ -97,7 +97,7 @@ func (w *work) carryOut(ctx context.Context, p *plan, kept *keeper) (Outcome, er
 	return Outcome{Files: append([]string{}, displayAll(shown)...), Merged: displayAll(p.merged)}, nil
 }
 
-// blocks reports whether the plan needs name out of the way.
+// blocks reports whether name is in the way of another path that the plan writes.
 func (p *plan) blocks(name string) bool {
 	for other, want := range p.writes {
 		if want.exists() && (strings.HasPrefix(other, name+"/") || want.isFile() && strings.HasPrefix(name, other+"/")) {

@@ -62,7 +62,7 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 	return project, nil
 }
 
-// git names the repository outright, so that nothing left in the tree can redirect it.
+// git names the git directory explicitly, so that nothing which a worker left in the tree can redirect it.
 func (p Project) git() git.Runner {
 	return git.User(p.Root).With("--git-dir=" + p.GitDir).In(p.Root)
 }
@@ -97,7 +97,7 @@ func (p Project) settings(ctx context.Context) (settings, error) {
 	return s, nil
 }
 
-// absolute reads a path as git's configuration does.
+// absolute resolves a path as git's configuration does: from the home after "~/", and else from dir.
 func absolute(dir, name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return filepath.Join(os.Getenv("HOME"), rest)

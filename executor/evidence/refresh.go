@@ -116,8 +116,10 @@ func (w *work) restart(ctx context.Context, from *source, base snapshot, marked 
 	ctx = context.WithoutCancel(ctx) // Stopping halfway is worse than finishing.
 	// The new repository is ready before the old one goes, and inherits the worker's commits.
 	fresh := w.Tree.Root + stageSuffix
-	if err := removeTree(fresh); err != nil {
-		return err
+	for _, leftByAKill := range []string{fresh, w.Tree.Root + parkedSuffix} {
+		if err := removeTree(leftByAKill); err != nil {
+			return err
+		}
 	}
 	if w.Tree.GitDir != "" {
 		if err := w.writeRepository(ctx, from, ".", fresh); err != nil {

@@ -259,7 +259,8 @@ func (s *scanner) learnRules(ctx context.Context, dir string, names []string) er
 	return s.rules.freeze(dir, isRepo && dir != ".", files)
 }
 
-// wantTracked adds the files in a repository's index. If that is broken, those seen before still count.
+// wantTracked makes the files in a repository's index count, even if they are ignored. If the index
+// is broken, the files of earlier snapshots still count.
 func (s *scanner) wantTracked(ctx context.Context, dir string) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

@@ -32,7 +32,7 @@ type Store struct {
 
 const currentProjects = "2"
 
-// Begin takes the first snapshot of a task, and creates its worktree if it has one.
+// Begin takes the first snapshot of a task, and creates its copy if it has one.
 // The id must be new, and consist of letters, digits, dashes and underscores.
 func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, error) {
 	if _, known := s.find(id); known || !validID(id) {
@@ -77,7 +77,10 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 	w.IgnoreCase = config.values["core.ignorecase"] == "true"
 	w.Secret.addResolved(project.Root, options.Secret...)
 	w.Guards.addResolved(project.Root, config.runnables(project.Root)...)
-	if err := errors.Join(os.MkdirAll(w.dir, 0o700), w.store.create()); err != nil {
+	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+		return err
+	}
+	if err := w.store.create(); err != nil {
 		return err
 	}
 	if err := w.firstSnapshot(ctx); err != nil {

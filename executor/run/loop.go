@@ -48,7 +48,10 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		}
 		// After the last verify run, the job's last snapshot does this.
 		if p.Task.Author == evidence.Verify {
-			if err := cmp.Or(p.record(ctx, evidence.Worker), p.Task.Objection()); err != nil {
+			if err := p.record(ctx, evidence.Worker); err != nil {
+				return err
+			}
+			if err := p.Task.Objection(); err != nil {
 				return err
 			}
 		}
