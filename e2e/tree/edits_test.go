@@ -56,6 +56,8 @@ func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	has(t, claim(claude, args{"paths": "src"}), "Gus", "my refactor")
 	has(t, claim(claude, nil), `"path":"docs","holder":"Gus"`)
 	grok.write("src/a.go", "grok")
+	has(t, claude.read("src/a.go"), "grok")
+	has(t, claude.replace("src/a.go", "grok", "claude"), "has claimed")
 	w.holds("src/a.go", "grok")
 
 	claim(claude, args{"paths": []string{"api/"}})
