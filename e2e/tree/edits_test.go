@@ -7,13 +7,14 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/internal/host"
+	claudehost "agent-intercom/internal/host/claude"
 )
 
-// workers detaches a Grok and a Claude Code that may edit files.
+// workers detaches a Grok and a Claude Code that may edit files and apply jobs.
 func (w world) workers() (grok, claude *agent) {
 	w.t.Helper()
 	w.run("grok", "--name", "Gus", "--detach", "--always-approve")
-	w.run("claude", "--name", "Cleo", "--detach", "--permission-mode", "acceptEdits")
+	w.run("claude", "--name", "Cleo", "--detach", "--permission-mode", "acceptEdits", "--allowedTools", claudehost.ToolPrefix+"apply_task")
 	return w.wake("Gus"), w.wake("Cleo")
 }
 
