@@ -69,6 +69,3 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )
-
-// The reason is in that package's comment.
-replace github.com/santhosh-tekuri/jsonschema/v6 => ./internal/validator

@@ -100,6 +100,6 @@ func (c call) record(change func(*presence.Turn)) {
 	})
 	faultlog.Record(string(c.root), "recording a session's event", err)
 	if changed {
-		c.root.Stir()
+		c.root.SignalChange()
 	}
 }

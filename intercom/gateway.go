@@ -82,7 +82,7 @@ func (g *Gateway) Disconnect() {
 		_ = peer.lock.Close()
 	}
 	clear(g.seen)
-	g.session.store.root.Stir()
+	g.session.store.root.SignalChange()
 }
 
 // savePeer stores what the broker says of a peer, and keeps it online. With otherScope, a known peer stays in its

@@ -40,14 +40,14 @@ func (s *Store) Relay(transport, machine string) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.root.Stir()
+	s.root.SignalChange()
 	return &Relay{store: s, transport: transport, machine: machine, lock: owned, teams: map[string][]RemoteTeam{}}, nil
 }
 
 // Close takes the other machines' peers offline.
 func (r *Relay) Close() {
 	_ = r.lock.Close()
-	r.store.root.Stir()
+	r.store.root.SignalChange()
 }
 
 // Envelope is a message between machines.

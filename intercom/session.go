@@ -242,6 +242,6 @@ func (s *Session) Close() {
 	}
 	if s.alive != nil {
 		_ = s.alive.Close()
-		s.store.root.Stir()
+		s.store.root.SignalChange()
 	}
 }

@@ -115,7 +115,7 @@ func (s *Store) write(change func(*tx) error) error {
 	if err != nil {
 		return s.explain(err)
 	}
-	s.root.Stir()
+	s.root.SignalChange()
 	for transport := range t.outgoing {
 		s.links.wake(transport)
 	}

@@ -33,8 +33,8 @@ func (r Root) Seats() (seats []Seat) {
 // The database cannot be watched itself: on macOS that opens it, and closing drops SQLite's locks.
 func (r Root) Changes() string { return filepath.Join(string(r), "changes") }
 
-// Stir causes an event in Changes. Watchers also look once a second, so a failure only delays them.
-func (r Root) Stir() {
+// SignalChange causes an event in Changes. Watchers also look once a second, so a failure only delays them.
+func (r Root) SignalChange() {
 	if bell, err := open(filepath.Join(r.Changes(), "bell"), os.O_CREATE|os.O_WRONLY); err == nil {
 		_, _ = bell.WriteString("\n")
 		_ = bell.Close()

@@ -110,7 +110,7 @@ func (w *localWatch) survey(ctx context.Context) (needed bool, err error) {
 		return false, err
 	}
 	if w.follow(ctx, s.roster) { // A seat may have changed between that look and the start of its watch.
-		w.store.Root().Stir()
+		w.store.Root().SignalChange()
 	}
 	if s.read, err = w.mail.Unreported(maxReports); err != nil {
 		return false, err
