@@ -62,7 +62,7 @@ type continueArgs struct {
 	verifyArgs
 	JobID   string `json:"job_id,omitempty"`
 	Mutate  *bool  `json:"mutate,omitempty" jsonschema:"false: read-only"`
-	Refresh bool   `json:"refresh,omitempty" jsonschema:"first merge the project's present state into the copy"`
+	Refresh bool   `json:"refresh,omitempty" jsonschema:"after a conflict: merge the project into the copy, for Grok to resolve"`
 }
 
 func (t *tools) request(ctx context.Context, mode executor.Mode, task taskArgs, c commonArgs, w writeArgs, v verifyArgs) executor.Request {

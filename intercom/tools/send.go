@@ -12,7 +12,7 @@ import (
 
 // SendArgs are the arguments of intercom_send.
 type SendArgs struct {
-	To          string                `json:"to,omitempty" jsonschema:"Peer name or id, or @team. Only needs_advisor may omit it, to ask your task's sender"`
+	To          string                `json:"to,omitempty" jsonschema:"Peer name or id, name@machine, or @team. Only needs_advisor may omit it, to ask your task's sender"`
 	Message     string                `json:"message"`
 	Kind        intercom.Kind         `json:"kind,omitempty" enum:"message,task,needs_advisor,result"`
 	Options     []string              `json:"options,omitempty" jsonschema:"Choices for needs_advisor"`
@@ -52,7 +52,7 @@ func (c call) send(_ context.Context, args SendArgs) (Sent, error) {
 type ReplyArgs struct {
 	Message     string                `json:"message,omitempty" jsonschema:"Required, except to cancel"`
 	AskID       string                `json:"askId,omitempty"`
-	ContextID   string                `json:"contextId,omitempty"`
+	ContextID   string                `json:"contextId,omitempty" jsonschema:"Any id of the message, such as message_id"`
 	Status      intercom.Status       `json:"status,omitempty" enum:"completed,failed,cancelled" jsonschema:"Ends a task; cancelled is for one you sent"`
 	To          string                `json:"to,omitempty"`
 	Which       string                `json:"which,omitempty" enum:"oldest,latest"`
