@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -82,6 +83,41 @@ func typeOf(s *jsonschema.Schema) string {
 		return "list of " + typeOf(s.Items)
 	}
 	return cmp.Or(strings.Join(parts, ", "), s.Type, strings.Join(s.Types, " or "))
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	const limit = 15_900
+	pages, _ := filepath.Glob("*.md")
+	words := 0
+	for _, page := range append(pages, "../README.md") {
+		if page != "tools.md" { // It is generated, and the schemas have budgets of their own.
+			words += len(strings.Fields(read(t, page)))
+		}
+	}
+	if words > limit {
+		t.Errorf("the manual has %d words, and may have %d; cut what is said twice, or what --help and the schemas say", words, limit)
+	}
+}
+
+func TestConfigurationNamesEveryVariable(t *testing.T) {
+	page := read(t, "configuration.md")
+	ours := regexp.MustCompile(`"((?:AGENT_INTERCOM|MCP_GROK|GROVE|PI|CLAUDE_INTERCOM|CLAUDE_PEER)_[A-Z_]+)"`)
+	for _, folder := range []string{"cmd", "executor", "grove", "hooks", "intercom", "internal", "plugin", "wake"} {
+		err := filepath.WalkDir("../"+folder, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			for _, match := range ours.FindAllStringSubmatch(read(t, path), -1) {
+				if !strings.Contains(page, "`"+match[1]+"`") {
+					t.Errorf("%s reads %s, which configuration.md does not name", path, match[1])
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
