@@ -76,7 +76,7 @@ func (t *Task) Fixes() (n int) {
 // Snapshot attributes what has changed since the last one to the task's present author.
 func (t *Task) Snapshot(ctx context.Context, e *evidence.Task) error {
 	// A secret may have appeared, or moved with its folder.
-	secrets, err := sandbox.Secrets(e.Cwd())
+	secrets, err := sandbox.Secrets(e.Root())
 	if err == nil && len(secrets) > 0 {
 		err = e.Hide(ctx, secrets...)
 	}

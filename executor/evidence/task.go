@@ -110,6 +110,9 @@ func (w *work) withScratch(use func(dir string) error) error {
 // Cwd is the folder in which the worker runs: [Options.Cwd], or its place in the copy.
 func (t *Task) Cwd() string { return filepath.Join(t.opened.Tree.Root, t.opened.Sub) }
 
+// Root is the top of the tree in which the task works: the copy if it is isolated, and else the checkout.
+func (t *Task) Root() string { return t.opened.Tree.Root }
+
 // Project is the user's checkout, as the task found it.
 func (t *Task) Project() Project { return t.opened.Checkout }
 

@@ -129,7 +129,7 @@ func TestSecrets(t *testing.T) {
 	w.Run("git", "add", "linked.env")
 	w.Run("git", "add", "-N", "intended/.env")
 
-	found, err := Secrets(w.Path("sub"))
+	found, err := Secrets(w.Project)
 	w.Check(err)
 	if diff := cmp.Diff(paths(w, secret...), found); diff != "" {
 		t.Error(diff)

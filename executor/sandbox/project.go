@@ -2,20 +2,15 @@ package sandbox
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/internal/host/hosts"
 )
 
-// Secrets returns the untracked .env and key files in the project around dir, which the evidence must name only.
+// Secrets returns the untracked .env and key files in the tree of a task, which the evidence must name only.
 // Since it is asked before every snapshot, it leaves out build folders, as snapshots do.
-func Secrets(dir string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
-	defer cancel()
-	project, _ := evidence.Locate(ctx, dir) // A repository that cannot be read counts as none.
-	root := cmp.Or(project.Root, resolve(dir))
+func Secrets(root string) ([]string, error) {
 	skip := func(name string) bool { return isPublishedCode(name) || evidence.IsBuildFolder(name) }
 	found, err := scan([]string{root}, new(Plan).opened(), skip)
 	return found.secrets, err
