@@ -35,13 +35,15 @@ func (v *view) addCaches() {
 	if !p.canMount {
 		return
 	}
-	moved := p.movedCaches()
+	moved := append(p.movedCaches(), xdg.CacheHome)
 	for _, dir := range sortedSet(slices.Concat(under(home(), strings.Fields(toolFolders)...), moved)) {
+		if !isDir(dir) && dir != xdg.CacheHome { // Start makes the user's cache folder, since our own lies in it.
+			continue
+		}
 		dir = resolve(dir)
 		a := access(v.mounts, dir)
 		taken := slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Path == dir })
-		// Start makes the user's cache folder, since our own lies in it.
-		if (isDir(dir) || dir == resolve(xdg.CacheHome)) && (a == Read || a == Private) && !taken && !fspath.Within(home(), dir) && !fspath.Within(dir, p.Cwd) {
+		if (a == Read || a == Private) && !taken && !fspath.Within(home(), dir) && !fspath.Within(dir, p.Cwd) {
 			v.mounts = append(v.mounts, Mount{Path: dir, Access: Layered, Source: dir})
 		}
 	}

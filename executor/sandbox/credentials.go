@@ -36,9 +36,10 @@ func (p *Plan) credentials() []string {
 	return p.unlessOpened(paths)
 }
 
+// unlessOpened keeps the paths that exist and that the user has not opened.
 func (p *Plan) unlessOpened(paths []string) []string {
 	opened := append(p.opened(), os.DevNull) // People link a history to /dev/null, which everything needs.
-	return slices.DeleteFunc(paths, func(path string) bool { return withinAny(resolve(path), opened) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) || withinAny(resolve(path), opened) })
 }
 
 // movedCredentials are the places to which the user's variables have moved a login.

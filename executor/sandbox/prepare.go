@@ -46,7 +46,7 @@ func (b *Box) writeSupport() error {
 		}
 		files[filepath.Join(b.supportDir(), excludesFile)] = b.repo.excludes(secrets, b.credentials())
 	}
-	for _, path := range registrySettings() {
+	for _, path := range b.unlessOpened(registrySettings()) {
 		if m := (Mount{Path: resolve(path), Access: Redacted}); slices.Contains(b.Mounts, m) {
 			files[b.standIn(m)] = redact(path, b.closed())
 		}
