@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -41,6 +42,9 @@ type settings struct {
 	} `toml:"skills"`
 }
 
+// cachedFiles save a new Grok home work: asking for the list of models, and unpacking the manual.
+var cachedFiles = []string{"models_cache.json", "agent_id", ".metadata_version"}
+
 // readSettings reads the user's config, an administrator's policy and the cached list of models, and takes the credentials out of each.
 func (w *Worker) readSettings() error {
 	file := filepath.Join(host.GrokHome(), "config.toml")
@@ -61,7 +65,7 @@ func (w *Worker) readSettings() error {
 	entries, _ := os.ReadDir(host.GrokHome()) // A user who has only a key in a variable needs no Grok home.
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasPrefix(name, "managed_config") && !strings.HasPrefix(name, "requirements") && name != "models_cache.json" && name != "agent_id" {
+		if !strings.HasPrefix(name, "managed_config") && !strings.HasPrefix(name, "requirements") && !slices.Contains(cachedFiles, name) {
 			continue
 		}
 		if data, err := os.ReadFile(filepath.Join(host.GrokHome(), name)); err == nil {
