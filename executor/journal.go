@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
 )
 
 // maxPiece bounds a piece of streamed text, since writing one takes several copies of it.
@@ -48,8 +50,9 @@ func (j *journal) add(e Event) {
 			e.Text = rest[:runeStart(rest, maxPiece)]
 		}
 		j.narrator.Tell(e)
-		_ = json.NewEncoder(j.events).Encode(e) // A job does not stop for its log.
-		if rest = rest[len(e.Text):]; rest == "" {
+		faultlog.Record(host.StateDir(), "logging a job's events", json.NewEncoder(j.events).Encode(e))
+		rest = rest[len(e.Text):]
+		if rest == "" {
 			return
 		}
 	}
@@ -105,7 +108,7 @@ func (f *follower) drain() error {
 	}
 	for lines := bufio.NewReader(file); ; {
 		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) { // The rest of a line that is being written comes next time.
+		if errors.Is(err, io.EOF) { // A line that is still being written is read whole by the next call.
 			return nil
 		}
 		if err != nil {
@@ -132,7 +135,7 @@ func (s *Store) Log(job Job, cursor *int64, maxBytes int) LogPage {
 		return LogPage{Text: err.Error()}
 	}
 	defer file.Close()
-	size, _ := file.Seek(0, io.SeekEnd) // If this fails, so does the reading.
+	size, _ := file.Seek(0, io.SeekEnd) // If this fails, the read below fails too, and says why.
 	from := max(0, size-int64(maxBytes))
 	if cursor != nil {
 		from = min(max(0, *cursor), size)

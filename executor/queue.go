@@ -39,7 +39,7 @@ func (s *Store) takeSlot(ctx context.Context, id string, queued func()) (*os.Fil
 }
 
 func (s *Store) firstInQueue(name string) bool {
-	tickets, _ := os.ReadDir(filepath.Join(s.locks, queueDir)) // Without the order, the slots still hold.
+	tickets, _ := os.ReadDir(filepath.Join(s.locks, queueDir)) // If the queue cannot be read, jobs lose their order, but the slots still limit them.
 	for _, ticket := range tickets {
 		if ticket.Name() >= name {
 			break

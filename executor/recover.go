@@ -26,7 +26,7 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 		return Job{}, err
 	}
 	defer lock.Release(recovering)
-	// In this order: a job writes its last record before it lets go.
+	// The lock is checked before the record is read, because a job writes its last record before it releases the lock.
 	alive := lock.Held(s.path(id, aliveLock))
 	job, err := s.loadJob(id)
 	if err != nil || alive || !job.State.Live() {
@@ -45,7 +45,7 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 	lastSign := s.lastSignOfLife(job)
 	t.diedBy = lastSign.Add(missedBeats)
 	if !t.Begun && job.Fate == Unapplied {
-		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // Half a copy, with no work in it.
+		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // The copy was never finished, so it holds no work.
 	}
 	s.conclude(ctx, &job, &t, &worker.Failure{
 		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays. Go on with continue_task, or take it back with undo_task.",
@@ -56,7 +56,7 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 		return job, err
 	}
 	mail, err := joinIntercom(ctx, job, t.Request, journal)
-	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A process drops its locks one by one.
+	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A dying process may not have released its intercom lock yet.
 		time.Sleep(presence.Backstop)
 		mail, err = joinIntercom(ctx, job, t.Request, journal)
 	}
@@ -78,7 +78,7 @@ func (s *Store) lastSignOfLife(job Job) time.Time {
 }
 
 func (s *Store) lastWords(id string) string {
-	words, _ := os.ReadFile(s.path(id, crashFile)) // Most deaths are silent.
+	words, _ := os.ReadFile(s.path(id, crashFile)) // Usually the file is empty.
 	return excerpt.Line(string(words), 300)
 }
 

@@ -45,7 +45,7 @@ const (
 	eventsFile  = "events.jsonl"
 	crashFile   = "stderr"
 	aliveLock   = "alive.lock"   // held by the job's process, or by whoever changes a job that has none; its time is the last heartbeat
-	recoverLock = "settle.lock"  // held while a dead job is written up
+	recoverLock = "settle.lock"  // held while the end of a dead job is recorded
 	waitersLock = "waiters.lock" // shared by the calls that will hand the job's news to its caller
 	seenFile    = "seen"         // the last news that one of them did hand over
 	ordersDir   = "orders"       // what others tell the job: cancelFile, and an answer to each question
@@ -80,7 +80,7 @@ func (s *Store) path(id string, name ...string) string {
 }
 
 // Job finds a job by its id, its name or at least four characters from the start of its id.
-// One whose process has died is first written up as failed.
+// One whose process has died is first recorded as failed.
 func (s *Store) Job(ctx context.Context, name string) (Job, error) {
 	prefix := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), peerPrefix)
 	ids := []string{prefix}
@@ -109,7 +109,7 @@ func (s *Store) current(ctx context.Context, id string) (Job, error) {
 	case err != nil:
 	case job.State.Live() && !lock.Held(s.path(id, aliveLock)):
 		recovered, err := s.recoverJob(ctx, id)
-		if err != nil { // It is tried again at the next look.
+		if err != nil { // The next call that reads the job tries again.
 			job.State, job.Cause, job.Error = Failed, CauseKilled, "The job's process died, and that could not be recorded: "+err.Error()
 			return job, ctx.Err()
 		}

@@ -70,7 +70,7 @@ func (s *Store) Wait(ctx context.Context, name string, w Waiter) (Job, error) {
 		}
 	}
 	if unheard := w.Unheard || w.onlyStart && job.State != Failed; attends && !unheard && ctx.Err() == nil {
-		_ = os.WriteFile(s.path(id, seenFile), []byte(news(job)), 0o600) // At worst the caller hears it twice.
+		_ = os.WriteFile(s.path(id, seenFile), []byte(news(job)), 0o600) // If this fails, the job also mails its news, which does no harm.
 	}
 	return job, ctx.Err()
 }
@@ -86,17 +86,17 @@ func (w Waiter) isDone(job Job) bool {
 	}
 }
 
-// askUser reports whether the question has been settled, by the user or otherwise.
+// askUser reports whether the question has been closed, by the user or otherwise.
 func (s *Store) askUser(ctx context.Context, job Job, w Waiter) bool {
 	question, err := s.Question(job)
 	if err != nil {
 		return false
 	}
-	ctx, moot := context.WithCancel(ctx)
-	defer moot()
+	ctx, withdraw := context.WithCancel(ctx)
+	defer withdraw()
 	go func() {
-		defer moot()
-		_ = s.watcher.Until(ctx, func(*presence.Next) (bool, error) { // However it ends, so does the asking.
+		defer withdraw()
+		_ = s.watcher.Until(ctx, func(*presence.Next) (bool, error) { // Whatever ends this watch also takes the question back from the user.
 			now, err := s.current(ctx, job.ID)
 			return now.State != Waiting || now.Questions != job.Questions, err
 		})

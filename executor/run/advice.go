@@ -23,7 +23,7 @@ func (p *process) askDuringTurn(ctx context.Context, questions []worker.Question
 	p.clock.Stop()
 	answer, err := p.ask(ctx, askedQuestion(questions))
 	if err != nil {
-		// Told that there is no answer, Grok would go on with a guess.
+		// The worker is stopped, since it would go on with a guess if it were told that there is no answer.
 		p.stop(cmp.Or(context.Cause(ctx), err))
 		return "", errors.Join(err, p.session.Close())
 	}
@@ -67,7 +67,7 @@ func (p *process) publishQuestion(ctx context.Context, asking *sync.WaitGroup) e
 	if to == "" || to == executor.User {
 		to, attended = job.Caller, p.Attended()
 	}
-	quiet := attended && job.Advisor != executor.User // While the user is being asked, the caller owes nothing.
+	quiet := attended && job.Advisor != executor.User // A question for the user is not put to the caller yet.
 	if quiet {
 		p.Task.Question.AskID = p.mail.ask(job, to, q, true)
 	}
@@ -76,7 +76,7 @@ func (p *process) publishQuestion(ctx context.Context, asking *sync.WaitGroup) e
 	}
 	job.State = executor.Waiting
 	p.Update(func(j *executor.Job) { j.State, j.Step = executor.Waiting, excerpt.Line(q.Text, 200) })
-	asking.Go(func() { // Only now, since whoever is woken may call continue_task at once.
+	asking.Go(func() { // The advisor is woken only after the state is saved, since it may answer at once.
 		heard := attended && p.Heard(ctx, job)
 		if ctx.Err() == nil && (!heard || !quiet) {
 			p.mail.withdraw()

@@ -28,7 +28,8 @@ func (p *process) join(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("advisor: %w", err)
 		}
-		if r.Advisor = advisor.ID; advisor.ID == r.Caller {
+		r.Advisor = advisor.ID
+		if advisor.ID == r.Caller {
 			r.Advisor = ""
 		}
 		p.Update(func(job *executor.Job) { job.Advisor = r.Advisor })
@@ -81,12 +82,13 @@ func (p *process) corrected() bool {
 	return len(p.corrections) > 0
 }
 
-// withCorrections adds those that came while Grok was not in a turn.
+// withCorrections adds to a prompt the corrections that came while the worker was not in a turn.
 func (p *process) withCorrections(prompt string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	parts := p.corrections
-	if p.corrections = nil; prompt != "" {
+	p.corrections = nil
+	if prompt != "" {
 		parts = append([]string{prompt}, parts...)
 	}
 	return strings.Join(parts, "\n\n")

@@ -28,7 +28,7 @@ func (m *mailbox) withdraw() {
 
 // listen hands over each message until stopListening.
 func (m *mailbox) listen(receive func(intercom.Message)) {
-	const quietMailDelay = 5 * time.Second // Mail past the hop limit ends no wait.
+	const quietMailDelay = 5 * time.Second // Mail past the hop limit does not end a wait, so it is found by looking again.
 	ctx, cancel := context.WithCancel(context.Background())
 	var listening sync.WaitGroup
 	listening.Go(func() {

@@ -70,8 +70,9 @@ func Start(ctx context.Context, plan *Plan) (*Box, error) {
 		return b, nil
 	}
 	_ = b.Close() // The first error is the one that tells.
-	if errors.Is(err, errNoLayer) {
-		return Start(ctx, plan.withoutLayers())
+	if refused, ok := errors.AsType[*noLayersError](err); ok {
+		faultlog.Record(host.StateDir(), "starting a sandbox", refused)
+		return Start(ctx, plan.withoutLayers(refused.paths...))
 	}
 	return nil, err
 }

@@ -89,12 +89,12 @@ func newCopy(w *rig.World) *evidence.Copy {
 
 func TestCopyTakesTheCheckoutsPlace(t *testing.T) {
 	const work = `pwd; cat code .env dist/* dist/.env node_modules/package1/index.js; test -f .env && echo changed | tee code dist/built node_modules/package1/index.js; rm -r node_modules/package2`
-	for name, adjust := range map[string]func(*Plan) *Plan{"with layers": func(p *Plan) *Plan { return p }, "without": (*Plan).withoutLayers} {
+	for name, refused := range map[string]string{"with layers": "none", "without": "node_modules"} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			in := newCopy(w)
 			for _, want := range []string{"copied\noriginal dist/built\ndependency\nchanged\n", "changed\nchanged\nchanged\nchanged\nrm: "} {
-				box, err := Start(t.Context(), adjust(plan(w, Request{Copy: in})))
+				box, err := Start(t.Context(), plan(w, Request{Copy: in}).withoutLayers(w.Path(refused)))
 				w.Check(err)
 				if got := output(t, box, work); !strings.HasPrefix(got, w.Project+"\n"+want) {
 					t.Errorf("got %q, want %q", got, want)
@@ -126,11 +126,20 @@ func TestCachesWithoutLayers(t *testing.T) {
 	w.Write("~/.cache/go-build/entry", "built\n")
 	w.Write("~/.cache/ms-playwright/browser", "browser\n")
 	w.Write("~/.gradle/gradle.properties", "password=dummy-secret\n")
-	box, err := Start(t.Context(), plan(w, Request{}).withoutLayers())
+	box, err := Start(t.Context(), plan(w, Request{}).withoutLayers(w.Path("~/.cache"), w.Path("~/.gradle")))
 	w.Check(err)
 	defer box.Close()
 	got := output(t, box, `cat $GOCACHE/entry $XDG_CACHE_HOME/ms-playwright/browser; echo changed > $GOCACHE/entry; cat $GOCACHE/entry; ls -A $GRADLE_USER_HOME`)
 	if got != "built\nbrowser\nchanged\n" || w.Read("~/.cache/go-build/entry") != "built\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestACacheThatTakesNoOverlayIsRedirected(t *testing.T) {
+	w := newWorld(t, "PIP_CACHE_DIR=/proc/sys/kernel/random")
+	w.Write("~/.cache/tool/entry", "")
+	got := output(t, start(t, w, Request{}), `mkdir -p $PIP_CACHE_DIR && touch $PIP_CACHE_DIR/new ~/.cache/tool/entry && echo written`)
+	if faults := faultlog.Read(host.StateDir()); got != "written\n" || len(faults) != 1 || !strings.Contains(faults[0].Error, "no overlay on /proc") {
+		t.Errorf("got %q, and the faults %v", got, faults)
 	}
 }

@@ -93,6 +93,7 @@ func goSetting(name string) string {
 // is sent to one of the project's own, which starts as a copy of the user's.
 func (b *Box) redirectCaches() error {
 	userCache := cmp.Or(b.Env["XDG_CACHE_HOME"], xdg.CacheHome)
+	isWritable := func(dir string) bool { return access(b.Mounts, dir) == Write || access(b.Mounts, dir) == Layered }
 	usual := map[string]string{
 		"GOCACHE": userCache + "/go-build", "npm_config_cache": home() + "/.npm", "YARN_CACHE_FOLDER": userCache + "/yarn",
 		"PIP_CACHE_DIR": userCache + "/pip", "UV_CACHE_DIR": userCache + "/uv", "CCACHE_DIR": userCache + "/ccache",
@@ -112,7 +113,7 @@ func (b *Box) redirectCaches() error {
 	defer own.Close()
 	for name, dir := range usual {
 		dir = resolve(cmp.Or(b.Env[name], goSetting(name), dir))
-		if access(b.Mounts, dir) == Write {
+		if isWritable(dir) {
 			continue
 		}
 		if _, err := own.Lstat(name); err != nil && isDir(dir) && access(b.Mounts, dir) != Hidden {
@@ -121,6 +122,9 @@ func (b *Box) redirectCaches() error {
 			}
 		}
 		b.Env[name] = filepath.Join(b.cacheDir(), name)
+	}
+	if isWritable(resolve(userCache)) {
+		return nil
 	}
 	if err := own.MkdirAll("cache", 0o700); err != nil {
 		return err

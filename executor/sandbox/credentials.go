@@ -16,13 +16,14 @@ const (
 	.pulumi/credentials.json .fly/config.yml .databrickscfg .pgpass .my.cnf .env
 	.netrc .git-credentials .git-credential-cache .pypirc .cargo/credentials .cargo/credentials.toml
 	.gem/credentials .m2/settings-security.xml .composer/auth.json
+	.sbt/.credentials .ivy2/.credentials .hex/hex.config .local/share/uv/credentials
 	.cache/huggingface/token .cache/huggingface/stored_tokens
 	.grok .claude .claude.json .claude.json.backup .codex .cursor .gemini .local/share/opencode
 	.bash_history .zsh_history .zsh_sessions .bash_sessions .local/share/fish/fish_history .python_history .psql_history .mysql_history
 	.mozilla Library/Cookies`
 
 	configCredentials = `gh hub glab-cli gcloud git/credentials github-copilot op rclone doctl sops netlify .wrangler
-	containers/auth.json composer/auth.json google-chrome chromium Google/Chrome BraveSoftware microsoft-edge Firefox`
+	containers/auth.json pypoetry/auth.toml composer/auth.json google-chrome chromium Google/Chrome BraveSoftware microsoft-edge Firefox`
 )
 
 // credentials returns those places and the worker's own, less the ones that the user has opened.

@@ -116,16 +116,20 @@ func (p *Plan) explainLine(line, output string) Limit {
 	return likeliest(limits...)
 }
 
-// explainByCode finds a lacked variable that the project's tracked code reads. That is never more than a possible cause.
+// explainByCode finds a lacked variable that the project's code reads. That is never more than a possible cause.
 func (p *Plan) explainByCode(ctx context.Context) Limit {
 	lacked := p.lackedVariables()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(lacked)), func(name string) bool { return identifier.FindString(name) != name })
-	if len(names) == 0 || p.repo.top == "" {
+	if len(names) == 0 {
 		return Limit{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	reads := `([Ee][Nn][Vv][A-Za-z_:]*(\.get|\.fetch)?[.([{]["']?|\$\{?)(` + strings.Join(names, "|") + `)([^A-Za-z0-9_]|$)`
+	files := "--untracked"
+	if p.repo.top == "" {
+		files = "--no-index"
+	}
 	var found string
 	_ = git.User(p.Cwd).Each(ctx, '\n', func(match string) { // It fails if there is no match.
 		for _, word := range identifier.FindAllString(match, -1) {
@@ -134,6 +138,6 @@ func (p *Plan) explainByCode(ctx context.Context) Limit {
 				cancel()
 			}
 		}
-	}, "grep", "-I", "-h", "-o", "-E", "--no-color", "-e", reads, "--", ".", ":!*.md", ":!.github")
+	}, "grep", files, "--exclude-standard", "-I", "-h", "-o", "-E", "--no-color", "-e", reads, "--", ".", ":!*.md", ":!.github", ":!node_modules")
 	return Limit{Text: lacked[found]}
 }

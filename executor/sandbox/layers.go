@@ -20,13 +20,21 @@ import (
 
 const mountTimeout = 20 * time.Second
 
-// errNoLayer means that a folder could not be given its layer.
-var errNoLayer = errors.New("overlays cannot be mounted here")
+// noLayersError names the folders that could not be given a layer.
+type noLayersError struct {
+	paths []string
+	cause error // nil if it was the kernel that refused them
+}
+
+func (e *noLayersError) Error() string {
+	return fmt.Sprintf("no overlay on %s, so jobs start slowly: %v", excerpt.List(e.paths), cmp.Or(e.cause, errors.New("the kernel or the file system refuses it")))
+}
 
 // addLayers turns each Layered mount, which bubblewrap has made read-only, into an overlay. That is done from outside,
 // since older versions of bubblewrap cannot do it, and on Ubuntu nothing inside a sandbox may mount.
 func (b *Box) addLayers() error {
 	var overlays []inside.Overlay
+	var paths []string
 	for _, m := range b.Mounts {
 		if m.Access != Layered {
 			continue
@@ -35,7 +43,7 @@ func (b *Box) addLayers() error {
 		if err != nil {
 			return err
 		}
-		overlays = append(overlays, overlay)
+		overlays, paths = append(overlays, overlay), append(paths, m.Path)
 	}
 	if len(overlays) == 0 {
 		return nil
@@ -43,8 +51,11 @@ func (b *Box) addLayers() error {
 	// The deepest come first, so that a layer that holds another keeps it on top like any other mount.
 	slices.Reverse(overlays)
 	refused, err := b.mount(inside.Mounts{Overlays: overlays})
-	if err != nil || len(refused) > 0 {
-		return errors.Join(errNoLayer, err)
+	if err != nil {
+		return &noLayersError{paths, err}
+	}
+	if len(refused) > 0 {
+		return &noLayersError{paths: refused}
 	}
 	return nil
 }
@@ -133,16 +144,16 @@ func isFileAt(file *os.File, path string) bool {
 	return err == nil && os.SameFile(held, now)
 }
 
-// withoutLayers is the plan for a system that refuses overlays. Borrowed folders are then copied, and caches redirected.
-func (p *Plan) withoutLayers() *Plan {
+// withoutLayers is the plan without the layers on some paths. A borrowed folder is then copied, and a cache redirected.
+func (p *Plan) withoutLayers(paths ...string) *Plan {
 	plain := *p
-	plain.Mounts, plain.noLayers = nil, true
+	plain.Mounts = nil
 	for _, m := range p.Mounts {
-		if m.Access == Layered && p.Outside(m.Path) != m.Path {
-			continue
-		}
-		if m.Access == Layered {
-			m.Access = Read
+		if m.Access == Layered && slices.Contains(paths, m.Path) {
+			if p.Outside(m.Path) != m.Path {
+				continue
+			}
+			m.Access, plain.lacksCacheLayer = Read, true
 		}
 		plain.Mounts = append(plain.Mounts, m)
 	}

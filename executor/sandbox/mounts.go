@@ -169,12 +169,15 @@ func (v *view) addSecrets() {
 	}
 }
 
-// addGrantedWrites takes a path that does not exist too, since Start creates it. In a Copy it must be there.
+// addGrantedWrites takes a path that does not exist too, since Start creates it. It leaves out one that is missing
+// in a Copy, or that cannot be created, such as a folder on a disk that is not plugged in.
 func (v *view) addGrantedWrites() {
 	for _, path := range v.plan.writable() {
-		if target := resolve(path); v.plan.Outside(target) != target || fspath.Within(target, "/dev") {
+		target := resolve(path)
+		switch {
+		case v.plan.Outside(target) != target, fspath.Within(target, "/dev"), !canCreate(target):
 			v.addExisting(Write, path)
-		} else if v.plan.Copy == nil || !fspath.Within(target, v.plan.Copy.Project) {
+		case v.plan.Copy == nil || !fspath.Within(target, v.plan.Copy.Project):
 			v.add(Write, path)
 		}
 	}

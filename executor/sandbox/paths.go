@@ -90,6 +90,13 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+func canCreate(path string) bool {
+	for !exists(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return unix.Access(path, unix.W_OK) == nil
+}
+
 func isSocket(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode()&os.ModeSocket != 0

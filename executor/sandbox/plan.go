@@ -82,8 +82,8 @@ type Plan struct {
 	canMount bool
 	// copyMounted means that the Copy is seen at the checkout's path. Otherwise it is at its own, and the checkout is hidden.
 	copyMounted bool
-	// noLayers means that the kernel has refused an overlay.
-	noLayers bool
+	// lacksCacheLayer means that a cache could not be given its overlay.
+	lacksCacheLayer bool
 	repo     repository // the checkout's, or the Copy's
 	project  string     // the main checkout, by which grants and caches are kept
 	grants   Grants

@@ -78,7 +78,7 @@ func (b *Box) createWritable() error {
 
 // replaceLayers does by variables what the system cannot do by mounts.
 func (b *Box) replaceLayers() error {
-	if b.canMount && !b.noLayers {
+	if b.canMount && !b.lacksCacheLayer {
 		return nil
 	}
 	if !b.canMount {

@@ -30,7 +30,7 @@ func (s *Session) Interject(ctx context.Context, text string) error {
 // awaitLateTurn waits for the turn that Grok starts by itself for a correction that just missed the end of ours.
 // Otherwise it would edit files during verify.
 func (s *Session) awaitLateTurn(ctx context.Context, t *turn) error {
-	// Idle twice, since the turn of one correction may end just before that of the next begins.
+	// Grok must be seen idle twice, since the turn of one correction may end just before that of the next begins.
 	for wasIdle := false; ; {
 		if err := s.catchUp(ctx); err != nil {
 			return err
@@ -41,7 +41,8 @@ func (s *Session) awaitLateTurn(ctx context.Context, t *turn) error {
 		if idle && wasIdle {
 			return err
 		}
-		if wasIdle = idle; !idle {
+		wasIdle = idle
+		if !idle {
 			time.Sleep(50 * time.Millisecond)
 		}
 	}

@@ -59,8 +59,8 @@ func (u *update) retries() bool  { return u.RetryState == "retrying" }
 
 func (s *Session) notified(method string, params json.RawMessage) {
 	var n notice
-	_ = json.Unmarshal(params, &n)        // a field of another type in another kind of notice leaves the rest filled
-	own := n.SessionID == s.ref.SessionID // and not a subagent's
+	_ = json.Unmarshal(params, &n)        // Some notices give a field another type. The other fields are still filled.
+	own := n.SessionID == s.ref.SessionID // The others come from subagents.
 	if own && n.Update.Kind == "available_commands_update" && n.Update.Meta.Tools != nil {
 		s.toolsAdvertised(n.Update.Meta.Tools)
 		return
@@ -141,7 +141,7 @@ func (t *turn) record(u *update, explain func(string) sandbox.Limit) worker.Even
 		}
 	case "retry_state":
 		if u.retries() {
-			t.message.ended = true // the reply starts again
+			t.message.ended = true // The reply starts again.
 			return worker.Event{Kind: worker.Retry, Text: excerpt.Line(u.Reason, maxEventLine)}
 		}
 	}

@@ -18,7 +18,8 @@ const maxDetail = 600
 
 func fail(cause worker.Cause, words string) *worker.Failure {
 	what, remedy := describe(cause)
-	if words = strings.TrimRight(excerpt.Line(words, maxDetail), "."); words != "" {
+	words = strings.TrimRight(excerpt.Line(words, maxDetail), ".")
+	if words != "" {
 		what += ": " + words
 	}
 	return &worker.Failure{Cause: cause, Detail: what, Remedy: remedy}

@@ -53,7 +53,7 @@ func (s *Session) awaitServers(ctx context.Context) error {
 		for ; err == nil && status == "initializing"; status, err = s.serverStatus(ctx, server.Name) {
 			time.Sleep(20 * time.Millisecond)
 		}
-		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // the start has run out of time
+		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // ServerDown here means that the start has run out of time.
 			return fail(worker.NoMCPServer, server.Name+" "+s.serverLog(server.Name))
 		} else if err != nil {
 			return err

@@ -78,7 +78,7 @@ func (s *Session) converse(t *turn, text string) error {
 		sessionRef
 		Prompt []acp.ContentBlock `json:"prompt"`
 		Meta   struct {
-			Verbatim bool `json:"verbatim"` // or a long prompt loses its middle
+			Verbatim bool `json:"verbatim"` // Without it, a long prompt loses its middle.
 		} `json:"_meta"`
 	}{sessionRef: s.ref, Prompt: []acp.ContentBlock{acp.TextBlock(asText(text, s.box.Outside(s.box.Dir)))}}
 	request.Meta.Verbatim = true
@@ -98,12 +98,12 @@ func (s *Session) converse(t *turn, text string) error {
 	if t.steered {
 		err = cmp.Or(err, s.awaitLateTurn(ctx, t))
 	}
-	return cmp.Or(err, s.rest(ctx))
+	return cmp.Or(err, s.stopBackground(ctx))
 }
 
-// rest stops what a turn left in the background. It would change files during verify,
+// stopBackground stops what a turn left in the background. It would change files during verify,
 // and Grok would start a turn of its own when it ended.
-func (s *Session) rest(ctx context.Context) error {
+func (s *Session) stopBackground(ctx context.Context) error {
 	s.interrupt()
 	if err := s.catchUp(ctx); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (s *Session) interrupt() {
 		} `json:"_meta"`
 	}{sessionRef: s.ref}
 	notice.Meta.Trigger = "ctrl_c"
-	_ = s.conn.SendNotification(context.Background(), acp.AgentMethodSessionCancel, notice) // the next call finds a dead Grok
+	_ = s.conn.SendNotification(context.Background(), acp.AgentMethodSessionCancel, notice) // If Grok has died, the next call reports that.
 }
 
 // catchUp returns once the session has dealt with all that was sent to it before.
