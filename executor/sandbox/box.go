@@ -19,6 +19,8 @@ import (
 	"agent-intercom/executor/sandbox/inside"
 	"agent-intercom/executor/sandbox/proxy"
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
 )
 
 const (

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/sandbox/inside"
+	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/lock"
 )

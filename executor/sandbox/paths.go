@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/adrg/xdg"
+	"golang.org/x/sys/unix"
 
 	"agent-intercom/internal/fspath"
 )

@@ -84,10 +84,10 @@ type Plan struct {
 	copyMounted bool
 	// lacksCacheLayer means that a cache could not be given its overlay.
 	lacksCacheLayer bool
-	repo     repository // the checkout's, or the Copy's
-	project  string     // the main checkout, by which grants and caches are kept
-	grants   Grants
-	withheld []string // the user's variables that commands do not get
+	repo            repository // the checkout's, or the Copy's
+	project         string     // the main checkout, by which grants and caches are kept
+	grants          Grants
+	withheld        []string // the user's variables that commands do not get
 }
 
 // NewPlan returns the vetted plan for a request. It writes nothing.

@@ -37,6 +37,14 @@ func plan(w *rig.World, r Request) *Plan {
 	return p
 }
 
+func start(t *testing.T, w *rig.World, r Request) *Box {
+	t.Helper()
+	box, err := Start(t.Context(), plan(w, r))
+	w.Check(err)
+	t.Cleanup(func() { w.Check(box.Close()) })
+	return box
+}
+
 func commit(w *rig.World) {
 	w.Run("git", "init", "-q")
 	w.Run("git", "add", "-A")

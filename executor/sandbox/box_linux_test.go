@@ -12,15 +12,9 @@ import (
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/host"
 )
-
-func start(t *testing.T, w *rig.World, r Request) *Box {
-	t.Helper()
-	box, err := Start(t.Context(), plan(w, r))
-	w.Check(err)
-	t.Cleanup(func() { w.Check(box.Close()) })
-	return box
-}
 
 func output(t *testing.T, box *Box, line string) string {
 	t.Helper()
