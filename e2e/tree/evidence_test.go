@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
+	"agent-intercom/internal/host"
 )
 
 // heldJob starts a job whose worker runs a command, and then waits for finish.
@@ -61,7 +62,8 @@ func TestAJobLeavesTheWorkOfSessionsAlone(t *testing.T) {
 	finish()
 
 	r = w.heldJob(model.Shell("touch claimed"), "--isolate")()
-	claude.do(model.Intercom("intercom_claim", args{"paths": "claimed"}))
-	has(t, w.fails(1, "jobs", "apply", r.JobID), "nothing was changed", "Cleo")
-	has(t, claude.do(model.Intercom("apply_task", args{"job_id": r.JobID})), `"files":["claimed"]`)
+	holder := w.With("AGENT_INTERCOM_SESSION_NAME=Otto").MCP("test", host.Product, "mcp")
+	holder.Call("intercom_claim", args{"paths": "claimed"}, nil)
+	has(t, w.fails(1, "jobs", "apply", r.JobID), "nothing was changed", "Otto")
+	has(t, holder.Try("apply_task", args{"job_id": r.JobID}).Text, `"files":["claimed"]`)
 }
