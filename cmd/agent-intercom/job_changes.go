@@ -90,7 +90,8 @@ func (c *jobChanges) undo(ctx context.Context, store *executor.Store, job execut
 func (v jobView) decider() executor.Decider {
 	by := executor.Decider{OnEvent: (&executor.Narrator{To: os.Stderr}).Tell}
 	by.Scope, _ = settings.Scope() // With a bad one, a claim's holder is merely not named.
-	if session, found := presence.Root(host.StateDir()).Enclosing(); found {
+	// The parent of an unknown client's server may be a script that has started much else.
+	if session, found := presence.Root(host.StateDir()).Enclosing(); found && session.Host != host.Other {
 		by.Box = session.Box
 	}
 	return by
