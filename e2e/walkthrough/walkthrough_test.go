@@ -76,6 +76,7 @@ type page struct {
 }
 
 func readPage(t *testing.T, w *rig.World) *page {
+	t.Helper()
 	p := &page{t: t, w: w}
 	text := w.Read(filepath.Join(rig.Repo(), "docs", "walkthrough.md"))
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(text, -1) {
