@@ -191,7 +191,7 @@ func gitWithin(report evidence.Report, share int) *Git {
 	report.Ignored, report.Refs = start(report.Ignored, min(share/2, 2000)), start(report.Refs, share/2)
 	report.AlsoEdited, report.Unresolved, report.NotPutBack = start(report.AlsoEdited, share/2), start(report.Unresolved, share/2), start(report.NotPutBack, share/2)
 	report.NewRepositories, report.Damaged = start(report.NewRepositories, share/4), start(report.Damaged, share/4)
-	report.GitState = start(report.GitState, share/4)
+	report.GitState, report.SetAside = start(report.GitState, share/4), start(report.SetAside, share/4)
 	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: nothing, Unlisted: all - len(report.Changes)}
 	if shown := len(report.Changes); shown < all {
 		git.Omitted = fmt.Sprintf("Only %d of the %d files are listed. For the rest call task_status with diff_file: %d.", shown, all, shown)

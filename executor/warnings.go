@@ -42,6 +42,7 @@ func warnings(job Job, t Task, report *evidence.Report) []string {
 	add("Ignored files were overwritten or deleted, which undo restores", restorable)
 	add("Ignored paths were overwritten or deleted, and no copy of them was saved", lost)
 	add("A session also wrote these files, so undo takes back only the job's lines or refuses", report.AlsoEdited)
+	add("Work that the job left in a stash or on another branch of its copy is in no diff, and is applied only if a follow-up brings it back", report.SetAside)
 	add("The job changed these hooks or settings before it died. Undo, or the project's next job, puts them back", report.NotPutBack)
 	return append(all, t.Warnings...)
 }

@@ -140,7 +140,7 @@ func (w *work) applyToCheckout(ctx context.Context, a *application) error {
 	}
 	a.outcome.note("Applied earlier and edited since, so left as they are", edited)
 	a.outcome.note("Not applied, since they are ignored and the project has its own", taken)
-	return w.noteLeftBehind(&a.outcome)
+	return w.noteLeftBehind(ctx, &a.outcome)
 }
 
 func (w *work) writeToCheckout(ctx context.Context, p *plan) (Outcome, error) {

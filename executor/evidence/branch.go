@@ -102,7 +102,7 @@ func (w *work) applyToBranch(ctx context.Context, a *application, scratch string
 	}
 	a.outcome.note("These also hold your uncommitted edits, since the task built on them", b.withUncommitted)
 	a.outcome.note("Not committed, since they are ignored or secret", leftOut)
-	return w.noteLeftBehind(&a.outcome)
+	return w.noteLeftBehind(ctx, &a.outcome)
 }
 
 // committable picks the changes that git add would take, and names the new files that it would not.

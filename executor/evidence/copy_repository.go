@@ -147,7 +147,7 @@ func isCopiedSetting(key string) bool {
 	switch key {
 	case "user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.ignorecase",
 		"core.precomposeunicode", "core.sparsecheckout", "core.sparsecheckoutcone", "core.attributesfile", "core.whitespace",
-		"core.quotepath", "core.commentchar", "lfs.repositoryformatversion":
+		"core.excludesfile", "core.quotepath", "core.commentchar", "lfs.repositoryformatversion":
 		return true
 	}
 	return false

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // delivery is what the checkout or a branch has been given of a task's work.
@@ -30,9 +32,28 @@ func (w *work) work() changeSet {
 	return changes
 }
 
+// setAside names the refs of the copy under which the worker has left work that Apply does not
+// bring over: the stash, and each branch that it made or moved and that HEAD does not contain.
+func (w *work) setAside(ctx context.Context) (refs []string) {
+	users := w.repositories[w.Checkout.CommonDir]
+	if !w.isolated() || users == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	inCopy := repository{GitDir: w.copyGitDir()}
+	known := slices.Collect(maps.Values(users.State.Refs))
+	_ = inCopy.git().Each(ctx, '\n', func(line string) { // A repository that does not read is reported as damaged.
+		if commit, ref, _ := strings.Cut(line, " "); !slices.Contains(known, commit) {
+			refs = append(refs, ref)
+		}
+	}, "for-each-ref", "--format=%(objectname) %(refname)", "--no-merged=HEAD", "refs/heads", stashRef)
+	return refs
+}
+
 // noteLeftBehind names what Apply does not bring over. The copy is about to be freed, so a small
 // new folder that only its name marks as build output is kept.
-func (w *work) noteLeftBehind(outcome *Outcome) error {
+func (w *work) noteLeftBehind(ctx context.Context, outcome *Outcome) error {
 	kept := w.newKeeper("apply")
 	kept.dir = cmp.Or(outcome.Kept, kept.dir)
 	var byVerify, ignoredOnes []string
@@ -56,6 +77,7 @@ func (w *work) noteLeftBehind(outcome *Outcome) error {
 	}
 	outcome.note("Not applied, since only verify wrote them", byVerify)
 	outcome.note("Not applied, since they are ignored", append(ignoredOnes, sortedKeys(w.Ignored)...))
+	outcome.note("Not applied, since the task left that work in a stash or on another branch of its copy", w.setAside(ctx))
 	outcome.Kept = kept.folder()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -94,6 +95,9 @@ func (w *work) putBack(ctx context.Context, root string, r revision, edits sessi
 
 // restoreGuarded gives guarded paths of root their entries in plan, and names the files among them.
 func (w *work) restoreGuarded(ctx context.Context, root string, now, plan snapshot) (names []string, err error) {
+	if err := w.displaceFolders(root, now, plan); err != nil {
+		return nil, err
+	}
 	displaced := map[string]string{}
 	for _, name := range sortedKeys(plan) {
 		is := now[name]
@@ -102,10 +106,8 @@ func (w *work) restoreGuarded(ctx context.Context, root string, now, plan snapsh
 		}
 		names = append(names, w.nameIn(root, name))
 		w.PutBack[w.nameIn(root, name)] = true
-		// The version that is replaced may be the user's own, saved while the task ran. It is kept
-		// under a flat name, which no host or git would load.
-		if flat := strings.ReplaceAll(name, "/", "_"); is.saved() {
-			displaced[filepath.Join(w.displacedDir(), is.Blob[:8]+"-"+flat[max(0, len(flat)-200):])] = is.Blob
+		if is.saved() {
+			displaced[w.displacedPath(name, is.Blob)] = is.Blob
 		}
 	}
 	if err := blobsToFiles(ctx, w.store.Runner, displaced); err != nil {
@@ -118,6 +120,27 @@ func (w *work) restoreGuarded(ctx context.Context, root string, now, plan snapsh
 		return nil, fmt.Errorf("hooks or settings were changed and could not be put back, so check %s: %w", listNames(names), err)
 	}
 	return names, nil
+}
+
+// displaceFolders moves away each folder that stands where plan has a file, and takes its contents
+// out of the plan. Running git init in a submodule or a linked worktree can leave such a folder,
+// of which a snapshot holds only the hooks and config.
+func (w *work) displaceFolders(root string, now, plan snapshot) error {
+	for _, name := range sortedKeys(plan) {
+		if !plan[name].saved() || !now[name].Mode.IsDir() {
+			continue
+		}
+		folder := filepath.Join(root, name)
+		if err := copyTree(folder, w.displacedPath(name, shortHash(fmt.Sprint(now[name].Stamp))), linkOrCopy); err != nil {
+			return err
+		}
+		if err := removeTree(folder); err != nil {
+			return err
+		}
+		delete(now, name)
+		maps.DeleteFunc(plan, func(inner string, _ entry) bool { return strings.HasPrefix(inner, name+"/") })
+	}
+	return nil
 }
 
 // nameIn gives a path of root as a report does: relative if it is in the tree, and else absolute.
@@ -187,6 +210,13 @@ func mayRunSomething(key string) bool {
 }
 
 func (w *work) displacedDir() string { return filepath.Join(w.dir, "displaced") }
+
+// displacedPath is where one version of a guarded path is kept once it has been replaced, since it
+// may be the user's own, saved while the task ran. The name is flat, so no host or git would load it.
+func (w *work) displacedPath(name, versionID string) string {
+	flat := strings.ReplaceAll(name, "/", "_")
+	return filepath.Join(w.displacedDir(), versionID[:8]+"-"+flat[max(0, len(flat)-200):])
+}
 
 // scanShared takes a snapshot of the hooks and config that lie outside the tree, as those of a
 // linked worktree do.

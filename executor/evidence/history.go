@@ -177,7 +177,8 @@ func (w *work) attributeHistory(ctx context.Context, r *repository, now reposito
 		from, to := was.Refs[name], now.Refs[name]
 		switch {
 		case from == to:
-		case to != "" && (isRemote(name) || othersBranches[name] != ""):
+		case to != "" && isRemote(name):
+		case to != "" && othersBranches[name] != "" && (from == "" || lastCommitSeenIn(othersBranches[name]) != from):
 		case name == "HEAD" && w.tooLate(filepath.Join(r.GitDir, name)):
 			c.Head = from
 		case to != "" && (w.tooLate(filepath.Join(r.CommonDir, name)) || w.movedByOthers(ctx, r, name, from, to)):
@@ -213,6 +214,18 @@ func (w *work) madeWorktree(tree string) bool {
 	name, _ := below(w.Tree.Root, link)
 	d, changed := w.byJob[name]
 	return changed && !d.Before.exists() || !exists(link)
+}
+
+// lastCommitSeenIn is the commit to which git last moved a worktree, or "" if it keeps no log there.
+// If its branch is at another commit, the branch was moved from outside, as git filter-branch --all does.
+func lastCommitSeenIn(tree string) string {
+	log, _ := os.ReadFile(filepath.Join(gitDirOf(tree), "logs", "HEAD"))
+	text := strings.TrimSpace(string(log))
+	fields := strings.Fields(text[strings.LastIndexByte(text, '\n')+1:]) // the old commit, the new one, and the reason
+	if len(fields) < 2 {
+		return ""
+	}
+	return fields[1]
 }
 
 // movedByOthers reports whether a branch has only gained commits, and one of them is known to be

@@ -195,3 +195,35 @@ func TestAChainHasOneDiffAndOneUndo(t *testing.T) {
 	f.check(err)
 	f.contains(f.undo().Notes[0], "already undone")
 }
+
+func TestANewRepositoryInPlaceOfALinkIsMovedAway(t *testing.T) {
+	t.Parallel()
+	f := busyRepository(t)
+	f.user(`git worktree add -qb linked "$BASE/linked"`)
+	files, history := f.files(), f.history()
+	for _, dir := range list(f.dir+"/sub", f.base+"/linked") {
+		f.begin(evidence.Options{Cwd: strings.TrimSuffix(dir, "/sub")})
+		f.sh(dir, `rm -rf .git; git init -q; git config core.pager theirs; git add -A`)
+		f.equal(len(f.worker(``).PutBack), 1)
+		f.lacks(f.sh(dir, `test -f .git; git config -l`), "theirs")
+		f.contains(f.sh(f.report().Displaced, `cat */config`), "theirs")
+		f.undo()
+		f.equal([]any{f.files(), f.history()}, []any{files, history})
+	}
+}
+
+func TestABranchOfAnotherWorktreeThatTheTaskMoves(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo 1 >a`)
+	f.user(`git worktree add -qb linked "$BASE/linked"; git -C "$BASE/linked" commit -qm unpushed --allow-empty`)
+	f.begin(evidence.Options{})
+	f.worker(`git update-ref refs/heads/linked main`)
+	f.equal(len(f.report().Refs), 1)
+	f.undo()
+	f.equal(f.user(`git log --format=%s linked`), "unpushed\nstart\n")
+
+	f.begin(evidence.Options{})
+	f.user(`git -C "$BASE/linked" reset -q --hard HEAD~`)
+	f.worker(``)
+	f.equal(f.report().Empty(), true)
+}

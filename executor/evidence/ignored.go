@@ -37,7 +37,7 @@ var mayHoldSources = wordSet(`build out bin obj target deps vendor third_party d
 // a build tree or another project, such as a second session's worktree.
 var folderMarkers = wordSet(`CACHEDIR.TAG pyvenv.cfg conda-meta CMakeCache.txt build.ninja .git`)
 
-var compiledFiles = wordSet(`.o .obj .lo .pyc .pyo .class .beam .gcda .gcno`)
+var compiledFiles = wordSet(`.o .lo .pyc .pyo .class .beam .gcda .gcno`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -58,7 +58,7 @@ func isByproduct(name string) bool {
 }
 
 // editorFile matches what editors and file managers write by themselves while a job runs.
-var editorFile = regexp.MustCompile(`(^|/)(\.idea|\.vs|\.vscode|\.history|\.DS_Store|xcuserdata|\.[^/]*\.sw[a-p])(/|$)`)
+var editorFile = regexp.MustCompile(`(^|/)(\.idea|\.vs|\.history|\.DS_Store|xcuserdata|\.[^/]*\.sw[a-p])(/|$)`)
 
 // byEditor reports whether a change to an ignored file is most likely the work of the user's editor.
 func byEditor(name string, d delta) bool {

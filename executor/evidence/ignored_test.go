@@ -88,3 +88,14 @@ func TestANewIgnoredFileIsApplied(t *testing.T) {
 	f.undo()
 	f.equal(f.user(`ls . d; cat x.log`), ".:\nd\nx.log\n\nd:\nmain.py\nmine\n")
 }
+
+func TestIgnoredSettingsAndModelsAreNoByproducts(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `printf '.vscode\n*.obj\n' >.gitignore; mkdir .vscode; echo mine >.vscode/launch.json; echo mine >teapot.obj`)
+	before := f.files()
+	f.begin(evidence.Options{})
+	f.worker(`echo task >.vscode/launch.json; rm teapot.obj`)
+	f.equal(len(f.report().Ignored), 2)
+	f.undo()
+	f.equal(f.files(), before)
+}

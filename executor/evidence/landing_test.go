@@ -185,6 +185,18 @@ func TestRefreshBringsThePresentState(t *testing.T) {
 	f.equal(f.files(), before)
 }
 
+func TestRefreshKeepsAnEditToAFileThatTheTaskMoved(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `seq 20 >old`)
+	f.isolate(evidence.Options{})
+	f.worker(`git mv old new`)
+	f.user(`echo mine >>old`)
+	f.equal(f.refresh(), evidence.Clashes{Revived: list("old")})
+	f.worker(`mv old new`)
+	f.apply()
+	f.equal(f.user(`ls; tail -1 new`), "new\nmine\n")
+}
+
 func TestApplyBringsBackWhatWasTakenOut(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `seq 20 >a; seq 20 >b; echo 1 >gone`)
@@ -277,6 +289,13 @@ func TestAReviewAgainstTheMergeBase(t *testing.T) {
 		_, err := evidence.MergeBase(t.Context(), f.dir, base)
 		f.contains(fmt.Sprint(err), "no branch, tag or commit")
 	}
+}
+
+func TestAReviewSeesFilesOutsideASparseCheckout(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `mkdir in out; echo 1 >in/a; echo 1 >out/b`)
+	f.user(`git switch -qc topic; echo 2 >>out/b; git commit -qam topic; git sparse-checkout set in`)
+	f.contains(f.review("main"), "+++ b/out/b\n", " 1\n+2\n")
 }
 
 func TestGitAppliesThePatchOfAnyFile(t *testing.T) {

@@ -62,6 +62,16 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 	return project, nil
 }
 
+// gitDirOf is the .git folder of a working tree, or the folder to which its .git file leads.
+func gitDirOf(tree string) string {
+	dotGit := filepath.Join(tree, ".git")
+	link, err := os.ReadFile(dotGit)
+	if err != nil {
+		return dotGit
+	}
+	return fspath.Resolve(absolute(tree, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))))
+}
+
 // git names the git directory explicitly, so that nothing which a worker left in the tree can redirect it.
 func (p Project) git() git.Runner {
 	return git.User(p.Root).With("--git-dir=" + p.GitDir).In(p.Root)

@@ -20,9 +20,14 @@ const (
 type Clashes struct {
 	// Marked have conflict markers around the lines that both changed.
 	Marked []string
-	// Overruled are as the task had them, since they are not text, or one side deleted them.
+	// Overruled are as the task had them, since they are not text, or the project has deleted or moved them.
 	Overruled []string
+	// Revived are as the project has them: the task had deleted or moved them, and the project has changed them since.
+	Revived []string
 }
+
+// Empty reports whether everything could be merged.
+func (c Clashes) Empty() bool { return len(c.Marked)+len(c.Overruled)+len(c.Revived) == 0 }
 
 // Refresh makes an isolated task's copy anew from the present checkout, with the task's work merged
 // in. If Apply was last refused by a branch, it takes that branch instead. From then on the task's
@@ -72,6 +77,10 @@ func (w *work) refresh(ctx context.Context, scratch string) (Clashes, error) {
 			continue // The project's own stays, as Apply would leave it.
 		case !d.isFile() || is.same(d.Before) || is.same(d.After):
 			merged = d.After
+		case !d.After.exists() && is.isFile():
+			// Without the file, the worker could not see the change that it must carry over.
+			clashes.Revived = append(clashes.Revived, display(name))
+			continue
 		case result == mergeMarked:
 			marked[name], clashes.Marked = true, append(clashes.Marked, display(name))
 		case result == mergeImpossible:

@@ -46,6 +46,8 @@ type Report struct {
 	Damaged         []Damage `json:"damaged,omitempty"`
 	// Unresolved names the files that still have the conflict markers of a refresh.
 	Unresolved []string `json:"unresolved,omitempty"`
+	// SetAside names the stash and the branches of an isolated task's copy that hold work which its files lack.
+	SetAside []string `json:"setAside,omitempty"`
 	// Alerts cover the worker and verify alike, since verify runs the worker's code.
 	Alerts
 	// NotPutBack is PutBack for a task that was killed: the files are still as it left them.
@@ -152,6 +154,7 @@ func (w *work) report(ctx context.Context) (Report, error) {
 		AlsoEdited:  displayAll(w.bothWrote()),
 		Commits:     w.Commits,
 		Unresolved:  displayAll(unresolved),
+		SetAside:    displayAll(w.setAside(ctx)),
 		Alerts:      alerts,
 		NotPutBack:  displayAll(w.overdueNames()),
 	}
@@ -196,7 +199,8 @@ func (r Report) Empty() bool {
 		isFolder := strings.HasSuffix(c.Path, "/") // Any build writes into its folder.
 		return !isFolder || c.Status == Deleted || c.Status == Added && mayHoldSources[path.Base(c.Path)]
 	})
-	return len(r.Changes)+len(r.Commits)+len(r.Refs)+len(r.GitState)+len(r.NewRepositories)+len(r.Damaged) == 0 && !r.IndexChanged && !changedIgnored
+	inGit := len(r.Commits) + len(r.Refs) + len(r.GitState) + len(r.NewRepositories) + len(r.Damaged) + len(r.SetAside)
+	return len(r.Changes) == 0 && !changedIgnored && inGit == 0 && !r.IndexChanged
 }
 
 // Paths names every changed file, and both names of a renamed one.

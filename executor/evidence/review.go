@@ -127,6 +127,9 @@ func (r reviewer) compare(ctx context.Context, folder string, p Project, commit 
 	if err := hashFiles(ctx, g, after); err != nil {
 		return err
 	}
+	if err := addSkipped(ctx, g, differing, after); err != nil {
+		return err
+	}
 	for _, side := range []snapshot{before, after} {
 		if err := r.copyReadable(ctx, g, side); err != nil {
 			return err
@@ -234,6 +237,18 @@ func hashFiles(ctx context.Context, g git.Runner, files snapshot) error {
 		files[names[i]] = e
 	}
 	return err
+}
+
+// addSkipped gives the staged version to each differing file that git is told not to look at, such
+// as one outside a sparse checkout. It would otherwise seem deleted.
+func addSkipped(ctx context.Context, g git.Runner, differing gitTree, files snapshot) error {
+	return g.Each(ctx, 0, func(record string) {
+		info, name, _ := strings.Cut(record, "\t")
+		if _, differs := differing[name]; differs && strings.HasPrefix(info, "S ") {
+			fields := strings.Fields(info) // the letter, mode, id and stage
+			files[name] = entry{Flags: present, Mode: treeEntry{mode: fields[1]}.fileMode(), Blob: fields[2]}
+		}
+	}, "ls-files", "--stage", "-t", "-z")
 }
 
 // copyReadable copies blobs to the store, as the user's diff drivers turn them into text.

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"agent-intercom/internal/fspath"
 )
 
 const (
@@ -50,10 +47,7 @@ func (w *work) asSource() *source {
 		if !e.is(gitData) || path.Base(name) != ".git" {
 			continue
 		}
-		gitDir := filepath.Join(w.Checkout.Root, name)
-		if link, err := os.ReadFile(gitDir); err == nil {
-			gitDir = fspath.Resolve(absolute(filepath.Dir(gitDir), strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))))
-		}
+		gitDir := gitDirOf(filepath.Join(w.Checkout.Root, path.Dir(name)))
 		if r := w.repositories[gitDir]; r != nil && len(r.State.Refs) > 0 {
 			s.folders[path.Dir(name)] = gitDir
 		}

@@ -82,6 +82,9 @@ func (p *historyPlan) planRefs(ctx context.Context, w *work) {
 		d, now := p.Changes.Refs[name], p.now.Refs[name]
 		tree := checkedOut[name]
 		inUse := tree != "" && symbolic+name != p.now.Refs["HEAD"] && !w.madeWorktree(tree)
+		if inUse && d.Before != "" && lastCommitSeenIn(tree) == d.Before {
+			inUse = false // That worktree's files still belong to the old commit.
+		}
 		switch {
 		case now == d.Before:
 		case now == "" || now == d.After && !inUse:

@@ -72,6 +72,9 @@ func (p *process) refresh(ctx context.Context) error {
 	if len(clashes.Overruled) > 0 {
 		p.Task.Warn("These could not be merged as text, so the job's version replaces the project's unless Grok changed that: " + excerpt.List(clashes.Overruled) + ".")
 	}
+	if len(clashes.Revived) > 0 {
+		p.Task.Warn("The job had deleted or moved these files, and the project has changed them since, so they stay unless Grok deleted them again: " + excerpt.List(clashes.Revived) + ".")
+	}
 	p.Task.Request.Refresh, p.refreshed = false, &clashes
 	return p.SaveTask()
 }

@@ -39,7 +39,7 @@ func (p *process) firstPrompt(ctx context.Context) (string, error) {
 			refreshPrompt(p.refreshed) + answerPrompt(p.Task.Question, given), nil
 	}
 	if p.refreshed != nil && strings.TrimSpace(given) == "" {
-		if len(p.refreshed.Marked)+len(p.refreshed.Overruled) == 0 {
+		if p.refreshed.Empty() {
 			return "", nil
 		}
 		given = "Resolve those clashes, and change nothing else."
@@ -101,7 +101,11 @@ func refreshPrompt(clashes *evidence.Clashes) string {
 		prompt += "These files now have conflict markers. Keep the intent of both sides, and remove the markers:\n" + fenced(strings.Join(clashes.Marked, "\n"))
 	}
 	if len(clashes.Overruled) > 0 {
-		prompt += "The others also changed or deleted these, which could not be merged and are as you left them. Check that this is right:\n" + fenced(strings.Join(clashes.Overruled, "\n"))
+		prompt += "The others also changed, moved or deleted these, which could not be merged and are as you left them. Check that this is right:\n" + fenced(strings.Join(clashes.Overruled, "\n"))
+	}
+	if len(clashes.Revived) > 0 {
+		prompt += "You had deleted or moved these, and they are back with the others' changes. Carry those over to where they now belong, then delete the files again:\n" +
+			fenced(strings.Join(clashes.Revived, "\n"))
 	}
 	return prompt
 }
