@@ -140,17 +140,23 @@ func (s Session) Claim(dir string, paths []string, note string) error {
 	if err != nil {
 		return err
 	}
+	key := s.key()
 	return s.state.updateTable(func(rows []row, h *holders) ([]row, error) {
-		for _, p := range wanted {
-			if i := slices.IndexFunc(rows, func(r row) bool { return r.session != s.key() && r.overlaps(p) }); i >= 0 {
-				clash := &ClaimedError{Path: p.String(), Claim: h.claim(rows[i])}
+		var own []row
+		for _, r := range rows {
+			if r.session == key {
+				own = append(own, r)
+			} else if i := slices.IndexFunc(wanted, r.overlaps); i >= 0 {
+				clash := &ClaimedError{Path: wanted[i].String(), Claim: h.claim(r)}
 				return nil, clash.In(self.Scope)
 			}
-			if !slices.ContainsFunc(rows, func(r row) bool { return r.session == s.key() && r.pattern == p }) {
-				rows = append(rows, row{pattern: p, session: s.key(), term: self.Term, at: s.state.now().UnixMilli()})
+		}
+		for _, p := range wanted {
+			if !slices.ContainsFunc(own, func(r row) bool { return r.pattern == p }) {
+				added := row{pattern: p, session: key, term: self.Term, at: s.state.now().UnixMilli()}
+				rows, own = append(rows, added), append(own, added)
 			}
 		}
-		own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.session != s.key() })
 		if len(own) > MaxClaims {
 			return nil, fmt.Errorf("a session can hold %d claims; release some, or claim their folder", MaxClaims)
 		}

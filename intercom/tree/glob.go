@@ -39,10 +39,18 @@ func (s segment) anyDepth() bool { return s.wild && s.text == "**" }
 
 // literalStart is the text before the first wildcard.
 func (s segment) literalStart() string {
-	if !s.wild {
-		return s.text
+	for i := 0; s.wild && i < len(s.text); i++ {
+		if c := s.text[i]; c == '*' || c == '?' || c == '[' {
+			return s.text[:i]
+		}
 	}
-	return s.text[:strings.IndexAny(s.text, wildcards)]
+	return s.text
+}
+
+// startAlike is false if two segments differ before their first wildcard, so that no name can match both.
+func startAlike(a, b segment) bool {
+	startA, startB := a.literalStart(), b.literalStart()
+	return strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)
 }
 
 func (s segment) symbols() (symbols []symbol) {
@@ -65,12 +73,7 @@ func segmentsOverlap(a, b segment) bool {
 	if a.text == b.text {
 		return true
 	}
-	// Most pairs differ in how they start, which is much quicker to see.
-	startA, startB := a.literalStart(), b.literalStart()
-	if !strings.HasPrefix(startA, startB) && !strings.HasPrefix(startB, startA) {
-		return false
-	}
-	return overlap(a.symbols(), b.symbols(), func(s symbol) bool { return s.wild && s.text == "*" }, symbolsOverlap)
+	return startAlike(a, b) && overlap(a.symbols(), b.symbols(), func(s symbol) bool { return s.wild && s.text == "*" }, symbolsOverlap)
 }
 
 // symbolsOverlap assumes that any two classes have a character in common.

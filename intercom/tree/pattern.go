@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -130,9 +131,19 @@ func (p pattern) overlaps(other pattern) bool {
 	if !fspath.Within(inner.base, outer.base) {
 		return false
 	}
+	if outer.glob != "" && !startAlike(outer.lastSegment(), inner.lastSegment()) {
+		return false // This rules out most pairs, at a fraction of the cost.
+	}
 	innerSegments := appendSegments(literalSegments(inner.base[len(outer.base):]), inner.glob, true)
 	matches := outer.glob == "" && inner.base != outer.base || globsOverlap(globSegments(outer.glob), innerSegments)
 	return matches && linkedWorktree(outer.base) == linkedWorktree(inner.base)
+}
+
+// lastSegment is what the name of each covered file must match.
+func (p pattern) lastSegment() segment {
+	text := cmp.Or(p.glob, p.base)
+	name := text[strings.LastIndexByte(text, '/')+1:]
+	return segment{text: name, wild: p.glob != ""}
 }
 
 // includes reports whether all of other is plainly part of p.

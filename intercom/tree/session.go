@@ -42,7 +42,7 @@ func (s State) sessionByKey(key string) Session { return s.Session(s.root.Box(ke
 // activity is what a session's server and hooks record about it. Times are Unix nanoseconds.
 type activity struct {
 	Identity
-	// Term goes up when the session joins, and when it stirs after ClaimIdle. Only the claims of
+	// Term goes up when the session joins, and when it acts again after ClaimIdle. Only the claims of
 	// the present term hold, so one that has ended never comes back.
 	Term        int64 `json:"term"`
 	ActiveAt    int64 `json:"activeAt"`

@@ -20,7 +20,8 @@ func Resolve(path string) string {
 
 // Within reports whether path is dir or lies below it. Both must be clean.
 func Within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return path == dir || found && strings.HasPrefix(rest, "/")
 }
 
 // Repository is the top of the git working tree that holds dir, or "".
