@@ -115,6 +115,9 @@ func (s *Session) lookForAnswer(t *tx, answer *Answer) error {
 		return err
 	}
 	gone := receiver.hasGone() // This is looked at before the mail, since a peer may answer and then exit.
+	if receiver.Machine != "" && !answer.Question.Peer.hasGone() {
+		gone = false // A roster can overtake the answer. That machine also sends a notice, which cannot.
+	}
 	m, err := first(t.messages(endsWait, s.key, question.seq, question.ID, receiver.key))
 	answer.Message = m
 	switch {

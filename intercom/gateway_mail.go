@@ -69,6 +69,7 @@ func (g *Gateway) Record(out Outgoing) error {
 		if err := t.saveDelivery(m); err != nil || m.Delivery.Progress.pending() {
 			return err
 		}
+		t.durable = true
 		// A broker carries no hop count. We keep one for its peer, so that the limit also ends a conversation with it.
 		return t.setDepth(m.To.key, depth{m.Hops, m.Chain})
 	})
@@ -86,7 +87,6 @@ func (t *tx) saveDelivery(m Message) error {
 	if err != nil || d.Progress.pending() {
 		return err
 	}
-	t.durable = true
 	return t.Exec("UPDATE messages SET read_at = iif(read_at, read_at, ?), quiet = 1, open = open AND ? WHERE seq = ?", t.now, d.Progress != Undelivered, m.seq)
 }
 

@@ -20,10 +20,17 @@ func (r *Relay) Receive(machine string, envelopes []Envelope) ([]Report, error) 
 	}
 	return written(r.store, func(t *tx) (reports []Report, err error) {
 		t.durable = true // Also for a repeat, since the first may have been cut short before its flush.
+		arrived := ""    // This is the id of the envelope before, if that is stored.
 		for _, envelope := range envelopes {
+			if envelope.After == arrived { // There is no need to look that one up.
+				envelope.After = ""
+			}
 			report, err := r.receive(t, machine, envelope)
 			if err != nil {
 				return nil, err
+			}
+			if report.Progress == Delivered {
+				arrived = report.ID
 			}
 			if report.Progress != "" {
 				reports = append(reports, report)
@@ -40,7 +47,7 @@ func (r *Relay) receive(t *tx, machine string, e Envelope) (Report, error) {
 	if report, err := t.arrival(machine, e.ID); !errors.Is(err, sql.ErrNoRows) {
 		return report, err
 	}
-	if _, err := t.find(e.ID, "?1", true); !IsUnknownMessage(err) {
+	if taken, err := t.isLocalID(e.ID); taken || err != nil {
 		return Report{e.ID, Undelivered, ErrConflict.Error()}, err
 	}
 	if e.After != "" {
@@ -60,6 +67,18 @@ func (r *Relay) receive(t *tx, machine string, e Envelope) (Report, error) {
 		return Report{}, err
 	}
 	return report, t.Exec("INSERT INTO arrivals (id, machine, seq, cause, at) VALUES (?, ?, ?, ?, ?)", e.ID, machine, m.seq, report.Cause, t.now)
+}
+
+// isLocalID reports whether a message that was written on this machine has the id.
+func (t *tx) isLocalID(id string) (bool, error) {
+	var stored string
+	var sentAt int64
+	seq := parseID(id)
+	err := t.Scan(fields(&stored, &sentAt), "SELECT id, sent_at FROM messages WHERE seq = ?", seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return cmp.Or(stored, messageID(sentAt, seq)) == id, err // The id of mail from the first schema is not stored.
 }
 
 // arrival is the report for a message that has come before, or fails with sql.ErrNoRows.
@@ -98,15 +117,14 @@ func (r *Relay) deliver(t *tx, machine string, e Envelope) (Message, error) {
 	if recipient, err = t.successorOf(recipient); err != nil {
 		return Message{}, err
 	}
-	original, err := t.find(m.ReplyTo, ofMachine, machine)
-	if IsUnknownMessage(err) {
-		m.ReplyTo = "" // It has been pruned, or is not this machine's to reply to.
-	} else if err != nil {
+	original, err := t.repliedTo(m, machine)
+	if err != nil {
 		return Message{}, err
 	}
+	m.ReplyTo = original.ID
 	answers := original.Open && original.To.Machine == machine && original.From.key == recipient.key && m.finishes(original)
 	cancels := original.Open && m.Kind == Notice && m.Status == Cancelled
-	if !answers && !cancels { // Those two are bounded by what is open, and a stall must not follow from a full inbox.
+	if !answers && !cancels { // A full inbox must not keep an ask or task from ending. Such mail is bounded by what is open.
 		if err := t.checkRoom(recipient, machine); err != nil {
 			return Message{}, err
 		}
@@ -126,7 +144,7 @@ func (r *Relay) deliver(t *tx, machine string, e Envelope) (Message, error) {
 		m.Quiet = m.Quiet || original.To.key == recipient.key && !original.Shown
 		err = t.withdraw(original)
 	case m.Kind == Notice && original.Open:
-		err = t.withdrawNotices(original)
+		err = t.takeStall(original, m.Status)
 	case m.Kind == Notice && (m.Status == joinedTeam || m.Status == leftTeam):
 		err = t.changeRemoteMembership(m)
 	}
@@ -137,6 +155,29 @@ func (r *Relay) deliver(t *tx, machine string, e Envelope) (Message, error) {
 		return Message{}, err
 	}
 	return m, nil
+}
+
+// repliedTo finds the message that m replies to. It is the zero Message if there is none, if it has been pruned,
+// or if it was neither from nor for the machine.
+func (t *tx) repliedTo(m Message, machine string) (Message, error) {
+	if m.ReplyTo == "" {
+		return Message{}, nil
+	}
+	original, err := t.find(m.ReplyTo, ofMachine, machine)
+	if IsUnknownMessage(err) {
+		return Message{}, nil
+	}
+	return original, err
+}
+
+// takeStall records another machine's notice that the receiver of an open message has stopped. The notice also stands for
+// the older open messages between the same two peers, so it ends the wait of an ask among them.
+func (t *tx) takeStall(newest Message, status Status) error {
+	if err := t.withdrawNotices(newest); err != nil || !newest.To.Remote() {
+		return err
+	}
+	return t.Exec("INSERT OR REPLACE INTO stalls SELECT seq, ?2, ?3 FROM messages WHERE "+awaited+" AND +recipient = ?4 AND +seq < ?5",
+		newest.From.key, status, t.now, newest.To.key, newest.seq)
 }
 
 // message checks an envelope as a local draft is checked, and returns it without its parties.
@@ -193,7 +234,7 @@ func (r *Relay) sender(t *tx, machine string, from RemotePeer) (Peer, error) {
 	if !errors.Is(err, sql.ErrNoRows) {
 		return peer, err
 	}
-	known, err := value[int](t, "SELECT count(*) FROM peers WHERE remote_id != '' AND machine = ?", machine)
+	known, err := t.countPeersOf(machine)
 	if err != nil {
 		return Peer{}, err
 	}

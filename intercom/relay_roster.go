@@ -1,15 +1,12 @@
 package intercom
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
@@ -21,7 +18,9 @@ const (
 	MaxRosterTeams = 64
 	// maxMachinePeers also counts those that rosters named in the past, until they are pruned.
 	maxMachinePeers = 20_000
-	maxWord         = 64
+	// maxSucceeded is how many of the peers whose name it has taken over a roster gives for a peer.
+	maxSucceeded = 8
+	maxWord      = 64
 )
 
 // rosterMemory is how long an offline agent stays in the roster, where it can be found by name.
@@ -76,28 +75,59 @@ func describe(p Peer) RemotePeer {
 
 // Local is this machine's roster: the online peers, then the shell addresses, team members and recent agents that are offline.
 func (r *Relay) Local() (Roster, error) {
-	return read(r.store, func(t *tx) (Roster, error) {
-		peers, err := t.peers(`WHERE transport = '' AND name_fold != ''
+	roster := Roster{Peers: []RemotePeer{}}
+	var succeeded map[int64][]string
+	peers, err := read(r.store, func(t *tx) (peers []Peer, err error) {
+		if roster.Teams, err = r.localTeams(t); err != nil {
+			return nil, err
+		}
+		if succeeded, err = t.succeededPeers(); err != nil {
+			return nil, err
+		}
+		return t.peers(`WHERE transport = '' AND name_fold != ''
 			AND (joined OR role = 'shell' OR active_at > ? OR key IN (SELECT peer FROM members)) ORDER BY key DESC`, t.now-rosterMemory.Milliseconds())
-		if err != nil {
-			return Roster{}, err
-		}
-		online, offline := splitByPresence(peers)
-		offline = slices.DeleteFunc(offline, func(p Peer) bool { return p.Role == Job })
-		slices.SortStableFunc(offline, func(a, b Peer) int { return cmp.Compare(b.Role, a.Role) }) // Shell addresses go first.
-		peers = slices.Concat(online, offline)
-		roster := Roster{Peers: []RemotePeer{}}
-		for _, peer := range peers[:min(len(peers), MaxRosterPeers)] {
-			described := describe(peer)
-			described.Succeeds, err = column[string](t, "SELECT box FROM peers WHERE successor = ? ORDER BY key DESC LIMIT 8", peer.key)
-			if err != nil {
-				return Roster{}, err
-			}
-			roster.Peers = append(roster.Peers, described)
-		}
-		roster.Teams, err = r.localTeams(t)
-		return roster, err
 	})
+	if err != nil {
+		return Roster{}, err
+	}
+	var online, shells, agents []Peer
+	for _, peer := range peers {
+		if peer.joined { // A probe reads files, so it is done without the database, for which mail may be waiting.
+			peer.probe()
+		}
+		switch {
+		case peer.Online:
+			online = append(online, peer)
+		case peer.Role == Shell:
+			shells = append(shells, peer)
+		case peer.Role == Agent:
+			agents = append(agents, peer)
+		}
+	}
+	peers = slices.Concat(online, shells, agents)
+	for _, peer := range peers[:min(len(peers), MaxRosterPeers)] {
+		described := describe(peer)
+		described.Succeeds = succeeded[peer.key]
+		roster.Peers = append(roster.Peers, described)
+	}
+	return roster, nil
+}
+
+// succeededPeers has for each heir the remote keys of the latest peers whose name it has taken over.
+func (t *tx) succeededPeers() (map[int64][]string, error) {
+	type succession struct {
+		heir int64
+		key  string
+	}
+	found, err := rows(t, func(s *succession) []any { return fields(&s.heir, &s.key) },
+		"SELECT successor, box FROM peers WHERE successor IS NOT NULL ORDER BY successor DESC, key DESC")
+	succeeded := map[int64][]string{}
+	for _, s := range found {
+		if len(succeeded[s.heir]) < maxSucceeded {
+			succeeded[s.heir] = append(succeeded[s.heir], s.key)
+		}
+	}
+	return succeeded, err
 }
 
 // SetRoster stores what a machine says of itself, and whether it can be reached now. A peer that it no longer names
@@ -110,14 +140,13 @@ func (r *Relay) SetRoster(machine string, roster Roster, reachable bool) error {
 	defer r.mu.Unlock()
 	r.teams[machine] = roster.Teams[:min(len(roster.Teams), MaxRosterTeams)]
 	return r.store.write(func(t *tx) error {
-		const ofMachine = " WHERE remote_id != '' AND machine = ?1"
-		known, err := value[int](t, "SELECT count(*) FROM peers"+ofMachine, machine)
+		known, err := t.countPeersOf(machine)
 		if err != nil {
 			return err
 		}
 		err = t.Exec(`DELETE FROM absent_machines WHERE name = ?1;
 			INSERT INTO absent_machines SELECT ?1 WHERE NOT ?2;
-			UPDATE peers SET joined = 0, name_fold = '', given_fold = ''`+ofMachine+" AND name_fold != ''", machine, reachable)
+			UPDATE peers SET joined = 0, name_fold = '', given_fold = '' WHERE remote_id != '' AND machine = ?1 AND name_fold != ''`, machine, reachable)
 		if err != nil {
 			return err
 		}
@@ -127,6 +156,7 @@ func (r *Relay) SetRoster(machine string, roster Roster, reachable bool) error {
 				if known >= maxMachinePeers {
 					continue
 				}
+				known++
 				changed = slices.Collect(maps.Keys(r.teams)) // Any machine's team may have named the new peer.
 			}
 			_, err := r.savePeer(t, machine, described)
@@ -150,115 +180,4 @@ func (r *Relay) SetReachable(machines []string) error {
 		return t.Exec(`INSERT OR IGNORE INTO absent_machines SELECT DISTINCT machine FROM peers WHERE remote_id != '' AND machine != '' AND transport = ?1;
 			DELETE FROM absent_machines WHERE name IN (SELECT value FROM json_each(?2))`, r.transport, jsonText(machines))
 	})
-}
-
-func (r *Relay) checkMachine(machine string) error {
-	if !isMachineName(machine) || machine == r.machine {
-		return refuse("%.80q cannot be the name of another machine", machine)
-	}
-	return nil
-}
-
-func isMachineName(name string) bool { return name != "" && name == word(name) }
-
-// word is text as one short word of letters, digits, dots, dashes and underscores.
-func word(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-", r)) {
-			return r
-		}
-		return -1
-	}, text[:min(len(text), maxWord)])
-}
-
-func (t *tx) remotePeer(machine, key string) (Peer, error) {
-	return first(t.peers("WHERE machine = ? AND remote_id != '' AND remote_id = ?", machine, key))
-}
-
-// savePeer stores a peer of another machine. Its id and names end in @machine, so it cannot pass for a local one.
-func (r *Relay) savePeer(t *tx, machine string, p RemotePeer) (Peer, error) {
-	if checkID(p.Key) != nil || checkID(p.ID) != nil || !slices.Contains([]Role{Agent, Shell, Job}, p.Role) {
-		return Peer{}, refuse("the peer %.60q is not well formed", p.ID)
-	}
-	suffix := "@" + machine
-	peer, err := t.enrolRemote(machine, p.Key, p.ID+suffix)
-	if err != nil {
-		return Peer{}, err
-	}
-	name := cmp.Or(oneLine(p.Name, MaxName), p.ID) + suffix
-	given := name
-	if p.GivenName != "" {
-		given = oneLine(p.GivenName, MaxName) + suffix
-	}
-	reach := presence.Reach{Activity: word(p.Activity), Blocked: host.Dialog(oneLine(string(p.Blocked), maxWord)),
-		Route: presence.Route(word(string(p.Route))), Obstacle: oneLine(p.Obstacle, MaxSummary)}
-	err = t.Exec(`UPDATE peers SET transport = ?2, machine = ?3, remote_id = ?4, name = ?5, name_fold = ?6, given_fold = ?7, role = ?8, host = ?9,
-		scope = ?10, cwd = ?11, model = ?12, summary = ?13, started_at = ?14, reach = ?15, joined = ?16, successor = NULL,
-		active_at = iif(?16 OR NOT active_at, ?17, active_at) WHERE key = ?1`,
-		peer.key, r.transport, machine, p.Key, name, fold(name), fold(given), p.Role, word(string(p.Host)),
-		oneLine(p.Scope, MaxID), oneLine(p.Cwd, maxCwd), oneLine(p.Model, MaxName), oneLine(p.Summary, MaxSummary),
-		p.StartedAt, jsonText(reach), p.Online, t.now)
-	if err != nil {
-		return Peer{}, err
-	}
-	for _, key := range p.Succeeds[:min(len(p.Succeeds), 8)] {
-		if err := t.followSuccession(machine, key, peer); err != nil {
-			return Peer{}, err
-		}
-	}
-	return t.peer(peer.key)
-}
-
-// enrolRemote finds or makes the peer with this key on a machine, and gives it this id.
-func (t *tx) enrolRemote(machine, key, id string) (Peer, error) {
-	holder, err := t.peerByID(id)
-	taken := err == nil && holder.ID == id
-	if taken && holder.Machine != machine {
-		return Peer{}, refuse("the id %q belongs to another peer", id)
-	}
-	peer, err := t.remotePeer(machine, key)
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return t.enrol(id) // If the id is taken, that machine has begun a new store, and this is the same peer under a new key.
-	case err != nil || taken:
-		return peer, err
-	}
-	return peer, t.setID(peer, id)
-}
-
-// followSuccession does here what takeOver did on another machine: heir gets the open work and the teams of the peer with this key.
-func (t *tx) followSuccession(machine, key string, heir Peer) error {
-	old, err := t.remotePeer(machine, key)
-	if errors.Is(err, sql.ErrNoRows) || err == nil && (old.successor == heir.key || old.key == heir.key) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return t.Exec(`UPDATE messages SET recipient = ?2 WHERE recipient = ?1 AND open;
-		UPDATE messages SET sender = ?2 WHERE sender = ?1 AND open;
-		`+recountUnread+`;
-		`+passOnTeams, old.key, heir.key)
-}
-
-// forgetPeers takes the peers that a subquery selects offline and out of all teams, and drops their machines' teams.
-func (t *tx) forgetPeers(there string, args ...any) error {
-	err := t.Exec(`DELETE FROM teams WHERE substr(name, instr(name, '@')) IN (SELECT '@' || machine FROM peers WHERE key IN `+there+`);
-		UPDATE arrivals SET report = 0 WHERE report AND machine IN (SELECT machine FROM peers WHERE key IN `+there+`);
-		INSERT OR IGNORE INTO absent_machines SELECT DISTINCT machine FROM peers WHERE key IN `+there+`;
-		UPDATE peers SET joined = 0, name_fold = '', given_fold = '', reach = '' WHERE key IN `+there, args...)
-	if err != nil {
-		return err
-	}
-	type membership struct {
-		team string
-		peer int64
-	}
-	memberships, err := rows(t, func(m *membership) []any { return fields(&m.team, &m.peer) }, "SELECT team, peer FROM members WHERE peer IN "+there, args...)
-	for _, m := range memberships {
-		if err := t.changeMembership(m.team, m.peer, leftTeam); err != nil {
-			return err
-		}
-	}
-	return err
 }

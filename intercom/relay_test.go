@@ -54,14 +54,14 @@ func overWire[T any](sent T) (got T) {
 func exchange(machines ...machine) {
 	for range 2 {
 		for _, from := range machines {
-			must(0, from.Notice())
+			must(0, from.ReportGone())
 			for _, to := range machines {
 				if to.Relay == from.Relay {
 					continue
 				}
 				reports := must(to.Receive(from.machine, overWire(must(from.Outbox(to.machine, "", 100)))))
 				must(0, from.Record(to.machine, reports))
-				must(0, to.Record(from.machine, must(from.Unreported(100))[to.machine]))
+				must(0, to.Record(from.machine, ReadReports(must(from.Unreported(100))[to.machine])))
 				must(0, to.SetRoster(from.machine, overWire(must(from.Local())), true))
 			}
 		}

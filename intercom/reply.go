@@ -108,7 +108,8 @@ func (s *Session) StepIn(id, text string) (Receipt, error) {
 
 // OthersMayAnswer reports whether StepIn can answer the message in its recipient's place.
 func (m Message) OthersMayAnswer() bool {
-	return m.Kind != Task && !m.To.Remote() && !m.From.onBroker()
+	remoteJob := m.From.Role == Job && m.From.Remote() // It would turn the answer down, and its advisor would no longer be asked.
+	return m.Kind != Task && !m.To.Remote() && !m.From.onBroker() && !remoteJob
 }
 
 func (s *Session) pick(t *tx, selector Selector, endsTask bool) (Message, error) {

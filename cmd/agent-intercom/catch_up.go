@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/nats"
 	"agent-intercom/internal/inert"
 )
 
@@ -16,13 +15,13 @@ const catchUpPatience = 2 * time.Second
 
 // catchUp lets a command see what other machines have sent while no relay ran here. Local mail never waits for that.
 func (s *shell) catchUp(ctx context.Context, args []string) {
-	folder := nats.In(string(s.Session.Store().Root()))
-	if !folder.Linked() || !s.concernsOtherMachines(args) {
+	store := s.Session.Store()
+	if store.Machine() == "" || !s.concernsOtherMachines(args) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, catchUpPatience)
 	defer cancel()
-	if err := folder.CatchUp(ctx); err != nil {
+	if err := store.CatchUp(ctx); err != nil {
 		s.note("News from other machines may be missing: %s.", inert.Line(err.Error()))
 	}
 }

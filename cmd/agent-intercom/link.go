@@ -61,7 +61,8 @@ Without arguments, show how the link stands.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&s.json, "json", false, "print the link's state as JSON")
 	flags.StringVar(&cluster.Machine, "name", "", "this machine's `name` on a cluster")
-	flags.StringSliceVar(&cluster.Servers, "server", nil, "the cluster's `URLs`, with user:password@ or token@ if it uses those")
+	// A StringSlice would quote the password in its error for a value that is not CSV.
+	flags.StringArrayVar(&cluster.Servers, "server", nil, "the cluster's `URLs`, with user:password@ or token@ if it uses those")
 	flags.StringVar(&cluster.Creds, "creds", "", "a NATS credentials `file`")
 	flags.StringVar(&cluster.NKey, "nkey", "", "a `file` with an NKey seed")
 	flags.StringVar(&cluster.TLSCA, "tlsca", "", "a `file` with the authority of the cluster's certificates")
@@ -120,14 +121,11 @@ func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
 	if err := register.CheckName(cluster.Machine); err != nil {
 		return err
 	}
-	for i, server := range cluster.Servers {
-		if !strings.Contains(server, "://") {
-			cluster.Servers[i] = "tls://" + server
-		}
-		if parsed, err := url.Parse(cluster.Servers[i]); err != nil || parsed.Host == "" { // The error would quote a password.
-			return errors.New("a --server is a URL such as tls://host:4222, with any special character of a password escaped")
-		}
+	servers, err := serverURLs(cluster.Servers)
+	if err != nil {
+		return err
 	}
+	cluster.Servers = servers
 	for _, path := range cluster.files() {
 		if *path == "" {
 			continue
@@ -146,8 +144,25 @@ func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
 	if err := askRelay(ctx, nats.Prepare, request, &permissions); err != nil {
 		return err
 	}
-	_, err := fmt.Printf("%s\n", permissions)
+	_, err = fmt.Printf("%s\n", permissions)
 	return err
+}
+
+// serverURLs reads the values of --server, each a list with commas. Its error quotes nothing, since a URL may hold a password.
+func serverURLs(values []string) (servers []string, err error) {
+	for server := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		server = strings.TrimSuffix(strings.TrimSpace(server), "/")
+		if !strings.Contains(server, "://") {
+			server = "tls://" + server
+		}
+		// After a / ? or # that is not escaped, the start of a password would pass for the host, and be printed.
+		parsed, err := url.Parse(server)
+		if err != nil || parsed.Host == "" || parsed.Path != "" || strings.ContainsAny(server, "?#") {
+			return nil, errors.New("a --server is a URL such as tls://host:4222, with any special character of a password escaped")
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
 }
 
 func askRelay(ctx context.Context, verb nats.Verb, request nats.LinkRequest, result any) error {
@@ -179,7 +194,8 @@ machine goes back to its senders. What has arrived stays.`,
 		Example: "  agent-intercom unlink",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !nats.In(host.StateDir()).Linked() {
+			folder := nats.In(host.StateDir())
+			if !folder.Linked() && !folder.Unlinking() {
 				_, err := fmt.Println("This machine is not linked.")
 				return err
 			}

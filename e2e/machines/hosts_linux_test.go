@@ -1,6 +1,8 @@
 package machines_test
 
 import (
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -90,6 +92,46 @@ func TestClaudeGivesATaskToGrokOnAnotherMachine(t *testing.T) {
 			t.Errorf("the task reached Grok outside a tool result: %s", r.NewText())
 		}
 	}
+}
+
+func TestADialogAFailureAndAnIdleGrokAreToldToAnotherMachine(t *testing.T) {
+	_, desk, laptop := pair(t)
+	laptop.InstallGrok()
+	laptop.Setup()
+	laptop.Leader()
+	lead, grok := join(desk, "lead"), laptop.Grok("--leader")
+	worker := "grok-" + grok.ID + "@laptop"
+	desk.Until("Grok to be ready", func() bool { return lead.sees(worker, true).Route == presence.Leader })
+	afterReading := func(reply model.Reply) {
+		grok.Script(func(r *model.Request) model.Reply {
+			if r.Has(notice) {
+				return model.Intercom("intercom_pending", args{"mark_read": true})
+			}
+			return reply
+		})
+	}
+	var task string
+	isTold := func(status intercom.Status, text string) {
+		t.Helper()
+		mail := lead.awaitMail(1)
+		if len(mail) != 1 || mail[0].Status != status || mail[0].ReplyTo != task || !strings.Contains(mail[0].Text, text) {
+			t.Fatalf("wanted %s with %q, got %+v", status, text, mail)
+		}
+	}
+
+	laptop.Write("old", "")
+	afterReading(model.Shell("rm old"))
+	task = call[view.Sent](lead, "send", args{"to": worker, "kind": "task", "message": "clean up"}).MessageID
+	isTold(intercom.Blocked, "a permission dialog")
+	desk.Until("the list to show the dialog", func() bool { return lead.sees(worker, true).Blocked == host.PermissionDialog })
+
+	afterReading(model.Fail(http.StatusBadRequest, "out of words"))
+	grok.Press(regexp.MustCompile(`(\d) \(.\) Yes, proceed`).FindStringSubmatch(grok.Screen())[1])
+	isTold(intercom.Failed, "out of words")
+
+	afterReading(model.Say("I would rather not"))
+	lead.send(worker, "try again")
+	isTold(intercom.Idle, "I would rather not")
 }
 
 func TestAJobHasARemoteAdvisor(t *testing.T) {

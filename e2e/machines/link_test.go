@@ -9,6 +9,7 @@ import (
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
@@ -51,6 +52,16 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	has(t, fails(t, hub.World, "hub", "invite", "My Laptop"), "small letter")
 	has(t, fails(t, hub.World, "hub", "revoke", "nobody"), "hub list")
 
+	has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "127.0.0.1:99999"), "HOST:PORT")
+	has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "0.0.0.0:4222"), "only for listening")
+	for _, password := range []string{`hunter"2`, "hunter 2", "hunter,2", "1/hunter", "1#hunter"} {
+		said := fails(t, w, "link", "--name", "laptop", "--server", "tls://localhost:"+password+"@"+hub.Address)
+		has(t, said, "escaped")
+		if strings.Contains(said, "hunter") {
+			t.Errorf("a password was printed: %s", said)
+		}
+	}
+
 	expired := strings.TrimSpace(hub.Run(host.Product, "hub", "invite", "late", "--expires", "1ns"))
 	has(t, fails(t, w, "link", expired), "used, revoked or expired")
 	equal(t, "the hub's list", hub.Run(host.Product, "hub", "list"), "late\texpired\n")
@@ -58,7 +69,7 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	equal(t, "lines in an invite", strings.Count(invite, "\n"), 1)
 	has(t, fails(t, w, "link", invite[:len(invite)-9]), "not a whole invite")
 
-	said := w.Run(host.Product, "link", strings.TrimSpace(invite))
+	said := w.Run(host.Product, "link", "`"+strings.TrimSpace(invite)+"`")
 	has(t, said, "laptop", "round trip")
 	has(t, fails(t, rig.New(t), "link", invite), "used, revoked or expired")
 	has(t, fails(t, hub.World, "hub", "invite", "laptop"), "hub revoke laptop")
@@ -133,6 +144,43 @@ func TestUnlinkingEndsWhatWasOpen(t *testing.T) {
 	laptop.Until("the relay to end", func() bool { return len(laptop.Relays()) == 0 })
 	if keys, _ := filepath.Glob(fleet.StateDir(laptop.World) + "/link/*.key"); len(keys) > 0 {
 		t.Errorf("%v is left", keys)
+	}
+}
+
+func TestAnUnlinkThatWasCutShortIsFinishedByTheNext(t *testing.T) {
+	lead, worker, _, laptop := acquainted(t)
+	call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "a long job"})
+	worker.awaitMail(1)
+	folder := nats.In(fleet.StateDir(laptop.World))
+	laptop.Write(folder.File("mine.key"), "a key that the user keeps here")
+	_, err := folder.BeginUnlink()
+	laptop.Check(err)
+
+	equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
+	for _, p := range []peer{lead, worker} {
+		equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
+	}
+	keys, _ := filepath.Glob(folder.File("*.key"))
+	equal(t, "the keys that are left", keys, []string{folder.File("mine.key")})
+	has(t, laptop.Run(host.Product, "unlink"), "not linked")
+}
+
+func TestMailThatUnlinkReturnedDoesNotArrive(t *testing.T) {
+	lead, worker, desk, laptop := acquainted(t)
+	laptop.Cable.Cut()
+	id := lead.send("worker@laptop", "taken back").MessageID
+	lead.awaitState(id, intercom.Sent)
+	desk.Run(host.Product, "unlink")
+	lead.awaitState(id, intercom.Undelivered)
+
+	laptop.KillRelay() // What the cable holds for the old connection is lost with it.
+	laptop.Cable.Reset()
+	laptop.Cable.Mend()
+	// The refusal shows that the laptop has heard of the unlink, and `link` that it has emptied its mailbox.
+	worker.awaitState(worker.send("lead@desk", "hello?").MessageID, intercom.Undelivered)
+	laptop.Run(host.Product, "link")
+	if mail := worker.awaitMail(1); len(mail) != 1 || mail[0].Status != intercom.Refused {
+		t.Errorf("%+v", mail)
 	}
 }
 

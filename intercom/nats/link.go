@@ -78,10 +78,35 @@ func (f Folder) Linked() bool {
 	return err == nil
 }
 
+// formerPath holds the link from the start of an unlink to its end, so that one that was cut short can be finished.
+func (f Folder) formerPath() string { return f.File("unlinking.json") }
+
+// Unlinking reports whether an unlink has begun and not ended.
+func (f Folder) Unlinking() bool {
+	_, err := os.Stat(f.formerPath())
+	return err == nil
+}
+
+// BeginUnlink leaves the machine not linked, and returns the link that it had. That is empty if its file is damaged.
+func (f Folder) BeginUnlink() (Link, error) {
+	if f.Linked() {
+		if err := os.Rename(f.Path(), f.formerPath()); err != nil {
+			return Link{}, err
+		}
+	}
+	link, _ := readLink(f.formerPath()) // Unlinking is the remedy for a damaged link.
+	return link, nil
+}
+
+// EndUnlink deletes what BeginUnlink has kept.
+func (f Folder) EndUnlink() error { return os.Remove(f.formerPath()) }
+
 // Read returns the link, or fails with ErrNotLinked.
-func (f Folder) Read() (Link, error) {
+func (f Folder) Read() (Link, error) { return readLink(f.Path()) }
+
+func readLink(path string) (Link, error) {
 	var link Link
-	data, err := os.ReadFile(f.Path())
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return link, ErrNotLinked
 	}
@@ -89,7 +114,7 @@ func (f Folder) Read() (Link, error) {
 		return link, err
 	}
 	if json.Unmarshal(data, &link) != nil || link.Machine == "" || len(link.Servers) == 0 {
-		return link, fmt.Errorf("%s is damaged; unlink this machine and link it again", f.Path())
+		return Link{}, fmt.Errorf("%s is damaged; unlink this machine and link it again", path)
 	}
 	return link, nil
 }

@@ -74,7 +74,8 @@ func (f Folder) Ask(ctx context.Context, verb Verb, request LinkRequest, result 
 	cmd := exec.CommandContext(ctx, path, string(verb), f.StateDir())
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &reason
 	output, err := cmd.Output()
-	switch said := strings.TrimSpace(reason.String()); {
+	said := strings.TrimSpace(reason.String())
+	switch {
 	case err == nil:
 		return json.Unmarshal(output, result)
 	case said == ErrNameTaken.Error():
@@ -131,7 +132,7 @@ func (f Folder) takeRelayLock() (*os.File, error) {
 		if !errors.Is(err, lock.ErrHeld) || lock.Held(f.RelayLock()) {
 			return nil, errors.Join(err, file.Close())
 		}
-		time.Sleep(time.Millisecond) // What stood in the way was somebody's look at the lock.
+		time.Sleep(time.Millisecond) // Another process held the lock for a moment, to test whether a relay has it.
 	}
 }
 
@@ -146,14 +147,15 @@ func (f Folder) RecordFailedStart(ctx context.Context, cause error) {
 	}
 }
 
-// CatchUp starts the relay if need be, and waits until it has fetched what waited for this machine.
+// catchUp starts the relay if need be, and waits until it has fetched what waited for this machine.
 // It gives up at once if the last try to connect failed, so that a dead hub delays nobody.
-func (f Folder) CatchUp(ctx context.Context) error {
+func (f Folder) catchUp(ctx context.Context) error {
 	for {
 		if err := f.StartRelay(); err != nil || !f.Linked() {
 			return err
 		}
-		switch state := f.RelayState().Read(); {
+		state := f.RelayState().Read()
+		switch {
 		case state.Connected:
 			return nil
 		case state.Error != "":
@@ -177,7 +179,7 @@ func (f Folder) Examine(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 35*time.Second)
 	defer cancel()
 	for {
-		if err := f.CatchUp(ctx); err == nil || ctx.Err() != nil {
+		if err := f.catchUp(ctx); err == nil || ctx.Err() != nil {
 			return status, err
 		}
 		time.Sleep(50 * time.Millisecond)

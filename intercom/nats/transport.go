@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"context"
 	"time"
 
 	"agent-intercom/intercom"
@@ -14,6 +15,8 @@ const Name = "nats"
 // Transport carries mail to other machines. Sessions only store it, and keep the relay running.
 type Transport struct{}
 
+var _ intercom.MachineTransport = Transport{}
+
 // Traits says that another machine takes all that a local peer does.
 func (Transport) Traits() intercom.Traits {
 	return intercom.Traits{Name: Name, Tasks: true, Teams: true}
@@ -23,6 +26,11 @@ func (Transport) Traits() intercom.Traits {
 func (Transport) Machine(root presence.Root) string {
 	link, _ := In(string(root)).Read() // Without a link there is no name.
 	return link.Machine
+}
+
+// CatchUp waits until the relay has fetched what waited for this machine.
+func (Transport) CatchUp(ctx context.Context, root presence.Root) error {
+	return In(string(root)).catchUp(ctx)
 }
 
 // Connect starts the relay and keeps it running, if the machine is linked.
@@ -76,7 +84,8 @@ func (l *sessionLink) State() string {
 	if err != nil {
 		return ""
 	}
-	switch state := l.folder.RelayState().Read(); {
+	state := l.folder.RelayState().Read()
+	switch {
 	case state.Connected && lock.Held(l.folder.RelayLock()):
 		return "connected as machine " + link.Machine
 	case state.Error != "":

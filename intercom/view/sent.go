@@ -99,7 +99,7 @@ func remoteOutcome(r intercom.Receipt) Outcome {
 	case peer.Activity == presence.Blocked:
 		o.Note = "stored, but " + blocked(peer)
 	case peer.Obstacle != "" && peer.Role == intercom.Agent:
-		o.Note = "stored, but the peer cannot be woken: " + peer.Obstacle
+		o.Note = fmt.Sprintf("stored, but the peer cannot be woken; its machine says %q", peer.Obstacle)
 	}
 	if r.Kind == intercom.Task && !r.Open {
 		o.Note += ". This peer cannot end a task, so it is not tracked: the result comes as plain mail"

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 )
 
@@ -33,13 +34,13 @@ func (i Invite) Encode() string {
 	return invitePrefix + base64.RawURLEncoding.EncodeToString([]byte(body+" "+checksum(body)))
 }
 
-// ParseInvite reads what Encode wrote. It accepts the line breaks and the byte order mark that copying may add.
+// ParseInvite reads what Encode wrote. It accepts the line breaks, quotes and byte order mark that copying may add.
 func ParseInvite(text string) (Invite, error) {
 	if len(text) > maxInvite {
 		return Invite{}, ErrNotAnInvite
 	}
 	word := strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
-	encoded, ok := strings.CutPrefix(word, invitePrefix)
+	encoded, ok := strings.CutPrefix(strings.Trim(word, "`'\""), invitePrefix)
 	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
 	parts := strings.Split(string(decoded), " ")
 	if !ok || err != nil || len(parts) != 5 || parts[4] != checksum(strings.Join(parts[:4], " ")) {
@@ -72,12 +73,16 @@ func CheckName(name string) error {
 	return nil
 }
 
-// CheckAddress refuses anything but one HOST:PORT.
+// CheckAddress refuses anything but one HOST:PORT that a machine could connect to.
 func CheckAddress(address string) error {
-	host, port, err := net.SplitHostPort(address)
+	host, digits, err := net.SplitHostPort(address)
+	port, portErr := strconv.ParseUint(digits, 10, 16)
 	odd := strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789-_.:")
-	if err != nil || host == "" || odd != "" || port == "" || strings.Trim(port, "0123456789") != "" {
+	if err != nil || portErr != nil || host == "" || odd != "" || port == 0 {
 		return fmt.Errorf("an address is HOST:PORT, which %.80q is not", address)
+	}
+	if net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("%s is only for listening; give the name or address by which the machine reaches the hub", host)
 	}
 	return nil
 }

@@ -132,44 +132,50 @@ func (c *connection) online() ([]string, error) {
 // delivery is what a consumer delivers.
 type delivery struct {
 	messages chan *natsgo.Msg
-	// waiting counts what was in the stream at the start, and has yet to come.
-	waiting uint64
+	// waiting counts what was in the stream at the start and has yet to come. caughtUp is closed when that is nothing.
+	waiting  uint64
+	caughtUp chan struct{}
 }
 
-// wasLastWaiting counts a message, and is true for the one that ends what was waiting at the start.
-func (d *delivery) wasLastWaiting(message *natsgo.Msg) bool {
+// count notes that a message has been dealt with.
+func (d *delivery) count(message *natsgo.Msg) {
 	if d.waiting == 0 {
-		return false
+		return
 	}
 	d.waiting--
 	if about, err := message.Metadata(); err == nil { // Some may have left the stream meanwhile.
 		d.waiting = min(d.waiting, about.NumPending)
 	}
-	return d.waiting == 0
+	if d.waiting == 0 {
+		close(d.caughtUp)
+	}
 }
 
 // consume delivers a stream from its start. The consumer is a new one, since an old one would hold back
 // what it had delivered to a relay that then died, and deliver later mail first.
-func (c *connection) consume(stream string) (delivery, error) {
+func (c *connection) consume(stream string) (*delivery, error) {
 	config := wire.ConsumerConfig(stream, c.link.Machine)
 	err := c.js.DeleteConsumer(c.ctx, stream, config.Durable)
 	if isStreamMissing(err) {
 		err = c.makeStreams()
 	}
 	if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return delivery{}, c.explain(err)
+		return nil, c.explain(err)
 	}
 	// The channel has room for redeliveries, and for rosters that replace others before those are acknowledged.
-	d := delivery{messages: make(chan *natsgo.Msg, 1024)}
+	d := &delivery{messages: make(chan *natsgo.Msg, 1024), caughtUp: make(chan struct{})}
 	if _, err := c.conn.ChanSubscribe(config.DeliverSubject, d.messages); err != nil {
-		return d, c.explain(err)
+		return nil, c.explain(err)
 	}
 	consumer, err := c.js.CreatePushConsumer(c.ctx, stream, config)
 	if err != nil {
-		return d, c.explain(err)
+		return nil, c.explain(err)
 	}
 	info := consumer.CachedInfo()
 	d.waiting = info.NumPending + info.Delivered.Consumer
+	if d.waiting == 0 {
+		close(d.caughtUp)
+	}
 	return d, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	natsgo "github.com/nats-io/nats.go"
 
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/wire"
 )
 
@@ -23,15 +24,13 @@ type exchange struct {
 	presenceChanged signal
 	// announced is the roster that the server has.
 	announced []byte
+	// current is closed once the rosters and the mail that were waiting at the start are stored.
+	current chan struct{}
 
 	mu       sync.Mutex
 	senders  map[string]*sender
 	present  []string
 	unlinked map[string]bool
-	// behind counts the streams in which something that was waiting at the start has yet to be fetched.
-	// current is closed when there are none.
-	behind  int
-	current chan struct{}
 }
 
 // exchange connects, and returns the reason why the connection has ended.
@@ -41,7 +40,7 @@ func (r *relay) exchange(ctx context.Context) error {
 		return err
 	}
 	x := &exchange{connection: c, relay: r, store: r.store, mail: r.mail, local: r.local,
-		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, behind: 2, current: make(chan struct{})}
+		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, current: make(chan struct{})}
 	if err := x.start(); err != nil {
 		c.end(err)
 	}
@@ -88,11 +87,27 @@ func (x *exchange) start() error {
 	if err := x.refreshPresence(); err != nil {
 		return err
 	}
-	x.do(func() error { return x.fetch(rosters, x.takeRoster, x.presenceChanged) })
-	x.do(func() error { return x.fetch(mail, x.takeBatch, nil) })
+	x.do(func() error { return x.fetchRosters(rosters) })
+	x.do(func() error { return x.fetchMail(mail, rosters) })
+	x.running.Go(func() {
+		if x.await(rosters.caughtUp) && x.await(mail.caughtUp) {
+			close(x.current)
+			x.relay.setState(func(state *nats.RelayState) { *state = nats.RelayState{Connected: true} })
+		}
+	})
 	x.do(func() error { return x.each(x.local.changed, x.sendMail) })
 	x.do(func() error { return x.each(x.local.surveyed, x.sendSurvey) })
 	return nil
+}
+
+// await waits until done is closed. It is false if the connection ends first.
+func (x *exchange) await(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-x.ctx.Done():
+		return false
+	}
 }
 
 // each does work now, and again whenever a signal is raised.
@@ -113,10 +128,7 @@ func (x *exchange) each(raised signal, work func() error) error {
 func (x *exchange) sendMail() error {
 	waiting, err := x.mail.Waiting()
 	for _, machine := range waiting {
-		x.mu.Lock()
-		unlinked := x.unlinked[machine]
-		x.mu.Unlock()
-		if !unlinked {
+		if !x.isUnlinked(machine) {
 			x.sender(machine).news.raise()
 		} else if err := x.mail.Forget(machine); err != nil { // It is a reply to mail that came before the machine left.
 			return err

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -22,6 +23,9 @@ import (
 // Link links this machine, and stores the link only once the server has accepted it. A machine that is linked can be
 // linked again under the same name, and keeps the mail that waits.
 func Link(ctx context.Context, folder nats.Folder, request nats.LinkRequest) error {
+	if folder.Unlinking() {
+		return errors.New("an unlink was cut short; unlink this machine again before you link it")
+	}
 	link := request.Link
 	earlier, err := folder.Read()
 	if err == nil && earlier.Machine != link.Machine {
@@ -30,7 +34,8 @@ func Link(ctx context.Context, folder nats.Folder, request nats.LinkRequest) err
 	if request.Secret != "" {
 		link.NKey, err = useInvite(folder, link, request.Secret)
 	} else {
-		err = joinCluster(ctx, folder, link, earlier.Address() != link.Address() && !request.TakeOver)
+		mustBeFree := earlier.Address() != link.Address() && !request.TakeOver
+		err = joinCluster(ctx, folder, link, mustBeFree)
 	}
 	if err != nil {
 		return err
@@ -81,11 +86,14 @@ func makeKey(path string) error {
 	return nil
 }
 
+// madeKey matches the name that useInvite gives a key. A user may keep other keys in the folder.
+var madeKey = regexp.MustCompile(`^[0-9a-f]{12}\.key$`)
+
 // removeKeys deletes the keys that useInvite made, except one.
 func removeKeys(folder nats.Folder, except string) error {
 	entries, err := os.ReadDir(string(folder))
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".key" && folder.File(entry.Name()) != folder.File(except) {
+		if madeKey.MatchString(entry.Name()) && folder.File(entry.Name()) != folder.File(except) {
 			err = errors.Join(err, os.Remove(folder.File(entry.Name())))
 		}
 	}

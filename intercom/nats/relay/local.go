@@ -27,8 +27,8 @@ const (
 // survey is what this machine has to tell the others, besides its mail.
 type survey struct {
 	roster intercom.Roster
-	// read has for each machine its mail that has been read here, until that machine has heard so.
-	read map[string][]intercom.Report
+	// read has for each machine the ids of its mail that has been read here, until that machine has heard so.
+	read map[string][]string
 }
 
 // localWatch follows this machine's sessions and mail by file events and locks, without polling.
@@ -104,12 +104,12 @@ func (w *localWatch) survey(ctx context.Context) (needed bool, err error) {
 	if w.store.Replaced() {
 		return false, sqlite.ErrReplaced
 	}
-	w.store.LogFault("telling other machines of sessions that have ended", w.mail.Notice())
+	w.store.LogFault("telling other machines of sessions that have ended", w.mail.ReportGone())
 	var s survey
 	if s.roster, err = w.mail.Local(); err != nil {
 		return false, err
 	}
-	if w.follow(ctx, s.roster) { // A seat may have changed between that look and the start of its watch.
+	if w.follow(ctx, s.roster) { // A seat may have changed after the roster was made and before its watch began.
 		w.store.Root().SignalChange()
 	}
 	if s.read, err = w.mail.Unreported(maxReports); err != nil {
@@ -163,7 +163,7 @@ func (w *localWatch) needed(roster intercom.Roster) (bool, error) {
 	return len(waiting) > 0 || slices.ContainsFunc(roster.Peers, func(p intercom.RemotePeer) bool { return p.Online }), err
 }
 
-// stillNeeded looks once more, after run has returned.
+// stillNeeded reports whether a session or mail has come since run returned.
 func (w *localWatch) stillNeeded() bool {
 	roster, _ := w.mail.Local() // A store that cannot be read needs no relay.
 	needed, _ := w.needed(roster)

@@ -5,52 +5,66 @@ import (
 	"slices"
 	"time"
 
+	natsgo "github.com/nats-io/nats.go"
+
 	"agent-intercom/intercom"
-	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/register"
 	"agent-intercom/intercom/nats/wire"
 )
 
-// fetch passes what a stream delivers to take. The goroutine that fetches rosters also follows who is online,
-// so that those two never undo each other in the store.
-func (x *exchange) fetch(from delivery, take func(machine string, data []byte) error, presenceChanged signal) error {
-	if from.waiting == 0 {
-		x.caughtUp()
-	}
+// fetchRosters also follows who is online. One goroutine does both, so that they never undo each other in the store.
+func (x *exchange) fetchRosters(rosters *delivery) error {
 	for {
 		select {
 		case <-x.ctx.Done():
 			return nil
-		case <-presenceChanged:
+		case <-x.presenceChanged:
 			if err := x.refreshPresence(); err != nil {
 				return err
 			}
-		case message := <-from.messages:
-			// What cannot be taken is dropped, so that it does not hold up other machines. Its sender still has the mail.
-			if machine := wire.LastToken(message.Subject); machine != x.link.Machine && register.CheckName(machine) == nil {
-				x.store.LogFault("taking what machine "+machine+" sent", take(machine, message.Data))
-			}
-			if err := message.Ack(); err != nil {
-				return x.explain(err)
-			}
-			if from.wasLastWaiting(message) {
-				x.caughtUp()
+		case message := <-rosters.messages:
+			if err := x.take(rosters, message, x.takeRoster); err != nil {
+				return err
 			}
 		}
 	}
 }
 
-func (x *exchange) caughtUp() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.behind--
-	if x.behind == 0 {
-		close(x.current)
-		x.relay.setState(func(state *nats.RelayState) { *state = nats.RelayState{Connected: true} })
+// fetchMail begins once the rosters that were waiting are stored, since they say which machines are still linked.
+func (x *exchange) fetchMail(mail, rosters *delivery) error {
+	if !x.await(rosters.caughtUp) {
+		return nil
+	}
+	for {
+		select {
+		case <-x.ctx.Done():
+			return nil
+		case message := <-mail.messages:
+			if err := x.take(mail, message, x.takeBatch); err != nil {
+				return err
+			}
+		}
 	}
 }
 
+// take passes a message to store, and acknowledges it. One that cannot be stored is dropped, so that it does not hold up
+// other machines. Its sender still has the mail.
+func (x *exchange) take(from *delivery, message *natsgo.Msg, store func(machine string, data []byte) error) error {
+	machine := wire.LastToken(message.Subject)
+	if machine != x.link.Machine && register.CheckName(machine) == nil {
+		x.store.LogFault("taking what machine "+machine+" sent", store(machine, message.Data))
+	}
+	if err := message.Ack(); err != nil {
+		return x.explain(err)
+	}
+	from.count(message)
+	return nil
+}
+
 func (x *exchange) takeBatch(machine string, data []byte) error {
+	if x.isUnlinked(machine) { // It has returned this mail to its senders. If it has just linked again, it sends the mail again.
+		return nil
+	}
 	b, err := decodeBatch(data)
 	if err != nil {
 		return err
@@ -73,10 +87,7 @@ func (x *exchange) takeBatch(machine string, data []byte) error {
 // apply stores what a batch says, and returns what its sender must be told.
 func apply(mail *intercom.Relay, machine string, b batch) (answer batch, err error) {
 	// Reports go first: an answer must not wake its reader while the question still shows as on its way.
-	reports := b.Reports
-	for _, id := range b.Read {
-		reports = append(reports, intercom.Report{ID: id, Progress: intercom.Read})
-	}
+	reports := slices.Concat(b.Reports, intercom.ReadReports(b.Read))
 	if len(reports) > 0 {
 		if err := mail.Record(machine, reports); err != nil {
 			return answer, err
@@ -140,4 +151,10 @@ func (x *exchange) isPresent(machine string) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return slices.Contains(x.present, machine)
+}
+
+func (x *exchange) isUnlinked(machine string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.unlinked[machine]
 }

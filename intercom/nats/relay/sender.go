@@ -9,16 +9,18 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
-	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats/wire"
 )
 
 const (
 	// answerDelay lets answers gather, and travel with mail if there is any.
 	answerDelay = 20 * time.Millisecond
-	// burstDelay follows a small batch, so that the rest of a burst travels together. Each batch costs two syncs.
-	burstDelay = 4 * time.Millisecond
-	// The waits between looks at mail that is not confirmed, and between tries at a mailbox that takes nothing.
+	// A batch costs the hub and the receiver the same syncs whatever its size. So a batch that is not full is followed by
+	// a pause in which the rest of a burst gathers: burstDelay for each of its messages, and at most longestBurstDelay.
+	burstDelay        = 4 * time.Millisecond
+	longestBurstDelay = 20 * time.Millisecond
+	// The wait between checks of unconfirmed mail starts at firstRecheck, and that between tries at a full mailbox at
+	// firstRetry. Each doubles up to longestWait.
 	firstRecheck = time.Second
 	firstRetry   = 10 * time.Millisecond
 	longestWait  = 30 * time.Second
@@ -42,7 +44,7 @@ type sender struct {
 	through  string
 	told     []string
 	lastSize int
-	// recheck fires while something that was published is not confirmed. oldest is what that was at the last look.
+	// recheck fires while something that was published is not confirmed. oldest is the id of the first such message at the last check.
 	recheck     <-chan time.Time
 	recheckWait time.Duration
 	oldest      string
@@ -59,7 +61,7 @@ func newSender(x *exchange, machine string) *sender {
 		news: newSignal(), answered: newSignal(), arrived: newSignal()}
 }
 
-// take queues the answer to a batch from the machine. missing is what that batch said.
+// take queues the answer to a batch from the machine. missing means that the batch asked for our mail again.
 func (s *sender) take(answer batch, missing bool) {
 	s.answersMu.Lock()
 	defer s.answersMu.Unlock()
@@ -75,12 +77,12 @@ func (s *sender) take(answer batch, missing bool) {
 }
 
 func (s *sender) run() error {
-	select {
-	case <-s.current: // What was waiting may confirm mail, which then need not be sent again.
-	case <-s.ctx.Done():
+	if !s.await(s.current) { // What was waiting may confirm mail, which then need not be sent again.
 		return nil
 	}
-	s.resume()
+	if err := s.resume(); err != nil {
+		return err
+	}
 	var answersDue <-chan time.Time
 	for {
 		var err error
@@ -109,12 +111,15 @@ func (s *sender) run() error {
 
 // resume goes on after the last batch that the server still holds. Without that, every new connection would put the
 // same mail once more in the mailbox of a machine that is away.
-func (s *sender) resume() {
-	if data, held := s.lastSent(s.machine, fullBatch/8); held {
-		last, _ := decodeBatch(data) // If it cannot be read, everything is sent again.
-		s.through, s.told = last.Through, last.Read
+func (s *sender) resume() error {
+	defer s.startRechecks()
+	data, held := s.lastSent(s.machine, fullBatch/8)
+	if !held {
+		return nil
 	}
-	s.startRechecks()
+	last, _ := decodeBatch(data) // If it cannot be read, everything is sent again.
+	s.through, s.told = last.Through, last.Read
+	return s.mail.MarkSent(s.machine, "", s.through) // The relay that published it may have been killed before it could.
 }
 
 func (s *sender) startRechecks() {
@@ -152,13 +157,11 @@ func (s *sender) rewind() {
 }
 
 // unheard has the ids of the machine's mail that has been read here, until the machine has heard so.
-func (s *sender) unheard() (ids []string) {
+func (s *sender) unheard() []string {
 	if latest := s.local.latest.Load(); latest != nil {
-		for _, report := range latest.read[s.machine] {
-			ids = append(ids, report.ID)
-		}
+		return latest.read[s.machine]
 	}
-	return ids
+	return nil
 }
 
 // sendNext publishes one batch, if there is anything to say. Answers alone make one only when they are due.
@@ -188,12 +191,16 @@ func (s *sender) sendNext(answersDue bool) (err error) {
 	if s.recheck == nil && len(b.Mail)+len(b.Read) > 0 {
 		s.startRechecks()
 	}
-	if err := s.recordSent(b.Mail); err != nil {
+	if len(b.Mail) == 0 {
+		return nil
+	}
+	if err := s.mail.MarkSent(s.machine, b.Mail[0].ID, b.Through); err != nil {
 		return err
 	}
-	if len(b.Mail) > 0 && len(b.Mail) < maxEnvelopes {
-		time.Sleep(burstDelay)
+	if len(b.Mail) < maxEnvelopes && len(data) < fullBatch/2 {
+		time.Sleep(min(time.Duration(len(b.Mail))*burstDelay, longestBurstDelay))
 	}
+	s.news.raise() // More may be waiting.
 	return nil
 }
 
@@ -240,16 +247,4 @@ func (s *sender) deposit(data []byte) error {
 			return s.explain(err)
 		}
 	}
-}
-
-func (s *sender) recordSent(mail []intercom.Envelope) error {
-	if len(mail) == 0 {
-		return nil
-	}
-	reports := make([]intercom.Report, len(mail))
-	for i, envelope := range mail {
-		reports[i] = intercom.Report{ID: envelope.ID, Progress: intercom.Sent}
-	}
-	s.news.raise() // More may be waiting.
-	return s.mail.Record(s.machine, reports)
 }

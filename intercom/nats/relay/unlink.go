@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"agent-intercom/intercom"
@@ -13,17 +12,18 @@ import (
 )
 
 // Unlink stops the relay, returns waiting mail to its senders, tells the other machines if it can, and deletes the key.
+// A second call finishes one that was cut short.
 func Unlink(ctx context.Context, folder nats.Folder) (departure nats.Departure, err error) {
 	store, err := intercom.Open(ctx, folder.StateDir())
 	if err != nil {
 		return departure, err
 	}
 	defer store.Close()
-	link, damaged := folder.Read()
-	if err := os.Remove(folder.Path()); err != nil { // The relay sees this, and ends.
+	link, err := folder.BeginUnlink() // The relay sees this, and ends.
+	if err != nil {
 		return departure, err
 	}
-	stopping, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("the link is deleted, but the relay is suspended; end it"))
+	stopping, cancel := context.WithTimeoutCause(ctx, 30*time.Second, errors.New("the relay does not end, and may be suspended; end it, and unlink again"))
 	defer cancel()
 	stopped, err := lock.Wait(stopping, folder.RelayLock(), lock.Exclusive)
 	if err != nil {
@@ -38,8 +38,11 @@ func Unlink(ctx context.Context, folder nats.Folder) (departure nats.Departure, 
 	if err := mail.Forget(""); err != nil {
 		return departure, err
 	}
-	departure.Announced = damaged == nil && announceDeparture(ctx, folder, link) == nil
-	return departure, removeKeys(folder, "")
+	departure.Announced = link.Machine != "" && announceDeparture(ctx, folder, link) == nil
+	if err := removeKeys(folder, ""); err != nil {
+		return departure, err
+	}
+	return departure, folder.EndUnlink()
 }
 
 func announceDeparture(ctx context.Context, folder nats.Folder, link nats.Link) error {
