@@ -156,7 +156,7 @@ func (s *Store) hasFollowUp(ctx context.Context, job Job) bool {
 func withRemedy(err error, job Job, hasFollowUp bool) error {
 	conflict, isConflict := errors.AsType[*evidence.ConflictError](err)
 	_, isUnresolved := errors.AsType[*evidence.UnresolvedError](err)
-	remedy := NoRemedy
+	var remedy Remedy
 	switch {
 	case isConflict && !conflict.Undoing:
 		remedy = RefreshCopy

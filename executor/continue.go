@@ -166,10 +166,10 @@ func (s *Store) Answer(ctx context.Context, name, text string) error {
 	if err := t.Request.check(); err != nil {
 		return err
 	}
-	switch {
-	case job.State == Waiting:
+	switch job.State {
+	case Waiting:
 		return s.answer(job, reply{Text: text})
-	case job.State == Parked:
+	case Parked:
 		_, err := s.resume(ctx, job.ID, t.Request)
 		return err
 	default:

@@ -179,8 +179,8 @@ func (w *work) stage(ctx context.Context, a *application, id string, result *sou
 	differs := false
 	for _, name := range unionOfKeys(result.files, w.last) {
 		there, here := result.files[name], w.last[name]
-		sameLargeFile := !there.saved() && !here.saved() && there.Size == here.Size && there.ModTime == here.ModTime
-		if (counts(name, there) || counts(name, here)) && !there.same(here) && !(sameLargeFile && there.exists() && here.exists()) {
+		sameLargeFile := there.exists() && here.exists() && !there.saved() && !here.saved() && there.Size == here.Size && there.ModTime == here.ModTime
+		if (counts(name, there) || counts(name, here)) && !there.same(here) && !sameLargeFile {
 			differs = true
 			break
 		}

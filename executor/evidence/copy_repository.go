@@ -86,14 +86,14 @@ func (w *work) writeRepository(ctx context.Context, from *source, folder, gitDir
 
 // alternates names the backup of a repository's objects, and the places from which that repository borrows in its turn.
 func (w *work) alternates(r *repository) string {
-	text := filepath.Join(string(w.store.backupOf(r.CommonDir)), "objects") + "\n"
+	dirs := []string{filepath.Join(string(w.store.backupOf(r.CommonDir)), "objects")}
 	own, _ := os.ReadFile(filepath.Join(r.CommonDir, "objects/info/alternates")) // Few repositories have one.
 	for line := range strings.Lines(string(own)) {
 		if dir := strings.TrimSpace(line); dir != "" && dir[0] != '#' {
-			text += absolute(filepath.Join(r.CommonDir, "objects"), dir) + "\n"
+			dirs = append(dirs, absolute(filepath.Join(r.CommonDir, "objects"), dir))
 		}
 	}
-	return text
+	return strings.Join(dirs, "\n") + "\n"
 }
 
 // linkObjects gives one folder of objects those of another.

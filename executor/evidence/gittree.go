@@ -60,13 +60,13 @@ func (p Project) privateObjects(dir string, others ...string) (git.Runner, error
 	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o700); err != nil {
 		return g, err
 	}
-	alternates := filepath.Join(p.CommonDir, "objects") + "\n"
+	alternates := []string{filepath.Join(p.CommonDir, "objects")}
 	for _, other := range others {
 		if exists(other) {
-			alternates += other + "\n"
+			alternates = append(alternates, other)
 		}
 	}
-	return g, os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(alternates), 0o600)
+	return g, os.WriteFile(filepath.Join(dir, "info", "alternates"), []byte(strings.Join(alternates, "\n")+"\n"), 0o600)
 }
 
 // listTree gives the files of a commit, or none for "".

@@ -127,8 +127,8 @@ func (w *work) restoreIndex(ctx context.Context, r *repository, scratch string) 
 		return err
 	}
 	// This is git's own way to lock the index.
-	real := filepath.Join(r.GitDir, "index")
-	locked, err := os.OpenFile(real+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	original := filepath.Join(r.GitDir, "index")
+	locked, err := os.OpenFile(original+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (w *work) restoreIndex(ctx context.Context, r *repository, scratch string) 
 	if err := locked.Close(); err != nil {
 		return err
 	}
-	if err := copyFile(real, index.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := copyFile(original, index.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, change := range slices.Backward(r.Changes.Index) {
@@ -157,12 +157,12 @@ func (w *work) restoreIndex(ctx context.Context, r *repository, scratch string) 
 		}
 	}
 	if !exists(index.path) {
-		return os.RemoveAll(real)
+		return os.RemoveAll(original)
 	}
 	if first := r.Changes.Index[0].Before; first.exists() {
 		if err := os.Chmod(index.path, first.Mode); err != nil {
 			return err
 		}
 	}
-	return copyFile(index.path, real)
+	return copyFile(index.path, original)
 }

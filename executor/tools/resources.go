@@ -44,7 +44,7 @@ func (t *tools) readJob(ctx context.Context, request mcp.ReadResourceRequest) ([
 		s, err = t.describe(ctx, job, statusArgs{})
 	}
 	if err != nil {
-		return contents(request, failure{Error: explain(err)}), nil //nolint:nilerr // This is how mcp-grok-executor reports it.
+		return contents(request, failure{Error: explain(err)}), nil // This is how mcp-grok-executor reports it.
 	}
 	return contents(request, jobResource{s.Job, s.Result, resourceLog{true, s.Text}}), nil
 }
