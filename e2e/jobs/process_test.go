@@ -141,12 +141,11 @@ func TestJobsPastTheCapQueue(t *testing.T) {
 	equal(t, "a queued job is cancelled", d.decide("cancel_task", ids[1]).OK, true)
 	d.Check(syscall.Kill(d.status(args{"job_id": ids[2]}).Job.PID, syscall.SIGKILL))
 	d.reach(ids[2], executor.Failed)
-	release()
-	last := d.wait(ids[4])
-	ended(t, last, executor.Completed, "")
-	if d.Exists(last.Worktree+"/later.txt") || !d.Exists(last.Worktree+"/answer.txt") {
+	if copied := d.status(args{"job_id": ids[4]}).Job.Worktree; d.Exists(copied+"/later.txt") || !d.Exists(copied+"/answer.txt") {
 		t.Error("a queued job's copy is not of the project as it was at the call")
 	}
+	release()
+	ended(t, d.wait(ids[4]), executor.Completed, "")
 	if d.Await(model.Saw("Task four.")).At.After(d.Await(model.Saw("Task five.")).At) {
 		t.Error("the later job went first")
 	}
