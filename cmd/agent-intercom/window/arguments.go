@@ -53,9 +53,10 @@ func (w *Window) split(args []string) {
 	}
 	before := Window{Options: slices.Clone(args[:end])}
 	before.take("--name")
-	before.takeSwitch("--detach")
+	before.takeSwitch("--detach", "--worktree")
 	if len(before.Options) == 0 {
-		w.split(slices.Concat(args[:end], args[end+1:]))
+		w.split(args[end+1:])
+		w.Options = append(w.Options, args[:end]...) // Ours go last, where --worktree cannot take a prompt for its value.
 		return
 	}
 	w.Options, w.Rest = slices.Clone(args[:end]), args[end:]

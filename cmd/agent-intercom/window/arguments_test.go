@@ -37,6 +37,7 @@ func TestParse(t *testing.T) {
 		"grok --detach --name w --worktree":            "w, worktree: --permission-mode default --leader --session-id NEW",
 		"grok --worktree --name w --detach --yolo":     "w, worktree: --leader --session-id NEW --yolo",
 		"grok --name w --worktree feature":             "w: --leader --session-id NEW --worktree feature",
+		"claude --name w --worktree -- hello -c":       "w, worktree: --name w hello -c",
 		"claude --name w --cwd /":                      "w: --name w",
 		"claude --name w --detach hello":               "w: --permission-mode manual --name w hello",
 		"claude --name w --detach --permission-mode=x": "w: --name w --permission-mode=x",
