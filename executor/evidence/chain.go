@@ -96,6 +96,7 @@ func (w *work) append(ctx context.Context, later *work) error {
 	maps.Copy(w.SessionWrote, later.SessionWrote)
 	maps.Copy(w.PutBack, later.PutBack)
 	maps.Copy(w.TestScripts, later.TestScripts)
+	maps.Copy(w.TestTargets, later.TestTargets)
 	w.dir, w.last, w.Overdue, w.Undoing = later.dir, later.last, later.Overdue, later.Undoing
 	w.Commits, w.FirstHead = slices.Concat(w.Commits, later.Commits), cmp.Or(w.FirstHead, later.FirstHead)
 	return nil

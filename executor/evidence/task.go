@@ -36,6 +36,7 @@ type state struct {
 	Protect        protection
 	Unmatched      []string // the globs of Protect that matched no file
 	TestScripts    pathSet
+	TestTargets    map[string]bool // the words of the verify command, any of which may name a script or a rule
 	ReadOnly       []string
 	Secret         pathSet
 	SecretBlobs    map[string]bool
@@ -89,7 +90,7 @@ func newWork(dir string) *work {
 		dir: dir, store: objectsIn(projectDir(dir)), repositories: map[string]*repository{},
 		state: state{
 			Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{}, TestScripts: pathSet{},
-			SessionWrote: pathSet{}, PutBack: pathSet{}, Overdue: map[string]changeSet{},
+			TestTargets: map[string]bool{}, SessionWrote: pathSet{}, PutBack: pathSet{}, Overdue: map[string]changeSet{},
 			Copy: copyState{Delivered: map[string]*delivery{}},
 		},
 	}

@@ -15,10 +15,10 @@ import (
 var (
 	// testFolder matches the folders of tests, fixtures and expected output, in a path in lower case.
 	testFolder = regexp.MustCompile(`(^|/)(tests?|spec|e2e|cypress|t|testdata|test[-_](data|fixtures|resources|utils|helpers)|fixtures?|goldens?|` +
-		`snapshots|cassettes|__(tests?|mocks|fixtures|snapshots|image_snapshots|file_snapshots)__|[^/]*-snapshots|[^/]*\.tests?|` +
+		`snapshots|cassettes|expected|step_definitions|__(tests?|mocks|(test)?fixtures|snapshots|image_snapshots|file_snapshots)__|[^/]*-snapshots|[^/]*\.tests?|` +
 		`(android|integration[-_]?|unit[-_]?)tests?|testfixtures)/`)
 	// testFile matches the name of a test or of its expected output, in lower case.
-	testFile = regexp.MustCompile(`^(test[-_].*|tests?\.[a-z]+)$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
+	testFile = regexp.MustCompile(`^(test[-_].*|tests?\.[a-z]+|expected([-_].*)?\.(txt|out|json|csv|xml|html|ya?ml))$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
 		`\.(snap|snapshot|ambr|golden|expected|feature|bats|t|txtar)$`)
 	// testClass matches the name of a test in the languages that write it as a class.
 	testClass = regexp.MustCompile(`[a-z0-9](Tests?|Spec|IT|Suite)\.(java|kt|scala|groovy|cs|fs|swift|php|m|mm)$|[a-z]Tests/`)
@@ -43,7 +43,7 @@ func (w *work) decidesTests(ctx context.Context, name string, net, latest delta)
 	case w.TestScripts[name] || testFolder.MatchString(lower) || testFile.MatchString(base) || testClass.MatchString(name):
 		return existed, nil
 	}
-	testPart := testPartOf(base)
+	testPart := w.testPartOf(base)
 	if testPart == nil || !existed && path.Ext(base) == ".rs" {
 		return false, nil
 	}
@@ -67,19 +67,19 @@ func (w *work) decidesTests(ctx context.Context, name string, net, latest delta)
 
 // testPartOf returns a function that picks what concerns the tests from a file which also holds
 // other things, such as dependencies. It is nil for any other file.
-func testPartOf(base string) func(text string) string {
+func (w *work) testPartOf(base string) func(text string) string {
 	switch base {
 	case "package.json", "composer.json", "deno.json":
-		return testKeys
+		return w.testKeys
 	case "pyproject.toml", "setup.cfg", "cargo.toml", "bunfig.toml":
 		return testSections
 	case "makefile", "gnumakefile", "justfile", "rakefile", "taskfile.yml", "taskfile.yaml", "cmakelists.txt", "meson.build",
 		"pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "mix.exs":
-		return testBlocks
+		return w.testBlocks
 	}
 	switch {
 	case strings.HasPrefix(base, "vite.config."):
-		return testBlocks
+		return w.testBlocks
 	case path.Ext(base) == ".rs":
 		return rustTests
 	}
@@ -96,8 +96,8 @@ var (
 // manifest is the part of a JSON manifest that names commands.
 type manifest struct{ Scripts, Tasks map[string]json.RawMessage }
 
-// testScripts gives the scripts that are named for tests, and those that they call.
-func (m manifest) testScripts() map[string]string {
+// testScripts gives the scripts that are named for tests or are among targets, and those that they call.
+func (m manifest) testScripts(targets map[string]bool) map[string]string {
 	all := map[string]string{}
 	for _, scripts := range []map[string]json.RawMessage{m.Scripts, m.Tasks} {
 		for name, command := range scripts {
@@ -105,7 +105,7 @@ func (m manifest) testScripts() map[string]string {
 		}
 	}
 	chosen := map[string]string{}
-	pending := slices.DeleteFunc(sortedKeys(all), func(name string) bool { return !testWord.MatchString(name) })
+	pending := slices.DeleteFunc(sortedKeys(all), func(name string) bool { return !testWord.MatchString(name) && !targets[name] })
 	for ; len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
 		if _, done := chosen[name]; !done && all[name] != "" {
@@ -116,14 +116,14 @@ func (m manifest) testScripts() map[string]string {
 	return chosen
 }
 
-func testKeys(text string) string {
+func (w *work) testKeys(text string) string {
 	var m manifest
 	var keys map[string]any
 	if errors.Join(json.Unmarshal([]byte(text), &m), json.Unmarshal([]byte(text), &keys)) != nil {
 		return text
 	}
 	var part strings.Builder
-	if scripts := m.testScripts(); len(scripts) > 0 {
+	if scripts := m.testScripts(w.TestTargets); len(scripts) > 0 {
 		fmt.Fprintln(&part, scripts)
 	}
 	for _, key := range runnerKeys {
@@ -152,8 +152,9 @@ func testSections(text string) string {
 	return part.String()
 }
 
-// testBlocks picks each line of a build file that speaks of tests, with the lines that are indented under it.
-func testBlocks(text string) string {
+// testBlocks picks each line of a build file that speaks of tests or starts a rule that verify
+// names, with the lines that are indented under it.
+func (w *work) testBlocks(text string) string {
 	var part strings.Builder
 	blockIndent := -1
 	for line := range strings.Lines(text) {
@@ -163,7 +164,8 @@ func testBlocks(text string) string {
 		}
 		if indent := len(line) - len(strings.TrimLeft(line, " \t")); blockIndent < 0 || indent <= blockIndent {
 			blockIndent = -1
-			if testWord.MatchString(content) && !testDependency.MatchString(content) {
+			rule, _, isRule := strings.Cut(content, ":")
+			if isRule && w.TestTargets[strings.TrimSpace(rule)] || testWord.MatchString(content) && !testDependency.MatchString(content) {
 				blockIndent = indent
 			}
 			if strings.Contains(content, "surefire") || strings.Contains(content, "failsafe") {
@@ -184,11 +186,20 @@ func rustTests(text string) string {
 	return strings.Join(strings.Fields(strings.Join(rustTestModule.FindAllString(text, -1), " ")), " ")
 }
 
+// buildTargets are scripts and rules that a fix may well have to change, even if verify runs them.
+var buildTargets = wordSet(`all build compile generate install setup clean`)
+
 // GuardTestCommand counts the scripts that a verify command runs among the files that decide the
-// tests' outcome: those that it names, and those that the test scripts of package.json name.
+// tests' outcome: those that it names, and those that the test scripts of package.json name. It does
+// the same for what the command runs by name, as in "npm run unit" or "make ci".
 func (t *Task) GuardTestCommand(ctx context.Context, command string) error {
 	return t.do(ctx, func(w *work) error {
 		words := shellWords(command)
+		for _, word := range words {
+			if !buildTargets[word] && !w.TestTargets[word] {
+				w.TestTargets[word], w.dirty = true, true
+			}
+		}
 		if e := w.last[child(w.Sub, "package.json")]; e.saved() && e.Size <= maxDiffSize {
 			text, err := w.store.contents(ctx, e.Blob)
 			if err != nil {
@@ -196,7 +207,7 @@ func (t *Task) GuardTestCommand(ctx context.Context, command string) error {
 			}
 			var m manifest
 			_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &m) // A broken one runs nothing.
-			for _, script := range m.testScripts() {
+			for _, script := range m.testScripts(w.TestTargets) {
 				words = append(words, shellWords(script)...)
 			}
 		}

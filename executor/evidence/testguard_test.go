@@ -19,9 +19,9 @@ func (f *fixture) write(name, text string) {
 func TestFilesThatDecideTheTests(t *testing.T) {
 	t.Parallel()
 	guarded := strings.Fields(`src/__snapshots__/a.snap a.test.ts.snap pkg/testdata/x.json want.golden fixtures/user.json src/__mocks__/fs.js spec/a_spec.rb
-		app/src/test/java/A.java CartTests.swift Shop.Tests/Cart.cs a.approved.txt features/a.feature a.cy.ts shop/tests.py conftest.py pytest.ini tox.ini
+		app/src/test/java/A.java CartTests.swift Shop.Tests/Cart.cs a.approved.txt features/a.feature a.cy.ts shop/tests.py regress/expected/a.out expected_output.txt conftest.py pytest.ini tox.ini
 		jest.config.js vitest.config.mts playwright.config.ts .mocharc.yml phpunit.xml.dist .rspec .config/nextest.toml scripts/ci.sh tools/run-tests.js`)
-	free := strings.Fields(`src/app.js latest.go attestation.py contest/a docs/testing.md specification.go app.py checkout.go protest.java deploy.sh`)
+	free := strings.Fields(`src/app.js latest.go attestation.py contest/a docs/testing.md specification.go app.py checkout.go protest.java deploy.sh expected.hpp`)
 	f := folder(t, ``)
 	for _, name := range slices.Concat(guarded, free) {
 		f.write(name, name)
@@ -41,6 +41,8 @@ func TestOnlyThePartOfABuildFileThatConcernsTests(t *testing.T) {
 	files := map[string]string{
 		"package.json":   "\ufeff" + `{"scripts": {"test": "npm run unit", "unit": "jest RUN", "build": "DEP"}, "dependencies": {"testing-library": "DEP"}}`,
 		"a/package.json": `{"jest": {"testPathIgnorePatterns": ["RUN"]}, "version": "DEP"}`,
+		"b/package.json": `{"scripts": {"e2e": "cypress RUN", "build": "DEP", "start": "DEP"}}`,
+		"b/Makefile":     "build:\n\tcc DEP\nci: build\n\t./RUN\n",
 		"pyproject.toml": "[project.optional-dependencies]\r\ntest = [\"DEP\"]\r\n[tool.pytest.ini_options]\r\naddopts = \"RUN\"\r\n[tool.ruff]\r\nx = \"DEP\"\r\n",
 		"setup.cfg":      "[metadata]\nname = DEP\n[tool:pytest]\naddopts = RUN\n",
 		"Cargo.toml":     "[lib]\ntest = RUN\n[dev-dependencies]\nproptest = \"DEP\"\n",
@@ -64,6 +66,7 @@ func TestOnlyThePartOfABuildFileThatConcernsTests(t *testing.T) {
 	}
 	slices.Sort(names)
 	f.begin(evidence.Options{})
+	f.check(f.task.GuardTestCommand(t.Context(), "cd b && npm run build && npm run e2e && make build ci"))
 	f.equal(change(strings.NewReplacer("DEP", "2")), list())
 	f.equal(change(strings.NewReplacer("RUN", "true")), names)
 	f.equal(change(strings.NewReplacer("RUN", "true", "DEP", "3")), list())
