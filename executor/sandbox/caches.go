@@ -57,7 +57,7 @@ func (v *view) addCaches() {
 			}
 		}
 	}
-	for _, name := range strings.Fields(cacheVariables) {
+	for name := range strings.FieldsSeq(cacheVariables) {
 		if dir := p.Env[name]; filepath.IsAbs(dir) && !exists(dir) && access(v.mounts, resolve(dir)) == Read {
 			p.Env[name] = filepath.Join(p.cacheDir(), name)
 		}
@@ -66,7 +66,7 @@ func (v *view) addCaches() {
 
 // movedCaches are the places that the user's variables, or `go env -w`, have chosen.
 func (p *Plan) movedCaches() (dirs []string) {
-	for _, name := range strings.Fields(cacheVariables) {
+	for name := range strings.FieldsSeq(cacheVariables) {
 		dirs = append(dirs, cmp.Or(p.Env[name], goSetting(name)))
 	}
 	for _, dir := range filepath.SplitList(cmp.Or(p.Env["GOPATH"], goSetting("GOPATH"))) {

@@ -79,7 +79,7 @@ func (p *Plan) environment() (env Env, withheld []string) {
 			withheld = append(withheld, name)
 		case matches(granted, name):
 			env[name] = value
-		case matches(usual, name) && !secretName.MatchString(name) && !(p.closed() && isToolProxy(name)):
+		case matches(usual, name) && !secretName.MatchString(name) && (!p.closed() || !isToolProxy(name)):
 			env[name] = userInURL.ReplaceAllString(value, "$1")
 		default:
 			withheld = append(withheld, name)
