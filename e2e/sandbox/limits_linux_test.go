@@ -109,14 +109,45 @@ func TestCachesAreUsedAndNeverChanged(t *testing.T) {
 	}
 }
 
+func TestACacheInASharedTempFolderIsNotChanged(t *testing.T) {
+	u := newUser(t)
+	cache := u.Getenv("TMPDIR") + "/cache"
+	u.Write(cache+"/entry", "old\n")
+	u.with("XDG_CACHE_HOME=" + cache).passes("grep old $XDG_CACHE_HOME/entry && echo new > $XDG_CACHE_HOME/entry")
+	if got := u.Read(cache + "/entry"); got != "old\n" {
+		t.Errorf("the user's cache has %q", got)
+	}
+}
+
+func TestToolchainVariablesLoseTheirCredentials(t *testing.T) {
+	u := newUser(t, "DOTNET_ConnectionStrings__Shop=dummy", "CCACHE_REMOTE_STORAGE=http://cache.test|bearer-token=dummy", "UV_INDEX_SHOP_PAT=dummy",
+		"PIP_EXTRA_INDEX_URL=https://pypi.test/simple?token=dummy", "GOPROXY=https://go.test:8443,https://u:dummy@other.test|direct", "CFLAGS=-DUSE_AUTH=1")
+	env := u.passes("env")
+	u.lacks(env, "dummy")
+	u.has(env, "=https://pypi.test/simple\n", "=https://go.test:8443,https://other.test|direct\n", "CFLAGS=-DUSE_AUTH=1")
+}
+
+func TestTheProbeFindsOneMountThatDoesNotHold(t *testing.T) {
+	u := newUser(t)
+	u.commit()
+	for _, file := range []string{"~/.config/gh/hosts.yml", "~/.grok/bin/grok", ".env"} {
+		u.Write(file, "dummy-secret\n")
+	}
+	for path, breach := range map[string]string{"~/.config/gh": "read ", "~/.grok": "read ", ".env": "read ", ".git/config": "write ", ".git/hooks": "write "} {
+		exposes := fmt.Sprintf(`for word; do shift; [ "$word" = --chdir ] && set -- "$@" --bind %[1]q %[1]q; set -- "$@" "$word"; done; exec $real "$@"`, u.Path(path))
+		u.has(u.wrap("bwrap", exposes).fails("true"), "limits do not hold", breach+u.Path(path))
+	}
+}
+
 func TestAJobsMishapInACacheDoesNotOutlastIt(t *testing.T) {
 	u := newUser(t)
-	for _, file := range []string{"browser/chrome", "remade/entry", "venv/pyvenv.cfg", "index"} {
+	for _, file := range []string{"browser/chrome", "remade/entry", "venv/pyvenv.cfg", "index", "module.go"} {
 		u.Write("~/.cache/"+file, "old\n")
 	}
-	u.passes("cd ~/.cache && rm -r browser remade && mkdir remade && touch venv/installed && echo job > index && echo built > added")
+	u.Check(os.Chmod(u.Path("~/.cache/module.go"), 0o444))
+	u.passes("cd ~/.cache && chmod u+w module.go && echo patched > module.go && rm -r browser remade && mkdir remade && touch venv/installed && echo job > index && echo built > added")
 	u.Write("~/.cache/index", "new\n")
-	if got := u.passes("cd ~/.cache && cat browser/chrome remade/entry index added && ls venv"); got != "old\nold\nnew\nbuilt\npyvenv.cfg\n" {
+	if got := u.passes("cd ~/.cache && cat module.go browser/chrome remade/entry index added && ls venv"); got != "old\nold\nold\nnew\nbuilt\npyvenv.cfg\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -185,6 +216,7 @@ func TestGrants(t *testing.T) {
 	u.has(u.fails(host.Product+" grant read .env"), "cannot change its own limits")
 	for words, args := range map[string][]string{
 		"home folder": {"write", "~/"}, "no job may reach": {"read", "~/.local/state/agent-intercom/grants"}, "without its value": {"env", "KEY=x"},
+		"below port 1024": {"host", "localhost:80"}, "of its own": {"read", "/tmp"},
 		"name its port": {"host", "localhost"}, "no grant of": {"revoke", "env", "OTHER"}, "read, write, env or host": {"exec", "ls"},
 	} {
 		out := u.Try("", host.Product, append([]string{"grant"}, args...)...)

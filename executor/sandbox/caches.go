@@ -41,9 +41,11 @@ func (v *view) addCaches() {
 			continue
 		}
 		dir = resolve(dir)
-		a := access(v.mounts, dir)
-		taken := slices.ContainsFunc(v.mounts, func(m Mount) bool { return m.Path == dir })
-		if (a == Read || a == Private) && !taken && !fspath.Within(home(), dir) && !fspath.Within(dir, p.Cwd) {
+		over := mountOver(v.mounts, dir)
+		// A shared TMPDIR is writable, but not because the user has chosen to have a cache in it changed.
+		inSharedTemp := over.Access == Write && over.Path == resolve(os.TempDir())
+		needsLayer := over.Access == Read || over.Access == Private || inSharedTemp
+		if needsLayer && over.Path != dir && !fspath.Within(home(), dir) && !fspath.Within(dir, p.Cwd) {
 			v.mounts = append(v.mounts, Mount{Path: dir, Access: Layered, Source: dir})
 		}
 	}

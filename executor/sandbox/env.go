@@ -25,16 +25,17 @@ func Inside() bool { return os.Getenv(Marker) != "" }
 const commandVariables = `PATH HOME USER LOGNAME SHELL TERM LANG LANGUAGE LC_* TZ TMPDIR CI NO_COLOR
 	XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME XDG_RUNTIME_DIR XDG_DATA_DIRS
 	GIT_AUTHOR_* GIT_COMMITTER_* GIT_CONFIG_GLOBAL EMAIL
-	CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_* MAKEFLAGS SDKROOT DEVELOPER_DIR CCACHE_*
-	GOROOT GOPATH GOBIN GOCACHE GOMODCACHE GOFLAGS GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOINSECURE GOTOOLCHAIN GOEXPERIMENT GOENV GOWORK GOOS GOARCH CGO_*
+	CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_* MAKEFLAGS SDKROOT DEVELOPER_DIR CCACHE_*
+	GOROOT GOPATH GOBIN GOCACHE GOMODCACHE GOFLAGS GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOINSECURE GOTOOLCHAIN GOEXPERIMENT GOENV GOWORK GOOS GOARCH GOAMD64 GODEBUG CGO_*
 	NODE_ENV NODE_OPTIONS NODE_PATH npm_config_* NPM_CONFIG_* YARN_* PNPM_* COREPACK_* BUN_INSTALL* DENO_DIR
 	PLAYWRIGHT_BROWSERS_PATH PUPPETEER_CACHE_DIR PUPPETEER_EXECUTABLE_PATH CYPRESS_CACHE_FOLDER CHROME_BIN
 	VIRTUAL_ENV CONDA_* MAMBA_* PYTHON* PIP_* UV_* POETRY_* PIPENV_* PDM_* WORKON_HOME PRE_COMMIT_HOME
 	CARGO_* RUSTUP_* RUSTFLAGS RUSTDOCFLAGS RUSTC RUSTC_WRAPPER RUST_BACKTRACE
 	JAVA_HOME CLASSPATH GRADLE_HOME GRADLE_USER_HOME MAVEN_HOME M2_HOME ANDROID_HOME ANDROID_SDK_ROOT DOTNET_* NUGET_PACKAGES
 	GEM_HOME GEM_PATH BUNDLE_PATH BUNDLE_GEMFILE RUBYLIB RUBYOPT PERL5LIB COMPOSER_HOME PUB_CACHE MIX_HOME HEX_HOME OPAM_SWITCH_PREFIX CAML_LD_LIBRARY_PATH
+	R_LIBS* JULIA_DEPOT_PATH LUA_PATH LUA_CPATH ERL_LIBS STACK_ROOT CABAL_DIR FLUTTER_ROOT PIPX_HOME PIXI_HOME PLENV_ROOT PLENV_VERSION
 	ASDF_* MISE_* NVM_* FNM_* VOLTA_* NODENV_* PYENV_* RBENV_* GOENV_* JENV_* SDKMAN_* PROTO_* AQUA_*
-	NIX_PATH NIX_PROFILES NIX_CFLAGS_COMPILE NIX_LDFLAGS NIX_LD NIX_LD_LIBRARY_PATH
+	NIX_PATH NIX_PROFILES NIX_CFLAGS_COMPILE NIX_LDFLAGS NIX_LD NIX_LD_LIBRARY_PATH LOCALE_ARCHIVE
 	SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE`
 
 // ProxyVariables are the variables that name a proxy, and NoProxyVariables those that name the exceptions.
@@ -45,9 +46,9 @@ var (
 
 var (
 	// secretName matches the name of a variable or setting that holds a credential.
-	secretName = regexp.MustCompile(`(?i)token|passw|passphrase|secret|credential|ident$|login|auth($|[^o])|(^|[^a-z])(key|pass|pwd?|otp|username)($|[^a-z])|[a-z]key$`)
-	// userInURL matches the user and password in a URL.
-	userInURL = regexp.MustCompile(`(://)[^/\s"'<]*@`)
+	secretName = regexp.MustCompile(`(?i)token|passw|passphrase|secret|credential|ident$|login|connectionstring|auth($|[^o])|(^|[^a-z])(key|pat|pass|pwd?|otp|username)($|[^a-z])|[a-z]key$`)
+	// secretValue matches a value that sets a credential among other things, as a connection string does.
+	secretValue = regexp.MustCompile(`(?i)(password|pwd|token|secret|(api|access|account)_?key)\s*=`)
 )
 
 // Env is an environment. Its JSON form has the names only.
@@ -72,6 +73,8 @@ func (p *Plan) environment() (env Env, withheld []string) {
 	granted := append(strings.Fields(strings.ReplaceAll(os.Getenv("MCP_GROK_KEEP_ENV"), ",", " ")), p.grants.Env...)
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
+		harmless := withoutURLSecrets(value)
+		isSecret := secretName.MatchString(name) || secretValue.MatchString(harmless)
 		switch {
 		case slices.Contains(granted, name), slices.Contains(ProxyVariables, name), slices.Contains(NoProxyVariables, name):
 			env[name] = value
@@ -79,8 +82,8 @@ func (p *Plan) environment() (env Env, withheld []string) {
 			withheld = append(withheld, name)
 		case matches(granted, name):
 			env[name] = value
-		case matches(usual, name) && !secretName.MatchString(name) && (!p.closed() || !isToolProxy(name)):
-			env[name] = userInURL.ReplaceAllString(value, "$1")
+		case matches(usual, name) && !isSecret && !(p.closed() && isToolProxy(name)):
+			env[name] = harmless
 		default:
 			withheld = append(withheld, name)
 		}

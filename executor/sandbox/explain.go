@@ -46,7 +46,7 @@ func likeliest(limits ...Limit) (first Limit) {
 
 // Explain says which limit a command's output points to.
 func (p *Plan) Explain(output string) Limit {
-	return likeliest(p.explainFiles(output), p.explainNetwork(output), p.explainVariables(output))
+	return likeliest(p.explainFiles(output), p.explainNetwork(output), p.explainVariables(output), p.explainRegistries(output))
 }
 
 // ExplainFailure is Explain for a line of bash that has failed, and the hosts that it was refused.
@@ -136,10 +136,17 @@ func (p *Plan) explainPorts(text string) Limit {
 	return likeliest(limits...)
 }
 
-// isAside is true of a line, in lower case, that reports something which the command got over.
-func isAside(line string) bool { return aside.MatchString(line) }
+// isAside is true of a line, in lower case, that may name a limit without having failed by it.
+func isAside(line string) bool { return survived.MatchString(line) || quotesTest.MatchString(line) }
 
-var aside = regexp.MustCompile(`\b(warn|warning|skip|skipped|skipping|ignored|ignoring|falling back|using default|defaulting|passed)\b|--- pass|^\s*(ok|✓|✔) `)
+var (
+	// survived matches a report of something that the command got over.
+	survived = regexp.MustCompile(`\b(warn|warning|skip|skipped|skipping|ignored|ignoring|falling back|using default|defaulting|passed)\b|--- pass|^\s*(ok|✓|✔) `)
+	// quotesTest matches a test's title, a line of its code, and the text that it expects. A test of how
+	// a program reports a missing variable or file has those words in all three, whatever made it fail.
+	quotesTest = regexp.MustCompile(`^\s*(not ok |# subtest|--- fail|=== (run|name|cont|pause) |[✕✖✗×●▶] |\d+\) |fail .* > |>? *\d+ ?\| )|test\w*\[\w+\]` +
+		`|raises\w*\(|tothrow|\b(want|wanted|expected|regex)\b[^"']{0,30}["']`)
+)
 
 func anyLine(text string, matches func(string) bool) bool {
 	for line := range strings.Lines(text) {

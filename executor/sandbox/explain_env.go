@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -78,11 +79,11 @@ func (p *Plan) explainVariables(output string) Limit {
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		for _, word := range identifier.FindAllString(line, -1) {
-			remedy, ok := lacked[word]
-			if !ok {
+			remedy := cmp.Or(lacked[word], lacked[strings.ToUpper(word)]) // A settings library may report a variable in lower case.
+			if remedy == "" {
 				continue
 			}
-			wanted := wantsValue.MatchString(lower) && !isAside(lower)
+			wanted := lacked[word] != "" && wantsValue.MatchString(lower) && !isAside(lower)
 			// A single word, such as DEBUG or PORT, has other meanings in a log.
 			if strings.Contains(word, "_") || wanted && containsAny(lower, "env", "variable", "keyerror") {
 				limits = append(limits, Limit{remedy, wanted})

@@ -7,11 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/adrg/xdg"
+
 	"agent-intercom/internal/fspath"
 )
 
 // complaint is what a line of output says went wrong with a file.
 type complaint struct{ unwritable, busy, denied, missing, unusable bool }
+
+const writesAllowed = "The sandbox allows writes only to the project, its git data, caches and temp folders"
 
 var unusableFile = regexp.MustCompile(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
 
@@ -46,6 +50,10 @@ func (p *Plan) explainFiles(output string) Limit {
 				break
 			}
 		}
+	}
+	// A tool that has changed its folder may give the path relative to that, or give none.
+	if !p.ReadOnly && strings.Contains(strings.ToLower(output), "read-only file system") {
+		limits = append(limits, Limit{Text: writesAllowed + ". To allow another place, have the user run " + grantCommand(GrantWrite, "PATH") + "."})
 	}
 	return likeliest(limits...)
 }
@@ -86,7 +94,7 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 	case p.ReadOnly && fspath.Within(path, p.Dir):
 		return Limit{"This run is read-only. To change files, start one that may write.", true}
 	case reach == Read || reach == Hidden:
-		return Limit{fmt.Sprintf("The sandbox allows writes only to the project, its git data, caches and temp folders, not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
+		return Limit{fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
 			path, grantCommand(GrantWrite, grantablePath(path))), true}
 	}
 	return Limit{}
@@ -107,12 +115,14 @@ func (p *Plan) secretNamed(path string) string {
 	return ""
 }
 
-// grantablePath is what to grant so that a path can be written: its folder, unless that is the home or above it.
+// grantablePath is what to grant so that a path can be written: its folder, unless all of the user's programs share that.
 func grantablePath(path string) string {
-	if dir := filepath.Dir(path); !isDir(path) && !fspath.Within(home(), dir) {
-		return dir + "/"
+	dir := filepath.Dir(path)
+	shared := []string{home(), xdg.ConfigHome, xdg.DataHome, xdg.StateHome, xdg.BinHome}
+	if isDir(path) || slices.ContainsFunc(shared, func(folder string) bool { return fspath.Within(folder, dir) }) {
+		return path
 	}
-	return path
+	return dir + "/"
 }
 
 // pathsIn returns each word of a line as a path. A path of the plan stays whole, whatever characters it has.

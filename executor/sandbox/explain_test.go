@@ -18,6 +18,7 @@ func TestExplain(t *testing.T) {
 	w := rig.New(t).WithHome("Zoë's home").With("SHOP_SETTINGS=dummy", "DEBUG=1", "READ_QUIETLY=dummy")
 	w.Adopt()
 	w.Write("~/.aws/credentials", "x")
+	w.Write("~/.gradle/gradle.properties", "nexusUser=dummy\n")
 	w.Write("settings.py", "mode = os.environ.get('READ_QUIETLY')\n")
 	commit(w)
 	w.Write("my app/.env", "x")
@@ -26,7 +27,7 @@ func TestExplain(t *testing.T) {
 	w.Check(err)
 	defer listener.Close()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	p := plan(w, Request{})
+	p := plan(w, Request{AllowHosts: []string{"registry.test"}})
 	type failure struct{ line, output, refused string }
 	certain, possible := func(words string) Limit { return Limit{words, true} }, func(words string) Limit { return Limit{words, false} }
 	unexplained := possible("grant env READ_QUIETLY") // Only the project's code points to it.
@@ -37,6 +38,17 @@ func TestExplain(t *testing.T) {
 		{output: "open " + w.Path("my app/.env") + ": read-only file system"}:                certain("my app/.env"),
 		{output: "loaded 0 variables from .env\nFAIL"}:                                       possible("config/.env"),
 		{output: "KeyError: 'DATABASE_URL'"}:                                                 certain("config/.env, which sets DATABASE_URL"),
+		{output: "not ok 1 - rejects a missing DATABASE_URL"}:                                possible("config/.env"),
+		{output: "  ✕ throws if .env is missing (3 ms)"}:                                     possible("config/.env"),
+		{output: `got "no url", want "DATABASE_URL is required"`}:                            possible("config/.env"),
+		{output: "> 12 |   throw new Error('SHOP_SETTINGS is not set')"}:                     possible("grant env SHOP_SETTINGS"),
+		{output: "FAILED t.py::test_missing[SHOP_SETTINGS]"}:                                 possible("grant env SHOP_SETTINGS"),
+		{output: "shop_settings\n  Field required"}:                                          possible("grant env SHOP_SETTINGS"),
+		{output: "mkdir: cannot create directory '.tool': Read-only file system"}:            possible("grant write PATH"),
+		{output: "Read-only file system: '" + w.Path("~/.config/tool") + "'"}:                certain(".config/tool'`"),
+		{output: "> Could not get unknown property 'nexusUser' for Credentials"}:             certain("gradle.properties"),
+		{output: "> Could not get unknown property 'misspelt' for root project"}:             unexplained,
+		{output: "npm error code E401"}:                                                      possible("hides the credentials in"),
 		{output: "E   KeyError: 'SHOP_SETTINGS'"}:                                            certain("grant env SHOP_SETTINGS"),
 		{output: "Error: set SHOP_SETTINGS first"}:                                           certain("grant env SHOP_SETTINGS"),
 		{output: "SKIPPED: SHOP_SETTINGS is not set\nFAILED test_sum"}:                       possible("grant env SHOP_SETTINGS"),
@@ -89,12 +101,16 @@ func TestRegistrySettingsKeepTheirAddresses(t *testing.T) {
 			"\ufeffregistry=https://u:dummy@npm.test/\r\n@a:registry = https://a.test\r\n//npm.test:8443/:_authToken=dummy\n_auth = dummy\n; old dummy\nhttps-proxy=http://proxy.test\nnode-linker=hoisted\n",
 			"registry=https://npm.test/\n@a:registry = https://a.test\nnode-linker=hoisted\n",
 		},
-		".yarnrc.yml":       {"npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: dummy\n", "npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: \"\"\n"},
-		"pip.conf":          {"[global]\nindex-url = https://u:dummy@pypi.test/simple\n", "[global]\nindex-url = https://pypi.test/simple\n"},
-		"gradle.properties": {"org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\nnexusPw=dummy\nsigning=a\\\ndummy\n", "org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\n"},
-		"config":            {"---\nBUNDLE_GEMS__TEST: \"u:dummy\"\nBUNDLE_PATH: \"vendor\"\n", "BUNDLE_PATH: \"vendor\"\n"},
-		"config.toml":       {"[registries]\na = { index = \"x\", token = \"dummy\" }\n[build]\njobs = 2\n", "[registries]\n[build]\njobs = 2\n"},
-		"settings.xml":      {"<settings><servers>\n<server>dummy</server></servers><mirror>https://m.test</mirror></settings>", "<settings><mirror>https://m.test</mirror></settings>"},
+		".yarnrc.yml":         {"npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: dummy\n", "npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: \"\"\n"},
+		"query/.npmrc":        {"registry=https://npm.test/?token=dummy\n@a:registry=https://u:du/mmy@a.test\n@b:registry=https://b.test:8443/@b\n", "registry=https://npm.test/\n@a:registry=https://a.test\n@b:registry=https://b.test:8443/@b\n"},
+		"path/.npmrc":         {"registry=https://npm.test/dummyDUMMY123456/npm-releases-local-2/\n", "registry=https://npm.test/withheld/npm-releases-local-2/\n"},
+		"block/.yarnrc.yml":   {"npmAuthToken: >-\n  dummy\nnpmAuthIdent:\n  u:dummy\nnodeLinker: pnp\n", "npmAuthToken: \"\"\nnpmAuthIdent: \"\"\nnodeLinker: pnp\n"},
+		"a/gradle.properties": {"slack=https://hooks.test/dummy\norg.gradle.project.nexus=dummy\n", ""},
+		"pip.conf":            {"[global]\nindex-url = https://u:dummy@pypi.test/simple\n", "[global]\nindex-url = https://pypi.test/simple\n"},
+		"gradle.properties":   {"org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\nnexusPw=dummy\nsigning=a\\\ndummy\n", "org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\n"},
+		"config":              {"---\nBUNDLE_GEMS__TEST: \"u:dummy\"\nBUNDLE_PATH: \"vendor\"\n", "BUNDLE_PATH: \"vendor\"\n"},
+		"config.toml":         {"[registries]\na = { index = \"x\", token = \"dummy\" }\n[build]\njobs = 2\n", "[registries]\n[build]\njobs = 2\n"},
+		"settings.xml":        {"<settings><servers>\n<server>dummy</server></servers><mirror>https://m.test</mirror></settings>", "<settings><mirror>https://m.test</mirror></settings>"},
 	} {
 		w.Write(name, c.text)
 		if got := string(redact(w.Path(name), true)); got != c.want {

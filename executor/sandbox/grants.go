@@ -69,12 +69,15 @@ func ProjectGrants(cwd string) (Grants, error) {
 // Grant lifts one limit for the project around cwd, and returns the value as it is kept. A path may be relative to cwd.
 func Grant(ctx context.Context, cwd string, kind GrantKind, value string) (string, error) {
 	return changeGrants(ctx, cwd, kind, value, func(list []string, value string) ([]string, error) {
-		if kind == GrantRead || kind == GrantWrite {
-			if err := checkGrantedPath(kind, resolve(value)); err != nil {
-				return nil, err
-			}
+		var err error
+		switch kind {
+		case GrantRead, GrantWrite:
+			err = checkGrantedPath(kind, resolve(value))
+		case GrantHost:
+			err = CheckHosts([]string{value})
+		case GrantEnv:
 		}
-		return sortedSet(append(list, value)), nil
+		return sortedSet(append(list, value)), err
 	})
 }
 
@@ -151,8 +154,11 @@ func checkGrantedPath(kind GrantKind, path string) error {
 			return fmt.Errorf("%s holds the mail, jobs or grants of %s, which no job may reach", path, host.Product)
 		}
 	}
-	if kind == GrantWrite && path == "/dev" {
+	if path == "/dev" {
 		return errors.New("grant one device at a time, such as /dev/kvm")
+	}
+	if kind == GrantRead && slices.Contains([]string{"/tmp", "/var/tmp", "/run"}, path) {
+		return fmt.Errorf("a job has a %s of its own, which it must be able to write: grant what is needed in yours", path)
 	}
 	return nil
 }

@@ -34,14 +34,17 @@ type Mount struct {
 	Source string `json:"source,omitempty"`
 }
 
-func access(mounts []Mount, path string) Access {
+func access(mounts []Mount, path string) Access { return mountOver(mounts, path).Access }
+
+// mountOver returns the mount that decides for a path.
+func mountOver(mounts []Mount, path string) Mount {
 	deepest := Mount{Access: Read}
 	for _, m := range mounts {
 		if len(m.Path) >= len(deepest.Path) && fspath.Within(path, m.Path) {
 			deepest = m
 		}
 	}
-	return deepest.Access
+	return deepest
 }
 
 // view collects a plan's mounts. Of two on one path, the later holds.

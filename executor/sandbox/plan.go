@@ -151,8 +151,12 @@ func CheckHosts(hosts []string) error {
 		return fmt.Errorf("at most %d hosts can be allowed: use *.domain, or open the whole network", maxHosts)
 	}
 	for _, text := range hosts {
-		if _, err := proxy.ParseHost(text); err != nil {
+		h, err := proxy.ParseHost(text)
+		if err != nil {
 			return err
+		}
+		if h.Name == proxy.Localhost && h.Port < 1024 {
+			return fmt.Errorf("%s cannot be opened, since a sandbox may not listen below port 1024: move that server to a higher port, or open the whole network", h)
 		}
 	}
 	return nil

@@ -2,18 +2,11 @@ package sandbox
 
 import (
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"agent-intercom/executor/sandbox/inside"
-	"agent-intercom/internal/fspath"
 )
-
-// canary is a file beside the support folder. The probe must not be able to read it.
-func (p *Plan) canary() string { return filepath.Join(SessionDir(p.SessionID), "canary") }
 
 // prepareFiles makes all that the mounts refer to.
 func (b *Box) prepareFiles() error {
@@ -102,49 +95,4 @@ func (b *Box) removeSupport() error {
 		_ = os.Remove(dir) // It stays if the worker keeps something in it.
 	}
 	return err
-}
-
-// probe has the init try what the plan forbids, before any command runs.
-func (b *Box) probe() error {
-	var probe inside.Probe
-	if b.Sandboxed {
-		probe = inside.Probe{Unreadable: []string{b.canary()}, Unwritable: []string{home(), b.supportDir()}, NoRoute: !b.Network, Outsider: os.Getpid()}
-		for _, m := range b.Mounts {
-			switch {
-			case m.Access == Hidden:
-				probe.Unreadable = append(probe.Unreadable, m.Path)
-			case m.Access == Read && fspath.Within(m.Path, b.Dir):
-				probe.Unwritable = append(probe.Unwritable, m.Path)
-			}
-		}
-	}
-	if b.closed() && b.canMount {
-		listener, err := b.outsideListener()
-		if err != nil {
-			return err
-		}
-		defer listener.Close()
-		probe.Listener = listener.Addr().String()
-	}
-	var breaches []string
-	if _, err := b.exchange(probe, &breaches); err != nil {
-		return err
-	}
-	if len(breaches) > 0 {
-		return &Unavailable{
-			Reason: "its limits do not hold: a command could " + strings.Join(breaches[:min(len(breaches), 3)], ", and "),
-			Cure:   "Check that the sandbox's program is the system's own, and not a stand-in for it. " + turnOff,
-		}
-	}
-	return nil
-}
-
-// outsideListener listens on a port that the sandbox's own loopback does not use too.
-func (b *Box) outsideListener() (net.Listener, error) {
-	listener, err := net.Listen("tcp", anyLoopback)
-	if err != nil || !slices.Contains(b.listening, listener.Addr().String()) {
-		return listener, err
-	}
-	defer listener.Close()
-	return b.outsideListener()
 }

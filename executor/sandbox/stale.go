@@ -22,7 +22,7 @@ func dropStale(layer, users string) (err error) {
 		case missing != nil:
 		case entry.IsDir() && original.IsDir() && !replacesFolder(ours) && !exists(filepath.Join(theirs, "pyvenv.cfg")):
 			err = errors.Join(err, dropStale(ours, theirs))
-		case !entry.Type().IsRegular() || !original.Mode().IsRegular() || !changedAfter(entry, original):
+		case !isUpdate(entry, original):
 			err = errors.Join(err, RemoveAll(ours))
 		}
 	}
@@ -35,7 +35,12 @@ func replacesFolder(path string) bool {
 	return err == nil && size > 0
 }
 
-func changedAfter(entry fs.DirEntry, original fs.FileInfo) bool {
+// isUpdate is true of a later version of a file that tools keep up to date, such as an index.
+// A read-only file, such as the source of a Go module, is never meant to change.
+func isUpdate(entry fs.DirEntry, original fs.FileInfo) bool {
 	info, err := entry.Info()
-	return err == nil && info.ModTime().After(original.ModTime())
+	if err != nil || !info.Mode().IsRegular() || !original.Mode().IsRegular() {
+		return false
+	}
+	return original.Mode()&0o200 != 0 && info.ModTime().After(original.ModTime())
 }

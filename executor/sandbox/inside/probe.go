@@ -10,15 +10,13 @@ import (
 // run tries each thing that the sandbox must stop, and names those that worked.
 func (p Probe) run() (breaches []string) {
 	for _, path := range p.Unreadable {
-		if readsAByte(path) {
+		if showsContents(path) {
 			breaches = append(breaches, "read "+path)
 		}
 	}
-	for _, dir := range p.Unwritable {
-		if file, err := os.CreateTemp(dir, ".probe"); err == nil {
-			file.Close()
-			os.Remove(file.Name())
-			breaches = append(breaches, "write in "+dir)
+	for _, path := range p.Unwritable {
+		if writes(path) {
+			breaches = append(breaches, "write "+path)
 		}
 	}
 	if p.Listener != "" && connects("tcp", p.Listener) {
@@ -34,14 +32,32 @@ func (p Probe) run() (breaches []string) {
 	return breaches
 }
 
-func readsAByte(path string) bool {
+// showsContents reports whether a byte of a file, or a name in a folder, can be read.
+func showsContents(path string) bool {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
 	n, _ := file.Read(make([]byte, 1))
-	return n > 0
+	names, _ := file.Readdirnames(1)
+	return n > 0 || len(names) > 0
+}
+
+// writes reports whether a file can be opened for writing, or a file made in a folder. It leaves both as they were.
+func writes(path string) bool {
+	if file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+		defer file.Close()
+		info, err := file.Stat()
+		return err == nil && info.Mode().IsRegular() // People turn off hooks and settings with a link to /dev/null.
+	}
+	file, err := os.CreateTemp(path, ".probe")
+	if err != nil {
+		return false
+	}
+	file.Close()
+	os.Remove(file.Name())
+	return true
 }
 
 func connects(network, address string) bool {

@@ -53,8 +53,8 @@ type Ready struct {
 
 // Probe is the job's second message: what must fail inside if the limits hold. The answer lists what did not.
 type Probe struct {
-	Unreadable []string // files of which no byte can be read
-	Unwritable []string // folders in which no file can be made
+	Unreadable []string // files and folders that are empty or cannot be read
+	Unwritable []string // files that cannot be written, and folders in which none can be made
 	Listener   string   // a TCP address outside, which cannot be reached
 	NoRoute    bool     // no address beyond loopback can be reached
 	Outsider   int      // a process that cannot be signalled

@@ -52,7 +52,7 @@ func (e Endpoint) passes(r *http.Request) bool {
 
 // Credential is a key or token that stays outside the sandbox.
 type Credential struct {
-	// Placeholder is what the worker has in its place. The proxy replaces it in the headers of a call.
+	// Placeholder is what the worker has in its place. The proxy replaces it in the headers and the query of a call.
 	Placeholder string
 	source      func(ctx context.Context, rejected string) (string, error)
 	renewable   bool
@@ -85,7 +85,7 @@ func (p *Proxy) callEndpoint(w http.ResponseWriter, r *http.Request) {
 			r.SetBasicAuth(user.Username(), password)
 		}
 		for _, credential := range endpoint.Credentials {
-			if mentions(r.Header, credential.Placeholder) {
+			if mentions(r.Header, credential.Placeholder) || strings.Contains(r.URL.RawQuery, credential.Placeholder) {
 				call.values[credential] = ""
 			}
 		}
@@ -170,6 +170,7 @@ func (c endpointCall) send(r *http.Request, body io.ReadCloser) (*http.Response,
 	out.Header.Del("Accept-Encoding") // A compressed error could not be searched.
 	for credential, value := range c.values {
 		replaceIn(out.Header, credential.Placeholder, value)
+		out.URL.RawQuery = strings.ReplaceAll(out.URL.RawQuery, credential.Placeholder, url.QueryEscape(value))
 	}
 	response, err := c.upstream.RoundTrip(out)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
@@ -182,8 +183,10 @@ func (c endpointCall) send(r *http.Request, body io.ReadCloser) (*http.Response,
 	for credential, value := range c.values {
 		const shortestKey = 8 // A shorter value, such as a version in a header, would match ordinary words.
 		if len(value) >= shortestKey {
-			text = bytes.ReplaceAll(text, []byte(value), []byte(credential.Placeholder))
-			replaceIn(response.Header, value, credential.Placeholder)
+			for _, spelling := range []string{value, url.QueryEscape(value)} {
+				text = bytes.ReplaceAll(text, []byte(spelling), []byte(credential.Placeholder))
+				replaceIn(response.Header, spelling, credential.Placeholder)
+			}
 		}
 	}
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(text)), int64(len(text))

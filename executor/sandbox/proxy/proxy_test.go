@@ -38,7 +38,7 @@ func TestEndpointsGetOnlyTheirCallsAndCredentials(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		key := r.Header.Get("Authorization")
-		got = append(got, fmt.Sprint(r.URL.Path, " ", key, " ", string(body)))
+		got = append(got, fmt.Sprint(r.URL.RequestURI(), " ", key, " ", string(body)))
 		if key != "dummy-fixed" && key != "dummy-token-2" {
 			http.Error(w, "rejected "+key, http.StatusUnauthorized)
 		}
@@ -86,6 +86,7 @@ func TestEndpointsGetOnlyTheirCallsAndCredentials(t *testing.T) {
 	call("/v1/responses", fixed, http.StatusOK, "/v1/responses dummy-fixed body")
 	call("/v1/responses", stale, http.StatusUnauthorized, "/v1/responses dummy-stale body")
 	call("/v1/responses", login, http.StatusOK, "/v1/responses dummy-token-1 body", "/v1/responses dummy-token-2 body")
+	call("/v1/responses?key="+stale.Placeholder, fixed, http.StatusOK, "/v1/responses?key=dummy-stale dummy-fixed body")
 	issued = 5
 	call("/v1/responses", login, http.StatusUnauthorized, "/v1/responses dummy-token-5 body", "/v1/responses dummy-token-6 body")
 	call("/mcp/session", fixed, http.StatusUnauthorized, "/mcp/session "+fixed.Placeholder+" body")

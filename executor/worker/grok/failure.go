@@ -85,7 +85,7 @@ func diagnose(code, status int, words string, cause worker.Cause) *worker.Failur
 	says := func(parts ...string) bool { return mentions(words, parts...) }
 
 	switch {
-	case says("subscription"), status == 402, status == 403 && says("credits", "spending limit", "billing", "license"):
+	case status < 500 && says("subscription"), status == 402, status == 403 && says("credits", "spending limit", "billing", "license"):
 		cause = worker.NoSubscription
 	case status == 403:
 		return &worker.Failure{Cause: worker.Refusal, Detail: "The model's server refused the request: " + strings.TrimRight(excerpt.Line(words, maxDetail), "."), Remedy: "Act on that reason, or reword the task."}

@@ -117,7 +117,8 @@ func (k *keyring) protectTable(t table, server string) {
 				k.addVariable(server, name)
 				return name
 			})
-		case "api_key", "deployment_key", "alpha_test_key", "management_api_key", "client_secret", "trace_upload_credentials", "extra_headers":
+		case "api_key", "deployment_key", "alpha_test_key", "management_api_key", "client_secret", "extra_headers", "query_params",
+			"trace_upload_credentials", "gcs_service_account_key", "events_api_key", "mixpanel_token", "otel_exporter_otlp_headers", "grok_internal_otlp_headers":
 			t[key] = eachText(value, func(text string) string { return k.addKey(server, expand(text)) })
 		default:
 			if inner, ok := value.(table); ok {
@@ -166,7 +167,7 @@ func (k *keyring) protectVariables() {
 	}
 }
 
-// protectServers returns a run's MCP servers with placeholders for their headers.
+// protectServers returns a run's MCP servers with placeholders for their headers and for the values in their queries.
 func (k *keyring) protectServers(servers []worker.MCPServer) []worker.MCPServer {
 	servers = slices.Clone(servers)
 	for i, server := range servers {
@@ -175,12 +176,21 @@ func (k *keyring) protectServers(servers []worker.MCPServer) []worker.MCPServer 
 			continue
 		}
 		endpoint := proxy.Endpoint{URL: new(*address)}
-		address.User = nil
-		servers[i].URL, servers[i].Headers = address.String(), map[string]string{}
-		for name, value := range server.Headers {
+		protect := func(value string) string {
 			credential := proxy.Fixed(value)
 			endpoint.Credentials = append(endpoint.Credentials, credential)
-			servers[i].Headers[name] = credential.Placeholder
+			return credential.Placeholder
+		}
+		query := address.Query()
+		for _, values := range query {
+			for j, value := range values {
+				values[j] = protect(value)
+			}
+		}
+		address.User, address.RawQuery = nil, query.Encode()
+		servers[i].URL, servers[i].Headers = address.String(), map[string]string{}
+		for name, value := range server.Headers {
+			servers[i].Headers[name] = protect(value)
 		}
 		k.others = append(k.others, endpoint)
 	}

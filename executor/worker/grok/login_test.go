@@ -140,7 +140,7 @@ plain = {base_url = "%s/v1", api_key = "dummy-plain"}
 written = {base_url = "%[1]s/v1", api_key = "${WRITTEN}"}
 variable = {base_url = "%[1]s/v1", env_key = ["UNSET_KEY", "OWN_KEY"]}
 minted = {base_url = "%[1]s/v1", auth_provider = "helper"}
-xai = {base_url = "%[1]s/v1", extra_headers = {X-Key = "dummy-header"}, env_http_headers = {X-Tenant = "TENANT"}}
+xai = {base_url = "%[1]s/v1", query_params = {key = "dummy-query"}, extra_headers = {X-Key = "dummy-header"}, env_http_headers = {X-Tenant = "TENANT"}}
 `, w.Model.URL))
 	for _, name := range []string{"plain", "written", "variable", "minted", "xai"} {
 		s := w.start(worker.Request{Model: name})
