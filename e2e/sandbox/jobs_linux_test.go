@@ -103,6 +103,13 @@ func TestALimitSpendsNoFixRound(t *testing.T) {
 	u.ended(u.task("true", model.Args{"verify_command": needsVariable}), "", 1)
 }
 
+func TestARefusedHostIsNamedWhenTheTurnFails(t *testing.T) {
+	u := newUser(t)
+	r := u.task(get("http://docs.test"), model.Args{"max_turns": 1})
+	u.ended(r, "turn_limit", 1)
+	u.has(strings.Join(r.Warnings, "\n"), "grant host docs.test")
+}
+
 func TestAGrantedSecretReachesAnIsolatedJob(t *testing.T) {
 	u := newUser(t)
 	u.Write(".gitignore", ".env\n")

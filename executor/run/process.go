@@ -112,6 +112,9 @@ func (p *process) finish(ctx context.Context, outcome error) error {
 	if p.corrected() {
 		p.Task.Warn("A correction came too late for Grok to see; repeat it with continue_task.")
 	}
+	if p.box != nil { // A turn that failed or ran out of time had no verify after it to report these.
+		p.warnOfRefused(p.box.TakeRefused())
+	}
 	p.warnOfClaims()
 	return p.Finish(ctx, outcome)
 }

@@ -80,9 +80,9 @@ func (p *Plan) environment() (env Env, withheld []string) {
 			env[name] = value
 		case slices.Contains(p.Needs.KeyVariables, name): // This comes before the user's patterns, so that a wide one leaks no key.
 			withheld = append(withheld, name)
-		case matches(granted, name):
+		case MatchesAny(granted, name):
 			env[name] = value
-		case matches(usual, name) && !isSecret && !(p.closed() && isToolProxy(name)):
+		case MatchesAny(usual, name) && !isSecret && (!p.closed() || !isToolProxy(name)):
 			env[name] = harmless
 		default:
 			withheld = append(withheld, name)
@@ -98,7 +98,8 @@ func (p *Plan) environment() (env Env, withheld []string) {
 // isToolProxy is true of a variable such as npm_config_proxy, which would send one tool past the sandbox's proxy.
 func isToolProxy(name string) bool { return strings.HasSuffix(strings.ToLower(name), "_proxy") }
 
-func matches(patterns []string, name string) bool {
+// MatchesAny reports whether a variable's name fits one of the patterns, in which * stands for any text.
+func MatchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		ok, _ := path.Match(pattern, name)
 		return ok

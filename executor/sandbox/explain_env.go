@@ -45,7 +45,7 @@ func (p *Plan) lackedVariables() map[string]string {
 	}
 	ignored := strings.Fields(sessionVariables)
 	for _, name := range p.withheld {
-		if !matches(ignored, name) {
+		if !MatchesAny(ignored, name) {
 			lacked[name] = fmt.Sprintf("The sandbox withholds your variable %s. To pass it, have the user run %s.", name, grantCommand(GrantEnv, name))
 		}
 	}

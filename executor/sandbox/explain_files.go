@@ -51,11 +51,20 @@ func (p *Plan) explainFiles(output string) Limit {
 			}
 		}
 	}
-	// A tool that has changed its folder may give the path relative to that, or give none.
-	if !p.ReadOnly && strings.Contains(strings.ToLower(output), "read-only file system") {
-		limits = append(limits, Limit{Text: writesAllowed + ". To allow another place, have the user run " + grantCommand(GrantWrite, "PATH") + "."})
+	return likeliest(append(limits, p.explainErrors(strings.ToLower(output)))...)
+}
+
+// explainErrors goes by the error alone, since a tool may give no path, or one that is relative to another folder.
+func (p *Plan) explainErrors(lower string) Limit {
+	switch {
+	case !p.ReadOnly && strings.Contains(lower, "read-only file system"):
+		return Limit{Text: writesAllowed + ". To allow another place, have the user run " + grantCommand(GrantWrite, "PATH") + "."}
+	case p.canMount && containsAny(lower, "cross-device link", "exdev:"):
+		return Limit{Text: "The sandbox has /tmp, your caches and an isolated job's large ignored folders on mounts of their own. " +
+			"Nothing can be renamed or linked from one to another, and a folder that was already in one cannot be renamed. " +
+			"Set TMPDIR to a folder in the project, or run the task without isolate."}
 	}
-	return likeliest(limits...)
+	return Limit{}
 }
 
 func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit {

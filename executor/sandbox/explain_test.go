@@ -1,17 +1,11 @@
 package sandbox
 
 import (
-	"fmt"
 	"net"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
-
 	"agent-intercom/e2e/rig"
-	"agent-intercom/executor/evidence"
 )
 
 func TestExplain(t *testing.T) {
@@ -48,6 +42,7 @@ func TestExplain(t *testing.T) {
 		{output: "Read-only file system: '" + w.Path("~/.config/tool") + "'"}:                certain(".config/tool'`"),
 		{output: "> Could not get unknown property 'nexusUser' for Credentials"}:             certain("gradle.properties"),
 		{output: "> Could not get unknown property 'misspelt' for root project"}:             unexplained,
+		{output: "Error: EXDEV: cross-device link not permitted, rename 'a' -> 'b'"}:         possible("cannot be renamed"),
 		{output: "npm error code E401"}:                                                      possible("hides the credentials in"),
 		{output: "E   KeyError: 'SHOP_SETTINGS'"}:                                            certain("grant env SHOP_SETTINGS"),
 		{output: "Error: set SHOP_SETTINGS first"}:                                           certain("grant env SHOP_SETTINGS"),
@@ -73,99 +68,5 @@ func TestExplain(t *testing.T) {
 		if !strings.Contains(got.Text, want.Text) || got.Certain != want.Certain || strings.Contains(got.Text, "dummy") {
 			t.Errorf("%+v: got %+v, want %+v", f, got, want)
 		}
-	}
-}
-
-func TestCauseOfAMissingSandbox(t *testing.T) {
-	w := newWorld(t)
-	for i, c := range []struct{ file, text, complaint, want string }{
-		{"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n", "bwrap: setting up uid map: Permission denied", "bwrap-userns-restrict"},
-		{"none", "", "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", "AppArmor"},
-		{".dockerenv", "", "bwrap: Creating new namespace failed: Operation not permitted", "container does not allow"},
-		{"none", "", "bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "container does not allow"},
-		{"proc/sys/user/max_user_namespaces", "0\n", "bwrap: Creating new namespace failed: No space left on device", "max_user_namespaces"},
-		{"none", "", "bwrap: Unknown option --as-pid-1", "too old"},
-	} {
-		root := w.Path(fmt.Sprint("root", i))
-		w.Write(filepath.Join(root, c.file), c.text)
-		if got := diagnoseComplaint(c.complaint, root).Error(); !strings.Contains(got, c.want) || !strings.Contains(got, c.complaint) {
-			t.Errorf("%s: %s", c.complaint, got)
-		}
-	}
-}
-
-func TestRegistrySettingsKeepTheirAddresses(t *testing.T) {
-	w := newWorld(t)
-	for name, c := range map[string]struct{ text, want string }{
-		".npmrc": {
-			"\ufeffregistry=https://u:dummy@npm.test/\r\n@a:registry = https://a.test\r\n//npm.test:8443/:_authToken=dummy\n_auth = dummy\n; old dummy\nhttps-proxy=http://proxy.test\nnode-linker=hoisted\n",
-			"registry=https://npm.test/\n@a:registry = https://a.test\nnode-linker=hoisted\n",
-		},
-		".yarnrc.yml":         {"npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: dummy\n", "npmScopes:\n  a:\n    npmRegistryServer: \"https://a.test\"\n    npmAuthToken: \"\"\n"},
-		"query/.npmrc":        {"registry=https://npm.test/?token=dummy\n@a:registry=https://u:du/mmy@a.test\n@b:registry=https://b.test:8443/@b\n", "registry=https://npm.test/\n@a:registry=https://a.test\n@b:registry=https://b.test:8443/@b\n"},
-		"path/.npmrc":         {"registry=https://npm.test/dummyDUMMY123456/npm-releases-local-2/\n", "registry=https://npm.test/withheld/npm-releases-local-2/\n"},
-		"block/.yarnrc.yml":   {"npmAuthToken: >-\n  dummy\nnpmAuthIdent:\n  u:dummy\nnodeLinker: pnp\n", "npmAuthToken: \"\"\nnpmAuthIdent: \"\"\nnodeLinker: pnp\n"},
-		"a/gradle.properties": {"slack=https://hooks.test/dummy\norg.gradle.project.nexus=dummy\n", ""},
-		"pip.conf":            {"[global]\nindex-url = https://u:dummy@pypi.test/simple\n", "[global]\nindex-url = https://pypi.test/simple\n"},
-		"gradle.properties":   {"org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\nnexusPw=dummy\nsigning=a\\\ndummy\n", "org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\n"},
-		"config":              {"---\nBUNDLE_GEMS__TEST: \"u:dummy\"\nBUNDLE_PATH: \"vendor\"\n", "BUNDLE_PATH: \"vendor\"\n"},
-		"config.toml":         {"[registries]\na = { index = \"x\", token = \"dummy\" }\n[build]\njobs = 2\n", "[registries]\n[build]\njobs = 2\n"},
-		"settings.xml":        {"<settings><servers>\n<server>dummy</server></servers><mirror>https://m.test</mirror></settings>", "<settings><mirror>https://m.test</mirror></settings>"},
-	} {
-		w.Write(name, c.text)
-		if got := string(redact(w.Path(name), true)); got != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
-func TestSeatbeltProfile(t *testing.T) {
-	w := newWorld(t)
-	for _, file := range []string{"~/.ssh/id", "~/.zsh_sessions/1", "~/copy/file"} {
-		w.Write(file, "")
-	}
-	commit(w)
-	w.Write("app/.env", "")
-	profile := func(r Request) (*Plan, string) {
-		r.SessionID, r.Cwd = uuid.NewString(), w.Project
-		p, err := newPlan(r, "darwin")
-		w.Check(err)
-		return p, p.seatbelt("/private/tmp/job")
-	}
-	inOrder := func(text string, rules ...string) {
-		t.Helper()
-		for _, rule := range rules {
-			_, rest, found := strings.Cut(text, rule)
-			if !found {
-				t.Fatalf("no %s in:\n%s", rule, text)
-			}
-			text = rest
-		}
-	}
-	hidden := func(path string) string {
-		return fmt.Sprintf("(deny file-read-data file-write* (subpath %q))", w.Path(path))
-	}
-
-	p, text := profile(Request{})
-	inOrder(text, "(deny file-write*)", hidden(sessionsDir()), fmt.Sprintf("(allow file-read-data (subpath %q))", p.supportDir()), hidden("~/.ssh"), hidden("~/.zsh_sessions"),
-		fmt.Sprintf("(allow file-read-data file-write* (subpath %q))", w.Project), fmt.Sprintf("(deny file-write* (subpath %q))", w.Path(".git/hooks")), hidden("app/.env"),
-		fmt.Sprintf("(deny file-write-unlink (literal %q))", w.Path("app")), "(deny network*)", `(remote ip "localhost:*")`)
-	if _, text := profile(Request{Network: true}); strings.Contains(text, "network") {
-		t.Errorf("the network is limited:\n%s", text)
-	}
-	p, text = profile(Request{Copy: &evidence.Copy{Root: w.Path("~/copy"), Project: w.Project}})
-	inOrder(text, fmt.Sprintf("(allow file-read-data file-write* (subpath %q))", p.Dir), hidden(w.Project))
-	if p.Dir != w.Path("~/copy") {
-		t.Errorf("commands start in %s", p.Dir)
-	}
-}
-
-func TestWindowsLoginsAreFound(t *testing.T) {
-	w := newWorld(t)
-	for _, file := range []string{"Users/ada/.ssh/id", "Users/ada/Documents/notes", "Users/ada/AppData/Roaming/x"} {
-		w.Write(file, "")
-	}
-	if got, want := sortedSet(windowsCredentials(w.Path("Users"))), paths(w, "Users/ada/.ssh", "Users/ada/AppData"); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

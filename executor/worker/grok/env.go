@@ -3,7 +3,6 @@ package grok
 import (
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,11 +31,7 @@ func (w *Worker) ownVariables(box *sandbox.Box) sandbox.Env {
 	own := sandbox.Env{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		isChoice := slices.ContainsFunc(strings.Fields(choiceVariables), func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		})
-		if isChoice && !strings.Contains(name, "SECRET") {
+		if sandbox.MatchesAny(strings.Fields(choiceVariables), name) && !strings.Contains(name, "SECRET") {
 			own[name] = value
 		}
 	}

@@ -50,8 +50,9 @@ func (s *Session) mcpServers() []mcpServer {
 func (s *Session) awaitServers(ctx context.Context) error {
 	for _, server := range s.worker.MCPServers {
 		status, err := s.serverStatus(ctx, server.Name)
-		for ; err == nil && status == "initializing"; status, err = s.serverStatus(ctx, server.Name) {
+		for err == nil && status == "initializing" {
 			time.Sleep(20 * time.Millisecond)
+			status, err = s.serverStatus(ctx, server.Name)
 		}
 		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // ServerDown here means that the start has run out of time.
 			return fail(worker.NoMCPServer, server.Name+" "+s.serverLog(server.Name))

@@ -3,6 +3,7 @@ package grok
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
@@ -27,12 +28,20 @@ func greeter() *server.MCPServer {
 }
 
 func (w *world) httpServer() worker.MCPServer {
-	listener := httptest.NewServer(server.NewStreamableHTTPServer(greeter()))
+	const query = "key=dummy%2Bkey"
+	greets := server.NewStreamableHTTPServer(greeter())
+	listener := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != query {
+			http.NotFound(reply, r)
+			return
+		}
+		greets.ServeHTTP(reply, r)
+	}))
 	w.t.Cleanup(func() {
 		listener.CloseClientConnections()
 		listener.Close()
 	})
-	return worker.MCPServer{Name: "web", URL: listener.URL, Headers: map[string]string{"X-Name": "-ada"}}
+	return worker.MCPServer{Name: "web", URL: listener.URL + "/?" + query, Headers: map[string]string{"X-Name": "-ada"}}
 }
 
 func TestOnlyThisRunsServers(t *testing.T) {
@@ -88,6 +97,7 @@ func TestServerUnderALogin(t *testing.T) {
 	w := newWorld(t)
 	w.logIn()
 	s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer()}})
+	wantNone(t, fmt.Sprint(s.mcpServers()), "dummy", "-ada")
 	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
 }
 

@@ -69,9 +69,11 @@ func ask(ctx context.Context, program string, args ...string) (string, error) {
 	stdout, stderr := excerpt.New(maxMessage), excerpt.New(maxDetail)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", stdout, stderr, time.Second
-	if err := cmd.Run(); ctx.Err() != nil {
+	err := cmd.Run()
+	if ctx.Err() != nil {
 		return "", fail(worker.ServerDown, "Grok did not answer")
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fail(worker.Other, err.Error()+" "+stderr.String())
 	}
 	return stdout.String(), nil
