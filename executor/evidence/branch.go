@@ -101,6 +101,9 @@ func (w *work) applyToBranch(ctx context.Context, a *application, scratch string
 		d.Before, d.Tip, d.Replayed = given.Before, b.tip, replayed
 	}
 	a.outcome.note("These also hold your uncommitted edits, since the task built on them", b.withUncommitted)
+	// Attributes that a worker wrote must not choose which of the user's filters run.
+	newAttributes := slices.DeleteFunc(slices.Clone(b.files), func(name string) bool { return path.Base(name) != ".gitattributes" })
+	a.outcome.note("Files were stored under the checkout's attributes, so run git add --renormalize on the branch if it needs the task's changes to these", newAttributes)
 	a.outcome.note("Not committed, since they are ignored or secret", leftOut)
 	return w.noteLeftBehind(ctx, &a.outcome)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -61,7 +60,10 @@ func (c *historyChanges) changeStash(before, dropped, pushed []stashEntry) {
 	if len(c.Dropped)+len(c.Pushed) == 0 {
 		c.StashBefore = before
 	}
-	c.Dropped, c.Pushed = slices.Concat(without(c.Dropped, pushed), without(dropped, c.Pushed)), slices.Concat(without(c.Pushed, dropped), without(pushed, c.Dropped))
+	// An entry that the task has both pushed and dropped is in neither list.
+	allDropped := slices.Concat(without(c.Dropped, pushed), without(dropped, c.Pushed))
+	allPushed := slices.Concat(without(c.Pushed, dropped), without(pushed, c.Dropped))
+	c.Dropped, c.Pushed = allDropped, allPushed
 }
 
 func without[T comparable](items, unwanted []T) []T {
@@ -207,27 +209,6 @@ func (e stashEntry) branch() string {
 	return "refs/heads/" + where[strings.LastIndexByte(where, ' ')+1:]
 }
 
-// madeWorktree reports whether a worktree is the task's work: it added it to the project, or in
-// a temporary folder that has ended with the sandbox.
-func (w *work) madeWorktree(tree string) bool {
-	link := filepath.Join(tree, ".git")
-	name, _ := below(w.Tree.Root, link)
-	d, changed := w.byJob[name]
-	return changed && !d.Before.exists() || !exists(link)
-}
-
-// lastCommitSeenIn is the commit to which git last moved a worktree, or "" if it keeps no log there.
-// If its branch is at another commit, the branch was moved from outside, as git filter-branch --all does.
-func lastCommitSeenIn(tree string) string {
-	log, _ := os.ReadFile(filepath.Join(gitDirOf(tree), "logs", "HEAD"))
-	text := strings.TrimSpace(string(log))
-	fields := strings.Fields(text[strings.LastIndexByte(text, '\n')+1:]) // the old commit, the new one, and the reason
-	if len(fields) < 2 {
-		return ""
-	}
-	return fields[1]
-}
-
 // movedByOthers reports whether a branch has only gained commits, and one of them is known to be
 // someone else's: an apply made it, or it holds a session's files and none of the task's.
 func (w *work) movedByOthers(ctx context.Context, r *repository, ref, from, to string) bool {
@@ -286,10 +267,4 @@ func (w *work) attributeGitFiles(r *repository, now snapshot) {
 			r.Changes.Files.extend(name, from, to)
 		}
 	}
-}
-
-// folderOfWorktree reads where a linked worktree is checked out.
-func (r *repository) folderOfWorktree(worktree string) string {
-	link, _ := os.ReadFile(filepath.Join(r.CommonDir, worktree, "gitdir")) // Without it there is no such folder.
-	return filepath.Dir(absolute(filepath.Join(r.CommonDir, worktree), strings.TrimSpace(string(link))))
 }

@@ -170,7 +170,7 @@ func (t *Task) FreeCopy(ctx context.Context) (freed bool, err error) {
 	return freed, err
 }
 
-// freeCopy notes first that the copy is going, lest half of one pass for a copy with deletions to apply.
+// freeCopy saves first that the copy is going. After a kill, the missing files would otherwise count as the worker's deletions.
 func (w *work) freeCopy() error {
 	root, parked := w.Tree.Root, w.Tree.Root+parkedSuffix
 	if !w.Copy.Freed {
@@ -228,7 +228,7 @@ func (w *work) copyIsGone() bool {
 	return w.isolated() && !exists(w.Tree.Root)
 }
 
-// discardCopy ends the task first, lest half a copy pass for one with deletions to apply.
+// discardCopy ends the task first, for the same reason as freeCopy.
 func (w *work) discardCopy() error {
 	w.Undone = true
 	if err := w.save(); err != nil {

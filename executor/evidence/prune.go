@@ -40,7 +40,8 @@ func (w *work) remove(ctx context.Context) error {
 		if err := w.recordLeftovers(ctx); err != nil {
 			return err
 		}
-		if w.hasUnappliedWork() {
+		neverApplied := len(w.Copy.Delivered) == 0
+		if w.hasUnappliedWork() || neverApplied && len(w.setAside(ctx)) > 0 {
 			return ErrUnapplied
 		}
 	}

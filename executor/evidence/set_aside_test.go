@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ func TestWorkLeftInAStashOrOnAnotherBranchIsNamed(t *testing.T) {
 	f.equal(f.report().Empty(), true)
 	f.worker(`echo 2 >a; git stash -q`)
 	f.equal(f.report().Empty(), false)
+	f.equal(errors.Is(f.store.Remove(t.Context(), f.id), evidence.ErrUnapplied), true)
 	f.worker(`git switch -qc fix; echo 3 >b; git add b; git commit -qm fix; git switch -q main`)
 	f.equal(f.report().SetAside, list("refs/heads/fix", "refs/stash"))
 	f.contains(strings.Join(f.apply().Notes, " "), "refs/heads/fix, refs/stash")

@@ -233,7 +233,9 @@ func (p *historyPlan) restoreStash(ctx context.Context) error {
 	earlier := slices.DeleteFunc(slices.Clone(c.StashBefore), func(e stashEntry) bool {
 		return !slices.Contains(now, e) && !slices.Contains(c.Dropped, e)
 	})
-	want := slices.Concat(earlier, without(slices.Concat(without(c.Dropped, now), now), slices.Concat(earlier, c.Pushed)))
+	droppedOrPresent := slices.Concat(without(c.Dropped, now), now)
+	byOthers := without(droppedOrPresent, slices.Concat(earlier, c.Pushed))
+	want := slices.Concat(earlier, byOthers)
 	if slices.Equal(want, now) {
 		return nil
 	}
