@@ -44,7 +44,7 @@ func Set(caller Caller) *mcptool.Set {
 	add(set, caller, adds("ask", "Ask another agent session and wait for the answer. If the wait ends first, the answer comes as mail."), call.ask)
 	add(set, caller, adds("pending", "Read your mail (inbox): unread messages, open asks and tasks."), call.pending)
 	add(set, caller, inOrder(adds("reply", "Answer an ask or message, or end a task. Needs no id when only one is open.")), call.reply)
-	add(set, caller, reads("history", "Your sent and received mail, newest first, each queued, notified or read. Also the rest of a cut text."), call.history)
+	add(set, caller, reads("history", "Your sent and received mail, newest first, each with how far it got. Also the rest of a cut text."), call.history)
 	add(set, caller, reads("team", "Show your teams, or the named one."), call.team)
 	add(set, caller, adds("join", "Join, create or leave a team; with no name, list teams. Get the user's approval before creating one."), call.join)
 	add(set, caller, inOrder(adds("claim", claimDescription)), call.claim)
