@@ -1,6 +1,7 @@
 package hosts_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,9 +24,9 @@ func TestATaskGoesRoundTheFourHosts(t *testing.T) {
 	w.Terminal("codex")
 	w.Terminal("opencode")
 	next, to := map[host.Kind]string{}, ""
-	for i := len(round) - 1; i >= 0; i-- {
-		next[round[i]] = to
-		to = l.sees(string(round[i])+", ready", wakeable, func(s view.Session) bool { return s.Host == round[i] }).ID
+	for _, kind := range slices.Backward(round) {
+		next[kind] = to
+		to = l.sees(string(kind)+", ready", wakeable, func(s view.Session) bool { return s.Host == kind }).ID
 	}
 
 	// Each host hands the task on, and completes its own when the result comes back.

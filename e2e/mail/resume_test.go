@@ -27,7 +27,7 @@ func TestAResumedSessionGoesOnWithItsTaskUnasked(t *testing.T) {
 	t.Run("grok", func(t *testing.T) {
 		w := grokWorld(t)
 		lead, window := join(w, "lead"), w.Terminal(host.Product, "grok", "--name", "w2")
-		finishesAfterResume(t, w, lead, lead.onlyHolder("w2", "").ID,
+		finishesAfterResume(t, w, lead, lead.onlyW2("").ID,
 			func() { window.Say("/exit") },
 			func() { w.Terminal(host.Product, "grok", "--resume", "w2") })
 	})

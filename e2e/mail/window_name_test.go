@@ -13,11 +13,11 @@ import (
 	"agent-intercom/internal/host"
 )
 
-// onlyHolder waits until one online peer has the name, and it is not the peer with the id other.
-func (p *peer) onlyHolder(name, other string) tools.Session {
+// onlyW2 waits until one online peer is called w2, and it is not the peer with the id other.
+func (p *peer) onlyW2(other string) tools.Session {
 	var holders []tools.Session
-	p.w.Until("one session to be called "+name, func() bool {
-		holders = slices.DeleteFunc(call[tools.Listing](p, "list", args{}).Sessions, func(s tools.Session) bool { return s.Name != name })
+	p.w.Until("one session to be called w2", func() bool {
+		holders = slices.DeleteFunc(call[tools.Listing](p, "list", args{}).Sessions, func(s tools.Session) bool { return s.Name != "w2" })
 		return len(holders) == 1 && holders[0].ID != other && holders[0].Route != ""
 	})
 	return holders[0]
@@ -27,7 +27,7 @@ func TestNameAndOpenTaskStayWithTheWindowAfterNewAndResumeFindsIt(t *testing.T) 
 	w := grokWorld(t)
 	w.Model.Script(afterReading())
 	lead, window := join(w, "lead"), w.Terminal(host.Product, "grok", "--name", "w2")
-	first := lead.onlyHolder("w2", "")
+	first := lead.onlyW2("")
 	call[tools.Sent](lead, "send", args{"to": "w2", "kind": "task", "message": "write the report"})
 	lead.isTold(t, intercom.Idle, "")
 
@@ -37,7 +37,7 @@ func TestNameAndOpenTaskStayWithTheWindowAfterNewAndResumeFindsIt(t *testing.T) 
 	lead.sees(first.ID, resting(presence.Leader))
 
 	window.Say("/new")
-	second := lead.onlyHolder("w2", first.ID)
+	second := lead.onlyW2(first.ID)
 	w.Await(model.Saw("write the report"), func(r *model.Request) bool { return "grok-"+r.Session == second.ID })
 	lead.sees(second.ID, resting(presence.Leader))
 	if claims := w.Run(host.Product, "claims"); strings.Contains(claims, "report.md") {
@@ -48,7 +48,7 @@ func TestNameAndOpenTaskStayWithTheWindowAfterNewAndResumeFindsIt(t *testing.T) 
 	w.Until("the window to close", window.Exited)
 	lead.sees(second.ID, offline)
 	w.Terminal(host.Product, "grok", "--resume", "w2")
-	if resumed := lead.onlyHolder("w2", ""); resumed.ID != second.ID {
+	if resumed := lead.onlyW2(""); resumed.ID != second.ID {
 		t.Errorf("%s was resumed, not %s", resumed.ID, second.ID)
 	}
 }
