@@ -104,6 +104,11 @@ func (p *Plan) explainLine(line, output string) Limit {
 			limits = append(limits, Limit{remedy, !hasDefault && strings.TrimSpace(output) == ""})
 		}
 	}
+	for _, word := range identifier.FindAllString(line, -1) { // The line may hold a program in another language.
+		if strings.Contains(word, "_") && !strings.Contains(line, word+"=") {
+			limits = append(limits, Limit{Text: lacked[word]})
+		}
+	}
 	if p.Sandboxed {
 		for _, path := range p.pathsIn(line) {
 			limits = append(limits, p.explainPath(path, complaint{}, nil))

@@ -49,6 +49,7 @@ func TestExplain(t *testing.T) {
 		{output: "SKIPPED: SHOP_SETTINGS is not set\nFAILED test_sum"}:                       possible("grant env SHOP_SETTINGS"),
 		{output: "    mode = os.environ.get('SHOP_SETTINGS')\nAssertionError"}:               possible("grant env SHOP_SETTINGS"),
 		{line: `test -n "$SHOP_SETTINGS"`}:                                                   certain("grant env SHOP_SETTINGS"),
+		{line: `node -e 'load(process.env.SHOP_SETTINGS)'`}:                                  possible("grant env SHOP_SETTINGS"),
 		{line: `run ${SHOP_SETTINGS:-none}`}:                                                 possible("grant env SHOP_SETTINGS"),
 		{output: "curl: (56) CONNECT tunnel failed, response 403", refused: "pkg.test"}:      certain(`allow_hosts with "pkg.test"`),
 		{output: "FAIL: got 41", refused: "telemetry.test"}:                                  possible("grant host telemetry.test"),

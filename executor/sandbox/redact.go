@@ -27,7 +27,7 @@ func registrySettings() []string {
 var (
 	mavenSecrets = regexp.MustCompile(`(?s)<!--.*?-->|<servers\b.*?</servers\s*>|<proxies\b.*?</proxies\s*>|<properties\b.*?</properties\s*>`)
 	// setting matches a line that gives a value. Its groups are the indented key, the separator and the value.
-	setting = regexp.MustCompile(`^(\s*(?:"[^"]*"|//\S*?:[\w-]+|@[^\s=]*|[^\s=:"]+))(\s*[=:]\s*|\s+)(\S.*)$`)
+	setting = regexp.MustCompile(`^(\s*(?:"[^"]*"|//\S*?:[\w-]+|@[^\s=]*|BUNDLE_\S*[^\s:]|[^\s=:"]+))(\s*[=:]\s*|\s+)(\S.*)$`)
 	// yarnLogin matches a key of Yarn's that holds a credential, whose value may start on the next line.
 	yarnLogin = regexp.MustCompile(`^(\s*["']?npmAuth(?:Token|Ident)["']?):`)
 	// plainValue matches an address or a switch.

@@ -19,6 +19,7 @@ func TestRegistrySettingsKeepTheirAddresses(t *testing.T) {
 		"pip.conf":            {"[global]\nindex-url = https://u:dummy@pypi.test/simple\n", "[global]\nindex-url = https://pypi.test/simple\n"},
 		"gradle.properties":   {"org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\nnexusPw=dummy\nsigning=a\\\ndummy\n", "org.gradle.jvmargs=-Xmx2g\nrepoUrl=https://m.test\n"},
 		"config":              {"---\nBUNDLE_GEMS__TEST: \"u:dummy\"\nBUNDLE_PATH: \"vendor\"\n", "BUNDLE_PATH: \"vendor\"\n"},
+		"mirror/config":       {"BUNDLE_MIRROR__HTTPS://GEMS__TEST/: \"https://m.test\"\nBUNDLE_HTTPS://GEMS__TEST/: \"u:dummy\"\n", "BUNDLE_MIRROR__HTTPS://GEMS__TEST/: \"https://m.test\"\n"},
 		"config.toml":         {"[registries]\na = { index = \"x\", token = \"dummy\" }\n[build]\njobs = 2\n", "[registries]\n[build]\njobs = 2\n"},
 		"settings.xml":        {"<settings><servers>\n<server>dummy</server></servers><mirror>https://m.test</mirror></settings>", "<settings><mirror>https://m.test</mirror></settings>"},
 	} {

@@ -54,10 +54,12 @@ func (s *Session) awaitServers(ctx context.Context) error {
 			time.Sleep(20 * time.Millisecond)
 			status, err = s.serverStatus(ctx, server.Name)
 		}
-		if err == nil && status != "ready" || worker.CauseOf(err) == worker.ServerDown { // ServerDown here means that the start has run out of time.
-			return fail(worker.NoMCPServer, server.Name+" "+s.serverLog(server.Name))
-		} else if err != nil {
+		startTimedOut := worker.CauseOf(err) == worker.ServerDown
+		if err != nil && !startTimedOut {
 			return err
+		}
+		if startTimedOut || status != "ready" {
+			return fail(worker.NoMCPServer, server.Name+" "+s.serverLog(server.Name))
 		}
 	}
 	return nil
