@@ -8,7 +8,6 @@ import (
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/host"
-	"agent-intercom/internal/host/grok"
 )
 
 func init() { scenario("tree/hook", treeHook) }
@@ -24,7 +23,7 @@ func treeHook(b *bench) {
 	empty, full := b.office("empty"), b.office(fmt.Sprint(sessions*each, " claims"))
 	root := presence.Root(full.Getenv("AGENT_INTERCOM_HOME"))
 	for i := range sessions {
-		a := newAgent(full.World, fmt.Sprint("agent", i))
+		session := b.treeSession(root, fmt.Sprint("agent", i))
 		var paths []string
 		var edits tree.Call
 		for j := range each / 2 {
@@ -33,8 +32,13 @@ func treeHook(b *bench) {
 		for j := range each {
 			edits.Writes = append(edits.Writes, b.Path(fmt.Sprintf("src/part%d/file%d.go", i, j)))
 		}
-		a.Call("intercom_claim", model.Args{"paths": paths, "note": smallText[:100]}, nil)
-		b.Check(tree.Open(root).Session(root.Seat(grok.Seat(a.name)).Owner().Read().Box).After(edits))
+		b.Check(session.Claim(b.Project, paths, smallText[:100]))
+		b.Check(session.After(edits))
+	}
+	claims, err := tree.Open(root).Claims()
+	b.Check(err)
+	if len(claims) != sessions*each {
+		b.Fatalf("only %d claims hold", len(claims))
 	}
 	for _, c := range []struct{ what, event, file string }{
 		{"before an edit", "pre_tool_use", "src/free.go"},
@@ -54,4 +58,16 @@ func treeHook(b *bench) {
 		}}
 	}
 	b.compare(30, claim(empty), claim(full))
+}
+
+// treeSession is a live session without a server. An edit's hook sees only another session's lock
+// and files, and starting 200 servers would take most of the scenario's time.
+func (b *bench) treeSession(root presence.Root, id string) tree.Session {
+	box := root.Box(id)
+	alive, err := box.Alive().Take()
+	b.Check(err)
+	b.Cleanup(func() { _ = alive.Close() })
+	session := tree.Open(root).Session(box)
+	b.Check(session.Join(tree.Identity{ID: id, Name: id}))
+	return session
 }
