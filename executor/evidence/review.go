@@ -43,13 +43,14 @@ func (p Project) mergeBase(ctx context.Context, base string) (string, error) {
 func (t *Task) ReviewDiff(ctx context.Context, base string, maxBytes int) (diff string, err error) {
 	err = t.do(ctx, func(w *work) error {
 		commit := ""
-		if base != "" {
+		switch {
+		case base != "":
 			if commit, err = w.Checkout.mergeBase(ctx, base); err != nil {
 				return err
 			}
-		} else if w.Checkout.GitDir == "" {
+		case w.Checkout.GitDir == "":
 			return nil
-		} else {
+		default:
 			commit = w.Checkout.tips(ctx)["HEAD"]
 		}
 		return w.withScratch(func(scratch string) error {
