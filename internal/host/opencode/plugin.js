@@ -72,7 +72,8 @@ async function server({ client }) {
     lines.on("error", () => connection.destroy())
     lines.on("line", (line) => {
       const message = JSON.parse(line)
-      if (message.prompt) prompt(client, message.prompt).catch((error) => tell({ type: "prompt.failed", text: String(error?.message) }))
+      const failed = (error) => tell({ type: "prompt.failed", sessionID: message.prompt.session, text: String(error?.message) })
+      if (message.prompt) prompt(client, message.prompt).catch(failed)
       else if (message.look) channel.postMessage({ look: message.look })
       else waiting.get(message.number)?.(message.answer ?? {})
     })

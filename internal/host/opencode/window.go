@@ -23,7 +23,8 @@ type window struct {
 
 type conversation struct {
 	sessionInfo
-	busy bool
+	// busy means that a turn's start has been reported and its end has not. running means that OpenCode has confirmed the turn.
+	busy, running bool
 	// typed means that a person has prompted it in this window, and renamed that they chose its title.
 	typed, renamed bool
 	// picks are those of the latest prompt, which a notice in mid-turn must keep.
@@ -60,6 +61,9 @@ func (w *window) handle(m message) []byte {
 		c.ending = host.Event{Kind: host.TurnEnding, Text: m.Text}
 	case "session.error":
 		c.ending = m.ending()
+		if c.busy && !c.running { // The prompt has failed before its turn could run.
+			w.end(c)
+		}
 	case "session.compacted":
 		c.ending = host.Event{Kind: host.TurnEnding} // The summary is no closing text, and the overflow that led to it is no failure.
 		w.report(c, host.Event{Kind: host.Compacted})
@@ -79,6 +83,10 @@ func (w *window) handle(m message) []byte {
 		w.report(w.root(c), host.Event{Kind: host.DialogClosed})
 	case "prompt.failed":
 		faultlog.Record(host.StateDir(), "waking OpenCode", errors.New(m.Text))
+		if c.busy && !c.running {
+			c.ending = host.Event{Kind: host.TurnInterrupted}
+			w.end(c)
+		}
 	}
 	return nil
 }
@@ -182,14 +190,19 @@ func (w *window) begin(c *conversation, event host.Event) {
 	w.report(c, event)
 }
 
-func (w *window) statusChanged(c *conversation, busy bool) {
-	if busy == c.busy {
-		return
-	}
-	if busy {
+// statusChanged does not take a repeated "idle" for the end of a turn that has yet to run.
+func (w *window) statusChanged(c *conversation, running bool) {
+	wasRunning := c.running
+	c.running = running
+	switch {
+	case running && !c.busy:
 		w.begin(c, host.Event{Kind: host.PromptSubmitted})
-		return
+	case !running && wasRunning:
+		w.end(c)
 	}
+}
+
+func (w *window) end(c *conversation) {
 	if c.ending.Kind == host.TurnEnding && w.screen.Info.ID != c.ID {
 		c.ending.Kind = host.TurnFinished // Out of sight, the turn must not be kept going.
 	}
