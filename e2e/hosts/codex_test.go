@@ -87,6 +87,24 @@ func TestCodexOutsideItsDaemonLetsMailWait(t *testing.T) {
 	l.sees("not woken", hasID("codex-"+window.ID), in(presence.Idle), hiddenBy("--no-daemon"))
 }
 
+// A model that Codex knows gets the apply_patch tool, and would have our tools hidden behind a search.
+func TestCodexWithAKnownModelAndTheUsersRule(t *testing.T) {
+	w := rig.New(t)
+	codexProgram.install(w)
+	w.Append(rig.CodexConfig, "[plugins.\"agent-intercom@agent-intercom\".mcp_servers.agent-intercom.tools.review_task]\napproval_mode = \"approve\"\n")
+	l := newLead(t, w)
+	l.Call("intercom_claim", args{"paths": []string{"claimed.txt"}}, nil)
+	l.plan(model.Patch("*** Add File: free.txt", "+a", "*** Add File: claimed.txt", "+b"),
+		model.Intercom("review_task", args{"cwd": "/missing", "prompt": "look"}),
+		model.Intercom("run_task", args{"cwd": "/missing", "prompt": "work"}))
+	w.Run("codex", "exec", "--skip-git-repo-check", "-m", "gpt-5.5", "hello")
+	for tool, want := range map[string]string{"apply_patch": "has claimed this file", "review_task": "/missing", "run_task": "approval"} {
+		if after := w.Await(model.After(tool)); !after.Has(want) || !after.Offers("mcp__agent_intercom__intercom_pending") {
+			t.Errorf("%s gave %s, among %v", tool, after.Result(), after.Tools)
+		}
+	}
+}
+
 func TestCodexOpensWithABrokenBuild(t *testing.T) {
 	w := rig.New(t)
 	w.Write(w.Plugin()+"/plugin/launch", "#!/bin/sh\nexit 1\n")

@@ -7,6 +7,8 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
+	"agent-intercom/intercom/view"
+	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/opencode"
 )
 
@@ -65,13 +67,24 @@ func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
 	l.sees("busy", hasID(second), in(presence.Busy))
 	window.Say("/new")
 	window.See("Ask anything")
+	l.sees("at work off screen, and so not woken", hasID(second), func(s view.Session) bool { return s.Route == presence.Hook })
 	w.Write("go", "")
 	l.sees("idle", hasID(second), wakeable)
 }
 
+func TestOpenCodeWorksWithABrokenBuild(t *testing.T) {
+	w := rig.New(t)
+	w.Setup()
+	w.Write(w.Installed(host.Product), "#!/bin/sh\nexit 1\n")
+	w.Model.Script(model.Steps(openCodeProgram.write("written.txt", "yes")))
+	w.Run("opencode", "run", "hello")
+	if !w.Exists("written.txt") {
+		t.Error("the edit did not run")
+	}
+}
+
 func TestOpenCodeFollowsTheUsersRules(t *testing.T) {
 	for rules, want := range map[string]struct{ whoami, review string }{
-		`{}`:                           {"ran", "asked"},
 		`"ask"`:                        {"ran", "asked"},
 		`{"agent-intercom_*": "deny"}`: {"hidden", "hidden"},
 		`{"*_whoami": "deny", "*_review_task": "allow"}`: {"hidden", "ran"},

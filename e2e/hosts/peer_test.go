@@ -31,12 +31,14 @@ func TestAWorkingDay(t *testing.T) {
 		t.Run(string(p.kind), func(t *testing.T) {
 			w := rig.New(t)
 			p.install(w)
-			d := &day{lead: newLead(t, w), program: p, window: p.open(w)}
+			d := &day{lead: newLead(t, w), program: p, window: p.open(w.With("AGENT_INTERCOM_MAX_HOPS=1"))}
 			d.isWokenUnprompted()
 			d.isToldInMidTurn()
 			d.readsLongMail()
 			d.asksBeforeAJob()
 			d.reportsAFailure()
+			d.isRemindedAfterCompaction()
+			d.talksAgainAfterTyping()
 			d.respectsOthersFiles()
 			d.keepsMailFromASubagent()
 			d.staysApartAndResumes()
@@ -49,6 +51,14 @@ type day struct {
 	program
 	window *rig.Terminal
 	id     string
+	// tasks are the ids of the tasks that the window has been given.
+	tasks []string
+}
+
+func (d *day) giveTask(text string) {
+	var sent view.Sent
+	d.Call("intercom_send", args{"to": d.id, "kind": "task", "message": text}, &sent)
+	d.tasks = append(d.tasks, sent.MessageID)
 }
 
 func (d *day) idle() {
@@ -96,7 +106,7 @@ func (d *day) readsLongMail() {
 
 func (d *day) asksBeforeAJob() {
 	d.plan(readMail, model.Intercom("task_status", args{}), model.Intercom("review_task", args{"prompt": "look"}))
-	d.Call("intercom_send", args{"to": d.id, "kind": "task", "message": "get a review"}, nil)
+	d.giveTask("get a review")
 	d.sees("blocked", hasID(d.id), in(presence.Blocked))
 	d.awaitMail(string(host.PermissionDialog))
 	d.window.See("review_task")
@@ -107,12 +117,49 @@ func (d *day) asksBeforeAJob() {
 
 func (d *day) reportsAFailure() {
 	d.plan(model.Fail(http.StatusBadRequest, "out of words"))
-	d.Call("intercom_send", args{"to": d.id, "kind": "task", "message": "doomed"}, nil)
+	d.giveTask("doomed")
 	d.awaitMail("out of words")
 	d.plan(readMail, model.Say("read at last"))
 	d.window.Say("try again")
 	d.window.See("read at last")
 	d.idle()
+}
+
+func (d *day) isRemindedAfterCompaction() {
+	before := len(d.w.Model.Log())
+	d.window.Say("/compact")
+	d.w.Until("the summary", func() bool { return len(d.w.Model.Log()) > before })
+	d.window.See("ompact")
+	d.idle()
+	d.plan(model.Shell("true"), model.Say("carried on"))
+	d.window.Say("carry on")
+	d.w.Await(model.Saw("cleared or compacted"), model.Saw("2 task(s)"))
+	d.window.See("carried on")
+	d.idle()
+	for _, task := range d.tasks { // Or else they would be put before the session again when it is resumed.
+		d.Call("intercom_reply", args{"contextId": task, "status": "cancelled", "message": "never mind"}, nil)
+		d.idle()
+	}
+}
+
+func (d *day) talksAgainAfterTyping() {
+	send := model.Intercom("intercom_send", args{"to": "lead", "message": "more"})
+	stopped := func(closing string) bool {
+		d.window.See(closing)
+		d.idle()
+		sends := d.w.Model.Requests(model.After("intercom_send"))
+		return sends[len(sends)-1].Has("wakes nobody")
+	}
+	d.plan(readMail, send, model.Say("sent when woken"))
+	d.send(d.id, "go on")
+	if !stopped("sent when woken") {
+		d.t.Error("a wake reset the loop guard")
+	}
+	d.plan(send, model.Say("sent when told"))
+	d.window.Say("write again")
+	if stopped("sent when told") {
+		d.t.Error("typing did not reset the loop guard")
+	}
 }
 
 func (d *day) respectsOthersFiles() {

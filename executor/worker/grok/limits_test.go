@@ -29,6 +29,7 @@ func TestWrites(t *testing.T) {
 	kept := []string{
 		"~/notes", "~/.cache/go-build/entry", "~/other/file", "~/.grok/installed-plugins/p/run", "~/.gitconfig",
 		".git/config", ".git/hooks/pre-commit", ".husky/pre-push", ".grok/config.toml", ".claude/settings.json", ".mcp.json", "sub/.claude/settings.json",
+		".codex/config.toml", ".opencode/plugins/run.js", "opencode.json",
 	}
 	w.gitInit()
 	w.Run("git", "config", "core.hooksPath", ".husky/_")
