@@ -92,6 +92,9 @@ func (d *day) isToldInMidTurn() {
 	d.send(d.id, "while you work")
 	d.w.Write("go", "")
 	d.window.See("echo: while you work")
+	if len(d.w.Model.Requests(func(r *model.Request) bool { return r.NewText() == "" })) > 0 {
+		d.t.Error("the notice was filed before a reply that had not seen it")
+	}
 	d.idle()
 }
 

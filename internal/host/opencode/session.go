@@ -33,6 +33,8 @@ type session struct {
 	who host.Identity
 	// ready means that it is known what the window shows. Until then it has no address, since it may be about to resume a session.
 	ready bool
+	// busy means that a turn is under way.
+	busy bool
 	// target is a notice's prompt without its text.
 	target prompt
 }
@@ -115,11 +117,26 @@ func (s *session) Waker() host.Waker {
 
 func (*session) Route() host.Route { return pluginRoute }
 
-// Wake first has the window report afresh, since word of a switch to the plan mode or to another session may still be on its way.
+// Wake leaves a running turn to be told after its next tool call or at its end. OpenCode may file a prompt that arrives
+// in mid-turn before a reply that was written without it, and the model then takes it as dealt with.
 func (s *session) Wake(ctx context.Context, notice string) error {
+	if s.isBusy() || !s.refreshScreen(ctx) || s.isBusy() {
+		return host.ErrNotSent
+	}
+	return s.submit(notice)
+}
+
+func (s *session) isBusy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.busy
+}
+
+// refreshScreen has the window report afresh, since word of a switch to the plan mode or to another session may still be on its way.
+func (s *session) refreshScreen(ctx context.Context) bool {
 	look := int(s.looks.Add(1))
-	if err := s.send(order{Look: look}); err != nil {
-		return fmt.Errorf("%w: %w", host.ErrNotSent, err)
+	if s.send(order{Look: look}) != nil {
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, windowPatience)
 	defer cancel()
@@ -127,10 +144,10 @@ func (s *session) Wake(ctx context.Context, notice string) error {
 		select {
 		case answered := <-s.looked:
 			if answered == look {
-				return s.submit(notice)
+				return true
 			}
 		case <-ctx.Done():
-			return host.ErrNotSent
+			return false
 		}
 	}
 }

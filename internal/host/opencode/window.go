@@ -27,7 +27,7 @@ type conversation struct {
 	busy, running bool
 	// typed means that a person has prompted it in this window, and renamed that they chose its title.
 	typed, renamed bool
-	// picks are those of the latest prompt, which a notice in mid-turn must keep.
+	// picks are those of the latest prompt, which a notice that keeps the turn going must keep.
 	picks picks
 	// ending is the event to report if the turn ends now.
 	ending host.Event
@@ -165,7 +165,7 @@ func (w *window) publish() {
 	}
 	s := w.session
 	s.change(func() {
-		s.target, s.who.Hidden = target, hidden
+		s.target, s.who.Hidden, s.busy = target, hidden, w.peer != nil && w.peer.busy
 		s.ready = s.ready || w.peer != nil || w.screen.Route == "home"
 		s.who.Model = cmp.Or(w.screen.Picked.Model.ID, s.who.Model)
 		if c := w.peer; c != nil {
@@ -176,7 +176,7 @@ func (w *window) publish() {
 
 func (w *window) prompted(c *conversation, m message) {
 	c.picks = m.Picked
-	if !m.Typed && c.busy { // A notice has joined the running turn.
+	if !m.Typed && c.busy { // A notice keeps the turn going.
 		return
 	}
 	w.adopt(c) // A new session is prompted before it is shown.
