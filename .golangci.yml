@@ -30,7 +30,7 @@ linters:
             - {pkg: github.com/mark3labs/mcp-go, desc: MCP belongs in a tools package}
             - {pkg: agent-intercom/internal/mcptool, desc: MCP belongs in a tools package}
             - {pkg: agent-intercom/intercom/tools, desc: call the domain}
-            - {pkg: agent-intercom/executor/tools, desc: call the domain}
+            - {pkg: agent-intercom/executor/tools$, desc: call the domain}
             - {pkg: agent-intercom/plugin$, desc: that package is the MCP server}
         only-relay-and-hub-link-nats:
           files: [$all, "!${base-path}/intercom/nats/*/*.go", "!${base-path}/e2e/**", "!$test"]

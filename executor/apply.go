@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/excerpt"
@@ -31,6 +32,8 @@ type Decider struct {
 	Box presence.Box
 	// OnEvent, if set, is told of each step that may take long.
 	OnEvent func(Event)
+	// Words are for the remedy of a sandbox limit that verify meets.
+	Words remedy.Words
 }
 
 func (d Decider) tell(step string) {
@@ -94,7 +97,7 @@ var errMergedResultFails = errors.New("nothing was changed, because the merged r
 
 func (s *Store) verifyMerged(ctx context.Context, r Request, merged *evidence.Copy, by Decider) (*Verify, error) {
 	by.tell("verifying the merged result: " + excerpt.Line(r.VerifyCommand, 200))
-	v, err := s.RunVerify(ctx, r, merged, &outputProgress{by: by, last: time.Now()})
+	v, err := s.RunVerify(ctx, r, merged, &outputProgress{by: by, last: time.Now()}, by.Words)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, fmt.Errorf("nothing was changed, because the merged result could not be verified: %w", err)
 	}
@@ -156,20 +159,20 @@ func (s *Store) hasFollowUp(ctx context.Context, job Job) bool {
 func withRemedy(err error, job Job, hasFollowUp bool) error {
 	conflict, isConflict := errors.AsType[*evidence.ConflictError](err)
 	_, isUnresolved := errors.AsType[*evidence.UnresolvedError](err)
-	var remedy Remedy
+	var next Remedy
 	switch {
 	case isConflict && !conflict.Undoing:
-		remedy = RefreshCopy
+		next = RefreshCopy
 	case isConflict && hasFollowUp:
-		remedy = UndoChain
+		next = UndoChain
 	case isUnresolved:
-		remedy = ResolveMarkers
+		next = ResolveMarkers
 	case errors.Is(err, errMergedResultFails):
-		remedy = RefreshOrSkipCheck
+		next = RefreshOrSkipCheck
 	default:
 		return err
 	}
-	return &Refusal{Cause: err, Remedy: remedy, Job: job.Name()}
+	return &Refusal{Cause: err, Remedy: next, Job: job.Name()}
 }
 
 // decision is an apply or an undo of jobs of one session, the oldest first.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 )
 
@@ -37,9 +38,10 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) 
 	case outcome == nil:
 		job.State, job.ExitCode = Completed, new(0)
 	case errors.Is(outcome, ErrCancelled):
-		job.State, job.Error = Cancelled, outcome.Error()
+		job.State, job.Error, job.Remedy = Cancelled, outcome.Error(), remedy.ResumeCancelled.With()
 	default:
-		job.State, job.ExitCode, job.Error = Failed, new(1), outcome.Error()
+		job.State, job.ExitCode = Failed, new(1)
+		job.Error, job.Remedy = outcome.Error(), worker.NextOf(outcome)
 	}
 	job.FinishedAt = time.Now()
 }

@@ -6,9 +6,11 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
@@ -96,6 +98,23 @@ type Job struct {
 	Error      string       `json:"error,omitempty"`
 	Cause      worker.Cause `json:"cause,omitempty"`
 	LogPath    string       `json:"logPath"`
+	// Remedy follows Error. An interface shows the two through Worded.
+	Remedy remedy.Remedy `json:"remedy,omitzero"`
+}
+
+// Worded is the job as an interface shows it: its Error ends with the remedy in these words.
+func (j Job) Worded(words remedy.Words) Job {
+	j.Error, j.Remedy = words.Say(j.Error, j.Remedy), remedy.Remedy{}
+	return j
+}
+
+// Worded is Job.Worded for each of the jobs.
+func Worded(jobs []Job, words remedy.Words) []Job {
+	worded := slices.Clone(jobs)
+	for i, job := range jobs {
+		worded[i] = job.Worded(words)
+	}
+	return worded
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/transports"
 	"agent-intercom/internal/excerpt"
@@ -76,10 +77,10 @@ func (p *Peer) announce(s *Store, job Job) {
 func digest(job Job, t Task, report *evidence.Report) string {
 	lines := []string{fmt.Sprintf("%s %s: %s", job.Name(), job.State, job.Prompt)}
 	if job.State == Parked {
-		lines = append(lines, "No answer came in time. Only continue_task resumes it. It asks: "+t.Question.String())
+		lines = append(lines, "No answer came in time. "+words.ResumeParked+" It asks: "+t.Question.String())
 	}
 	if job.Error != "" {
-		lines = append(lines, "Error: "+job.Error)
+		lines = append(lines, "Error: "+job.Worded(words.Remedies).Error)
 	}
 	if report != nil {
 		lines = append(lines, "Changed files: "+cmp.Or(excerpt.List(report.Paths()), "none"))
@@ -90,7 +91,7 @@ func digest(job Job, t Task, report *evidence.Report) string {
 			lines = append(lines, "Changed by the job, and put back: "+excerpt.List(report.PutBack))
 		}
 		if job.Fate == Unapplied && len(report.Changes) > 0 {
-			lines = append(lines, "The changes are in a private copy: use apply_task or undo_task.")
+			lines = append(lines, words.ApplyOrUndo)
 		}
 	}
 	if t.Verify != nil {
@@ -99,6 +100,7 @@ func digest(job Job, t Task, report *evidence.Report) string {
 	if len(t.Attempts) > 0 {
 		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[len(t.Attempts)-1].Summary, 500))
 	}
-	lines = append(append(lines, warnings(job, t, report)...), "For the evidence, call task_status with job_id "+job.Name())
+	lines = append(lines, warnings(job, t, report, words.Remedies)...)
+	lines = append(lines, words.SeeEvidence+job.Name())
 	return excerpt.Of(strings.Join(lines, "\n"), KeptOutput)
 }

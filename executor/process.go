@@ -21,7 +21,7 @@ import (
 
 // The outcomes of a job that are no failure.
 var (
-	ErrCancelled = errors.New("the job was cancelled; what it had changed stays, and continue_task takes the session up again")
+	ErrCancelled = errors.New("the job was cancelled; what it had changed stays")
 	ErrParked    = errors.New("no answer came in time")
 )
 

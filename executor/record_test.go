@@ -11,13 +11,16 @@ func TestAReleasedRecordIsReadAndThenReplaced(t *testing.T) {
 	s := newStore(t)
 	job := pastJob(t, s, 0, false, Task{}, nil)
 	must(t, os.Remove(s.path(job.ID, taskFile)))
-	const released = `{"Request":{"Mode":"execute","SessionID":"s","VerifyCommand":"make","FixAttempts":0,"Network":true,"MCPOnly":true},"Evidence":"e","Begun":true,"TestsFixed":["a"]}`
+	const released = `{"Request":{"Mode":"execute","SessionID":"s","VerifyCommand":"make","FixAttempts":0,"Network":true,"MCPOnly":true},"Evidence":"e","Begun":true,"TestsFixed":["a"],"Warnings":["Use undo_task."]}`
 	must(t, os.WriteFile(s.path(job.ID, taskFileV1), []byte(released), 0o600))
 	for range 2 {
 		task, err := s.loadTask(job.ID)
 		must(t, err)
 		if r := task.Request; r.SessionID != "s" || r.VerifyCommand != "make" || r.MaxFixes() != 0 || !r.NetworkOpen() || !r.MCPOnly || !task.Begun || len(task.TestsFixed) != 1 {
 			t.Errorf("got %+v", task)
+		}
+		if got := warnings(job, task, nil, nil); len(got) != 1 || got[0] != "Use undo_task." {
+			t.Errorf("the warnings are %q", got)
 		}
 		must(t, s.saveTask(job.ID, task))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
@@ -48,7 +49,8 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // The copy was never finished, so it holds no work.
 	}
 	s.conclude(ctx, &job, &t, &worker.Failure{
-		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays. Go on with continue_task, or take it back with undo_task.",
+		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays.",
+		Next: remedy.ResumeOrUndo.With(),
 	})
 	job.FinishedAt = lastSign
 	journal.add(endEvent(job))

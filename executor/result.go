@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 	grokhost "agent-intercom/internal/host/grok"
@@ -65,8 +67,8 @@ type Git struct {
 	Omitted string `json:"omitted,omitempty"`
 }
 
-// Result reports on a job in at most limit bytes of JSON.
-func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) {
+// Result reports on a job in at most limit bytes of JSON, with its remedies in these words.
+func (s *Store) Result(ctx context.Context, job Job, limit int, words remedy.Words) (Result, error) {
 	t, err := s.loadTask(job.ID)
 	if err != nil {
 		return Result{}, err
@@ -78,12 +80,12 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 		now, err = e.Report(ctx)
 		report = &now
 	}
-	whole := s.wholeResult(job, t)
-	whole.Warnings = warnings(job, t, report)
+	whole := s.wholeResult(job, t, words)
+	whole.Warnings = warnings(job, t, report, words)
 	hasDiff := err == nil && report != nil && len(report.Changes) > 0 && job.Fate != HandedOver
 
 	// Every text gets the same share, and what that leaves goes to the diff.
-	within := func(share int) Result { return whole.within(share, report) }
+	within := func(share int) Result { return whole.within(share, job, report, words) }
 	if !hasDiff {
 		return excerpt.Fit(limit, min(limit, maxOutput()), within), nil
 	}
@@ -95,7 +97,8 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 		}
 		result.Git.Diff = page.Text
 		if next := page.Next; next != nil {
-			result.Git.Omitted = fmt.Sprintf("Not all of the %d files are shown whole. For the rest call task_status with diff_file: %d, diff_offset: %d.", len(report.Changes), next.File, next.Offset)
+			rest := remedy.ReadDiff.With(job.Name(), strconv.Itoa(next.File), strconv.FormatInt(next.Offset, 10))
+			result.Git.Omitted = words.Say(fmt.Sprintf("Not all of the %d files are shown whole.", len(report.Changes)), rest)
 		}
 		over := excerpt.Size(result) - limit
 		if over <= 0 || room <= 0 {
@@ -105,10 +108,10 @@ func (s *Store) Result(ctx context.Context, job Job, limit int) (Result, error) 
 	}
 }
 
-func (s *Store) wholeResult(job Job, t Task) Result {
+func (s *Store) wholeResult(job Job, t Task, words remedy.Words) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
-		Error: job.Error, Cause: job.Cause, Attempts: attempts(job, t), Verify: t.Verify,
+		Error: job.Worded(words).Error, Cause: job.Cause, Attempts: attempts(job, t), Verify: t.Verify,
 		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
 	}
 	switch {
@@ -122,7 +125,7 @@ func (s *Store) wholeResult(job Job, t Task) Result {
 	case job.Caller != "":
 		r.Summary = job.Name() + " is at work, and will mail its questions and its result to its caller."
 	default:
-		r.Summary = job.Name() + " is at work. Wait for it with task_status."
+		r.Summary = words.Say(job.Name()+" is at work.", remedy.Wait.With(job.Name()))
 	}
 	if t.Request.Brief {
 		return r
@@ -152,7 +155,7 @@ func attempts(job Job, t Task) []Attempt {
 }
 
 // within cuts each text, and each list, to about share bytes. Earlier rounds get less.
-func (r Result) within(share int, report *evidence.Report) Result {
+func (r Result) within(share int, job Job, report *evidence.Report, words remedy.Words) Result {
 	cut := false
 	text := func(whole string, limit int) string {
 		cut = cut || len(whole) > limit
@@ -169,7 +172,7 @@ func (r Result) within(share int, report *evidence.Report) Result {
 		r.Warnings[i] = excerpt.Of(warning, max(share/4, 300))
 	}
 	if cut {
-		r.Warnings = append(r.Warnings, "Long text was cut at […]. The log has more: task_status with log_cursor: 0.")
+		r.Warnings = append(r.Warnings, words.Say("Long text was cut at […].", remedy.ReadLog.With(job.LogPath)))
 	}
 	r.Attempts = append([]Attempt{}, r.Attempts[max(0, len(r.Attempts)-10):]...)
 	for i := range r.Attempts {
@@ -177,12 +180,12 @@ func (r Result) within(share int, report *evidence.Report) Result {
 		a.Summary, a.VerifyFailure = excerpt.Of(a.Summary, min(share/4, 500)), excerpt.Of(a.VerifyFailure, min(share/4, 2000))
 	}
 	if report != nil {
-		r.Git = gitWithin(*report, share)
+		r.Git = gitWithin(*report, share, job, words)
 	}
 	return r
 }
 
-func gitWithin(report evidence.Report, share int) *Git {
+func gitWithin(report evidence.Report, share int, job Job, words remedy.Words) *Git {
 	all, nothing := len(report.Changes), report.Empty()
 	others := len(report.Ignored) + len(report.Refs)
 	report.Changes = start(report.Changes, share)
@@ -194,7 +197,7 @@ func gitWithin(report evidence.Report, share int) *Git {
 	report.GitState, report.SetAside = start(report.GitState, share/4), start(report.SetAside, share/4)
 	git := &Git{Report: report, ChangedFiles: report.Paths(), StatusAfter: report.Status(), NoChanges: nothing, Unlisted: all - len(report.Changes)}
 	if shown := len(report.Changes); shown < all {
-		git.Omitted = fmt.Sprintf("Only %d of the %d files are listed. For the rest call task_status with diff_file: %d.", shown, all, shown)
+		git.Omitted = words.Say(fmt.Sprintf("Only %d of the %d files are listed.", shown, all), remedy.ReadFiles.With(job.Name(), strconv.Itoa(shown)))
 	}
 	if more := others - len(report.Ignored) - len(report.Refs); more > 0 {
 		git.Omitted = strings.TrimSpace(fmt.Sprintf("%s %d more ignored paths or refs are not listed; undo covers them too.", git.Omitted, more))

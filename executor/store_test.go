@@ -16,6 +16,8 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/lock"
 )
@@ -105,11 +107,11 @@ func TestAResultFitsAnyLimit(t *testing.T) {
 		done := Task{Verify: &Verify{Command: text(3000), Output: text(3000)}}
 		for range random.IntN(20) {
 			done.Attempts = append(done.Attempts, Attempt{Summary: text(9000), VerifyFailure: text(3000)})
-			done.Warnings = append(done.Warnings, text(500))
+			done.Warnings = append(done.Warnings, remedy.Note{Text: text(500)})
 		}
 		job := pastJob(t, s, 0, false, done, files)
 		for _, limit := range []int{10_000, 20_000, 45_000} {
-			r, err := s.Result(t.Context(), job, limit)
+			r, err := s.Result(t.Context(), job, limit, words.Remedies)
 			must(t, err)
 			if size := excerpt.Size(r); size > limit || r.Git.Diff == "" || len(r.Git.Changes) < len(files) && r.Git.Omitted == "" {
 				t.Errorf("limit %d: %d bytes, %d of them diff; omitted: %q", limit, size, len(r.Git.Diff), r.Git.Omitted)

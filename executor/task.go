@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
@@ -32,8 +33,8 @@ type Task struct {
 	Verify   *Verify         `json:"verify,omitempty"`
 	Question Question        `json:"question,omitzero"`
 	// EventsAsked is the size of the events file when the question was asked.
-	EventsAsked int64    `json:"eventsAsked,omitempty"`
-	Warnings    []string `json:"warnings,omitempty"`
+	EventsAsked int64         `json:"eventsAsked,omitempty"`
+	Warnings    []remedy.Note `json:"warnings,omitempty"`
 	// Protected are the protected files that were changed.
 	Protected []string `json:"protected,omitempty"`
 	// TestsFixed are the tests that were changed in a fix round.
@@ -57,9 +58,12 @@ func (t *Task) ExpectVerify() {
 }
 
 // Warn adds a warning to the result, once.
-func (t *Task) Warn(warning string) {
-	if !slices.Contains(t.Warnings, warning) {
-		t.Warnings = append(t.Warnings, warning)
+func (t *Task) Warn(text string) { t.WarnWith(text, remedy.Remedy{}) }
+
+// WarnWith is Warn with a remedy.
+func (t *Task) WarnWith(text string, next remedy.Remedy) {
+	if !slices.ContainsFunc(t.Warnings, func(warning remedy.Note) bool { return warning.Text == text }) {
+		t.Warnings = append(t.Warnings, remedy.Note{Text: text, Remedy: next})
 	}
 }
 
@@ -126,11 +130,11 @@ func (t *Task) Objection() error {
 			Remedy: "If you or another job changed them, the summary stands but may be out of date.",
 		}
 	case len(t.Protected) > 0:
-		return &worker.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Remedy: "Take the changes back with undo_task."}
+		return &worker.Failure{Cause: CauseProtected, Detail: "Protected files were changed: " + excerpt.List(t.Protected), Next: remedy.Undo.With()}
 	case len(t.TestsFixed) > 0 && !t.Request.AllowTestChanges:
 		return &worker.Failure{
 			Cause: CauseTestsChanged, Detail: "In a fix round Grok changed existing tests or what decides their outcome, so verify proves little: " + excerpt.List(t.TestsFixed),
-			Remedy: "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
+			Next: remedy.JudgeTests.With(),
 		}
 	}
 	return nil
@@ -143,16 +147,16 @@ func objectionTo(report *evidence.Report, isolated bool) error {
 	case len(report.Damaged) > 0:
 		failure := &worker.Failure{
 			Cause: CauseDamaged, Detail: "Git can no longer read the repository " + report.Damaged[0].Repository + ": " + report.Damaged[0].Reason,
-			Remedy: "Restore it, with all its history, by undo_task.",
+			Next: remedy.RestoreRepo.With(),
 		}
 		if isolated {
-			failure.Remedy = "Its files can still be brought in with apply_task."
+			failure.Next = remedy.ApplyFiles.With()
 		}
 		return failure
 	case len(report.Unresolved) > 0:
 		return &worker.Failure{
 			Cause: CauseUnresolved, Detail: "Conflict markers remain in " + excerpt.List(report.Unresolved),
-			Remedy: "Have Grok resolve them with continue_task.",
+			Next: remedy.ResolveMarkers.With(),
 		}
 	}
 	return nil

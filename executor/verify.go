@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
@@ -32,7 +33,7 @@ func (s *Store) OpenSandbox(ctx context.Context, r Request, in *evidence.Copy) (
 
 // RunVerify runs the request's verify command in a sandbox of its own. A command that fails or times out is no error,
 // and a limit of the sandbox that may be the cause is named at the end of its output. Progress, if not nil, gets the output as it comes.
-func (s *Store) RunVerify(ctx context.Context, r Request, in *evidence.Copy, progress io.Writer) (*Verify, error) {
+func (s *Store) RunVerify(ctx context.Context, r Request, in *evidence.Copy, progress io.Writer, words remedy.Words) (*Verify, error) {
 	box, err := s.OpenSandbox(ctx, r, in)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func (s *Store) RunVerify(ctx context.Context, r Request, in *evidence.Copy, pro
 		return v, err
 	}
 	if limit := box.ExplainFailure(ctx, v.Command, v.Output, box.TakeRefused()); limit.Text != "" {
-		v.Output += "\n" + limit.Hint()
+		v.Output += "\n" + words.Say(limit.Hint(), limit.Remedy)
 	}
 	return v, nil
 }

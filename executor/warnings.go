@@ -2,13 +2,18 @@ package executor
 
 import (
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/internal/excerpt"
 )
 
 // warnings gives those of the task, after what its report shows that a reader of the diff would miss.
-func warnings(job Job, t Task, report *evidence.Report) []string {
+func warnings(job Job, t Task, report *evidence.Report, words remedy.Words) []string {
+	var stored []string
+	for _, warning := range t.Warnings {
+		stored = append(stored, words.Say(warning.Text, warning.Remedy))
+	}
 	if report == nil || job.Fate == Undone {
-		return t.Warnings
+		return stored
 	}
 	var all []string
 	add := func(sentence string, names []string) {
@@ -44,5 +49,5 @@ func warnings(job Job, t Task, report *evidence.Report) []string {
 	add("A session also wrote these files, so undo takes back only the job's lines or refuses", report.AlsoEdited)
 	add("Work that the job left in a stash or on another branch of its copy is in no diff, and is applied only if a follow-up brings it back", report.SetAside)
 	add("The job changed these hooks or settings before it died. Undo, or the project's next job, puts them back", report.NotPutBack)
-	return append(all, t.Warnings...)
+	return append(all, stored...)
 }

@@ -88,7 +88,7 @@ func (c *jobChanges) undo(ctx context.Context, store *executor.Store, job execut
 
 // decider is the person at the shell, or the session in which the shell runs.
 func (v jobView) decider() executor.Decider {
-	by := executor.Decider{OnEvent: (&executor.Narrator{To: os.Stderr}).Tell}
+	by := executor.Decider{OnEvent: (&executor.Narrator{To: os.Stderr}).Tell, Words: show.JobRemedies}
 	by.Scope, _ = settings.Scope() // With a bad one, a claim's holder is merely not named.
 	// The parent of an unknown client's server may be a script that has started much else.
 	if session, found := presence.Root(host.StateDir()).Enclosing(); found && session.Host != host.Other {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"regexp"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
@@ -24,20 +22,4 @@ func (v jobView) failure(err error) error {
 		_ = v.printJSON(line) // Standard error says it too.
 	}
 	return errors.New(line.Error)
-}
-
-var (
-	// remedyWords takes a whole file name for one word, so that run_task.go stays as it is.
-	remedyWords = regexp.MustCompile(`[\w./-]*\w(: true)?`)
-	jobFlags    = map[string]string{
-		"apply_task": "`jobs apply`", "continue_task": "`run --resume`", "task_status": "`jobs follow`",
-		"undo_task": "`jobs undo`", "network: true": "--network", "allow_hosts": "--allow-host",
-		"max_turns": "--max-turns", "timeout_sec": "--timeout", "verify_command": "--verify",
-		"verify.output": "its output",
-	}
-)
-
-// inJobFlags names commands and flags in a job's stored error or warning, whose remedy names the executor's tools and their arguments.
-func inJobFlags(remedy string) string {
-	return remedyWords.ReplaceAllStringFunc(remedy, func(word string) string { return cmp.Or(jobFlags[word], word) })
 }

@@ -77,7 +77,7 @@ func (v jobView) outcome(ctx context.Context, store *executor.Store, job executo
 }
 
 func (v jobView) result(ctx context.Context, store *executor.Store, job executor.Job) error {
-	r, err := store.Result(ctx, job, resultBytes)
+	r, err := store.Result(ctx, job, resultBytes, show.JobRemedies)
 	if err != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 	if r.Git != nil && !job.ReadOnly {
 		describeChanges(job, r.Git, section)
 	}
-	section("Warning: ", inJobFlags(strings.Join(r.Warnings, "\nWarning: ")))
-	section("Error: ", inJobFlags(r.Error))
+	section("Warning: ", strings.Join(r.Warnings, "\nWarning: "))
+	section("Error: ", r.Error)
 	_, err = fmt.Print(inert.Text(text.String()))
 	return err
 }

@@ -62,7 +62,7 @@ func (v jobView) list(ctx context.Context, store *executor.Store) error {
 		return err
 	}
 	if v.json {
-		return v.printJSON(jobs)
+		return v.printJSON(executor.Worded(jobs, show.JobRemedies))
 	}
 	if len(jobs) == 0 {
 		_, err := fmt.Println("No jobs.")
@@ -91,7 +91,7 @@ func (v jobView) cancel(ctx context.Context, store *executor.Store, job executor
 	switch {
 	case err != nil:
 	case v.json:
-		err = v.printJSON(job)
+		err = v.printJSON(job.Worded(show.JobRemedies))
 	default:
 		_, err = fmt.Println(job.AfterCancel())
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/internal/excerpt"
@@ -65,7 +66,7 @@ func runInSandbox(cmd *cobra.Command, r executor.Request, args []string) error {
 	case ctx.Err() != nil:
 		return statusError{status: interruptedStatus}
 	case err != nil:
-		return statusError{noSandboxStatus, inert.Text(inJobFlags(err.Error()))}
+		return statusError{noSandboxStatus, show.JobRefusal(err)}
 	case code != 0:
 		return statusError{status: code}
 	}
@@ -97,7 +98,7 @@ func runAndExplain(ctx context.Context, r executor.Request, args []string, stdou
 		return code, err
 	}
 	if limit := box.ExplainFailure(ctx, strings.Join(args, " "), keptOut.String()+"\n"+keptErr.String(), box.TakeRefused()); limit.Text != "" {
-		fmt.Fprintln(stderr, inert.Text(inJobFlags(limit.Hint())))
+		fmt.Fprintln(stderr, inert.Text(show.JobRemedies.Say(limit.Hint(), limit.Remedy)))
 	}
 	return code, nil
 }

@@ -108,7 +108,7 @@ func TestACarelessWorkerLosesNothing(t *testing.T) {
 	equal(t, "ignored", r.Git.Ignored, []evidence.IgnoredChange{{Path: "dev.db", Status: evidence.Deleted}})
 	has(t, string(excerpt.JSON(r.Git.Refs)), `{"name":"refs/heads/unpushed","old":"`+hash+`"}`, "refs/stash")
 	has(t, d.Run(host.Product, "jobs", "show", r.JobID), "refs/heads/unpushed deleted, was "+hash[:12], "deleted dev.db", "HEAD moved from", "Warning: Ignored files")
-	has(t, d.Run(host.Product, "jobs", "undo", r.JobID), "put back dev.db", "put back refs/heads/unpushed", "back on the branch", "is kept in")
+	has(t, d.Run(host.Product, "jobs", "undo", r.JobID), "put back dev.db", "put back refs/heads/unpushed", "back on the branch", "is kept in ~/")
 	equal(t, "after undo", d.Run("sh", "-c", state), before)
 
 	for _, command := range []string{"rm -rf .git", "echo junk >.git/HEAD"} {

@@ -84,6 +84,18 @@ func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
 	has(t, d.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
 
+// The shell and the tools each word a stored remedy, and neither changes a name of the user's that looks like one of ours.
+func TestRemediesLeaveTheUsersWordsAlone(t *testing.T) {
+	d := newDesk(t)
+	d.script(model.Shell("touch max_turns"))
+	shown := d.World.Try("", host.Product, "run", "--protect", "max_turns", "Work.").Stdout
+	has(t, shown, "from being created: max_turns.", "Error: Protected files were changed: max_turns. Take the changes back with `jobs undo`.\n")
+	d.script(model.Shell("touch timeout_sec"))
+	r := d.run("execute_task", args{"prompt": "Work.", "protect": []string{"timeout_sec"}})
+	equal(t, "the tool's error", r.Error, "Protected files were changed: timeout_sec. Take the changes back with undo_task.")
+	has(t, d.Run(host.Product, "jobs", "show", r.JobID), "changed: timeout_sec. Take the changes back with `jobs undo`.")
+}
+
 func TestCtrlCCancelsRun(t *testing.T) {
 	d := newDesk(t)
 	d.script(endless)

@@ -90,7 +90,7 @@ func openStore(t *testing.T, archive string) {
 	has(t, r.Git.Diff, "-0\n+42\n")
 	has(t, jobs("show", fixed), "Found.", "Verify passed", " Find the answer\n", "Written by verify: verified")
 	has(t, jobs("follow", "--json", fixed), `"text":"echo 41 >answer.txt"`, "failed with exit code 1", `"type":"end"`)
-	has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt")
+	has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt. Take the changes back with undo_task.")
 	has(t, jobs("show", parked), "Which store?\n- SQLite", "?? store.txt")
 	has(t, jobs("show", review), "Nothing is wrong.")
 	has(t, jobs("diff", isolated), "+21\n", "+++ b/é x.md\n", "+規則\n")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agent-intercom/executor"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/intercom"
 	"agent-intercom/internal/excerpt"
 )
@@ -70,9 +71,9 @@ func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool
 	}
 	switch {
 	case job.State == executor.Waiting:
-		p.mail.reply(m, "Taken as a correction. The job still waits for an answer to its question: use intercom_reply or continue_task.")
+		p.mail.reply(m, "Taken as a correction. "+words.StillAsking)
 	case m.Open:
-		p.mail.reply(m, "Passed to Grok as a correction. For the job's progress and result, use task_status.")
+		p.mail.reply(m, "Passed to Grok as a correction. "+words.SeeProgress)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 )
 
@@ -41,7 +42,7 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		case failed:
 			return &worker.Failure{
 				Cause: executor.CauseVerifyFailed, Detail: fmt.Sprintf("Verify %s after %d fix rounds", p.Task.Verify.Outcome(), fixes),
-				Remedy: "Read verify.output, then guide Grok with continue_task or take the changes back with undo_task.",
+				Next: remedy.GuideOrUndo.With(),
 			}
 		default:
 			return nil
@@ -91,7 +92,7 @@ func (p *process) turn(ctx context.Context, prompt string) (string, error) {
 	timed, expire := context.WithCancelCause(ctx)
 	defer expire(nil)
 	p.clock = time.AfterFunc(p.Task.Request.Timeout(), func() {
-		expire(&worker.Failure{Cause: executor.CauseTimeout, Detail: "Grok ran out of time and was stopped", Remedy: "Go on with continue_task and a higher timeout_sec."})
+		expire(&worker.Failure{Cause: executor.CauseTimeout, Detail: "Grok ran out of time and was stopped", Next: remedy.RaiseTimeout.With()})
 	})
 	started := time.Now()
 
@@ -108,7 +109,7 @@ func (p *process) turn(ctx context.Context, prompt string) (string, error) {
 		attempt.ExitCode = 0
 	}
 	if turn.Limit != "" {
-		p.Task.Warn("A command of Grok's failed. " + turn.Limit)
+		p.Task.WarnWith("A command of Grok's failed. "+turn.Limit, turn.LimitRemedy)
 	}
 	return turn.Message, err
 }

@@ -102,7 +102,7 @@ func TestLoopWithAnotherWorker(t *testing.T) {
 				job, err = store.Wait(ctx, job.ID, executor.Waiter{})
 				w.Check(err)
 			}
-			result, err := store.Result(ctx, job, 20_000)
+			result, err := store.Result(ctx, job, 20_000, nil)
 			w.Check(err)
 			var attempts []string
 			for _, attempt := range result.Attempts {

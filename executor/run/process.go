@@ -14,6 +14,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 )
@@ -110,7 +111,7 @@ func (p *process) finish(ctx context.Context, outcome error) error {
 	p.working.Lock()
 	defer p.working.Unlock()
 	if p.corrected() {
-		p.Task.Warn("A correction came too late for Grok to see; repeat it with continue_task.")
+		p.Task.WarnWith("A correction came too late for Grok to see", remedy.RepeatCorrection.With())
 	}
 	if p.box != nil { // A turn that failed or ran out of time had no verify after it to report these.
 		p.warnOfRefused(p.box.TakeRefused())

@@ -7,6 +7,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
@@ -22,7 +23,7 @@ func (p *process) checkVerify(ctx context.Context, command string) error {
 	}
 	return &worker.Failure{
 		Cause: worker.NoCommand, Detail: "The verify command cannot run: " + fault,
-		Remedy: "Correct verify_command: bash runs it in cwd, with the server's PATH.",
+		Next: remedy.CorrectVerify.With(),
 	}
 }
 
@@ -46,7 +47,7 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 	p.Log(executor.Event{Type: executor.VerifyEvent, Text: v.Outcome() + "\n" + v.Output, Failed: !v.Passed()})
 	refused := p.box.TakeRefused()
 	// A hint about an earlier run no longer holds.
-	p.Task.Warnings = slices.DeleteFunc(p.Task.Warnings, func(warning string) bool { return strings.HasPrefix(warning, sandbox.PossibleLimit) })
+	p.Task.Warnings = slices.DeleteFunc(p.Task.Warnings, func(warning remedy.Note) bool { return strings.HasPrefix(warning.Text, sandbox.PossibleLimit) })
 	if v.Passed() {
 		p.warnOfRefused(refused)
 		return false, nil
@@ -54,18 +55,19 @@ func (p *process) verify(ctx context.Context) (failed bool, err error) {
 	limit := p.box.ExplainFailure(ctx, v.Command, v.Output, refused)
 	switch {
 	case limit.Certain:
-		return true, &worker.Failure{Cause: executor.CauseSandboxLimit, Detail: "The sandbox stopped verify, so no fix was tried", Remedy: limit.Text}
+		return true, &worker.Failure{Cause: executor.CauseSandboxLimit, Detail: "The sandbox stopped verify, so no fix was tried", Remedy: limit.Text, Next: limit.Remedy}
 	case limit.Text != "":
-		p.Task.Warn(limit.Hint())
+		p.Task.WarnWith(limit.Hint(), limit.Remedy)
 	}
 	if v.ExitCode != nil && *v.ExitCode == commandNotFound {
-		return true, &worker.Failure{Cause: worker.NoCommand, Detail: "Verify needs a command that does not exist", Remedy: "See verify.output: install it, or correct verify_command in continue_task."}
+		return true, &worker.Failure{Cause: worker.NoCommand, Detail: "Verify needs a command that does not exist", Next: remedy.InstallCommand.With()}
 	}
 	return true, nil
 }
 
 func (p *process) warnOfRefused(hosts []string) {
 	if len(hosts) > 0 {
-		p.Task.Warn(sandbox.RefusedHosts(hosts))
+		limit := sandbox.RefusedHosts(hosts, true)
+		p.Task.WarnWith(limit.Text, limit.Remedy)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox/proxy"
 	"agent-intercom/internal/host"
 )
@@ -18,6 +19,8 @@ type Limit struct {
 	// Certain means that the failure itself names what was refused, so that no change to the code would help.
 	// Otherwise the limit is only a possible cause.
 	Certain bool
+	// Remedy follows Text, if lifting the limit takes an argument that each interface has its own name for.
+	Remedy remedy.Remedy
 }
 
 // PossibleLimit starts the hint for a limit that is not certain.
@@ -70,9 +73,11 @@ func grantCommand(kind GrantKind, value string) string {
 var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
 
 // RefusedHosts names the hosts that the sandbox has refused, and says how to open them.
-func RefusedHosts(hosts []string) string {
-	return fmt.Sprintf(`The sandbox refused the network to %s. To open it, pass allow_hosts with "%s", or have the user run %s; network: true opens every host.`,
-		strings.Join(hosts, ", "), strings.Join(hosts, `", "`), grantCommand(GrantHost, hosts[0]))
+func RefusedHosts(hosts []string, certain bool) Limit {
+	return Limit{
+		Text: "The sandbox refused the network to " + strings.Join(hosts, ", ") + ".", Certain: certain,
+		Remedy: remedy.AllowHosts.With(`"`+strings.Join(hosts, `", "`)+`"`, grantCommand(GrantHost, hosts[0])),
+	}
 }
 
 // explainRefused is certain if the output shows the refusal. A tool may also have called home, and carried on without an answer.
@@ -84,7 +89,7 @@ func explainRefused(output string, refused []string) Limit {
 		namesHost := slices.ContainsFunc(refused, func(name string) bool { return strings.Contains(line, name) })
 		return !isAside(line) && (proxyRefusal.MatchString(line) || namesHost && containsAny(line, "err", "fail", "could not", "unable", "refused"))
 	})
-	return Limit{RefusedHosts(refused), shown}
+	return RefusedHosts(refused, shown)
 }
 
 var (
@@ -109,9 +114,9 @@ func (p *Plan) explainNetwork(output string) Limit {
 		switch {
 		case match == nil, strings.HasSuffix(match[1], ".invalid"): // Such a name resolves nowhere.
 		case match[1] != "" && !proxy.Allows(p.Hosts, match[1]):
-			limits = slices.Insert(limits, 0, Limit{RefusedHosts(match[1:2]), !isAside(line)})
+			limits = slices.Insert(limits, 0, RefusedHosts(match[1:2], !isAside(line)))
 		default:
-			limits = append(limits, Limit{"The sandbox reaches other hosts only through the proxy in HTTPS_PROXY, and only those in allow_hosts. For a program that cannot use a proxy, pass network: true.", !isAside(line)})
+			limits = append(limits, Limit{Text: "The sandbox reaches other hosts only through the proxy in HTTPS_PROXY", Certain: !isAside(line), Remedy: remedy.OpenNetwork.With()})
 		}
 	}
 	if p.canMount && connectionRefused.MatchString(lower) {
@@ -129,7 +134,7 @@ func (p *Plan) explainPorts(text string) Limit {
 			address := proxy.Localhost + ":" + port
 			allowed := slices.ContainsFunc(p.Hosts, func(h proxy.Host) bool { return h.String() == address })
 			if slices.Contains(listening, port) && !allowed {
-				limits = append(limits, Limit{RefusedHosts([]string{address}), connectionRefused.MatchString(line) && !isAside(line)})
+				limits = append(limits, RefusedHosts([]string{address}, connectionRefused.MatchString(line) && !isAside(line)))
 			}
 		}
 	}

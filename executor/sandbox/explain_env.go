@@ -86,7 +86,7 @@ func (p *Plan) explainVariables(output string) Limit {
 			wanted := lacked[word] != "" && wantsValue.MatchString(lower) && !isAside(lower)
 			// A single word, such as DEBUG or PORT, has other meanings in a log.
 			if strings.Contains(word, "_") || wanted && containsAny(lower, "env", "variable", "keyerror") {
-				limits = append(limits, Limit{remedy, wanted})
+				limits = append(limits, Limit{Text: remedy, Certain: wanted})
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (p *Plan) explainLine(line, output string) Limit {
 		name, hasDefault := use[1]+use[3], use[2] != ""
 		if remedy, ok := lacked[name]; ok && !strings.Contains(line, name+"=") {
 			// With output, the line has got as far as running something, which may have failed for another reason.
-			limits = append(limits, Limit{remedy, !hasDefault && strings.TrimSpace(output) == ""})
+			limits = append(limits, Limit{Text: remedy, Certain: !hasDefault && strings.TrimSpace(output) == ""})
 		}
 	}
 	for _, word := range identifier.FindAllString(line, -1) { // The line may hold a program in another language.

@@ -36,7 +36,7 @@ func (p *Plan) explainFiles(output string) Limit {
 		return Limit{}
 	}
 	if strings.Contains(output, "sandbox_apply: Operation not permitted") {
-		return Limit{"The command starts a sandbox of its own, and those of macOS do not nest. Turn that one off, as with `swift test --disable-sandbox`.", true}
+		return Limit{Text: "The command starts a sandbox of its own, and those of macOS do not nest. Turn that one off, as with `swift test --disable-sandbox`.", Certain: true}
 	}
 	var limits []Limit
 	credentials := p.credentials()
@@ -70,8 +70,8 @@ func (p *Plan) explainErrors(lower string) Limit {
 func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit {
 	failed := c != complaint{}
 	if secret := p.secretNamed(path); secret != "" {
-		return Limit{fmt.Sprintf("The sandbox shows %s as an empty file, since it is an untracked .env or key file. To open it, have the user run %s.",
-			secret, grantCommand(GrantRead, secret)), failed}
+		return Limit{Text: fmt.Sprintf("The sandbox shows %s as an empty file, since it is an untracked .env or key file. To open it, have the user run %s.",
+			secret, grantCommand(GrantRead, secret)), Certain: failed}
 	}
 	if !failed {
 		return Limit{}
@@ -82,29 +82,29 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 	reach := access(p.Mounts, path)
 	switch {
 	case p.closed() && (c.denied || c.missing || c.unusable) && isSocket(path) && !slices.Contains(p.openSockets(), resolve(path)) && reach != Write:
-		return Limit{fmt.Sprintf("The sandbox keeps commands from your sockets, such as %s. To open it, have the user run %s.", path, grantCommand(GrantWrite, path)), true}
+		return Limit{Text: fmt.Sprintf("The sandbox keeps commands from your sockets, such as %s. To open it, have the user run %s.", path, grantCommand(GrantWrite, path)), Certain: true}
 	case (reach == Redacted || reach == Hidden && withinAny(path, credentials)) && exists(path):
-		return Limit{fmt.Sprintf("The sandbox hides the credentials in %s. To open it, have the user run %s.", path, grantCommand(GrantRead, path)), reach == Hidden}
+		return Limit{Text: fmt.Sprintf("The sandbox hides the credentials in %s. To open it, have the user run %s.", path, grantCommand(GrantRead, path)), Certain: reach == Hidden}
 	case reach == Hidden && p.Copy != nil && fspath.Within(path, p.Copy.Project):
-		return Limit{fmt.Sprintf("An isolated job cannot read the checkout here, and something refers to %s, as an editable install does. Run the task without isolate.", path), true}
+		return Limit{Text: fmt.Sprintf("An isolated job cannot read the checkout here, and something refers to %s, as an editable install does. Run the task without isolate.", path), Certain: true}
 	case c.missing && reach == Private && !p.mounted(path) && exists(path):
 		kind, isDevice := GrantRead, fspath.Within(path, "/dev")
 		if isDevice {
 			kind = GrantWrite
 		}
-		return Limit{fmt.Sprintf("The sandbox has its own /tmp, /run and /dev, without your %s. To add it, have the user run %s.", path, grantCommand(kind, path)), isDevice}
+		return Limit{Text: fmt.Sprintf("The sandbox has its own /tmp, /run and /dev, without your %s. To add it, have the user run %s.", path, grantCommand(kind, path)), Certain: isDevice}
 	case (c.unwritable || c.busy || c.denied) && withinAny(p.Outside(path), p.Guarded) && reach != Write:
-		return Limit{fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path), true}
+		return Limit{Text: fmt.Sprintf("The sandbox keeps %s unwritable, because your next command would run or obey it. Make that change yourself.", path), Certain: true}
 	case (c.busy || c.unwritable) && slices.Contains(p.pinned(), path):
-		return Limit{fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path), true}
+		return Limit{Text: fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path), Certain: true}
 	case c.busy && reach == Layered && p.mounted(path):
-		return Limit{fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task without isolate.", path), true}
+		return Limit{Text: fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task without isolate.", path), Certain: true}
 	case !c.unwritable:
 	case p.ReadOnly && fspath.Within(path, p.Dir):
-		return Limit{"This run is read-only. To change files, start one that may write.", true}
+		return Limit{Text: "This run is read-only. To change files, start one that may write.", Certain: true}
 	case reach == Read || reach == Hidden:
-		return Limit{fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
-			path, grantCommand(GrantWrite, grantablePath(path))), true}
+		return Limit{Text: fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
+			path, grantCommand(GrantWrite, grantablePath(path))), Certain: true}
 	}
 	return Limit{}
 }

@@ -26,7 +26,7 @@ func (p *Plan) explainRegistries(output string) Limit {
 		for _, file := range files {
 			whole, _ := os.ReadFile(file) // What we cannot read sets nothing.
 			if filepath.Base(file) == "gradle.properties" && sets(whole, property[1]) && !sets(redact(file, p.closed()), property[1]) {
-				return Limit{fmt.Sprintf("The sandbox hides %s in %s. To open it, have the user run %s.", property[1], file, grantCommand(GrantRead, file)), true}
+				return Limit{Text: fmt.Sprintf("The sandbox hides %s in %s. To open it, have the user run %s.", property[1], file, grantCommand(GrantRead, file)), Certain: true}
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/rig"
+	"agent-intercom/executor/tools/words"
 )
 
 func TestExplain(t *testing.T) {
@@ -23,7 +24,8 @@ func TestExplain(t *testing.T) {
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	p := plan(w, Request{AllowHosts: []string{"registry.test"}})
 	type failure struct{ line, output, refused string }
-	certain, possible := func(words string) Limit { return Limit{words, true} }, func(words string) Limit { return Limit{words, false} }
+	certain := func(text string) Limit { return Limit{Text: text, Certain: true} }
+	possible := func(text string) Limit { return Limit{Text: text} }
 	unexplained := possible("grant env READ_QUIETLY") // Only the project's code points to it.
 	for f, want := range map[failure]Limit{
 		{output: "/usr/bin/touch: cannot touch '/opt/x/y': Read-only file system"}:           certain("grant write /opt/x/"),
@@ -66,7 +68,8 @@ func TestExplain(t *testing.T) {
 		{output: "open testdata/x: no such file or directory"}:                               unexplained,
 	} {
 		got := p.ExplainFailure(t.Context(), f.line, f.output, strings.Fields(f.refused))
-		if !strings.Contains(got.Text, want.Text) || got.Certain != want.Certain || strings.Contains(got.Text, "dummy") {
+		text := words.Remedies.Say(got.Text, got.Remedy)
+		if !strings.Contains(text, want.Text) || got.Certain != want.Certain || strings.Contains(text, "dummy") {
 			t.Errorf("%+v: got %+v, want %+v", f, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
@@ -73,7 +74,7 @@ func (t *tools) decide(ctx context.Context, id, done string, act func(executor.J
 	}
 	progress := newProgress(ctx)
 	defer progress.stop()
-	by := executor.Decider{OnEvent: progress.tell}
+	by := executor.Decider{OnEvent: progress.tell, Words: words.Remedies}
 	by.Peer, by.Scope = t.caller(ctx)
 	outcome, err := act(job, by)
 	limit := mcptool.Limit(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"agent-intercom/executor"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/internal/mcptool"
 )
 
@@ -135,5 +136,5 @@ func (t *tools) attend(ctx context.Context, job executor.Job, caller string, bac
 	if err != nil {
 		return executor.Result{}, err
 	}
-	return t.store.Result(lasting, job, mcptool.Limit(ctx))
+	return t.store.Result(lasting, job, mcptool.Limit(ctx), words.Remedies)
 }

@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/executor"
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/tools/words"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/mcptool"
 )
@@ -95,14 +96,14 @@ func (t *tools) recent(ctx context.Context) ([]executor.Job, error) {
 	jobs, err := t.store.List(ctx)
 	newest := min(len(jobs), recentJobs)
 	older := slices.DeleteFunc(jobs[newest:], func(j executor.Job) bool { return j.State.Ended() && j.Fate != executor.Unapplied })
-	jobs = jobs[:newest+len(older)]
+	jobs = executor.Worded(jobs[:newest+len(older)], words.Remedies)
 	return excerpt.Fit(mcptool.Limit(ctx)-100, len(jobs), func(n int) []executor.Job { return jobs[:n] }), err
 }
 
 // describe gives a job's record, result and log. With a cursor the log comes first, and the result once that is read.
 func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs) (status, error) {
 	limit := mcptool.Limit(ctx)
-	s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Job: &job}
+	s := status{OK: true, JobID: job.ID, SessionID: job.SessionID, Job: new(job.Worded(words.Remedies))}
 	if args.IncludeLog == nil || *args.IncludeLog {
 		most := logEndBytes
 		if args.LogCursor != nil {
@@ -117,7 +118,7 @@ func (t *tools) describe(ctx context.Context, job executor.Job, args statusArgs)
 	if job.State == executor.Running || job.State == executor.Queued || args.LogCursor != nil && room < limit/2 {
 		return s, nil
 	}
-	result, err := t.store.Result(ctx, job, room)
+	result, err := t.store.Result(ctx, job, room, words.Remedies)
 	s.Result = &result
 	return s, err
 }

@@ -1,5 +1,7 @@
 package worker
 
+import "agent-intercom/executor/remedy"
+
 // EventKind says what an Event reports.
 type EventKind string
 
@@ -28,6 +30,8 @@ type Turn struct {
 	Message string // the closing message; of a very long one, the start and the end
 	Usage   Usage
 	Limit   string // if a command failed in a way that looks like a limit of the sandbox: which, and how to lift it
+	// LimitRemedy follows Limit, in the words of each interface.
+	LimitRemedy remedy.Remedy
 }
 
 // Usage counts model calls and their tokens.

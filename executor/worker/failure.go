@@ -1,6 +1,11 @@
 package worker
 
-import "errors"
+import (
+	"errors"
+	"strings"
+
+	"agent-intercom/executor/remedy"
+)
 
 // Cause is why a run failed, in a form that a program can compare.
 type Cause string
@@ -29,10 +34,20 @@ const (
 type Failure struct {
 	Cause  Cause
 	Detail string // what happened, with Grok's own words if it gave any
-	Remedy string
+	Remedy string // what to do, as far as that reads the same in every interface
+	// Next is what to do, as far as each interface has its own words for it.
+	Next remedy.Remedy
 }
 
-func (f *Failure) Error() string { return f.Detail + ". " + f.Remedy }
+func (f *Failure) Error() string { return strings.TrimSuffix(f.Detail+". "+f.Remedy, " ") }
+
+// NextOf is the Next of a Failure, and none for any other error.
+func NextOf(err error) remedy.Remedy {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Next
+	}
+	return remedy.Remedy{}
+}
 
 // CauseOf is the cause of a Failure, and "" for any other error.
 func CauseOf(err error) Cause {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
@@ -37,7 +38,7 @@ func liveJob(ctx context.Context) check.Finding {
 		return name.Fail(err.Error(), "")
 	}
 	if job.State != executor.Completed {
-		return name.Fail(fmt.Sprintf("%s: %s", job.State, job.Error), host.Command("jobs show "+job.Name()))
+		return name.Fail(fmt.Sprintf("%s: %s", job.State, job.Worded(show.JobRemedies).Error), host.Command("jobs show "+job.Name()))
 	}
 	return name.OK(fmt.Sprintf("Grok wrote a file in the sandbox and verify passed, in %v and %d tokens", time.Since(job.StartedAt).Round(100*time.Millisecond), job.TotalTokens))
 }

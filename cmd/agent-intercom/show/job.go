@@ -80,7 +80,7 @@ func JobOutcome(done string, outcome executor.Outcome) string {
 		line("%s", note)
 	}
 	if outcome.Kept != "" {
-		line("What was overwritten or deleted is kept in %s", outcome.Kept)
+		line("What was overwritten or deleted is kept in %s", Folder(outcome.Kept))
 	}
 	return text.String()
 }

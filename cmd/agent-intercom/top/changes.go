@@ -16,7 +16,7 @@ func (a actions) decide(key string, on subject) (*prompt, error) {
 	case key != "u" && on.job.Worktree == "":
 		return nil, errors.New("only an isolated job has changes to apply")
 	}
-	job, by := *on.job, executor.Decider{}
+	job, by := *on.job, executor.Decider{Words: show.JobRemedies}
 	apply := func(branch string) (string, error) {
 		outcome, err := a.jobs.Apply(a.ctx, job, executor.ApplyOptions{Branch: strings.TrimSpace(branch)}, by)
 		return describe("applied", outcome, err), nil

@@ -52,7 +52,7 @@ func (a actions) details(on subject, screen show.Screen) (tea.Msg, error) {
 
 func (a actions) jobPage(job executor.Job, screen show.Screen) *page {
 	return &page{subject: subject{job: &job}, title: job.Name(), log: true, text: facts(screen, []fact{
-		{"State", string(job.State)}, {"Task", job.Prompt}, {"Folder", show.Folder(job.Cwd)}, {"Caller", job.Caller}, {"Error", job.Error},
+		{"State", string(job.State)}, {"Task", job.Prompt}, {"Folder", show.Folder(job.Cwd)}, {"Caller", job.Caller}, {"Error", job.Worded(show.JobRemedies).Error},
 	}) + "\n" + inert.Text(strings.TrimSpace(a.jobs.Log(job, nil, logBytes).Text))}
 }
 

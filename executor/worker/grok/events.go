@@ -118,7 +118,7 @@ func (t *turn) record(u *update, explain func(string) sandbox.Limit) worker.Even
 			text, failed := toolText(u.Content), u.Status == "failed" || u.Output.ExitCode != 0
 			if failed {
 				if limit := explain(text); limit.Certain {
-					t.limit = limit.Text
+					t.limit = limit
 				}
 			}
 			return worker.Event{Kind: worker.ToolResult, Tool: tool, Failed: failed, Text: excerpt.Line(text, maxEventLine)}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
 )
@@ -17,15 +18,18 @@ import (
 const maxDetail = 600
 
 func fail(cause worker.Cause, words string) *worker.Failure {
-	what, remedy := describe(cause)
+	what, cure := describe(cause)
 	words = strings.TrimRight(excerpt.Line(words, maxDetail), ".")
 	if words != "" {
 		what += ": " + words
 	}
-	return &worker.Failure{Cause: cause, Detail: what, Remedy: remedy}
+	return &worker.Failure{Cause: cause, Detail: what, Remedy: cure, Next: remedies[cause].With()}
 }
 
-func describe(c worker.Cause) (what, remedy string) {
+// remedies has the causes whose remedy names a command or an argument of ours.
+var remedies = map[worker.Cause]remedy.Kind{worker.UnknownModel: remedy.ChooseModel, worker.TurnLimit: remedy.RaiseTurns}
+
+func describe(c worker.Cause) (what, cure string) {
 	switch c {
 	case worker.NotInstalled:
 		return "Grok Build is not installed", "Install it with `npm install -g @xai-official/grok`, or set GROK_BIN to its path."
@@ -38,11 +42,11 @@ func describe(c worker.Cause) (what, remedy string) {
 	case worker.ServerDown:
 		return "The model's server is down or out of reach", "Check the network and the server's status, then continue the session."
 	case worker.UnknownModel:
-		return "Unknown model", "Choose one that auth_status lists."
+		return "Unknown model", ""
 	case worker.UnknownSession:
 		return "The session cannot be resumed", "Give the id of a session that ran in this cwd, or start a new task."
 	case worker.TurnLimit:
-		return "Grok reached the turn limit", "Raise max_turns, or continue the session."
+		return "Grok reached the turn limit", ""
 	case worker.OutputLimit:
 		return "The model's reply reached its token limit", "Continue the session and ask for smaller steps."
 	case worker.Refusal:

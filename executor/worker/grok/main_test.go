@@ -15,6 +15,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/sandbox"
+	toolwords "agent-intercom/executor/tools/words"
 	"agent-intercom/executor/worker"
 )
 
@@ -147,7 +148,7 @@ func wantCause(t *testing.T, err error, cause worker.Cause, words ...string) {
 	if failure, ok := errors.AsType[*worker.Failure](err); !ok || failure.Cause != cause {
 		t.Fatalf("got %v, want a failure of cause %s", err, cause)
 	}
-	wantAll(t, err.Error(), words...)
+	wantAll(t, toolwords.Remedies.Say(err.Error(), worker.NextOf(err)), words...)
 }
 
 func wantAll(t *testing.T, text string, parts ...string) {

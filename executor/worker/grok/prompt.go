@@ -8,6 +8,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 )
 
@@ -27,7 +28,7 @@ type turn struct {
 	message     message
 	closedUsage worker.Usage // of the turns that Grok has closed
 	openUsage   worker.Usage // of the model calls since
-	limit       string
+	limit       sandbox.Limit
 	calls       map[string]string // the tool of each call in progress
 	health      health
 	running     string // Grok's id of the prompt that it is working on
@@ -68,7 +69,7 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = nil
-	return worker.Turn{Message: t.message.String(), Usage: t.closedUsage.Plus(t.openUsage), Limit: t.limit}, err
+	return worker.Turn{Message: t.message.String(), Usage: t.closedUsage.Plus(t.openUsage), Limit: t.limit.Text, LimitRemedy: t.limit.Remedy}, err
 }
 
 // converse runs until Grok has ended the turn, cancelled or not.

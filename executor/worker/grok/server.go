@@ -124,10 +124,10 @@ func (s *Session) withServerState(t *turn, err error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := t.health.failure; last != nil {
-		return &worker.Failure{Cause: last.Cause, Detail: f.Detail + " while it retried. " + last.Detail, Remedy: last.Remedy}
+		return &worker.Failure{Cause: last.Cause, Detail: f.Detail + " while it retried. " + last.Detail, Remedy: last.Remedy, Next: last.Next}
 	}
 	if silence := t.health.silence(); silence > 0 {
-		return &worker.Failure{Cause: f.Cause, Detail: fmt.Sprintf("%s, after the model had sent nothing for %v", f.Detail, silence.Round(time.Second)), Remedy: f.Remedy}
+		return &worker.Failure{Cause: f.Cause, Detail: fmt.Sprintf("%s, after the model had sent nothing for %v", f.Detail, silence.Round(time.Second)), Remedy: f.Remedy, Next: f.Next}
 	}
 	return err
 }
