@@ -1,6 +1,7 @@
 package hosts_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,24 +85,26 @@ func TestOpenCodeWorksWithABrokenBuild(t *testing.T) {
 }
 
 func TestOpenCodeFollowsTheUsersRules(t *testing.T) {
+	w := rig.New(t)
+	w.Setup()
 	for rules, want := range map[string]struct{ whoami, review string }{
 		`"ask"`:                        {"ran", "asked"},
 		`{"agent-intercom_*": "deny"}`: {"hidden", "hidden"},
 		`{"*_whoami": "deny", "*_review_task": "allow"}`: {"hidden", "ran"},
 	} {
-		w := rig.New(t)
-		w.Setup()
+		earlier := w.Model.Log()
+		inThisRun := func(r *model.Request) bool { return !slices.Contains(earlier, r) }
 		w.Write("opencode.json", `{"permission": `+rules+`}`)
 		w.Model.Script(model.Steps(model.Intercom("intercom_whoami", nil), model.Intercom("review_task", args{"cwd": "/missing", "prompt": "look"})))
 		out := w.Try("", "opencode", "run", "hello")
 		outcome := func(tool string) string {
 			switch {
-			case !w.Await().Offers("agent-intercom_" + tool):
+			case !w.Await(inThisRun).Offers("agent-intercom_" + tool):
 				return "hidden"
 			case strings.Contains(out.Stdout+out.Stderr, "permission requested: agent-intercom_"+tool):
 				return "asked"
 			}
-			w.Await(model.After(tool))
+			w.Await(inThisRun, model.After(tool))
 			return "ran"
 		}
 		if whoami, review := outcome("intercom_whoami"), outcome("review_task"); whoami != want.whoami || review != want.review {

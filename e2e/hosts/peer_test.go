@@ -125,6 +125,8 @@ func (d *day) reportsAFailure() {
 	d.plan(readMail, model.Say("read at last"))
 	d.window.Say("try again")
 	d.window.See("read at last")
+	// The reminder costs one more request, which must not take a reply that is planned for the next step.
+	d.w.Await(model.Saw("2 of the asks or tasks"))
 	d.idle()
 }
 

@@ -18,6 +18,7 @@ func (w *World) configureCodex() {
 model_provider = "scripted"
 check_for_update_on_startup = false
 disable_paste_burst = true # Else an Enter that quickly follows text is taken for part of a paste.
+mcp_optional_startup_grace_ms = 30_000 # Else a turn goes ahead without the tools of a server that is slow to start.
 
 [tui]
 animations = false
