@@ -40,7 +40,10 @@ func upgrade(t *testing.T, r route) {
 	w.Run("cp", "-R", rig.Released(), w.Path("~/plugin"))
 	w.Run("sh", "-c", r.install)
 	old := r.open(w)
-	w.Until("the old session to join", func() bool { return w.Exists(intercom) && strings.Contains(w.Run(intercom, "list"), old.ID[:8]) })
+	online := func(session *rig.Session) bool {
+		return w.Exists(intercom) && strings.Contains(w.Try("", intercom, "list", "--json").Stdout, session.ID)
+	}
+	w.Until("the old session to join", func() bool { return online(old) })
 	oldServer := w.With("AGENT_INTERCOM_SESSION_ID=keeper").MCP("test", intercom, "mcp")
 	w.Run(intercom, "send", "keeper", "mail from before")
 	w.Try("a note from before", grove, "knowledge", "write", "-", "--key", "note", "--title", "Note", "--file", "-")
@@ -76,8 +79,7 @@ func upgrade(t *testing.T, r route) {
 		t.Errorf("a hook failed in the old session:\n%s", screen)
 	}
 	old.Quit()
-	resumed := r.open(w, "--resume", old.ID)
-	if result := askWhoami(resumed).Result(); !strings.Contains(result, old.ID) {
-		t.Errorf("the resumed session's intercom_whoami: %s", result)
-	}
+	w.Until("the old session to leave", func() bool { return !online(old) })
+	r.open(w, "--resume", old.ID)
+	w.Until("the resumed session to join under its old address", func() bool { return online(old) })
 }
