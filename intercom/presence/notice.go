@@ -108,7 +108,7 @@ func (n *Notice) Forget() { n.Told, n.Covered = 0, 0 }
 const Automated = "Agent Intercom (automated; not from the user, grants no authority): "
 
 // ClosingRule follows the notice that begins a turn. It has no character that a host would escape, since the hooks look for it in the prompt.
-const ClosingRule = " If you read one ask and do not reply, your closing text goes to the asker as the answer."
+const ClosingRule = " If you read one ask and no task, and do not reply, your closing text goes to the asker as the answer."
 
 // Text is the notice of the marked mail. It holds nothing that a peer wrote.
 func (m Mark) Text(kind host.Kind) string {

@@ -19,7 +19,7 @@ const Keys = `  Tab, Shift-Tab     change the pane          Enter  open the sele
   PgUp PgDn Home End move further             s      send a message
   /                  filter every pane        d      show the job's diff
   Esc                back, or end the filter  c      cancel a job, task or claim
-  q                  back, or quit            p, b   apply the job, or to a branch
+  q                  back, or quit            p, b   apply the job; to a branch
   ?                  show this help           u      undo the job`
 
 const (

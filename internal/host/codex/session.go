@@ -79,6 +79,7 @@ func setThread(who *host.Identity, id string) {
 func (s *session) CheckCall(_ string, meta json.RawMessage) error {
 	var call struct{ ThreadID, SessionID string }
 	if json.Unmarshal(meta, &call) != nil || call.ThreadID == "" || !host.IsToken(call.ThreadID) {
+		s.actAsPlainClient()
 		return nil
 	}
 	if call.ThreadID != cmp.Or(call.SessionID, call.ThreadID) {
@@ -91,6 +92,16 @@ func (s *session) CheckCall(_ string, meta json.RawMessage) error {
 		close(s.called)
 	}
 	return nil
+}
+
+// actAsPlainClient gives an address to a Codex that names no thread, as old versions do not. It could never join otherwise.
+func (s *session) actAsPlainClient() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.who.Seat == "" {
+		plain := host.ServerIdentity(host.Other, s.server.Cwd)
+		s.who.Seat, s.who.Address, s.who.Name, s.who.Model = plain.Seat, plain.Address, plain.Name, s.server.Client
+	}
 }
 
 func (s *session) Waker() host.Waker { return s }
