@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"time"
 
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
@@ -18,6 +20,12 @@ import (
 func main() {
 	// A server's work is serial. More threads would only wake each other, which costs a third of a send.
 	runtime.GOMAXPROCS(1)
+	// Building the tools' schemas makes much garbage. It is collected once the handshake is over, so that the host does not wait for that.
+	usual := debug.SetGCPercent(400)
+	time.AfterFunc(time.Second, func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	})
 	if err := plugin.Serve(context.Background(), options(os.Args[1:])); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", program.Shell, inert.Text(err.Error()))
 		os.Exit(1)
