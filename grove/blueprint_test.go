@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/gaps"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/mcptool/mcptest"
 )
 
@@ -39,7 +40,7 @@ func TestBlueprintFilters(t *testing.T) {
 		{SourcePath: "MAP.md"}:                  "The kiln locks (documented)",
 		{SourcePath: "src/tiny/greet.py"}:       "src/tiny/greet.py greet",
 	} {
-		equal(t, filter.Layer+filter.Query+filter.SourcePath, strings.Join(each(w.items(filter), func(i grove.Item) string { return i.Title }), " "), want)
+		expect.Equal(t, filter.Layer+filter.Query+filter.SourcePath, strings.Join(each(w.items(filter), func(i grove.Item) string { return i.Title }), " "), want)
 	}
 }
 
@@ -51,8 +52,8 @@ func TestBlueprintPagesAddUp(t *testing.T) {
 		whole := w.items(filter)
 		for offset := range len(whole) + 1 {
 			page := must(w.Blueprint(t.Context(), "p", filter, grove.Paging{Limit: 3, Offset: offset}))
-			equal(t, "total", page.Total, len(whole))
-			equal(t, "page", page.Items, whole[offset:min(offset+3, len(whole))])
+			expect.Equal(t, "total", page.Total, len(whole))
+			expect.Equal(t, "page", page.Items, whole[offset:min(offset+3, len(whole))])
 		}
 	}
 }
@@ -67,10 +68,10 @@ func TestEvidenceNamesItsItems(t *testing.T) {
 	for _, item := range items {
 		titles[item.ID] = item.Title
 	}
-	equal(t, "distinct ids", len(titles), len(items))
+	expect.Equal(t, "distinct ids", len(titles), len(items))
 	var got []string
 	for _, f := range slices.Concat(w.findings(gaps.DeclaredUntested), w.findings(gaps.ActualUndocumented), w.findings(gaps.MapUntested)) {
 		got = append(got, strings.Join(each(f.Evidence.ItemIDs, func(id int64) string { return titles[id] }), "|"))
 	}
-	equal(t, "titles", got, []string{"Greets a user by name.", "Adds two integers.", "src/tiny/zebra.py", "An empty name still gets a salutation (observed-in-code, untested)", ""})
+	expect.Equal(t, "titles", got, []string{"Greets a user by name.", "Adds two integers.", "src/tiny/zebra.py", "An empty name still gets a salutation (observed-in-code, untested)", ""})
 }

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"agent-intercom/grove"
 )
 
@@ -39,13 +37,6 @@ func code[T any](value T, err error) grove.Code {
 		return failure.Code
 	}
 	return ""
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func each[T, U any](items []T, pick func(T) U) []U {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/expect"
 )
 
 func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
@@ -40,7 +41,7 @@ func TestInputIsTakenUpToItsLimitAndNoFurther(t *testing.T) {
 		"blueprint":  {"é", 200, func(s string) grove.Code { return code(w.Blueprint(ctx, "p", grove.BlueprintFilter{Query: s}, all)) }},
 	} {
 		atLimit := strings.Repeat(test.unit, test.limit)
-		equal(t, name, []grove.Code{test.try(atLimit), test.try(atLimit + test.unit)}, []grove.Code{"", grove.Invalid})
+		expect.Equal(t, name, []grove.Code{test.try(atLimit), test.try(atLimit + test.unit)}, []grove.Code{"", grove.Invalid})
 	}
 }
 
@@ -48,5 +49,5 @@ func TestANoteComesBackAsItWasWritten(t *testing.T) {
 	w := newTestStore(t)
 	const body = "  '); DROP TABLE knowledge; --\r\n\x00after a NUL 🌳\n\n"
 	w.note("p", "k", "T", body)
-	equal(t, "body", must(w.Note(t.Context(), "", "k", nil)).Body, body)
+	expect.Equal(t, "body", must(w.Note(t.Context(), "", "k", nil)).Body, body)
 }

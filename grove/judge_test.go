@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/gaps"
+	"agent-intercom/internal/expect"
 )
 
 // In the sample, card 1 is the greeting and card 2 the sum.
@@ -32,21 +33,21 @@ func (w testStore) listed() string {
 func TestOnlyAVerdictMakesAGap(t *testing.T) {
 	w := newTiny(t)
 	result := w.scan()
-	equal(t, "gaps, unchecked", []int{result.Findings[gaps.DeclaredUntested], result.Unchecked[gaps.DeclaredUntested]}, []int{0, 2})
+	expect.Equal(t, "gaps, unchecked", []int{result.Findings[gaps.DeclaredUntested], result.Unchecked[gaps.DeclaredUntested]}, []int{0, 2})
 
 	must(w.judge(grove.Verdict{ID: sum, Verdict: grove.NotImplemented, Why: "it subtracts"}))
 	page := must(w.Gaps(t.Context(), "p", grove.GapFilter{}, all))
-	equal(t, "summaries", each(page.Items, func(f grove.Finding) string { return f.Kind + " " + f.Summary }), []string{
+	expect.Equal(t, "summaries", each(page.Items, func(f grove.Finding) string { return f.Kind + " " + f.Summary }), []string{
 		`declared_unseen The code does not do this: "Adds two integers." (README.md:5)`,
 		`declared_untested Does a test cover this? "Greets a user by name." (README.md:6)`,
 	})
-	equal(t, "judgement", page.Items[0].Judgement.Author+": "+page.Items[0].Judgement.Why, "ada: it subtracts")
-	equal(t, "counts", []int{page.Counts[gaps.DeclaredUnseen], page.Counts[gaps.DeclaredUntested], page.Unchecked[gaps.DeclaredUntested]}, []int{1, 0, 1})
+	expect.Equal(t, "judgement", page.Items[0].Judgement.Author+": "+page.Items[0].Judgement.Why, "ada: it subtracts")
+	expect.Equal(t, "counts", []int{page.Counts[gaps.DeclaredUnseen], page.Counts[gaps.DeclaredUntested], page.Unchecked[gaps.DeclaredUntested]}, []int{1, 0, 1})
 
 	must(w.judge(grove.Verdict{ID: sum, Verdict: grove.Tested, Test: "tests/test_calc.py:4"}, grove.Verdict{ID: greeting, Verdict: grove.NotAClaim}))
-	equal(t, "listed", w.listed(), "")
-	equal(t, "tested", must(w.Gaps(t.Context(), "p", grove.GapFilter{Verdict: grove.Tested}, all)).Items[0].Kind, gaps.DeclaredUntested)
-	equal(t, "removal", code(w.RemoveProject(t.Context(), "p", false)), grove.Invalid)
+	expect.Equal(t, "listed", w.listed(), "")
+	expect.Equal(t, "tested", must(w.Gaps(t.Context(), "p", grove.GapFilter{Verdict: grove.Tested}, all)).Items[0].Kind, gaps.DeclaredUntested)
+	expect.Equal(t, "removal", code(w.RemoveProject(t.Context(), "p", false)), grove.Invalid)
 }
 
 func TestWhatReopensAVerdict(t *testing.T) {
@@ -67,8 +68,8 @@ func TestWhatReopensAVerdict(t *testing.T) {
 		must(w.judge(grove.Verdict{ID: greeting, Verdict: grove.Untested}, grove.Verdict{ID: sum, Verdict: grove.Tested, Test: "test_add_two_integers"}))
 		w.write(c.file, c.text)
 		w.scan()
-		equal(t, name, w.listed(), c.want)
-		equal(t, name+", and a fresh scan", must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true})).Delta.Reopened, 0)
+		expect.Equal(t, name, w.listed(), c.want)
+		expect.Equal(t, name+", and a fresh scan", must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true})).Delta.Reopened, 0)
 	}
 }
 
@@ -79,7 +80,7 @@ func TestAVerdictDoesNotPassToARepeatOfItsSentence(t *testing.T) {
 	must(w.judge(grove.Verdict{ID: 1, Verdict: grove.Untested}))
 	w.write("README.md", "## Colour\n\nIt is off by default.\n\n## Cache\n\nIt is off by default.\n")
 	w.scan()
-	equal(t, "listed", w.listed(), "1 unchecked, 2 unchecked")
+	expect.Equal(t, "listed", w.listed(), "1 unchecked, 2 unchecked")
 }
 
 func TestHowAVerdictNamesItsTest(t *testing.T) {
@@ -102,23 +103,23 @@ func TestHowAVerdictNamesItsTest(t *testing.T) {
 		if got == "" {
 			got = must(w.Gaps(t.Context(), "p", grove.GapFilter{Verdict: grove.Tested}, all)).Items[0].Judgement.Test
 		}
-		equal(t, given, got, want)
+		expect.Equal(t, given, got, want)
 	}
 
 	must(w.judge(grove.Verdict{ID: greeting, Verdict: grove.Tested, Test: "tests/greet.bats"}))
 	w.scanUntilCached()
 	w.write("tests/greet.bats", "")
-	equal(t, "reopened by a file that scans do not read", w.scan().Delta.Reopened, 1)
+	expect.Equal(t, "reopened by a file that scans do not read", w.scan().Delta.Reopened, 1)
 	card := must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Limit: 1})).Cards[0]
-	equal(t, "its card", card.Reopened, "ada judged it tested, but what it named has changed or gone")
+	expect.Equal(t, "its card", card.Reopened, "ada judged it tested, but what it named has changed or gone")
 }
 
 func TestABadVerdictDoesNotStopTheOthers(t *testing.T) {
 	w := newTiny(t)
 	result := must(w.judge(grove.Verdict{ID: 99, Verdict: grove.Untested}, grove.Verdict{ID: greeting, Verdict: grove.Untested},
 		grove.Verdict{ID: sum, Verdict: grove.Documented}))
-	equal(t, "refused", each(result.Refused, func(r grove.Refusal) int64 { return r.ID }), []int64{99, sum})
-	equal(t, "listed", w.listed(), "1 untested, 2 unchecked")
+	expect.Equal(t, "refused", each(result.Refused, func(r grove.Refusal) int64 { return r.ID }), []int64{99, sum})
+	expect.Equal(t, "listed", w.listed(), "1 untested, 2 unchecked")
 }
 
 func TestJudgesGetDifferentCards(t *testing.T) {
@@ -126,16 +127,16 @@ func TestJudgesGetDifferentCards(t *testing.T) {
 	w.write("README.md", "It exports invoices.\n\nIt imports ledgers.\n\nIt renders avatars.\n")
 	server := open(t, must(w.Status(t.Context())).DataDir)
 	ada, bo := grove.Caller{Name: "ada"}, grove.Caller{Name: "bo", Lock: must(server.ProcessLock())}
-	equal(t, "in turn", [][]int64{w.cards(ada, 1), w.cards(bo, 1), w.cards(ada, 5)}, [][]int64{{1}, {2}, {3}})
-	equal(t, "a third judge", w.cards(grove.Caller{Name: "cy"}, 5), nil)
-	equal(t, "one's own again", w.cards(ada, 5), []int64{1, 3})
+	expect.Equal(t, "in turn", [][]int64{w.cards(ada, 1), w.cards(bo, 1), w.cards(ada, 5)}, [][]int64{{1}, {2}, {3}})
+	expect.Equal(t, "a third judge", w.cards(grove.Caller{Name: "cy"}, 5), nil)
+	expect.Equal(t, "one's own again", w.cards(ada, 5), []int64{1, 3})
 	check(server.Close())
-	equal(t, "of a judge that has gone", w.cards(grove.Caller{Name: "cy"}, 5), []int64{2})
+	expect.Equal(t, "of a judge that has gone", w.cards(grove.Caller{Name: "cy"}, 5), []int64{2})
 
 	db := must(sql.Open("sqlite", must(w.Status(t.Context())).DBPath))
 	defer db.Close()
 	must(db.Exec("UPDATE findings SET given_at = strftime('%FT%TZ', 'now', '-31 minutes') WHERE id = 3"))
-	equal(t, "after half an hour", w.cards(grove.Caller{Name: "di"}, 5), []int64{3})
+	expect.Equal(t, "after half an hour", w.cards(grove.Caller{Name: "di"}, 5), []int64{3})
 }
 
 func TestUnansweredCardsComeBackToTheirJudge(t *testing.T) {
@@ -147,14 +148,14 @@ func TestUnansweredCardsComeBackToTheirJudge(t *testing.T) {
 		page := must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Judge: ada, Limit: limit, Verdicts: verdicts}))
 		return fmt.Sprint(each(page.Cards, func(c grove.Card) int64 { return c.ID }), page.Remaining, page.Held, len(page.Warnings))
 	}
-	equal(t, "two pages under one name", [][]int64{w.cards(ada, 4), w.cards(ada, 4)}, [][]int64{{1, 2, 3, 4}, {5}})
+	expect.Equal(t, "two pages under one name", [][]int64{w.cards(ada, 4), w.cards(ada, 4)}, [][]int64{{1, 2, 3, 4}, {5}})
 	must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", Judge: grove.Caller{Name: "bo"}, IDs: []int64{2}}))
-	equal(t, "no room for the rest of the page", answer(1, 0), "[] 3 1 0")
-	equal(t, "another judge", w.cards(grove.Caller{Name: "bo"}, 5), nil)
-	equal(t, "room for one", answer(2, 1), "[3] 1 1 0")
-	equal(t, "the last of the page", answer(3, 5), "[4] 0 1 0")
-	equal(t, "a warning of the other page", answer(4, 5), "[] 0 1 1")
-	equal(t, "the other page", w.cards(ada, 5), []int64{5})
+	expect.Equal(t, "no room for the rest of the page", answer(1, 0), "[] 3 1 0")
+	expect.Equal(t, "another judge", w.cards(grove.Caller{Name: "bo"}, 5), nil)
+	expect.Equal(t, "room for one", answer(2, 1), "[3] 1 1 0")
+	expect.Equal(t, "the last of the page", answer(3, 5), "[4] 0 1 0")
+	expect.Equal(t, "a warning of the other page", answer(4, 5), "[] 0 1 1")
+	expect.Equal(t, "the other page", w.cards(ada, 5), []int64{5})
 }
 
 func TestModulesAreJudgedToo(t *testing.T) {
@@ -163,9 +164,9 @@ func TestModulesAreJudgedToo(t *testing.T) {
 		w.write(fmt.Sprintf("heron%02d.py", i), "def fly_south(): pass\n")
 	}
 	w.scan()
-	equal(t, "a sentence's verdict", code(w.judge(grove.Verdict{ID: 1, Verdict: grove.Tested, Test: "heron00.py"})), grove.Invalid)
-	equal(t, "room for one more", must(w.judge(grove.Verdict{ID: 1, Verdict: grove.Undocumented})).Remaining, gaps.UndocumentedCap)
-	equal(t, "confirmed", w.scan().Findings[gaps.ActualUndocumented], 1)
+	expect.Equal(t, "a sentence's verdict", code(w.judge(grove.Verdict{ID: 1, Verdict: grove.Tested, Test: "heron00.py"})), grove.Invalid)
+	expect.Equal(t, "room for one more", must(w.judge(grove.Verdict{ID: 1, Verdict: grove.Undocumented})).Remaining, gaps.UndocumentedCap)
+	expect.Equal(t, "confirmed", w.scan().Findings[gaps.ActualUndocumented], 1)
 	w.write("README.md", "The birds fly at night.\n")
-	equal(t, "a sentence comes near", w.scan().Delta.Reopened, 1)
+	expect.Equal(t, "a sentence comes near", w.scan().Delta.Reopened, 1)
 }

@@ -11,6 +11,7 @@ import (
 
 	"agent-intercom/grove"
 	"agent-intercom/grove/gaps"
+	"agent-intercom/internal/expect"
 )
 
 func TestAMapReplacesOnlyWhatItSeeded(t *testing.T) {
@@ -19,20 +20,20 @@ func TestAMapReplacesOnlyWhatItSeeded(t *testing.T) {
 	w.ingest(w.write("other.md", "Login lockout (untested)\n"))
 	path := w.write("Big Map.md", "# Routes\n\n- Retry on timeout (untested)\n- Cache eviction (observed-in-code, untested)\n")
 	first := w.ingest(path)
-	equal(t, "note", first.Knowledge.Key+" "+first.Knowledge.Title, "big-map Routes")
+	expect.Equal(t, "note", first.Knowledge.Key+" "+first.Knowledge.Title, "big-map Routes")
 	w.scan()
-	equal(t, "after a scan", w.places(gaps.MapUntested), []string{"4:3", "5:4", "3:1"})
+	expect.Equal(t, "after a scan", w.places(gaps.MapUntested), []string{"4:3", "5:4", "3:1"})
 
 	second := w.ingest(w.write("Big Map.md", "- Cache eviction (observed-in-code, untested)\n"))
-	equal(t, "revision, added, resolved", []int{second.Knowledge.Revision, second.Delta.Added, second.Delta.Resolved}, []int{2, 0, 1})
-	equal(t, "after the second ingest", w.places(gaps.MapUntested), []string{"5:1", "3:1"})
+	expect.Equal(t, "revision, added, resolved", []int{second.Knowledge.Revision, second.Delta.Added, second.Delta.Resolved}, []int{2, 0, 1})
+	expect.Equal(t, "after the second ingest", w.places(gaps.MapUntested), []string{"5:1", "3:1"})
 	found := w.findings(gaps.MapUntested)[0]
-	equal(t, "finding", []string{found.Origin, found.Confidence, found.Evidence.KnowledgeKey, found.Evidence.SourcePath}, []string{"map", "heuristic", "big-map", path})
-	equal(t, "searchable", must(w.Search(t.Context(), "p", "eviction", all)).Total, 1)
+	expect.Equal(t, "finding", []string{found.Origin, found.Confidence, found.Evidence.KnowledgeKey, found.Evidence.SourcePath}, []string{"map", "heuristic", "big-map", path})
+	expect.Equal(t, "searchable", must(w.Search(t.Context(), "p", "eviction", all)).Total, 1)
 
 	must(w.RemoveNote(t.Context(), "p", "big-map"))
-	equal(t, "after its removal", w.places(gaps.MapUntested), []string{"3:1"})
-	equal(t, "its items", w.items(grove.BlueprintFilter{Query: "eviction"}), []grove.Item{})
+	expect.Equal(t, "after its removal", w.places(gaps.MapUntested), []string{"3:1"})
+	expect.Equal(t, "its items", w.items(grove.BlueprintFilter{Query: "eviction"}), []grove.Item{})
 }
 
 func TestAMapCanDocumentAModule(t *testing.T) {
@@ -42,17 +43,17 @@ func TestAMapCanDocumentAModule(t *testing.T) {
 	if notes.Skipped == "" || notes.Notes != nil {
 		t.Errorf("before a scan: %+v", notes)
 	}
-	equal(t, "scanned", w.scan().Unchecked[gaps.ActualUndocumented], 1)
-	equal(t, "mapped", w.ingest(w.write("map.md", "zebra.py paints stripes (documented)\n")).Unchecked[gaps.ActualUndocumented], 0)
+	expect.Equal(t, "scanned", w.scan().Unchecked[gaps.ActualUndocumented], 1)
+	expect.Equal(t, "mapped", w.ingest(w.write("map.md", "zebra.py paints stripes (documented)\n")).Unchecked[gaps.ActualUndocumented], 0)
 }
 
 func TestMapsWithOneNameKeepApart(t *testing.T) {
 	w := newTestStore(t)
 	key := func(name string) string { return w.ingest(w.write(name, "Something (untested)\n")).Knowledge.Key }
-	equal(t, "keys", []string{key("a/MAP.md"), key("b/MAP.md"), key("地図.md"), key("b/MAP.md"), key("Café.MD")}, []string{"map", "map-2", "map-3", "map-2", "cafe"})
+	expect.Equal(t, "keys", []string{key("a/MAP.md"), key("b/MAP.md"), key("地図.md"), key("b/MAP.md"), key("Café.MD")}, []string{"map", "map-2", "map-3", "map-2", "cafe"})
 	check(os.RemoveAll(filepath.Join(w.root, "a")))
-	equal(t, "a map that has moved", key("c/MAP.md"), "map")
-	equal(t, "findings", len(w.findings("")), 4)
+	expect.Equal(t, "a map that has moved", key("c/MAP.md"), "map")
+	expect.Equal(t, "findings", len(w.findings("")), 4)
 }
 
 func TestAMapReadsTheSameHoweverItWasSaved(t *testing.T) {
@@ -64,9 +65,9 @@ func TestAMapReadsTheSameHoweverItWasSaved(t *testing.T) {
 	} {
 		w := newTestStore(t)
 		result := w.ingest(w.write("map.md", saved))
-		equal(t, name, result.Seeded, grove.Counts{"declared": 1, "actual": 3, "map_untested": 2})
-		equal(t, name, w.places(""), []string{"1:22", "2:23"})
-		equal(t, name, must(w.Note(t.Context(), "p", "map", nil)).Body, clean)
+		expect.Equal(t, name, result.Seeded, grove.Counts{"declared": 1, "actual": 3, "map_untested": 2})
+		expect.Equal(t, name, w.places(""), []string{"1:22", "2:23"})
+		expect.Equal(t, name, must(w.Note(t.Context(), "p", "map", nil)).Body, clean)
 	}
 }
 
@@ -76,8 +77,8 @@ func TestAMapMayBeAnyKindOfDocument(t *testing.T) {
 		"map.rst": "Shop\n####\nRisks\n~~~~~\nRefunds of gifts (untested)::\n\n  sample (untested)\n",
 	} {
 		w := newTestStore(t)
-		equal(t, name, w.ingest(w.write(name, text)).Knowledge.Title, "Shop")
-		equal(t, name, w.places(""), []string{"1:5"})
+		expect.Equal(t, name, w.ingest(w.write(name, text)).Knowledge.Title, "Shop")
+		expect.Equal(t, name, w.places(""), []string{"1:5"})
 	}
 }
 
@@ -90,8 +91,8 @@ func TestWhatIsNoMapIsRefused(t *testing.T) {
 	w.write("binary.md", "a\x00b")
 	w.write("latin1.md", "caf\xe9")
 	for _, name := range []string{"pipe.md", "link.md", "id_key", "blank.md", "large.md", "binary.md", "latin1.md", "."} {
-		equal(t, name, code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, name), "")), grove.Invalid)
+		expect.Equal(t, name, code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, name), "")), grove.Invalid)
 	}
-	equal(t, "missing", code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, "none.md"), "")), grove.NotFound)
-	equal(t, "notes", must(w.Search(t.Context(), "", "", all)).Total, 0)
+	expect.Equal(t, "missing", code(w.IngestMap(t.Context(), "p", filepath.Join(w.root, "none.md"), "")), grove.NotFound)
+	expect.Equal(t, "notes", must(w.Search(t.Context(), "", "", all)).Total, 0)
 }

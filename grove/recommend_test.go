@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/expect"
 )
 
 func TestRecommendGoesDownItsPriorities(t *testing.T) {
 	w := newTiny(t)
 	next := func() grove.Recommendation { return must(w.Recommend(t.Context(), "p")) }
-	equal(t, "before a scan", next().Action, "scan")
+	expect.Equal(t, "before a scan", next().Action, "scan")
 
 	w.write("README.md", "# Tiny\n\n## Limits\n\nUnicode surrogates are not supported.\n\n## Behaviours\n\n"+
 		"- Encrypts every backup archive.\n- Adds two integers.\n- Greets a user by name.\n")
@@ -40,7 +41,7 @@ func TestRecommendGoesDownItsPriorities(t *testing.T) {
 		}
 		must(w.UpdateWork(t.Context(), grove.WorkChange{ID: item.ID, Status: new("in_progress")}))
 	}
-	equal(t, "order", got, []string{
+	expect.Equal(t, "order", got, []string{
 		"cover_untested_behaviour map_untested 1",
 		"cover_untested_behaviour declared_untested 11",
 		"check_declared_claim declared_unseen 9",
@@ -51,5 +52,5 @@ func TestRecommendGoesDownItsPriorities(t *testing.T) {
 	})
 
 	must(w.UpdateWork(t.Context(), grove.WorkChange{ID: slices.Max(claims), Status: new("done")}))
-	equal(t, "a finding that outlives its work item", next().Action, "judge_cards")
+	expect.Equal(t, "a finding that outlives its work item", next().Action, "judge_cards")
 }

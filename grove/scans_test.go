@@ -14,6 +14,7 @@ import (
 	"agent-intercom/grove"
 	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/expect"
 )
 
 const greetTest = "from tiny.greet import greet\n\ndef test_greets_a_user_by_name():\n    assert greet('Ada')\n"
@@ -26,22 +27,22 @@ func delta(result grove.ScanResult) string {
 
 func TestAFindingKeepsItsIDThroughItsLife(t *testing.T) {
 	w := newTiny(t)
-	equal(t, "first scan", delta(w.scan()), "+2[1 2] -0[]")
+	expect.Equal(t, "first scan", delta(w.scan()), "+2[1 2] -0[]")
 	first := w.findings("")[0]
 
 	const readme = "# Tiny\n\n## Behaviours\n\n- Encrypts every backup archive.\n- Adds two integers.\n"
 	w.write("README.md", readme+"- Greets a user by name.\n")
-	equal(t, "a new claim", delta(w.scan()), "+1[3] -0[]")
-	equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"3:5", "1:7", "2:6"})
+	expect.Equal(t, "a new claim", delta(w.scan()), "+1[3] -0[]")
+	expect.Equal(t, "the line has moved", w.places(gaps.DeclaredUntested), []string{"3:5", "1:7", "2:6"})
 	moved := w.findings(gaps.DeclaredUntested)[1]
-	equal(t, "key and age", moved.Key+moved.CreatedAt, first.Key+first.CreatedAt)
+	expect.Equal(t, "key and age", moved.Key+moved.CreatedAt, first.Key+first.CreatedAt)
 
 	w.write("tests/test_greet.py", greetTest)
-	equal(t, "a test's title resolves nothing", delta(w.scan()), "+0[] -0[]")
+	expect.Equal(t, "a test's title resolves nothing", delta(w.scan()), "+0[] -0[]")
 	w.write("README.md", readme)
-	equal(t, "the sentence has gone, so its module is in question", delta(w.scan()), "+1[4] -1[1]")
+	expect.Equal(t, "the sentence has gone, so its module is in question", delta(w.scan()), "+1[4] -1[1]")
 	w.write("README.md", readme+"- Greets a user by name.\n")
-	equal(t, "it is back", delta(w.scan()), "+1[1] -1[4]")
+	expect.Equal(t, "it is back", delta(w.scan()), "+1[1] -1[4]")
 }
 
 func TestACapResolvesNothing(t *testing.T) {
@@ -52,19 +53,19 @@ func TestACapResolvesNothing(t *testing.T) {
 	before := w.places(gaps.DeclaredUntested)
 
 	capped := must(w.Scan(t.Context(), "p", grove.ScanOptions{MaxFiles: new(3)}))
-	equal(t, "caps", capped.Caps, grove.Caps{MaxFiles: 3, MaxSeconds: 8, Hit: []string{"max_files"}})
-	equal(t, "what it kept", capped.Items, grove.Counts{"declared": 0, "actual": 4, "tests": 2})
-	equal(t, "resolved", capped.Delta.Resolved, 0)
-	equal(t, "listed", w.places(gaps.DeclaredUntested), nil)
+	expect.Equal(t, "caps", capped.Caps, grove.Caps{MaxFiles: 3, MaxSeconds: 8, Hit: []string{"max_files"}})
+	expect.Equal(t, "what it kept", capped.Items, grove.Counts{"declared": 0, "actual": 4, "tests": 2})
+	expect.Equal(t, "resolved", capped.Delta.Resolved, 0)
+	expect.Equal(t, "listed", w.places(gaps.DeclaredUntested), nil)
 	project := must(w.Project(t.Context(), "p"))
 	if !slices.Equal(project.CapsHit, capped.Caps.Hit) || len(project.CapWarnings) != 1 || !strings.Contains(project.CapWarnings[0], "max_files=3") {
 		t.Errorf("the project says %v, %v", project.CapsHit, project.CapWarnings)
 	}
 
-	equal(t, "added by a whole scan", w.scan().Delta.Added, 0)
-	equal(t, "listed again", w.places(gaps.DeclaredUntested), before)
+	expect.Equal(t, "added by a whole scan", w.scan().Delta.Added, 0)
+	expect.Equal(t, "listed again", w.places(gaps.DeclaredUntested), before)
 	late := must(w.Scan(t.Context(), "p", grove.ScanOptions{MaxSeconds: new(1e-12), Fresh: true}))
-	equal(t, "out of time", late.Caps.Hit, []string{"max_seconds"})
+	expect.Equal(t, "out of time", late.Caps.Hit, []string{"max_seconds"})
 }
 
 func TestAModulePushedPastTheCapIsNotResolved(t *testing.T) {
@@ -77,12 +78,12 @@ func TestAModulePushedPastTheCapIsNotResolved(t *testing.T) {
 	for i := range gaps.UndocumentedCap {
 		module("deep/", i)
 	}
-	equal(t, "listed", w.scan().Unchecked[gaps.ActualUndocumented], gaps.UndocumentedCap)
+	expect.Equal(t, "listed", w.scan().Unchecked[gaps.ActualUndocumented], gaps.UndocumentedCap)
 	module("", gaps.UndocumentedCap)
-	equal(t, "a shallower module", delta(w.scan()), "+1[26] -0[]")
+	expect.Equal(t, "a shallower module", delta(w.scan()), "+1[26] -0[]")
 	module("deep/deeper/", 0)
 	check(os.Remove(module("", gaps.UndocumentedCap)))
-	equal(t, "it has gone", delta(w.scan()), "+0[] -1[26]")
+	expect.Equal(t, "it has gone", delta(w.scan()), "+0[] -1[26]")
 }
 
 func TestARescanReadsOnlyWhatChanged(t *testing.T) {
@@ -91,9 +92,9 @@ func TestARescanReadsOnlyWhatChanged(t *testing.T) {
 	before := w.items(grove.BlueprintFilter{})
 	w.write("tests/test_greet.py", greetTest)
 	result := w.scan()
-	equal(t, "read, unchanged", []int{result.FilesRead, result.FilesUnchanged}, []int{5, 4})
-	equal(t, "the other files' items", w.items(grove.BlueprintFilter{})[:len(before)], before)
-	equal(t, "unchanged with Fresh", must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true})).FilesUnchanged, 0)
+	expect.Equal(t, "read, unchanged", []int{result.FilesRead, result.FilesUnchanged}, []int{5, 4})
+	expect.Equal(t, "the other files' items", w.items(grove.BlueprintFilter{})[:len(before)], before)
+	expect.Equal(t, "unchanged with Fresh", must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true})).FilesUnchanged, 0)
 }
 
 func TestRescansGiveWhatAFirstScanGives(t *testing.T) {
@@ -123,7 +124,7 @@ func TestRescansGiveWhatAFirstScanGives(t *testing.T) {
 		fresh := newTestStore(t)
 		must(fresh.MoveProject(t.Context(), "p", w.root))
 		fresh.scan()
-		equal(t, fmt.Sprint("round ", round), view(w), view(fresh))
+		expect.Equal(t, fmt.Sprint("round ", round), view(w), view(fresh))
 	}
 }
 
@@ -131,10 +132,10 @@ func TestExcludePatternsStayWithTheProject(t *testing.T) {
 	w := newTiny(t)
 	must(w.Scan(t.Context(), "p", grove.ScanOptions{Exclude: []string{"tests/"}}))
 	result := w.scan()
-	equal(t, "skipped", result.Skipped, []scan.Skip{{Path: "tests/", Reason: "excluded"}})
-	equal(t, "tests", result.Items["tests"], 0)
-	equal(t, "bad pattern", code(w.Scan(t.Context(), "p", grove.ScanOptions{Exclude: []string{"[a"}})), grove.Invalid)
-	equal(t, "tests, once cleared", must(w.Scan(t.Context(), "p", grove.ScanOptions{Exclude: []string{}})).Items["tests"], 2)
+	expect.Equal(t, "skipped", result.Skipped, []scan.Skip{{Path: "tests/", Reason: "excluded"}})
+	expect.Equal(t, "tests", result.Items["tests"], 0)
+	expect.Equal(t, "bad pattern", code(w.Scan(t.Context(), "p", grove.ScanOptions{Exclude: []string{"[a"}})), grove.Invalid)
+	expect.Equal(t, "tests, once cleared", must(w.Scan(t.Context(), "p", grove.ScanOptions{Exclude: []string{}})).Items["tests"], 2)
 }
 
 func TestAFailedScanChangesNothing(t *testing.T) {
@@ -144,10 +145,10 @@ func TestAFailedScanChangesNothing(t *testing.T) {
 	w.write("tests/test_greet.py", greetTest)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	equal(t, "cancelled", code(w.Scan(ctx, "p", grove.ScanOptions{})), grove.IO)
+	expect.Equal(t, "cancelled", code(w.Scan(ctx, "p", grove.ScanOptions{})), grove.IO)
 	check(os.RemoveAll(w.root))
-	equal(t, "root gone", code(w.Scan(t.Context(), "p", grove.ScanOptions{})), grove.IO)
-	equal(t, "project", must(w.Project(t.Context(), "p")), before)
+	expect.Equal(t, "root gone", code(w.Scan(t.Context(), "p", grove.ScanOptions{})), grove.IO)
+	expect.Equal(t, "project", must(w.Project(t.Context(), "p")), before)
 }
 
 func TestAScanRefusesToHoldItsOwnStore(t *testing.T) {
@@ -156,7 +157,7 @@ func TestAScanRefusesToHoldItsOwnStore(t *testing.T) {
 	check(os.Symlink(root, link))
 	store := open(t, filepath.Join(link, "data", "grove"))
 	must(store.CreateProject(t.Context(), "p", root, nil))
-	equal(t, "scan", code(store.Scan(t.Context(), "p", grove.ScanOptions{})), grove.Invalid)
+	expect.Equal(t, "scan", code(store.Scan(t.Context(), "p", grove.ScanOptions{})), grove.Invalid)
 }
 
 func TestAScanReplacesWhatItCannotTrust(t *testing.T) {
@@ -165,10 +166,10 @@ func TestAScanReplacesWhatItCannotTrust(t *testing.T) {
 	db := must(sql.Open("sqlite", must(w.Status(t.Context())).DBPath))
 	defer db.Close()
 	must(db.Exec("UPDATE projects SET scanned_by = '0.0.1'"))
-	equal(t, "files trusted from another release", w.scan().FilesUnchanged, 0)
+	expect.Equal(t, "files trusted from another release", w.scan().FilesUnchanged, 0)
 
 	must(db.Exec("UPDATE source_contents SET data = x'ff'"))
-	equal(t, "damaged", code(w.Blueprint(t.Context(), "p", grove.BlueprintFilter{}, all)), grove.IO)
+	expect.Equal(t, "damaged", code(w.Blueprint(t.Context(), "p", grove.BlueprintFilter{}, all)), grove.IO)
 	must(w.Scan(t.Context(), "p", grove.ScanOptions{Fresh: true}))
-	equal(t, "mended", len(w.items(grove.BlueprintFilter{})), 10)
+	expect.Equal(t, "mended", len(w.items(grove.BlueprintFilter{})), 10)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/expect"
 )
 
 // format100 copies the stored sample of that format.
@@ -28,7 +29,7 @@ func TestAnUpgradedStoreHasTheColumnsOfANewOne(t *testing.T) {
 		return all
 	}
 	home, _ := format100(t)
-	equal(t, "columns", columns(home), columns(t.TempDir()))
+	expect.Equal(t, "columns", columns(home), columns(t.TempDir()))
 }
 
 // Both earlier programs could report one sentence as untested and as unseen.
@@ -43,9 +44,9 @@ func TestAWorkItemKeepsItsClaimOnAnUnseenFinding(t *testing.T) {
 	for home, project := range map[string]string{ours: "tiny", theirs: "p"} {
 		store := open(t, home)
 		must(store.MoveProject(t.Context(), project, "../fixtures/tiny"))
-		equal(t, "unseen", must(store.Gaps(t.Context(), project, grove.GapFilter{Kind: "declared_unseen"}, all)).Total, 0)
+		expect.Equal(t, "unseen", must(store.Gaps(t.Context(), project, grove.GapFilter{Kind: "declared_unseen"}, all)).Total, 0)
 		must(store.Scan(t.Context(), project, grove.ScanOptions{}))
 		key := must(store.Gaps(t.Context(), project, grove.GapFilter{Query: "greets"}, all)).Items[0].Key
-		equal(t, "a second item", code(store.CreateWork(t.Context(), grove.NewWork{Project: project, Title: "finding:" + key})), grove.Conflict)
+		expect.Equal(t, "a second item", code(store.CreateWork(t.Context(), grove.NewWork{Project: project, Title: "finding:" + key})), grove.Conflict)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/expect"
 )
 
 func keys(hits grove.Hits) string {
@@ -47,7 +48,7 @@ func TestSearch(t *testing.T) {
 		`"*( -^`:                            "all:",
 		"":                                  "all: ru zh ops money retries",
 	} {
-		equal(t, query, keys(must(w.Search(t.Context(), "", query, all))), want)
+		expect.Equal(t, query, keys(must(w.Search(t.Context(), "", query, all))), want)
 	}
 }
 
@@ -59,15 +60,15 @@ func TestSearchSeesTheLatestRevisionsOfOneScope(t *testing.T) {
 	w.note("q", "b", "T", "heron")
 	w.note("", "c", "T", "heron")
 	search := func(project, query string) string { return keys(must(w.Search(t.Context(), project, query, all))) }
-	equal(t, "an old revision", search("", "egret"), "all:")
-	equal(t, "scopes", []string{search("", "heron"), search("p", "heron"), search("-", "heron"), search("q", "")}, []string{"all: c b a", "all: a", "all: c", "all: b"})
+	expect.Equal(t, "an old revision", search("", "egret"), "all:")
+	expect.Equal(t, "scopes", []string{search("", "heron"), search("p", "heron"), search("-", "heron"), search("q", "")}, []string{"all: c b a", "all: a", "all: c", "all: b"})
 	page := must(w.Search(t.Context(), "", "heron", grove.Paging{Limit: 1, Offset: 1}))
-	equal(t, "a page", []any{keys(page), page.Total}, []any{"all: b", 3})
+	expect.Equal(t, "a page", []any{keys(page), page.Total}, []any{"all: b", 3})
 
 	must(w.RemoveNote(t.Context(), "p", "a"))
 	must(w.RemoveProject(t.Context(), "q", true))
 	page = must(w.Search(t.Context(), "", "heron", all))
-	equal(t, "after removals", []any{keys(page), page.Total}, []any{"all: c", 1})
+	expect.Equal(t, "after removals", []any{keys(page), page.Total}, []any{"all: c", 1})
 }
 
 func TestSnippets(t *testing.T) {
@@ -81,7 +82,7 @@ func TestSnippets(t *testing.T) {
 	} {
 		w := newTestStore(t)
 		w.note("", "k", "Title", test.body)
-		equal(t, test.query, must(w.Search(t.Context(), "", test.query, all)).Items[0].Snippet, test.want)
+		expect.Equal(t, test.query, must(w.Search(t.Context(), "", test.query, all)).Items[0].Snippet, test.want)
 	}
 }
 
@@ -111,6 +112,6 @@ func TestARepeatedWordCostsNoMoreThanOne(t *testing.T) {
 		if count := strings.Count(grove.Expression(query), "heron"); count > 10 {
 			t.Errorf("joined by %q, the expression has the word %d times", joint, count)
 		}
-		equal(t, query, keys(must(w.Search(t.Context(), "", query, all))), "all: k")
+		expect.Equal(t, query, keys(must(w.Search(t.Context(), "", query, all))), "all: k")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agent-intercom/grove"
+	"agent-intercom/internal/expect"
 )
 
 func (w testStore) set(id int64, status string, by grove.Caller) grove.Code {
@@ -22,16 +23,16 @@ func TestAnItemHasOneHolder(t *testing.T) {
 	id := w.work("T", "").ID
 	update := func(c grove.WorkChange) grove.Code { c.ID, c.By = id, bo; return code(w.UpdateWork(t.Context(), c)) }
 
-	equal(t, "taking", []grove.Code{w.set(id, "in_progress", ada), w.set(id, "in_progress", ada), w.set(id, "in_progress", twin), w.set(id, "done", bo)},
+	expect.Equal(t, "taking", []grove.Code{w.set(id, "in_progress", ada), w.set(id, "in_progress", ada), w.set(id, "in_progress", twin), w.set(id, "done", bo)},
 		[]grove.Code{"", "", grove.Conflict, grove.Conflict})
-	equal(t, "notes, a note", []grove.Code{update(grove.WorkChange{Notes: new("mine")}), update(grove.WorkChange{Note: "hello"})}, []grove.Code{grove.Conflict, ""})
-	equal(t, "the next", code(w.TakeNextWork(t.Context(), "p", bo, "")), grove.NotFound)
+	expect.Equal(t, "notes, a note", []grove.Code{update(grove.WorkChange{Notes: new("mine")}), update(grove.WorkChange{Note: "hello"})}, []grove.Code{grove.Conflict, ""})
+	expect.Equal(t, "the next", code(w.TakeNextWork(t.Context(), "p", bo, "")), grove.NotFound)
 
 	check(server.Close())
-	equal(t, "gone", must(w.Work(t.Context(), id)).HolderGone, true)
-	equal(t, "taken over", *must(w.TakeNextWork(t.Context(), "p", twin, "")).Holder, "ada")
-	equal(t, "by force", update(grove.WorkChange{Status: new("in_progress"), Force: true}), "")
-	equal(t, "letting go", []grove.Code{w.set(id, "ready", twin), w.set(id, "ready", bo), w.set(id, "in_progress", twin)}, []grove.Code{grove.Conflict, "", ""})
+	expect.Equal(t, "gone", must(w.Work(t.Context(), id)).HolderGone, true)
+	expect.Equal(t, "taken over", *must(w.TakeNextWork(t.Context(), "p", twin, "")).Holder, "ada")
+	expect.Equal(t, "by force", update(grove.WorkChange{Status: new("in_progress"), Force: true}), "")
+	expect.Equal(t, "letting go", []grove.Code{w.set(id, "ready", twin), w.set(id, "ready", bo), w.set(id, "in_progress", twin)}, []grove.Code{grove.Conflict, "", ""})
 }
 
 func TestTheNextItemFollowsPriorityAndWaits(t *testing.T) {
@@ -39,16 +40,16 @@ func TestTheNextItemFollowsPriorityAndWaits(t *testing.T) {
 	create := func(priority int, waitsFor ...int64) grove.Code {
 		return code(w.CreateWork(t.Context(), grove.NewWork{Project: "p", Title: "T", Priority: priority, WaitsFor: waitsFor}))
 	}
-	equal(t, "created", []grove.Code{create(0), create(0), create(1), create(9, 1), create(0, 5), create(0, 77)}, []grove.Code{"", "", "", "", grove.Invalid, grove.NotFound})
-	equal(t, "a circle", code(w.UpdateWork(t.Context(), grove.WorkChange{ID: 1, WaitsFor: []int64{4}})), grove.Invalid)
-	equal(t, "starting early", w.set(4, "in_progress", ada), grove.Conflict)
+	expect.Equal(t, "created", []grove.Code{create(0), create(0), create(1), create(9, 1), create(0, 5), create(0, 77)}, []grove.Code{"", "", "", "", grove.Invalid, grove.NotFound})
+	expect.Equal(t, "a circle", code(w.UpdateWork(t.Context(), grove.WorkChange{ID: 1, WaitsFor: []int64{4}})), grove.Invalid)
+	expect.Equal(t, "starting early", w.set(4, "in_progress", ada), grove.Conflict)
 	var order []int64
 	for range 4 {
 		id := must(w.TakeNextWork(t.Context(), "p", ada, "")).ID
 		order = append(order, id)
 		w.set(id, "done", ada)
 	}
-	equal(t, "order", order, []int64{3, 1, 4, 2})
+	expect.Equal(t, "order", order, []int64{3, 1, 4, 2})
 }
 
 func TestAFindingHasOneOpenItem(t *testing.T) {
@@ -56,11 +57,11 @@ func TestAFindingHasOneOpenItem(t *testing.T) {
 	w.scan()
 	byKey := "finding:" + w.findings("")[0].Key
 	first, second := w.work("T", "finding:1").ID, w.work("T", "finding:2").ID
-	equal(t, "by its key", code(w.CreateWork(t.Context(), grove.NewWork{Project: "p", Title: byKey})), grove.Conflict)
-	equal(t, "by an update", code(w.UpdateWork(t.Context(), grove.WorkChange{ID: second, Notes: &byKey})), grove.Conflict)
+	expect.Equal(t, "by its key", code(w.CreateWork(t.Context(), grove.NewWork{Project: "p", Title: byKey})), grove.Conflict)
+	expect.Equal(t, "by an update", code(w.UpdateWork(t.Context(), grove.WorkChange{ID: second, Notes: &byKey})), grove.Conflict)
 	w.set(first, "done", grove.Caller{})
 	w.work("again", byKey)
-	equal(t, "by reopening", w.set(first, "ready", grove.Caller{}), grove.Conflict)
+	expect.Equal(t, "by reopening", w.set(first, "ready", grove.Caller{}), grove.Conflict)
 }
 
 func TestAWriteCanNameTheRevisionThatItRead(t *testing.T) {
@@ -73,8 +74,8 @@ func TestAWriteCanNameTheRevisionThatItRead(t *testing.T) {
 		return code(w.UpdateWork(t.Context(), grove.WorkChange{ID: id, Notes: new("n"), IfRevision: &revision}))
 	}
 	want := []grove.Code{"", grove.Conflict, ""}
-	equal(t, "note", []grove.Code{note(0), note(0), note(1)}, want)
-	equal(t, "item", []grove.Code{item(1), item(1), item(2)}, want)
+	expect.Equal(t, "note", []grove.Code{note(0), note(0), note(1)}, want)
+	expect.Equal(t, "item", []grove.Code{item(1), item(1), item(2)}, want)
 }
 
 func TestTheCurrentFolderChoosesTheProject(t *testing.T) {
@@ -90,11 +91,11 @@ func TestTheCurrentFolderChoosesTheProject(t *testing.T) {
 	} {
 		t.Chdir(dir)
 		project, _ := w.Project(t.Context(), "")
-		equal(t, dir, project.Name, want)
+		expect.Equal(t, dir, project.Name, want)
 	}
 	_, err := w.CreateProject(t.Context(), "second", link, nil)
-	equal(t, "a second project", grove.Wrap(nil, err).Error.Message, `project "p" already exists for `+w.root+"; use it")
-	equal(t, "a move there", code(w.MoveProject(t.Context(), "inner", w.root)), grove.Invalid)
+	expect.Equal(t, "a second project", grove.Wrap(nil, err).Error.Message, `project "p" already exists for `+w.root+"; use it")
+	expect.Equal(t, "a move there", code(w.MoveProject(t.Context(), "inner", w.root)), grove.Invalid)
 	t.Chdir(w.root)
-	equal(t, "removal without a name", code(w.RemoveProject(t.Context(), "", true)), grove.Invalid)
+	expect.Equal(t, "removal without a name", code(w.RemoveProject(t.Context(), "", true)), grove.Invalid)
 }

@@ -11,6 +11,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 )
 
 func TestTheHistorySaysHowFarMailGot(t *testing.T) {
@@ -34,7 +35,7 @@ func TestTheHistorySaysHowFarMailGot(t *testing.T) {
 	if ask.Ended != intercom.Bounced || !strings.Contains(ask.Reason, "INVALID_MESSAGE") {
 		t.Errorf("a refused ask ended as %+v", ask)
 	}
-	equal(t, "the cause", ours.reaches(ask.MessageID, intercom.Undelivered).Cause, "INVALID_MESSAGE")
+	expect.Equal(t, "the cause", ours.reaches(ask.MessageID, intercom.Undelivered).Cause, "INVALID_MESSAGE")
 	ours.reaches(ours.send("pi", "hang up on me").MessageID, intercom.Undelivered)
 	ours.reaches(ours.send("pi", "crash on me").MessageID, intercom.Unconfirmed)
 
@@ -43,9 +44,9 @@ func TestTheHistorySaysHowFarMailGot(t *testing.T) {
 	ours.reaches(paused.MessageID, intercom.Sent)
 	theirs.Mail(1)
 	theirs.Paused.Store(false)
-	equal(t, "the cause", ours.reaches(paused.MessageID, intercom.Unconfirmed).Cause, "DELIVERY_TIMEOUT")
+	expect.Equal(t, "the cause", ours.reaches(paused.MessageID, intercom.Unconfirmed).Cause, "DELIVERY_TIMEOUT")
 	ours.reaches(behind.MessageID, intercom.Delivered)
-	equal(t, "their mail", texts(theirs.Mail(2)), []string{"while paused", "behind it"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(2)), []string{"while paused", "behind it"})
 }
 
 func TestMailInFlightAtAKillGoesAgainUnderItsID(t *testing.T) {
@@ -62,7 +63,7 @@ func TestMailInFlightAtAKillGoesAgainUnderItsID(t *testing.T) {
 	ours = serve(t, w, "ours")
 	ours.reaches(first.MessageID, intercom.Delivered)
 	ours.reaches(second.MessageID, intercom.Delivered)
-	equal(t, "their mail", texts(theirs.Mail(3)), []string{"first", "the broker has that by now", "second"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(3)), []string{"first", "the broker has that by now", "second"})
 }
 
 func TestMailForAnAbsentPeerWaitsAndReachesNobodyElse(t *testing.T) {
@@ -73,8 +74,8 @@ func TestMailForAnAbsentPeerWaitsAndReachesNobodyElse(t *testing.T) {
 	ours.sees("pi-10", true)
 	ours.send("pi-1", "for pi-1")
 	ours.send("pi-10", "for pi-10")
-	equal(t, "the mail of the longer id", texts(similar.Mail(1)), []string{"for pi-10"})
-	equal(t, "their mail on return", texts(broker.Join("pi-1", "Pi", "").Mail(1)), []string{"for pi-1"})
+	expect.Equal(t, "the mail of the longer id", texts(similar.Mail(1)), []string{"for pi-10"})
+	expect.Equal(t, "their mail on return", texts(broker.Join("pi-1", "Pi", "").Mail(1)), []string{"for pi-1"})
 }
 
 func TestNoBrokerDisturbsOurOwnMail(t *testing.T) {
@@ -115,7 +116,7 @@ func TestNoBrokerDisturbsOurOwnMail(t *testing.T) {
 			ask := a.Start("intercom_ask", args{"to": "name-of-b", "message": "there?", "timeout_ms": 90_000})
 			question := call[tools.Pending](b, "pending", args{"wait_ms": 90_000}).Unread[0]
 			call[tools.Sent](b, "reply", args{"askId": question.AskID, "message": "yes"})
-			equal(t, "the ask", asked(w, ask).Ended, intercom.Answered)
+			expect.Equal(t, "the ask", asked(w, ask).Ended, intercom.Answered)
 			if active := call[tools.Status](a, "status", args{}).ActiveSessions; active < 2 || active > 2+128 {
 				t.Errorf("%d sessions are online", active)
 			}
@@ -137,9 +138,9 @@ func TestAFullBroker(t *testing.T) {
 	ours.brokerIs("not connected: the broker refused with TOO_MANY_SESSIONS")
 	peers[127].Leave()
 	ours.brokerIs("connected")
-	equal(t, "the peers online", call[tools.Status](ours, "status", args{}).ActiveSessions, 128)
+	expect.Equal(t, "the peers online", call[tools.Status](ours, "status", args{}).ActiveSessions, 128)
 	for i, peer := range peers[:65] {
 		asked(w, ours.Start("intercom_ask", args{"to": fmt.Sprint("pi-", i), "message": "there?", "timeout_ms": 1}))
-		equal(t, "it is within the limit on open asks", peer.Mail(1)[0].ExpectsReply, i < 64)
+		expect.Equal(t, "it is within the limit on open asks", peer.Mail(1)[0].ExpectsReply, i < 64)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -18,18 +19,18 @@ func TestMailCrossesWithAttachments(t *testing.T) {
 	_, _, theirs, ours := network(t, options{})
 	attachments := []brokertest.Attachment{{Type: "snippet", Name: "a.go", Content: "package a", Language: "go"}}
 	sent := call[tools.Sent](ours, "send", args{"to": "PI", "message": "<out>", "attachments": attachments})
-	equal(t, "the delivery", sent.Delivery, "broker")
-	equal(t, "their mail", theirs.Mail(1)[0].Content, content{Text: "<out>", Attachments: attachments})
+	expect.Equal(t, "the delivery", sent.Delivery, "broker")
+	expect.Equal(t, "their mail", theirs.Mail(1)[0].Content, content{Text: "<out>", Attachments: attachments})
 	ours.reaches(sent.MessageID, intercom.Delivered)
 
 	theirs.Send("name-of-ours", message{ID: "m1", Content: content{Text: "in", Attachments: attachments, Team: "alpha"}})
 	got := ours.read()[0]
-	equal(t, "the sender", got.From, tools.Party{ID: "pi-1", Name: "Pi", Origin: "broker"})
-	equal(t, "our mail", got.Body, tools.Body{Kind: intercom.Plain, Team: "alpha", Text: "in",
+	expect.Equal(t, "the sender", got.From, tools.Party{ID: "pi-1", Name: "Pi", Origin: "broker"})
+	expect.Equal(t, "our mail", got.Body, tools.Body{Kind: intercom.Plain, Team: "alpha", Text: "in",
 		Attachments: []tools.Attachment{{Attachment: intercom.Attachment(attachments[0])}}})
 	call[tools.Sent](ours, "reply", args{"contextId": got.ContextID, "message": "noted"})
 	reply := theirs.Mail(2)[1]
-	equal(t, "a reply to what was no ask", reply, message{ID: reply.ID, Timestamp: reply.Timestamp, Content: content{Text: "noted", Team: "alpha"}})
+	expect.Equal(t, "a reply to what was no ask", reply, message{ID: reply.ID, Timestamp: reply.Timestamp, Content: content{Text: "noted", Team: "alpha"}})
 }
 
 func TestTheirMailWakesUs(t *testing.T) {
@@ -48,28 +49,28 @@ func TestTheirMailWakesUs(t *testing.T) {
 
 func TestTheirMailSurvivesAKillAndIsNeverDoubled(t *testing.T) {
 	w, broker, theirs, ours := network(t, options{})
-	equal(t, "the first copy", theirs.Send("ours", brokertest.Text("m1", "once")), "")
+	expect.Equal(t, "the first copy", theirs.Send("ours", brokertest.Text("m1", "once")), "")
 	ours.Kill()
 	broker.Kill()
 
 	broker = startBroker(t, w, options{})
 	theirs, ours = broker.Join("pi-1", "Pi", ""), serve(t, w, "ours")
 	ours.brokerIs("connected")
-	equal(t, "other text under that id", theirs.Send("ours", brokertest.Text("m1", "changed")), "CONFLICTING_MESSAGE_ID")
-	equal(t, "the second copy", theirs.Send("ours", brokertest.Text("m1", "once")), "")
-	equal(t, "another peer's use of the id", broker.Join("pi-2", "", "").Send("ours", brokertest.Text("m1", "once")), "")
+	expect.Equal(t, "other text under that id", theirs.Send("ours", brokertest.Text("m1", "changed")), "CONFLICTING_MESSAGE_ID")
+	expect.Equal(t, "the second copy", theirs.Send("ours", brokertest.Text("m1", "once")), "")
+	expect.Equal(t, "another peer's use of the id", broker.Join("pi-2", "", "").Send("ours", brokertest.Text("m1", "once")), "")
 	var senders []string
 	for _, m := range ours.read() {
 		senders = append(senders, m.From.ID+": "+m.Text)
 	}
-	equal(t, "our mail", senders, []string{"pi-1: once", "pi-2: once"})
+	expect.Equal(t, "our mail", senders, []string{"pi-1: once", "pi-2: once"})
 }
 
 func TestAsksCrossBothWays(t *testing.T) {
 	w, _, theirs, ours := network(t, options{})
 	ask := ours.Start("intercom_ask", args{"to": "pi", "message": "which?", "timeout_ms": 90_000})
 	question := theirs.Mail(1)[0]
-	equal(t, "it is an ask", question.ExpectsReply, true)
+	expect.Equal(t, "it is an ask", question.ExpectsReply, true)
 	theirs.Send("ours", message{ID: "a1", ReplyTo: question.ID, Content: content{Text: "this one"}})
 	answer := asked(w, ask)
 	if answer.Ended != intercom.Answered || answer.Reply.Content.Text != "this one" || answer.Reply.ReplyTo != answer.MessageID {
@@ -79,7 +80,7 @@ func TestAsksCrossBothWays(t *testing.T) {
 	theirs.Send("ours", message{ID: "q1", ExpectsReply: true, Content: content{Text: "why?", Team: "alpha"}})
 	call[tools.Sent](ours, "reply", args{"askId": ours.read()[0].AskID, "message": "because"})
 	reply := theirs.Mail(2)[1]
-	equal(t, "our reply", reply, message{ID: reply.ID, Timestamp: reply.Timestamp, ReplyTo: "q1", Content: content{Text: "because", Team: "alpha"}})
+	expect.Equal(t, "our reply", reply, message{ID: reply.ID, Timestamp: reply.Timestamp, ReplyTo: "q1", Content: content{Text: "because", Team: "alpha"}})
 }
 
 func TestALateReplyArrivesAsAPlainMessage(t *testing.T) {
@@ -88,9 +89,9 @@ func TestALateReplyArrivesAsAPlainMessage(t *testing.T) {
 	broker.ExpireAsks()
 	theirs.Send("ours", brokertest.Text("m1", "sent after the notice of expiry"))
 	sent := call[tools.Sent](ours, "reply", args{"askId": ours.read()[0].AskID, "message": "because"})
-	equal(t, "the cause", ours.reaches(sent.MessageID, intercom.Delivered).Cause, "")
+	expect.Equal(t, "the cause", ours.reaches(sent.MessageID, intercom.Delivered).Cause, "")
 	reply := theirs.Mail(1)[0]
-	equal(t, "our reply", [2]string{reply.ReplyTo, reply.Content.Text}, [2]string{"", "[Reply to your earlier question]\nbecause"})
+	expect.Equal(t, "our reply", [2]string{reply.ReplyTo, reply.Content.Text}, [2]string{"", "[Reply to your earlier question]\nbecause"})
 }
 
 func TestAsksThatTheBrokerWouldNotAllowStillCross(t *testing.T) {
@@ -98,17 +99,17 @@ func TestAsksThatTheBrokerWouldNotAllowStillCross(t *testing.T) {
 	first := asked(w, ours.Start("intercom_ask", args{"to": "pi", "message": "first?", "timeout_ms": 1}))
 	second := ours.Start("intercom_ask", args{"to": "pi", "message": "second?", "timeout_ms": 90_000})
 	mail := theirs.Mail(2)
-	equal(t, "their mail", texts(mail), []string{"first?", "[Question: answer with a message]\nsecond?"})
+	expect.Equal(t, "their mail", texts(mail), []string{"first?", "[Question: answer with a message]\nsecond?"})
 
-	equal(t, "their ask while ours is open", theirs.Send("ours", message{ID: "q1", ExpectsReply: true, Content: content{Text: "and you?"}}), "")
-	equal(t, "the waiting ask", asked(w, second).Question.Text, "and you?")
+	expect.Equal(t, "their ask while ours is open", theirs.Send("ours", message{ID: "q1", ExpectsReply: true, Content: content{Text: "and you?"}}), "")
+	expect.Equal(t, "the waiting ask", asked(w, second).Question.Text, "and you?")
 	theirs.Send("ours", message{ID: "a1", ReplyTo: mail[0].ID, Content: content{Text: "late"}})
-	equal(t, "the late answer", ours.read()[0].ReplyTo, first.MessageID)
+	expect.Equal(t, "the late answer", ours.read()[0].ReplyTo, first.MessageID)
 
 	third := ours.Start("intercom_ask", args{"to": "pi", "message": "mutual?", "timeout_ms": 90_000})
 	theirs.Mail(3)
 	theirs.Send("ours", brokertest.Text("m1", "yes"))
-	equal(t, "the answer to an ask of an asker", asked(w, third).Reply.Content.Text, "yes")
+	expect.Equal(t, "the answer to an ask of an asker", asked(w, third).Reply.Content.Text, "yes")
 }
 
 func TestAnAskerHearsThatTheirPeerLeft(t *testing.T) {
@@ -116,7 +117,7 @@ func TestAnAskerHearsThatTheirPeerLeft(t *testing.T) {
 	ask := ours.Start("intercom_ask", args{"to": "pi", "message": "there?", "timeout_ms": 90_000})
 	theirs.Mail(1)
 	theirs.Leave()
-	equal(t, "the ending", asked(w, ask).Ended, intercom.Offline)
+	expect.Equal(t, "the ending", asked(w, ask).Ended, intercom.Offline)
 }
 
 func TestKindsCrossAsText(t *testing.T) {
@@ -124,7 +125,7 @@ func TestKindsCrossAsText(t *testing.T) {
 	task := call[tools.Sent](ours, "send", args{"to": "pi", "message": "port it", "kind": "task"})
 	call[tools.Sent](ours, "send", args{"to": "pi", "message": "which?", "kind": "needs_advisor", "options": []string{"red", "blue"}})
 	call[tools.Sent](ours, "send", args{"to": "pi", "message": "done", "kind": "result"})
-	equal(t, "their mail", texts(theirs.Mail(3)),
+	expect.Equal(t, "their mail", texts(theirs.Mail(3)),
 		[]string{"[Task: reply when it is done]\nport it", "[Needs advice]\nwhich?\nOption 1: red\nOption 2: blue", "[Result]\ndone"})
 	if awaited := call[tools.Status](ours, "status", args{}).Awaited; len(awaited) > 0 || !strings.Contains(task.Note, "not tracked") {
 		t.Errorf("a task that can never end is awaited: %+v, %q", awaited, task.Note)
@@ -136,7 +137,7 @@ func TestTeamTags(t *testing.T) {
 	const file = `{"version":1,"teams":[{"name":"alpha","scopeId":"0","managerSessionId":"pi-1","createdAt":1,"memberSessionIds":["pi-1","ours"],"work":"port"}]}`
 	w.Write(brokerDir+"/named-teams.json", file)
 	roster := call[tools.Teams](ours, "team", args{}).Teams[0]
-	equal(t, "their team", fmt.Sprint(roster.Name, roster.Manager, len(roster.Members)), "alpha{pi-1 true} 2")
+	expect.Equal(t, "their team", fmt.Sprint(roster.Name, roster.Manager, len(roster.Members)), "alpha{pi-1 true} 2")
 	ours.refused("join", args{"name": "alpha"}, "its manager")
 	ours.refused("send", args{"to": "pi", "message": "no", "team": "gamma"}, "not both in team")
 
@@ -149,18 +150,18 @@ func TestTeamTags(t *testing.T) {
 	for _, m := range theirs.Mail(5) {
 		tags = append(tags, m.Content.Team)
 	}
-	equal(t, "the tags", tags, []string{"alpha", "alpha", "beta", "beta", ""})
-	equal(t, "their file", w.Read(brokerDir+"/named-teams.json"), file)
+	expect.Equal(t, "the tags", tags, []string{"alpha", "alpha", "beta", "beta", ""})
+	expect.Equal(t, "their file", w.Read(brokerDir+"/named-teams.json"), file)
 
 	w.Write(brokerDir+"/named-teams.json", "{damaged")
-	equal(t, "our teams beside a damaged file", len(call[tools.Teams](ours, "team", args{}).Teams), 1)
+	expect.Equal(t, "our teams beside a damaged file", len(call[tools.Teams](ours, "team", args{}).Teams), 1)
 }
 
 func TestABrokerWithoutTeamsGetsTheTagAsText(t *testing.T) {
 	_, _, theirs, ours := network(t, options{NoTeams: true})
 	call[tools.Joined](ours, "join", args{"name": "beta", "create": true, "members": []string{"pi"}})
 	ours.send("@beta", "hello")
-	equal(t, "their mail", theirs.Mail(2)[1].Content, content{Text: "[Team: beta]\nhello"})
+	expect.Equal(t, "their mail", theirs.Mail(2)[1].Content, content{Text: "[Team: beta]\nhello"})
 }
 
 func TestWhatIsTooLargeForThemIsRefused(t *testing.T) {
@@ -173,13 +174,13 @@ func TestWhatIsTooLargeForThemIsRefused(t *testing.T) {
 	ours.refused("send", attach(500<<10), "the limit on a message")
 	ours.refused("send", args{"to": "pi", "message": longest, "kind": "task"}, "the limit on a text")
 	ours.refused("send", args{"to": "pi", "message": "m", "attachments": []brokertest.Attachment{{Type: "file", Name: strings.Repeat("😀", 200), Content: "c"}}}, "attachment's name")
-	equal(t, "what was stored", len(call[tools.History](ours, "history", args{}).Messages), 0)
+	expect.Equal(t, "what was stored", len(call[tools.History](ours, "history", args{}).Messages), 0)
 
 	// Together these cost more than the broker's burst.
 	call[tools.Sent](ours, "send", attach(490<<10))
 	call[tools.Sent](ours, "send", attach(490<<10))
 	ours.send("pi", longest)
-	equal(t, "the longest text", len(theirs.Mail(3)[2].Content.Text), len(longest))
+	expect.Equal(t, "the longest text", len(theirs.Mail(3)[2].Content.Text), len(longest))
 }
 
 // The fake fails the test if the sender, or the recipient by acknowledging, goes over the rate.
@@ -208,7 +209,7 @@ func TestABurstIsPacedAndArrivesOnce(t *testing.T) {
 			got[f.From.ID] = append(got[f.From.ID], text)
 		}
 	}
-	equal(t, "their mail", got, want)
+	expect.Equal(t, "their mail", got, want)
 }
 
 func TestOurAcknowledgementsArePaced(t *testing.T) {
@@ -232,7 +233,7 @@ func TestMailSentJustBeforeTheEndStillLeaves(t *testing.T) {
 		theirs.Write(frame{Type: "message_received", DeliveryID: theirs.Frames("message")[0].DeliveryID})
 	})
 	ours.Close()
-	equal(t, "their mail", texts(theirs.Mail(2)), []string{"first", "behind it"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(2)), []string{"first", "behind it"})
 }
 
 func TestAConversationWithThemStopsAtTheHopLimit(t *testing.T) {
@@ -247,7 +248,7 @@ func TestAConversationWithThemStopsAtTheHopLimit(t *testing.T) {
 		ours.reaches(sent.MessageID, intercom.Delivered)
 		told = append(told, strings.Contains(sent.Note, "past 4 hops"))
 	}
-	equal(t, "the sender was told to stop", told, []bool{false, false, true})
+	expect.Equal(t, "the sender was told to stop", told, []bool{false, false, true})
 }
 
 func TestShellCommandsWriteToThemWithNoSessionOpen(t *testing.T) {
@@ -264,7 +265,7 @@ func TestShellCommandsWriteToThemWithNoSessionOpen(t *testing.T) {
 	theirs.Mail(2)
 	theirs.Send("shell-tester", message{ID: "a1", ReplyTo: question.ID, Content: content{Text: "this one"}})
 	w.Check(ask.Wait())
-	equal(t, "the answer", answer.String(), "this one\n")
+	expect.Equal(t, "the answer", answer.String(), "this one\n")
 	w.Run(host.Product, "send", "pi", "by itself")
-	equal(t, "their mail", texts(theirs.Mail(3)), []string{"which?", "while the address is connected", "by itself"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(3)), []string{"which?", "while the address is connected", "by itself"})
 }

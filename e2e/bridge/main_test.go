@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
@@ -110,13 +108,6 @@ func (s *server) refused(tool string, arguments any, reason string) {
 func asked(w *rig.World, ask *rig.Pending) (result tools.Asked) {
 	w.Check(json.Unmarshal([]byte(ask.Result().Text), &result))
 	return result
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
 }
 
 func texts(mail []message) (all []string) {

@@ -10,6 +10,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/broker/brokertest"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -19,8 +20,8 @@ func TestEverybodyAppearsOnce(t *testing.T) {
 	second.brokerIs("connected")
 	broker.Join("pi-2", "Other\n\x1b[2Jrow", "")
 	ours.sees("pi-2", true)
-	equal(t, "our list", ours.listed(), []string{"pi-1/broker", "pi-2/broker", "second/local"})
-	equal(t, "a hostile name", call[tools.Listing](ours, "list", args{}).Sessions[2].Name, "Other [2Jrow")
+	expect.Equal(t, "our list", ours.listed(), []string{"pi-1/broker", "pi-2/broker", "second/local"})
+	expect.Equal(t, "a hostile name", call[tools.Listing](ours, "list", args{}).Sessions[2].Name, "Other [2Jrow")
 
 	// 400 characters are 800 of the broker's units.
 	call[tools.Summary](ours, "set_summary", args{"summary": strings.Repeat("😀", 400)})
@@ -35,10 +36,10 @@ func TestEverybodyAppearsOnce(t *testing.T) {
 	})
 
 	second.Kill()
-	equal(t, "our list after one of ours died", ours.listed(), []string{"pi-1/broker", "pi-2/broker"})
+	expect.Equal(t, "our list after one of ours died", ours.listed(), []string{"pi-1/broker", "pi-2/broker"})
 	theirs.Leave()
 	ours.sees("pi-1", false)
-	equal(t, "all that were ever known", len(call[tools.Listing](ours, "list", args{"include_offline": true}).Sessions), 3)
+	expect.Equal(t, "all that were ever known", len(call[tools.Listing](ours, "list", args{"include_offline": true}).Sessions), 3)
 }
 
 func TestAPeerThatLeftIsOfflineThoughASuspendedSessionSawIt(t *testing.T) {
@@ -49,15 +50,15 @@ func TestAPeerThatLeftIsOfflineThoughASuspendedSessionSawIt(t *testing.T) {
 	defer suspended.Kill()
 	theirs.Leave()
 	ours.sees("pi-1", false)
-	equal(t, "the delivery", ours.send("pi", "hello").Delivery, "offline")
+	expect.Equal(t, "the delivery", ours.send("pi", "hello").Delivery, "offline")
 }
 
 func TestJoinsABrokerThatStartsLaterOrRestarts(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	ours := serve(t, w, "ours")
-	equal(t, "the status with no broker", call[tools.Status](ours, "status", args{}).Broker, "")
-	equal(t, "we made their folder", w.Exists("~/.pi"), false)
+	expect.Equal(t, "the status with no broker", call[tools.Status](ours, "status", args{}).Broker, "")
+	expect.Equal(t, "we made their folder", w.Exists("~/.pi"), false)
 
 	broker := startBroker(t, w, options{})
 	broker.Join("pi-1", "Pi", "")
@@ -66,19 +67,19 @@ func TestJoinsABrokerThatStartsLaterOrRestarts(t *testing.T) {
 	ours.sees("pi-1", false)
 	ours.brokerIs("not connected")
 	sent := ours.send("pi", "while it was down")
-	equal(t, "the delivery", sent.Delivery, "offline")
+	expect.Equal(t, "the delivery", sent.Delivery, "offline")
 	ours.reaches(sent.MessageID, intercom.Queued)
 
 	theirs := startBroker(t, w, options{}).Join("pi-1", "Pi", "")
 	ours.reaches(sent.MessageID, intercom.Delivered)
-	equal(t, "their mail", texts(theirs.Mail(1)), []string{"while it was down"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(1)), []string{"while it was down"})
 
 	// A broker that lost its socket may go on running.
 	startBroker(t, w, options{}).Join("pi-2", "Pi", "")
 	ours.sees("pi-2", true)
 	files, err := os.ReadDir(w.Path(brokerDir))
 	w.Check(err)
-	equal(t, "the files in their folder", len(files), 1)
+	expect.Equal(t, "the files in their folder", len(files), 1)
 }
 
 func TestScopesAndAnotherFolder(t *testing.T) {
@@ -91,25 +92,25 @@ func TestScopesAndAnotherFolder(t *testing.T) {
 	ours := serve(t, w.With("PI_CODING_AGENT_DIR="+w.Path("~/p"), "AGENT_INTERCOM_SCOPE_ID="+scope), "ours")
 	ours.sees("inside", true)
 	_, registered := broker.Session("ours")
-	equal(t, "our scope", registered, scope)
+	expect.Equal(t, "our scope", registered, scope)
 
-	equal(t, "mail by exact id", outside.Send("ours", brokertest.Text("m1", "from afar")), "")
-	equal(t, "our list", ours.listed(), []string{"inside/broker"})
+	expect.Equal(t, "mail by exact id", outside.Send("ours", brokertest.Text("m1", "from afar")), "")
+	expect.Equal(t, "our list", ours.listed(), []string{"inside/broker"})
 	call[tools.Sent](ours, "reply", args{"contextId": ours.read()[0].ContextID, "message": "heard"})
-	equal(t, "their mail", texts(outside.Mail(1)), []string{"heard"})
+	expect.Equal(t, "their mail", texts(outside.Mail(1)), []string{"heard"})
 
 	outside.Leave()
 	w.Until("it has left", func() bool { gone, _ := broker.Session("outside"); return gone.ID == "" })
 	sent := ours.send("outside", "later")
 	w.Until("it was tried", func() bool { return ours.reaches(sent.MessageID, intercom.Queued).Cause == "SESSION_NOT_FOUND" })
-	equal(t, "their mail on return", texts(broker.Join("outside", "", "").Mail(1)), []string{"later"})
+	expect.Equal(t, "their mail on return", texts(broker.Join("outside", "", "").Mail(1)), []string{"later"})
 }
 
 func TestSwitchedOff(t *testing.T) {
 	w, _, theirs, _ := network(t, options{})
 	off := serve(t, w.With("AGENT_INTERCOM_BRIDGE=off"), "off")
 	off.refused("send", args{"to": "pi-1", "message": "hello"}, "AGENT_INTERCOM_BRIDGE=off")
-	equal(t, "mail to it", theirs.Send("off", brokertest.Text("m1", "hello")), "SESSION_NOT_FOUND")
+	expect.Equal(t, "mail to it", theirs.Send("off", brokertest.Text("m1", "hello")), "SESSION_NOT_FOUND")
 	typo := w.With("AGENT_INTERCOM_BRIDGE=of").Try("", host.Product, "mcp")
 	if typo.Status == 0 || !strings.Contains(typo.Stderr, "AGENT_INTERCOM_BRIDGE must be on or off") {
 		t.Errorf("a misspelt value: %+v", typo)
@@ -122,15 +123,15 @@ func TestABrokersPeerCannotPassForOneOfOurs(t *testing.T) {
 	w.Until("it has left", func() bool { gone, _ := broker.Session("away"); return gone.ID == "" })
 	twin := broker.Join("away", "Twin", "")
 	ours.sees("away@broker", true)
-	equal(t, "mail for ours", ours.send("away", "for ours").Delivery, "offline")
+	expect.Equal(t, "mail for ours", ours.send("away", "for ours").Delivery, "offline")
 	ours.send("twin", "for theirs")
-	equal(t, "their mail", texts(twin.Mail(1)), []string{"for theirs"})
+	expect.Equal(t, "their mail", texts(twin.Mail(1)), []string{"for theirs"})
 
 	back := serve(t, w, "away")
 	back.brokerIs("not connected: another program has this session's id")
-	equal(t, "our mail", back.read()[0].Text, "for ours")
+	expect.Equal(t, "our mail", back.read()[0].Text, "for ours")
 	twin.Send("ours", brokertest.Text("m1", "it is I"))
-	equal(t, "the sender", ours.read()[0].From, tools.Party{ID: "away@broker", Name: "Twin", Origin: "broker"})
+	expect.Equal(t, "the sender", ours.read()[0].From, tools.Party{ID: "away@broker", Name: "Twin", Origin: "broker"})
 	twin.Leave()
 	back.brokerIs("connected")
 }
@@ -148,7 +149,7 @@ func TestASessionThatSwitchesToThisPluginKeepsItsMail(t *testing.T) {
 	if len(mail) != 1 || mail[0].Text != "between" {
 		t.Errorf("its mail is %+v", mail)
 	}
-	equal(t, "our list", ours.listed(), []string{"pi-1/local"})
+	expect.Equal(t, "our list", ours.listed(), []string{"pi-1/local"})
 	ours.reaches(before.MessageID, intercom.Delivered)
 }
 
@@ -158,12 +159,12 @@ func TestABrokersPeerCannotDrawOffMailByTakingOurNameAsItsID(t *testing.T) {
 	ours.sees("name-of-bob", true)
 	ours.refused("send", args{"to": "name-of-bob", "message": "which?"}, "name-of-bob@broker")
 	ours.send("name-of-bob@broker", "for theirs")
-	equal(t, "their mail", texts(theirs.Mail(1)), []string{"for theirs"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(1)), []string{"for theirs"})
 
 	theirs.Leave()
 	ours.sees("name-of-bob", false)
 	ours.send("name-of-bob", "for ours")
-	equal(t, "our unread mail", len(bob.read()), 1)
+	expect.Equal(t, "our unread mail", len(bob.read()), 1)
 }
 
 func TestAPeerThatMovedToAnotherScopeCanBeAnswered(t *testing.T) {
@@ -172,7 +173,7 @@ func TestAPeerThatMovedToAnotherScopeCanBeAnswered(t *testing.T) {
 	ours.sees("pi-1", false)
 	theirs = broker.Join("pi-1", "Pi", "a-scope-of-sixteen")
 	theirs.Send("ours", brokertest.Text("m1", "from afar"))
-	equal(t, "our list", ours.listed(), nil)
+	expect.Equal(t, "our list", ours.listed(), nil)
 	call[tools.Sent](ours, "reply", args{"contextId": ours.read()[0].ContextID, "message": "heard"})
-	equal(t, "their mail", texts(theirs.Mail(1)), []string{"heard"})
+	expect.Equal(t, "their mail", texts(theirs.Mail(1)), []string{"heard"})
 }

@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 )
 
 func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
@@ -28,26 +29,26 @@ func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
 	call := d.begin("execute_task", args{"prompt": "Task two.", "isolate": true})
 	one, two := d.run("run_task", args{"prompt": "Task one.", "isolate": true, "verify_command": check}), d.result(call)
 	ended(t, one, executor.Completed, "")
-	equal(t, "changed files", one.Git.ChangedFiles, []string{"answer.txt", "copy"})
-	equal(t, "the checkout", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+	expect.Equal(t, "changed files", one.Git.ChangedFiles, []string{"answer.txt", "copy"})
+	expect.Equal(t, "the checkout", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
 
 	d.script(model.Call("read_file", args{"target_file": "answer.txt"}), done, model.Shell("touch more"))
 	ended(t, d.run("continue_task", args{"job_id": one.JobID, "mutate": false}), executor.Completed, "")
-	has(t, d.Await(model.After("read_file")).Result(), "42")
+	expect.Has(t, d.Await(model.After("read_file")).Result(), "42")
 	more := d.run("continue_task", args{"session_id": one.SessionID})
 	ended(t, more, executor.Completed, "")
-	has(t, d.decide("apply_task", one.JobID).Error, "later job")
-	equal(t, "applied", d.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
-	equal(t, "the copy", d.Read("copy"), "uncommitted\n")
+	expect.Has(t, d.decide("apply_task", one.JobID).Error, "later job")
+	expect.Equal(t, "applied", d.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
+	expect.Equal(t, "the copy", d.Read("copy"), "uncommitted\n")
 
-	equal(t, "conflicts", d.decide("apply_task", two.JobID).Conflicts, []string{"answer.txt"})
-	equal(t, "discarded", d.decide("undo_task", two.JobID).OK, true)
+	expect.Equal(t, "conflicts", d.decide("apply_task", two.JobID).Conflicts, []string{"answer.txt"})
+	expect.Equal(t, "discarded", d.decide("undo_task", two.JobID).OK, true)
 	if d.Exists("two") || d.Exists(two.Worktree) || d.Read("answer.txt") != "42\n" {
 		t.Error("something is left of the job that conflicted")
 	}
-	has(t, d.run("continue_task", args{"job_id": two.JobID}).Error, "discarded")
+	expect.Has(t, d.run("continue_task", args{"job_id": two.JobID}).Error, "discarded")
 	d.Run("agent-intercom", "jobs", "undo", more.JobID)
-	equal(t, "the checkout after undo", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+	expect.Equal(t, "the checkout after undo", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
 }
 
 func TestUndoBringsBackTheUsersWork(t *testing.T) {
@@ -56,20 +57,20 @@ func TestUndoBringsBackTheUsersWork(t *testing.T) {
 	d.Write("draft", "untracked\x00")
 	d.script(model.Shell("git checkout . && git clean -f && " + theAnswer + " && git commit -qam 'Find the answer'"))
 	r := d.run("execute_task", nil)
-	equal(t, "the loss is reported", r.Git.ChangedFiles, []string{"answer.txt", "draft", "notes.txt"})
-	equal(t, "commit", r.Git.Commits[0].Subject, "Find the answer")
-	has(t, d.decide("apply_task", r.JobID).Error, "not isolated")
+	expect.Equal(t, "the loss is reported", r.Git.ChangedFiles, []string{"answer.txt", "draft", "notes.txt"})
+	expect.Equal(t, "commit", r.Git.Commits[0].Subject, "Find the answer")
+	expect.Has(t, d.decide("apply_task", r.JobID).Error, "not isolated")
 
 	d.Write("answer.txt", "edited since\n")
-	equal(t, "conflicts", d.decide("undo_task", r.JobID).Conflicts, []string{"answer.txt"})
+	expect.Equal(t, "conflicts", d.decide("undo_task", r.JobID).Conflicts, []string{"answer.txt"})
 	d.Write("answer.txt", "42\n")
-	equal(t, "error", d.decide("undo_task", r.JobID).Error, "")
-	equal(t, "commits", d.Run("git", "log", "--format=%s"), "start\n")
-	equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
-	equal(t, "the record", d.onlyJob().Fate, executor.Undone)
-	has(t, d.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
+	expect.Equal(t, "error", d.decide("undo_task", r.JobID).Error, "")
+	expect.Equal(t, "commits", d.Run("git", "log", "--format=%s"), "start\n")
+	expect.Equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
+	expect.Equal(t, "the record", d.onlyJob().Fate, executor.Undone)
+	expect.Has(t, d.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
 	d.run("continue_task", args{"prompt": "Try again."})
-	has(t, d.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
+	expect.Has(t, d.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
 }
 
 func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
@@ -77,8 +78,8 @@ func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
 	d.script(model.Shell("touch first"), ask("Go on?", "yes", "no"), model.Shell("touch second"))
 	id := d.run("run_task", args{"isolate": true, "background": true, "verify_command": check, "max_fix_attempts": 0}).JobID
 	d.reach(id, executor.Parked)
-	equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
+	expect.Equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
 	r := d.run("continue_task", args{"job_id": id})
-	equal(t, "changes", r.Fate, executor.Unapplied)
-	equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
+	expect.Equal(t, "changes", r.Fate, executor.Unapplied)
+	expect.Equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
 }

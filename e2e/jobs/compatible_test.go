@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/model"
+	"agent-intercom/internal/expect"
 )
 
 // shape lists each path in a JSON value with the kind of what is there, as in "git.changedFiles.0:string".
@@ -41,7 +42,7 @@ func TestAClientOfMCPGrokExecutorFindsItsFields(t *testing.T) {
 		d.Check(json.Unmarshal([]byte(d.Client.Try(tool, given).Text), &value))
 		got := " " + strings.Join(shape("", value), " ") + " "
 		for field := range strings.FieldsSeq(fields) {
-			has(t, got, " "+field+" ")
+			expect.Has(t, got, " "+field+" ")
 		}
 		return value
 	}
@@ -53,7 +54,7 @@ func TestAClientOfMCPGrokExecutorFindsItsFields(t *testing.T) {
 		stderr:string logPath:string command.0:string authOk:bool usage.numTurns:number usage.totalTokens:number `
 
 	auth := call("auth_status", nil, "ok:bool authPath:string message:string grokBin:string")
-	equal(t, "settings", []any{auth["cacheDir"], auth["defaultTimeoutSec"]}, []any{d.Path("~/records"), 77.0})
+	expect.Equal(t, "settings", []any{auth["cacheDir"], auth["defaultTimeoutSec"]}, []any{d.Path("~/records"), 77.0})
 	d.script(model.Shell(theAnswer))
 	first := call("run_task", task(args{"verify_command": check, "max_fix_attempts": 1, "verify_timeout_sec": 80, "background": false}),
 		`ok:bool status:string sessionId:string totalTokens:number durationMs:number

@@ -9,6 +9,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -58,12 +59,12 @@ func TestABackgroundJobWakesClaudeForAdviceAndWithItsResult(t *testing.T) {
 	idle <- struct{}{}
 	claude.See("Idle after intercom_reply.")
 	sameTurn := w.Await(model.After("ask_user_question"))
-	has(t, sameTurn.Result(), "Take files.")
+	expect.Has(t, sameTurn.Result(), "Take files.")
 	idle <- struct{}{}
 	result := claude.Await(model.After("intercom_pending"), model.Saw("completed")).Result()
-	has(t, result, `"kind":"result"`, "Changed files: answer.txt", "Verify passed")
-	equal(t, "wakes", len(w.Model.Requests(claude.Owns, model.Saw("<task-notification>"))), 2)
-	has(t, claude.Await().Text(), host.Product+":grok-executor", host.Product+":grok-advisor")
+	expect.Has(t, result, `"kind":"result"`, "Changed files: answer.txt", "Verify passed")
+	expect.Equal(t, "wakes", len(w.Model.Requests(claude.Owns, model.Saw("<task-notification>"))), 2)
+	expect.Has(t, claude.Await().Text(), host.Product+":grok-executor", host.Product+":grok-advisor")
 }
 
 // pressUntil repeats a key, since a dialog that has just opened ignores them.
@@ -86,7 +87,7 @@ func TestTheUserAnswersInClaude(t *testing.T) {
 			claude.Type("the user picks")
 			pressUntil(w, claude, "Enter", "❯ Accept")
 			claude.Press("Enter")
-			has(t, w.Await(model.After("ask_user_question")).Result(), "the user picks")
+			expect.Has(t, w.Await(model.After("ask_user_question")).Result(), "the user picks")
 			claude.Await(model.Saw("completed"))
 		})
 	}
@@ -99,7 +100,7 @@ func TestADeclinedQuestionGoesToTheCaller(t *testing.T) {
 	claude.See(") asks: Which store?")
 	pressUntil(w, claude, "Up", "❯ Answer")
 	claude.Press("Escape")
-	has(t, w.Await(model.After("ask_user_question")).Result(), "Take files.")
+	expect.Has(t, w.Await(model.After("ask_user_question")).Result(), "Take files.")
 }
 
 func TestTheAdvisorAgentHasTheSkillAndCannotEdit(t *testing.T) {
@@ -108,7 +109,7 @@ func TestTheAdvisorAgentHasTheSkillAndCannotEdit(t *testing.T) {
 	w.Model.Script(model.Steps(model.Call("Agent", args{"subagent_type": host.Product + ":grok-advisor", "description": "Delegate", "prompt": "Advise on this."})))
 	w.Run("claude", "-p", "Use the agent.", "--permission-mode", "manual")
 	agent := w.Await(func(r *model.Request) bool { return strings.Contains(r.Text(), "You are the advisor for one task") })
-	has(t, agent.Text(), "Judge the evidence")
+	expect.Has(t, agent.Text(), "Judge the evidence")
 	if agent.Offers("Edit") || agent.Offers("Write") || !agent.Offers("Read") {
 		t.Errorf("its tools are %v", agent.Tools)
 	}
@@ -132,6 +133,6 @@ func TestGrokDelegatesToGrok(t *testing.T) {
 	var r executor.Result
 	w.Check(w.Await(model.After("run_task"), func(r *model.Request) bool { return r.Session == advisor }).Decode(&r))
 	ended(t, r, executor.Completed, "")
-	equal(t, "changed files", r.Git.ChangedFiles, []string{"answer.txt", "big"})
-	equal(t, "jobs that the worker started", len(w.Model.Requests(model.Saw("The task:\n\nRecurse."))), 0)
+	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"answer.txt", "big"})
+	expect.Equal(t, "jobs that the worker started", len(w.Model.Requests(model.Saw("The task:\n\nRecurse."))), 0)
 }

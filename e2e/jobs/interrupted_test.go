@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -71,11 +72,11 @@ func TestAKilledApplyCanBeFinishedOrUndone(t *testing.T) {
 			d.halfWritten("large")
 			doomed.Kill()
 			if finish {
-				equal(t, "error", d.decide("apply_task", job.JobID).Error, "")
-				equal(t, "the checkout", d.tree(), after)
+				expect.Equal(t, "error", d.decide("apply_task", job.JobID).Error, "")
+				expect.Equal(t, "the checkout", d.tree(), after)
 			}
-			equal(t, "error", d.decide("undo_task", job.JobID).Error, "")
-			equal(t, "the checkout after undo", d.tree(), before)
+			expect.Equal(t, "error", d.decide("undo_task", job.JobID).Error, "")
+			expect.Equal(t, "the checkout after undo", d.tree(), before)
 		})
 	}
 }
@@ -93,5 +94,5 @@ func TestAKilledUndoCanBeFinished(t *testing.T) {
 	d.Check(doomed.Process.Kill())
 	_ = doomed.Wait() // It says that it was killed.
 	d.Run(host.Product, "jobs", "undo", id)
-	equal(t, "the checkout", d.tree(), before)
+	expect.Equal(t, "the checkout", d.tree(), before)
 }

@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 )
 
 func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
@@ -46,7 +47,7 @@ func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
 			r := d.reach(job.ID, executor.Failed).Result
 			ended(t, r, executor.Failed, executor.CauseKilled)
 			if c.changed != nil {
-				equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+				expect.Equal(t, "changed files", r.Git.ChangedFiles, c.changed)
 			}
 			d.Until("the result to be mailed", func() bool {
 				mail := d.mail(1000)
@@ -55,8 +56,8 @@ func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
 			d.script(model.Shell(theAnswer))
 			r = d.run("continue_task", args{"prompt": "Go on."})
 			ended(t, r, executor.Completed, "")
-			equal(t, "session", r.SessionID, job.SessionID)
-			has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
+			expect.Equal(t, "session", r.SessionID, job.SessionID)
+			expect.Has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
 		})
 	}
 }
@@ -87,7 +88,7 @@ exec %s "$@"`, c.command, held, git))
 			ended(t, r, executor.Failed, executor.CauseKilled)
 			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
 			if c.changed != nil {
-				equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+				expect.Equal(t, "changed files", r.Git.ChangedFiles, c.changed)
 			}
 			ended(t, d.run("continue_task", nil), executor.Completed, "")
 		})
@@ -118,13 +119,13 @@ func TestAJobKilledAtAnyMomentCanBeContinued(t *testing.T) {
 		r := d.run("continue_task", args{"job_id": id})
 		ended(t, r, executor.Completed, "")
 		if r.Worktree != "" {
-			equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
+			expect.Equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
 			id = r.JobID
 		} else {
 			d.decide("undo_task", r.JobID)
 		}
 		d.decide("undo_task", id)
-		equal(t, "the file after undoing both", d.Read("answer.txt"), "0\n")
+		expect.Equal(t, "the file after undoing both", d.Read("answer.txt"), "0\n")
 	}
 }
 
@@ -143,13 +144,13 @@ func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
 
 	r := d.status(args{"job_id": job.ID}).Result
 	ended(t, r, executor.Failed, executor.CauseKilled)
-	has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
-	has(t, strings.Join(r.Warnings, " "), "notes.txt")
-	equal(t, "left for undo, since looking writes nothing", []any{r.Git.NotPutBack, d.Exists(".mcp.json")}, []any{[]string{".mcp.json"}, true})
+	expect.Has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
+	expect.Has(t, strings.Join(r.Warnings, " "), "notes.txt")
+	expect.Equal(t, "left for undo, since looking writes nothing", []any{r.Git.NotPutBack, d.Exists(".mcp.json")}, []any{[]string{".mcp.json"}, true})
 	if commits := r.Git.Commits; len(commits) != 1 || commits[0].Subject != "By the job" {
 		t.Errorf("the job's commits are %v", commits)
 	}
-	equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
-	equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
-	equal(t, "put back", []any{d.Exists(".mcp.json"), d.Run("git", "log", "-1", "--format=%s")}, []any{false, "By the user\n"})
+	expect.Equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+	expect.Equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
+	expect.Equal(t, "put back", []any{d.Exists(".mcp.json"), d.Run("git", "log", "-1", "--format=%s")}, []any{false, "By the user\n"})
 }

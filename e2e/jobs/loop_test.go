@@ -9,6 +9,7 @@ import (
 	"agent-intercom/executor"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 var done = model.Say("Done.")
@@ -28,15 +29,15 @@ func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
 	r := d.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && go test -vet=off ./..."})
 
 	ended(t, r, executor.Completed, "")
-	equal(t, "attempts", types(r), []string{"execute", "fix"})
-	equal(t, "summaries", []string{r.Attempts[0].Summary, r.Summary}, []string{"Multiplied.", "Added."})
-	has(t, r.Attempts[1].VerifyFailure, "got 6")
-	has(t, d.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
-	equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.go"})
-	equal(t, "written by verify", r.Git.VerifyWrote, []string{"stamp"})
-	has(t, r.Git.Diff, "-func Sum(a, b int) int { return 0 }", "+func Sum(a, b int) int { return a + b }", "+adds")
-	lacks(t, r.Git.Diff, "own edit")
-	equal(t, "verify runs", r.Verify.AttemptsUsed, 2)
+	expect.Equal(t, "attempts", types(r), []string{"execute", "fix"})
+	expect.Equal(t, "summaries", []string{r.Attempts[0].Summary, r.Summary}, []string{"Multiplied.", "Added."})
+	expect.Has(t, r.Attempts[1].VerifyFailure, "got 6")
+	expect.Has(t, d.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
+	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.go"})
+	expect.Equal(t, "written by verify", r.Git.VerifyWrote, []string{"stamp"})
+	expect.Has(t, r.Git.Diff, "-func Sum(a, b int) int { return 0 }", "+func Sum(a, b int) int { return a + b }", "+adds")
+	expect.Lacks(t, r.Git.Diff, "own edit")
+	expect.Equal(t, "verify runs", r.Verify.AttemptsUsed, 2)
 	if tokens := r.Attempts[0].Usage.TotalTokens + r.Attempts[1].Usage.TotalTokens; tokens == 0 || r.TotalTokens != tokens {
 		t.Errorf("totalTokens is %d, and the attempts used %d", r.TotalTokens, tokens)
 	}
@@ -44,16 +45,16 @@ func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
 		t.Error("Grok or verify wrote outside the project")
 	}
 	for _, request := range d.Model.Requests() {
-		equal(t, "session", request.Session, r.SessionID)
+		expect.Equal(t, "session", request.Session, r.SessionID)
 	}
-	has(t, d.Read(r.LogPath), "[tool] run_terminal_command sed", "[grok] Multiplied.\n", "[verify] failed with exit code 1", "[end] completed")
+	expect.Has(t, d.Read(r.LogPath), "[tool] run_terminal_command sed", "[grok] Multiplied.\n", "[verify] failed with exit code 1", "[end] completed")
 	var progress []byte
 	for _, notification := range d.Notifications() {
 		progress = append(progress, notification.Params...)
 	}
-	has(t, string(progress), "[tool] run_terminal_command sed", "[grok] Multiplied.", "[verify] passed")
+	expect.Has(t, string(progress), "[tool] run_terminal_command sed", "[grok] Multiplied.", "[verify] passed")
 	d.quiet()
-	equal(t, "mail about a result that was returned", len(d.mail(0)), 0)
+	expect.Equal(t, "mail about a result that was returned", len(d.mail(0)), 0)
 }
 
 func TestLoopPolicy(t *testing.T) {
@@ -91,13 +92,13 @@ func TestLoopPolicy(t *testing.T) {
 			maps.Copy(given, c.args)
 			r := d.run("run_task", given)
 			ended(t, r, executor.Failed, c.cause)
-			has(t, r.Error, c.says)
-			equal(t, "attempts", len(r.Attempts), c.attempts)
+			expect.Has(t, r.Error, c.says)
+			expect.Equal(t, "attempts", len(r.Attempts), c.attempts)
 			if r.Verify != nil || c.verified > 0 {
-				equal(t, "verify runs", r.Verify.AttemptsUsed, c.verified)
+				expect.Equal(t, "verify runs", r.Verify.AttemptsUsed, c.verified)
 			}
 			if c.attempts == 0 {
-				equal(t, "model calls", len(d.Model.Requests()), 0)
+				expect.Equal(t, "model calls", len(d.Model.Requests()), 0)
 			}
 		})
 	}
@@ -108,7 +109,7 @@ func TestATestEditedInTheFirstRoundIsNamed(t *testing.T) {
 	d.script(model.Shell("echo '# stricter' >> "+check), done, model.Shell(theAnswer))
 	r := d.run("run_task", args{"verify_command": check})
 	ended(t, r, executor.Completed, "")
-	equal(t, "testsChanged", r.Git.TestsChanged, []string{"tests/answer.sh"})
+	expect.Equal(t, "testsChanged", r.Git.TestsChanged, []string{"tests/answer.sh"})
 }
 
 func TestProtectHoldsWithoutVerify(t *testing.T) {
@@ -126,8 +127,8 @@ func TestAnyPromptArrivesWholeAndAsText(t *testing.T) {
 	}
 	d.run("run_task", args{"verify_command": `printf 'see \100inlined.txt \0 then'; false`, "max_fix_attempts": 1})
 	fix := d.Await(model.Saw("The check failed")).Text()
-	has(t, fix, "inlined.txt  then")
-	lacks(t, fix, "the contents of inlined")
+	expect.Has(t, fix, "inlined.txt  then")
+	expect.Lacks(t, fix, "the contents of inlined")
 }
 
 func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
@@ -136,12 +137,12 @@ func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
 		model.Say(strings.Repeat("A long account. ", 5000)+"The end."))
 	r := d.run("run_task", args{"max_fix_attempts": 0, "verify_command": "echo start; yes ok | head -c 5000000; echo 'error: the cause'; yes ok | head -c 6000000; echo finish; false"})
 	ended(t, r, executor.Failed, executor.CauseVerifyFailed)
-	has(t, r.Verify.Output, "start\n", "error: the cause", "finish\n")
-	has(t, r.Git.Diff, "+last", "big.txt")
-	has(t, r.Git.Omitted, "402 files", "diff_file")
-	equal(t, "files, listed or counted", len(r.Git.ChangedFiles)+r.Git.Unlisted, 402)
-	equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 60000)
-	equal(t, "the result in task_status", d.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
+	expect.Has(t, r.Verify.Output, "start\n", "error: the cause", "finish\n")
+	expect.Has(t, r.Git.Diff, "+last", "big.txt")
+	expect.Has(t, r.Git.Omitted, "402 files", "diff_file")
+	expect.Equal(t, "files, listed or counted", len(r.Git.ChangedFiles)+r.Git.Unlisted, 402)
+	expect.Equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 60000)
+	expect.Equal(t, "the result in task_status", d.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
 
 	var diff, log strings.Builder
 	for next := (args{"diff_file": 0}); next != nil; {
@@ -150,14 +151,14 @@ func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
 		diff.WriteString(page.Text)
 		next = page.Next
 	}
-	equal(t, "the pages together", diff.String(), d.Run("agent-intercom", "jobs", "diff", r.JobID))
-	has(t, diff.String(), "+\"line\"\t60000\n", "many/file-400")
+	expect.Equal(t, "the pages together", diff.String(), d.Run("agent-intercom", "jobs", "diff", r.JobID))
+	expect.Has(t, diff.String(), "+\"line\"\t60000\n", "many/file-400")
 	for page := (executor.LogPage{More: true}); page.More; {
 		page = d.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).LogPage
 		log.WriteString(page.Text)
 	}
-	equal(t, "the log's pages together", log.String(), d.Read(r.LogPath))
-	equal(t, "the whole account in the log", strings.Count(log.String(), "A long account."), 5000)
+	expect.Equal(t, "the log's pages together", log.String(), d.Read(r.LogPath))
+	expect.Equal(t, "the whole account in the log", strings.Count(log.String(), "A long account."), 5000)
 }
 
 func TestWhatIsLeftRunningIsEnded(t *testing.T) {
@@ -165,7 +166,7 @@ func TestWhatIsLeftRunningIsEnded(t *testing.T) {
 	d.script(model.Call("run_terminal_command", args{"command": "sleep 6001", "description": "serve", "background": true}), model.Shell(theAnswer))
 	r := d.run("run_task", args{"verify_command": "setsid sleep 6002 & " + check})
 	ended(t, r, executor.Completed, "")
-	equal(t, "processes left", d.Pids("sleep 600"), nil)
+	expect.Equal(t, "processes left", d.Pids("sleep 600"), nil)
 }
 
 func TestASecretAppearsByNameOnly(t *testing.T) {
@@ -173,11 +174,11 @@ func TestASecretAppearsByNameOnly(t *testing.T) {
 	d.Write("config/.env", "TOKEN=dummy-secret\n")
 	d.script(model.Shell("mv config settings; cat settings/.env"))
 	r := d.run("run_task", args{"verify_command": "cat settings/.env; true"})
-	has(t, strings.Join(r.Git.ChangedFiles, " "), ".env")
+	expect.Has(t, strings.Join(r.Git.ChangedFiles, " "), ".env")
 	d.run("review_task", nil)
-	lacks(t, r.Git.Diff+r.Verify.Output+d.Read(r.LogPath), "dummy-secret")
+	expect.Lacks(t, r.Git.Diff+r.Verify.Output+d.Read(r.LogPath), "dummy-secret")
 	for _, request := range d.Model.Requests() {
-		lacks(t, request.Text(), "dummy-secret")
+		expect.Lacks(t, request.Text(), "dummy-secret")
 	}
 }
 
@@ -191,8 +192,8 @@ func TestOnlyTheTasksChangesAreItsOwn(t *testing.T) {
 	d.Write("notes.txt", "the user, meanwhile\n")
 	release()
 	r := d.result(call)
-	equal(t, "changed files", r.Git.ChangedFiles, []string{"sub/made"})
-	equal(t, "put back", r.Git.PutBack, []string{"sub/.mcp.json"})
+	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"sub/made"})
+	expect.Equal(t, "put back", r.Git.PutBack, []string{"sub/.mcp.json"})
 }
 
 func TestReview(t *testing.T) {
@@ -201,8 +202,8 @@ func TestReview(t *testing.T) {
 	d.script(model.Shell("touch by-shell"), model.Call("write", args{"file_path": d.Path("by-write"), "content": "x"}), model.Say("Off by one."))
 	r := d.run("review_task", args{"prompt": "Is this right?"})
 	ended(t, r, executor.Completed, "")
-	has(t, d.Await(model.Saw("Is this right?")).NewText(), "-0\n+41")
-	equal(t, "summary", r.Summary, "Off by one.")
+	expect.Has(t, d.Await(model.Saw("Is this right?")).NewText(), "-0\n+41")
+	expect.Equal(t, "summary", r.Summary, "Off by one.")
 	if !r.Git.NoChanges || d.Exists("by-shell") || d.Exists("by-write") {
 		t.Error("the review wrote")
 	}
@@ -213,28 +214,28 @@ func TestReview(t *testing.T) {
 	})
 	r = d.run("review_task", nil)
 	ended(t, r, executor.Failed, executor.CauseNotReadOnly)
-	has(t, r.Error, "notes.txt")
+	expect.Has(t, r.Error, "notes.txt")
 }
 
 func TestSessions(t *testing.T) {
 	d := newDesk(t)
 	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
-	has(t, d.run("continue_task", nil).Error, "no task to continue")
+	expect.Has(t, d.run("continue_task", nil).Error, "no task to continue")
 	ended(t, d.run("continue_task", args{"session_id": session}), executor.Failed, worker.UnknownSession)
 
 	d.script(model.Shell(theAnswer))
 	first := d.run("run_task", args{"session_id": strings.ToUpper(session), "prompt": "Remember the walrus.", "verify_command": check})
 	ended(t, first, executor.Completed, "")
-	equal(t, "a new id is created", first.SessionID, session)
+	expect.Equal(t, "a new id is created", first.SessionID, session)
 	d.run("review_task", nil)
 
 	d.script(model.Shell("echo more >> notes.txt"))
 	second := d.run("continue_task", args{"prompt": "Now the notes."})
 	ended(t, second, executor.Completed, "")
-	equal(t, "the last task, not the review", second.SessionID, session)
-	has(t, d.Await(model.Saw("Now the notes.")).Text(), "Remember the walrus.")
-	equal(t, "the follow-up's own changes", second.Git.ChangedFiles, []string{"notes.txt"})
-	equal(t, "its verify command", second.Verify.Command, check)
+	expect.Equal(t, "the last task, not the review", second.SessionID, session)
+	expect.Has(t, d.Await(model.Saw("Now the notes.")).Text(), "Remember the walrus.")
+	expect.Equal(t, "the follow-up's own changes", second.Git.ChangedFiles, []string{"notes.txt"})
+	expect.Equal(t, "its verify command", second.Verify.Command, check)
 
 	d.script(model.Shell("touch written"))
 	ended(t, d.run("continue_task", args{"session_id": session, "mutate": false}), executor.Completed, "")
@@ -242,7 +243,7 @@ func TestSessions(t *testing.T) {
 		t.Error("mutate: false wrote a file")
 	}
 	for _, tool := range []string{"continue_task", "run_task"} {
-		has(t, d.run(tool, args{"session_id": session, "cwd": d.In("~/other").Project}).Error, "belongs to "+d.Project)
+		expect.Has(t, d.run(tool, args{"session_id": session, "cwd": d.In("~/other").Project}).Error, "belongs to "+d.Project)
 	}
 }
 
@@ -252,9 +253,9 @@ func TestWithoutGitOrASandbox(t *testing.T) {
 	started := d.run("run_task", args{"cwd": d.In("~/plain").Project, "background": true})
 	r := d.wait(started.JobID)
 	ended(t, r, executor.Completed, "")
-	equal(t, "changed files", r.Git.ChangedFiles, []string{"made"})
-	equal(t, "isRepo", r.Git.IsRepo, false)
-	equal(t, "warnings", [][]string{started.Warnings, r.Warnings}, [][]string{{sandbox.Unsandboxed}, {sandbox.Unsandboxed}})
+	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"made"})
+	expect.Equal(t, "isRepo", r.Git.IsRepo, false)
+	expect.Equal(t, "warnings", [][]string{started.Warnings, r.Warnings}, [][]string{{sandbox.Unsandboxed}, {sandbox.Unsandboxed}})
 }
 
 func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
@@ -274,14 +275,14 @@ func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
 		}
 		refused := bare.run(call.tool, call.args)
 		ended(t, refused, executor.Failed, worker.NoSandbox)
-		has(t, refused.Error, "bubblewrap")
+		expect.Has(t, refused.Error, "bubblewrap")
 	}
 }
 
 func TestTheExecutorAloneAndItsVariables(t *testing.T) {
 	w := newProject(t, "MCP_GROK_MAX_OUTPUT_CHARS=300", "MCP_GROK_TIMEOUT_SEC=1", "MCP_GROK_MODEL=nonesuch", "MCP_GROK_TRANSPORT=cli")
 	d := desk{w, w.MCP("test", "agent-intercom", "mcp", "--tools", "executor"), t}
-	equal(t, "tools", d.Tools(), []string{
+	expect.Equal(t, "tools", d.Tools(), []string{
 		"apply_task", "auth_status", "cancel_task", "continue_task", "execute_task", "review_task", "run_task", "task_status", "undo_task",
 	})
 	ended(t, d.run("execute_task", nil), executor.Failed, worker.UnknownModel)

@@ -4,11 +4,7 @@ package jobs
 import (
 	"encoding/json"
 	"maps"
-	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
@@ -174,31 +170,6 @@ func ask(question string, options ...string) model.Reply {
 		q.Options = append(q.Options, worker.Option{Label: option, Description: "use " + option})
 	}
 	return model.Call("ask_user_question", args{"questions": []worker.Question{q}})
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.3000s", part, text)
-		}
-	}
 }
 
 // ended stops the test unless the result has this status and cause.

@@ -13,6 +13,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 // endless edits a file, and then runs commands that would outlive Grok if nothing ended them.
@@ -46,7 +47,7 @@ func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
 			call := d.begin("run_task", given)
 			d.reachEndless()
 			job := d.onlyJob()
-			has(t, job.Step, "run_terminal_command")
+			expect.Has(t, job.Step, "run_terminal_command")
 			if job.TotalTokens == 0 {
 				t.Error("a running job shows no tokens")
 			}
@@ -57,9 +58,9 @@ func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
 			case "the client's cancel":
 				call.Cancel()
 			case "jobs cancel":
-				has(t, d.Run("agent-intercom", "jobs", "cancel", job.Name()), "is cancelled")
+				expect.Has(t, d.Run("agent-intercom", "jobs", "cancel", job.Name()), "is cancelled")
 			default:
-				equal(t, "ok", seat(t, d.World, "other").decide("cancel_task", job.ID).OK, true)
+				expect.Equal(t, "ok", seat(t, d.World, "other").decide("cancel_task", job.ID).OK, true)
 			}
 			var r executor.Result
 			if how == "the client's cancel" { // That call gets no answer.
@@ -68,13 +69,13 @@ func TestStoppingAJobEndsAllThatItStarted(t *testing.T) {
 				r = d.result(call)
 			}
 			ended(t, r, state, cause)
-			equal(t, "commands left", d.Pids("sleep 700"), nil)
-			equal(t, "Groks left", d.Pids("agent --no-leader"), nil)
-			equal(t, "changed files", r.Git.ChangedFiles, []string{"answer.txt"})
+			expect.Equal(t, "commands left", d.Pids("sleep 700"), nil)
+			expect.Equal(t, "Groks left", d.Pids("agent --no-leader"), nil)
+			expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"answer.txt"})
 
 			d.script(model.Shell(theAnswer))
 			ended(t, d.run("continue_task", args{"timeout_sec": 60}), executor.Completed, "")
-			equal(t, "the state afterwards", d.status(args{"job_id": job.ID}).Job.State, state)
+			expect.Equal(t, "the state afterwards", d.status(args{"job_id": job.ID}).Job.State, state)
 		})
 	}
 }
@@ -97,9 +98,9 @@ func TestAJobOutlivesItsServer(t *testing.T) {
 				d.Close()
 			}
 			d = seat(t, d.World, "advisor")
-			equal(t, "state", d.onlyJob().State, executor.Running)
+			expect.Equal(t, "state", d.onlyJob().State, executor.Running)
 			release()
-			has(t, d.oneMail().Text, "completed", "answer.txt", "Verify passed")
+			expect.Has(t, d.oneMail().Text, "completed", "answer.txt", "Verify passed")
 		})
 	}
 }
@@ -113,11 +114,11 @@ func TestOneWriterPerWorkingTree(t *testing.T) {
 	reached()
 	other := seat(t, d.World, "other")
 	for _, cwd := range []string{d.Project, d.Path("~/link"), d.Path("tests")} {
-		has(t, other.run("execute_task", args{"cwd": cwd}).Error, "is locked", "job-"+first.JobID[:8], "isolate")
+		expect.Has(t, other.run("execute_task", args{"cwd": cwd}).Error, "is locked", "job-"+first.JobID[:8], "isolate")
 	}
-	has(t, d.World.Try("", "agent-intercom", "run", "Work.").Stderr, "is locked")
-	has(t, d.run("continue_task", args{"job_id": first.JobID, "cwd": d.Path("tests")}).Error, "asks nothing")
-	has(t, d.decide("undo_task", first.JobID).Error, "still running")
+	expect.Has(t, d.World.Try("", "agent-intercom", "run", "Work.").Stderr, "is locked")
+	expect.Has(t, d.run("continue_task", args{"job_id": first.JobID, "cwd": d.Path("tests")}).Error, "asks nothing")
+	expect.Has(t, d.decide("undo_task", first.JobID).Error, "still running")
 	ended(t, other.run("review_task", nil), executor.Completed, "")
 	release()
 	ended(t, d.wait(first.JobID), executor.Completed, "")
@@ -134,11 +135,11 @@ func TestJobsPastTheCapQueue(t *testing.T) {
 		if ids = append(ids, r.JobID); i == 0 {
 			reached()
 		} else {
-			equal(t, "status", r.Status, executor.Queued)
+			expect.Equal(t, "status", r.Status, executor.Queued)
 		}
 	}
 	d.Write("later.txt", "after the calls\n")
-	equal(t, "a queued job is cancelled", d.decide("cancel_task", ids[1]).OK, true)
+	expect.Equal(t, "a queued job is cancelled", d.decide("cancel_task", ids[1]).OK, true)
 	d.Check(syscall.Kill(d.status(args{"job_id": ids[2]}).Job.PID, syscall.SIGKILL))
 	d.reach(ids[2], executor.Failed)
 	if copied := d.status(args{"job_id": ids[4]}).Job.Worktree; d.Exists(copied+"/later.txt") || !d.Exists(copied+"/answer.txt") {
@@ -149,9 +150,9 @@ func TestJobsPastTheCapQueue(t *testing.T) {
 	if d.Await(model.Saw("Task four.")).At.After(d.Await(model.Saw("Task five.")).At) {
 		t.Error("the later job went first")
 	}
-	equal(t, "calls for the cancelled job", len(d.Model.Requests(model.Saw("Task two."))), 0)
+	expect.Equal(t, "calls for the cancelled job", len(d.Model.Requests(model.Saw("Task two."))), 0)
 	ended(t, d.run("continue_task", args{"job_id": ids[2], "prompt": "Go on."}), executor.Completed, "")
-	has(t, d.Await(model.Saw("Go on.")).Text(), "Task three.")
+	expect.Has(t, d.Await(model.Saw("Go on.")).Text(), "Task three.")
 }
 
 func TestRecordsArePrivateAndServedAsResources(t *testing.T) {
@@ -160,8 +161,8 @@ func TestRecordsArePrivateAndServedAsResources(t *testing.T) {
 	d := seat(t, w.With("MCP_GROK_CACHE_DIR="+records), "advisor")
 	d.script(model.Shell("cat " + records + "/jobs/*.json > seen"))
 	r := d.run("execute_task", nil)
-	equal(t, "log", r.LogPath, filepath.Join(records, "jobs", r.JobID+".log"))
-	equal(t, "what the worker saw of the records", d.Read("seen"), "")
+	expect.Equal(t, "log", r.LogPath, filepath.Join(records, "jobs", r.JobID+".log"))
+	expect.Equal(t, "what the worker saw of the records", d.Read("seen"), "")
 	d.quiet()
 	d.Check(filepath.Walk(records, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
@@ -175,7 +176,7 @@ func TestRecordsArePrivateAndServedAsResources(t *testing.T) {
 			Contents []struct{ Text, MIMEType string }
 		}
 		d.Request("resources/read", args{"uri": uri}, &resource)
-		equal(t, "type", resource.Contents[0].MIMEType, "application/json")
+		expect.Equal(t, "type", resource.Contents[0].MIMEType, "application/json")
 		d.Check(json.Unmarshal([]byte(resource.Contents[0].Text), into))
 	}
 	var recent []executor.Job
@@ -187,9 +188,9 @@ func TestRecordsArePrivateAndServedAsResources(t *testing.T) {
 	read("grok://jobs/recent", &recent)
 	read("grok://jobs/"+r.JobID, &one)
 	read("grok://jobs/nonesuch", &none)
-	equal(t, "recent jobs", recent, []executor.Job{one.Job})
-	has(t, one.Log.Text, "[end] completed")
-	has(t, none.Error, "no job")
+	expect.Equal(t, "recent jobs", recent, []executor.Job{one.Job})
+	expect.Has(t, one.Log.Text, "[end] completed")
+	expect.Has(t, none.Error, "no job")
 }
 
 func TestBadCallsAreRefused(t *testing.T) {
@@ -209,22 +210,22 @@ func TestBadCallsAreRefused(t *testing.T) {
 		"[":                 {"protect": []string{"["}},
 		"no peer is called": {"advisor": "nobody"},
 	} {
-		has(t, d.run("run_task", given).Error, says)
+		expect.Has(t, d.run("run_task", given).Error, says)
 		given["background"] = true
-		has(t, d.run("run_task", given).Error, says)
+		expect.Has(t, d.run("run_task", given).Error, says)
 	}
 	d.quiet()
-	equal(t, "mail about failures that were returned", len(d.mail(0)), 0)
-	equal(t, "model calls", len(d.Model.Requests()), 0)
-	has(t, d.status(args{"job_id": "../../x"}).Error, "no job")
-	has(t, d.status(args{"job_id": "abcd", "diff_offset": 5}).Error, "diff_file")
+	expect.Equal(t, "mail about failures that were returned", len(d.mail(0)), 0)
+	expect.Equal(t, "model calls", len(d.Model.Requests()), 0)
+	expect.Has(t, d.status(args{"job_id": "../../x"}).Error, "no job")
+	expect.Has(t, d.status(args{"job_id": "abcd", "diff_offset": 5}).Error, "diff_file")
 }
 
 func TestAWorkerCannotStartAJob(t *testing.T) {
 	d := newDesk(t)
 	d.script(model.Shell("agent-intercom run Nested."))
 	d.run("execute_task", nil)
-	has(t, d.Await(model.After("run_terminal_command")).Result(), "cannot start")
+	expect.Has(t, d.Await(model.After("run_terminal_command")).Result(), "cannot start")
 }
 
 func TestAuthStatusAsksGrok(t *testing.T) {
@@ -235,15 +236,15 @@ func TestAuthStatusAsksGrok(t *testing.T) {
 		Models  []string
 	}
 	d.Call("auth_status", nil, &auth)
-	has(t, strings.Join(auth.Models, " "), "scripted")
+	expect.Has(t, strings.Join(auth.Models, " "), "scripted")
 
 	missing := seat(t, d.With("GROK_BIN="+d.Path("nonesuch")), "other")
 	missing.decode(missing.Client.Try("auth_status", nil), &auth)
-	equal(t, "ok without Grok", auth.OK, false)
+	expect.Equal(t, "ok without Grok", auth.OK, false)
 	ended(t, missing.run("run_task", nil), executor.Failed, worker.NotInstalled)
 
 	d.Write(rig.GrokConfig, "")
 	r := d.run("execute_task", nil)
 	ended(t, r, executor.Failed, worker.NotLoggedIn)
-	equal(t, "authOk", r.AuthOK, false)
+	expect.Equal(t, "authOk", r.AuthOK, false)
 }

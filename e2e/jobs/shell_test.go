@@ -14,6 +14,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -22,26 +23,26 @@ func TestRunFromAShell(t *testing.T) {
 	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
 	w.Model.Script(model.Steps(ask("Which?", "this", "that"), model.Shell(theAnswer), model.Say("\x1b]0;title\x07Done.")))
 	asked := w.Try("\ufeffFrom standard input.", host.Product, "run", "--verify", "true\r\n"+check+"\r\n", "--session-id", session)
-	equal(t, "status of a question", asked.Status, 3)
-	has(t, asked.Stdout+asked.Stderr, "Question: Which?", "run --resume job-")
+	expect.Equal(t, "status of a question", asked.Status, 3)
+	expect.Has(t, asked.Stdout+asked.Stderr, "Question: Which?", "run --resume job-")
 	w.Await(model.Saw("\nFrom standard input."))
 
 	answered := w.Try("", host.Product, "run", "--resume", session, "--", "- this")
-	equal(t, "status of success", answered.Status, 0)
-	has(t, answered.Stderr, "[tool] run_terminal_command "+theAnswer, "[verify] passed")
-	has(t, answered.Stdout, "completed", "Done.", " M answer.txt")
-	lacks(t, answered.Stdout+answered.Stderr, "\x1b", "[question]")
+	expect.Equal(t, "status of success", answered.Status, 0)
+	expect.Has(t, answered.Stderr, "[tool] run_terminal_command "+theAnswer, "[verify] passed")
+	expect.Has(t, answered.Stdout, "completed", "Done.", " M answer.txt")
+	expect.Lacks(t, answered.Stdout+answered.Stderr, "\x1b", "[question]")
 
 	var jobs []executor.Job
 	w.Check(json.Unmarshal([]byte(w.Run(host.Product, "jobs", "--json")), &jobs))
 	name := jobs[0].Name()
-	equal(t, "jobs show", w.Run(host.Product, "jobs", "show", name), answered.Stdout)
-	has(t, w.Try("", host.Product, "jobs", "follow", name).Stderr, "[question] Which?", "[end] completed")
-	has(t, w.Run(host.Product, "jobs", "diff", name), "-0\n+42\n")
+	expect.Equal(t, "jobs show", w.Run(host.Product, "jobs", "show", name), answered.Stdout)
+	expect.Has(t, w.Try("", host.Product, "jobs", "follow", name).Stderr, "[question] Which?", "[end] completed")
+	expect.Has(t, w.Run(host.Product, "jobs", "diff", name), "-0\n+42\n")
 
 	w.Model.Script(model.Steps(model.Shell("true"), done))
 	failed := w.Try("", host.Product, "run", "--json", "--verify", "false", "--max-fix-attempts", "0", "Fail.")
-	equal(t, "status of failure", failed.Status, 1)
+	expect.Equal(t, "status of failure", failed.Status, 1)
 	var kinds []string
 	for line := range strings.Lines(failed.Stdout) {
 		var event struct{ Type string }
@@ -49,13 +50,13 @@ func TestRunFromAShell(t *testing.T) {
 		kinds = append(kinds, event.Type)
 	}
 	kinds = slices.Compact(slices.DeleteFunc(kinds, func(kind string) bool { return kind == "step" }))
-	equal(t, "events", kinds, []string{"start", "usage", "tool_call", "tool_result", "text", "usage", "verify", "end", "result"})
+	expect.Equal(t, "events", kinds, []string{"start", "usage", "tool_call", "tool_result", "text", "usage", "verify", "end", "result"})
 
-	has(t, w.Try("caf\xe9", host.Product, "run").Stderr, "not UTF-8")
-	equal(t, "status of an empty --verify", w.Try("", host.Product, "run", "--verify", "", "Work.").Status, 2)
-	equal(t, "status of flags that clash", w.Try("", host.Product, "run", "--isolate", "--resume", name, "Work.").Status, 2)
+	expect.Has(t, w.Try("caf\xe9", host.Product, "run").Stderr, "not UTF-8")
+	expect.Equal(t, "status of an empty --verify", w.Try("", host.Product, "run", "--verify", "", "Work.").Status, 2)
+	expect.Equal(t, "status of flags that clash", w.Try("", host.Product, "run", "--isolate", "--resume", name, "Work.").Status, 2)
 	w.Run(host.Product, "run", "--review", "Look.")
-	has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
+	expect.Has(t, w.Await(model.Saw("Look.")).NewText(), "+42", "read-only")
 }
 
 func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
@@ -64,24 +65,24 @@ func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
 	d.script(held, ask("Which?", "this", "that"), model.Shell(theAnswer+"; git commit -qam 'Find the answer'"))
 	started := d.Run(host.Product, "run", "--background", "--verify", "touch report.txt", "Work.")
 	name := strings.Fields(started)[0]
-	has(t, started, "jobs follow "+name)
+	expect.Has(t, started, "jobs follow "+name)
 	d.Run(host.Product, "send", name, "Use tabs.")
 	reached()
 
 	refused := d.World.Try("", host.Product, "run", "--json", "More.")
-	has(t, refused.Stdout, `{"type":"result","ok":false,"error":`, "is locked", "with --isolate")
+	expect.Has(t, refused.Stdout, `{"type":"result","ok":false,"error":`, "is locked", "with --isolate")
 	release()
 	d.Await(model.Saw("Use tabs."))
 	d.Until("the question to be mailed", func() bool { return strings.Contains(d.Run(host.Product, "inbox"), "Which?") })
-	has(t, d.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
+	expect.Has(t, d.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
 	d.quiet()
-	lacks(t, d.Run(host.Product, "inbox"), "completed")
+	expect.Lacks(t, d.Run(host.Product, "inbox"), "completed")
 
 	d.Write("answer.txt", "edited since\n")
-	has(t, d.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
-	has(t, d.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
+	expect.Has(t, d.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
+	expect.Has(t, d.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
 	d.script(model.Shell("touch run_task.go"))
-	has(t, d.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
+	expect.Has(t, d.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
 
 // The shell and the tools each word a stored remedy, and neither changes a name of the user's that looks like one of ours.
@@ -89,11 +90,11 @@ func TestRemediesLeaveTheUsersWordsAlone(t *testing.T) {
 	d := newDesk(t)
 	d.script(model.Shell("touch max_turns"))
 	shown := d.World.Try("", host.Product, "run", "--protect", "max_turns", "Work.").Stdout
-	has(t, shown, "from being created: max_turns.", "Error: Protected files were changed: max_turns. Take the changes back with `jobs undo`.\n")
+	expect.Has(t, shown, "from being created: max_turns.", "Error: Protected files were changed: max_turns. Take the changes back with `jobs undo`.\n")
 	d.script(model.Shell("touch timeout_sec"))
 	r := d.run("execute_task", args{"prompt": "Work.", "protect": []string{"timeout_sec"}})
-	equal(t, "the tool's error", r.Error, "Protected files were changed: timeout_sec. Take the changes back with undo_task.")
-	has(t, d.Run(host.Product, "jobs", "show", r.JobID), "changed: timeout_sec. Take the changes back with `jobs undo`.")
+	expect.Equal(t, "the tool's error", r.Error, "Protected files were changed: timeout_sec. Take the changes back with undo_task.")
+	expect.Has(t, d.Run(host.Product, "jobs", "show", r.JobID), "changed: timeout_sec. Take the changes back with `jobs undo`.")
 }
 
 func TestCtrlCCancelsRun(t *testing.T) {
@@ -104,8 +105,8 @@ func TestCtrlCCancelsRun(t *testing.T) {
 	d.reachEndless()
 	d.Check(cmd.Process.Signal(os.Interrupt))
 	_ = cmd.Wait() // The status says it.
-	equal(t, "status", cmd.ProcessState.ExitCode(), 130)
-	equal(t, "commands left", d.Pids("sleep 700"), nil)
+	expect.Equal(t, "status", cmd.ProcessState.ExitCode(), 130)
+	expect.Equal(t, "commands left", d.Pids("sleep 700"), nil)
 }
 
 func TestARunHasItsOwnMCPServers(t *testing.T) {
@@ -122,16 +123,16 @@ func TestARunHasItsOwnMCPServers(t *testing.T) {
 	run := []string{"run", "--mcp-config", w.Path("~/mcp.json"), "--mcp-only", "--allow", "MCPTool(docs__*)", "--deny", "MCPTool(docs__erase)"}
 
 	plan := w.Run(host.Product, append(run, "--dry-run")...)
-	has(t, plan, `"sandboxed": true`, "docs__erase")
-	lacks(t, plan, "dummy-token")
-	equal(t, "jobs after a dry run", w.Run(host.Product, "jobs", "--json"), "[]\n")
+	expect.Has(t, plan, `"sandboxed": true`, "docs__erase")
+	expect.Lacks(t, plan, "dummy-token")
+	expect.Equal(t, "jobs after a dry run", w.Run(host.Product, "jobs", "--json"), "[]\n")
 
 	w.Model.Script(model.Steps(model.MCP("docs", "lookup", nil), model.MCP("docs", "erase", nil), model.Shell("touch written"), done, model.MCP("docs", "lookup", nil)))
 	w.Run(host.Product, append(run, "Use the docs.")...)
 	w.Run(host.Product, "run", "Another run.")
 	lookups := w.Model.Requests(model.After("lookup"))
-	has(t, lookups[0].Result(), "lookup was called")
-	lacks(t, w.Await(model.After("erase")).Result()+lookups[1].Result(), "was called")
+	expect.Has(t, lookups[0].Result(), "lookup was called")
+	expect.Lacks(t, w.Await(model.After("erase")).Result()+lookups[1].Result(), "was called")
 	if w.Exists("written") {
 		t.Error("--mcp-only left the shell")
 	}

@@ -10,6 +10,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -42,7 +43,7 @@ func makeStore(t *testing.T, archive string) {
 		model.Shell("echo 41 >answer.txt"), done, model.Shell(theAnswer+"; git commit -qm 'Find the answer' answer.txt"), model.Say("Found."))
 	const state = ".local/state/" + host.Product
 	w.Run("tar", "-czf", archive, "--numeric-owner", "-C", w.Home, "project", state+"/jobs", state+"/evidence", ".local/share/"+host.Product+"-worktrees")
-	lacks(t, w.Run("tar", "-xzOf", archive), filepath.Dir(w.Root), filepath.Dir(rig.Program("")), rig.Repo())
+	expect.Lacks(t, w.Run("tar", "-xzOf", archive), filepath.Dir(w.Root), filepath.Dir(rig.Program("")), rig.Repo())
 }
 
 // Records that the programs of their day made can still be shown, applied and undone.
@@ -79,27 +80,27 @@ func openStore(t *testing.T, archive string) {
 	for _, job := range list {
 		states = append(states, strings.TrimSpace(job.Prompt+" "+string(job.State)+" "+string(job.Fate)))
 	}
-	equal(t, "jobs", states, []string{
+	expect.Equal(t, "jobs", states, []string{
 		"Find the answer. completed", "Tidy up. failed", "Choose a store. parked", "Extend the list. completed unapplied", "Review. completed",
 	})
 	fixed, failed, parked, isolated, review := list[0].ID, list[1].ID, list[2].ID, list[3].ID, list[4].ID
 
 	var r executor.Result
 	w.Check(json.Unmarshal([]byte(jobs("show", "--json", fixed)), &r))
-	equal(t, "attempts", types(r), []string{"execute", "fix"})
-	has(t, r.Git.Diff, "-0\n+42\n")
-	has(t, jobs("show", fixed), "Found.", "Verify passed", " Find the answer\n", "Written by verify: verified")
-	has(t, jobs("follow", "--json", fixed), `"text":"echo 41 >answer.txt"`, "failed with exit code 1", `"type":"end"`)
-	has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt. Take the changes back with undo_task.")
-	has(t, jobs("show", parked), "Which store?\n- SQLite", "?? store.txt")
-	has(t, jobs("show", review), "Nothing is wrong.")
-	has(t, jobs("diff", isolated), "+21\n", "+++ b/é x.md\n", "+規則\n")
+	expect.Equal(t, "attempts", types(r), []string{"execute", "fix"})
+	expect.Has(t, r.Git.Diff, "-0\n+42\n")
+	expect.Has(t, jobs("show", fixed), "Found.", "Verify passed", " Find the answer\n", "Written by verify: verified")
+	expect.Has(t, jobs("follow", "--json", fixed), `"text":"echo 41 >answer.txt"`, "failed with exit code 1", `"type":"end"`)
+	expect.Has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt. Take the changes back with undo_task.")
+	expect.Has(t, jobs("show", parked), "Which store?\n- SQLite", "?? store.txt")
+	expect.Has(t, jobs("show", review), "Nothing is wrong.")
+	expect.Has(t, jobs("diff", isolated), "+21\n", "+++ b/é x.md\n", "+規則\n")
 
 	jobs("apply", isolated)
-	equal(t, "the applied file", w.Read("é x.md"), "規則\n")
+	expect.Equal(t, "the applied file", w.Read("é x.md"), "規則\n")
 	for _, id := range []string{fixed, failed, parked, isolated} {
 		jobs("undo", id)
 	}
-	equal(t, "the project", w.Run("sh", "-c", "ls; cat answer.txt notes.txt draft; tail -1 list.txt"),
+	expect.Equal(t, "the project", w.Run("sh", "-c", "ls; cat answer.txt notes.txt draft; tail -1 list.txt"),
 		"answer.txt\ndraft\nlist.txt\nnotes.txt\n0\nuncommitted\r\nuntracked\x0020\n")
 }

@@ -18,6 +18,7 @@ import (
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/nats/wire"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -80,12 +81,12 @@ func TestAServerThatIsNotFitIsRefused(t *testing.T) {
 		}
 		return said
 	}
-	has(t, link("nats://"+plain), "does not offer TLS")
-	has(t, link("me:hunter2@"+small), "certificate")
-	has(t, link("me:hunter3@"+small, "--tlsca", "tls.pem"), "refuses this machine's credentials")
-	has(t, link("me:hunter2@"+small, "--tlsca", "tls.pem"), "max_payload")
-	has(t, link("me:hunter%2@"+small), "URL")
-	has(t, s.Run(host.Product, "link"), "not linked")
+	expect.Has(t, link("nats://"+plain), "does not offer TLS")
+	expect.Has(t, link("me:hunter2@"+small), "certificate")
+	expect.Has(t, link("me:hunter3@"+small, "--tlsca", "tls.pem"), "refuses this machine's credentials")
+	expect.Has(t, link("me:hunter2@"+small, "--tlsca", "tls.pem"), "max_payload")
+	expect.Has(t, link("me:hunter%2@"+small), "URL")
+	expect.Has(t, s.Run(host.Product, "link"), "not linked")
 }
 
 // The desk has a user that may do anything. The laptop's has only the permissions that --prepare prints.
@@ -110,16 +111,16 @@ func TestAClusterLosesItsLeader(t *testing.T) {
 	}
 	desk, laptop := &fleet.Machine{World: rig.New(t)}, &fleet.Machine{World: rig.New(t)}
 	s.Until("the cluster to form", func() bool { return desk.Try("", host.Product, link("admin", "desk")...).Status == 0 })
-	has(t, fails(t, laptop.World, link("laptop", "laptop")...), "INTERCOM_ROSTERS", "could not be made")
+	expect.Has(t, fails(t, laptop.World, link("laptop", "laptop")...), "INTERCOM_ROSTERS", "could not be made")
 	var printed wire.Permissions
 	s.Check(decode(s.Run(host.Product, link("admin", "laptop", "--prepare")...), &printed))
-	equal(t, "permissions", printed, wire.PermissionsOf("laptop"))
+	expect.Equal(t, "permissions", printed, wire.PermissionsOf("laptop"))
 	laptop.Run(host.Product, link("laptop", "laptop")...)
 
 	tireless(desk, laptop)
 	lead, worker := join(desk, "lead"), join(laptop, "worker")
 	streams := bothWays(t, &lead, &worker)
-	has(t, fails(t, s.World, link("admin", "laptop")...), "--take-over")
+	expect.Has(t, fails(t, s.World, link("admin", "laptop")...), "--take-over")
 	admin, err := natsgo.Connect(urls("admin"), natsgo.RootCAs(s.certificate), natsgo.MaxReconnects(-1))
 	s.Check(err)
 	defer admin.Close()

@@ -12,6 +12,7 @@ import (
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/view"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -129,7 +130,7 @@ func TestMailOutlastsASleepAndAHubThatLosesIt(t *testing.T) {
 	hub.Kill()
 	hub.Restart()
 	desk.Until("the relay to be back", func() bool { return desk.Try("", host.Product, "link").Status == 0 })
-	has(t, lead.send("worker@laptop", "0").Note, "waiting for the machine laptop")
+	expect.Has(t, lead.send("worker@laptop", "0").Note, "waiting for the machine laptop")
 	s.sent++
 	s.send(5)
 	lead.awaitState(s.last, intercom.Sent)
@@ -164,7 +165,7 @@ func TestAStoppedHubDelaysNoLocalMail(t *testing.T) {
 	neighbour := join(desk, "neighbour")
 	lead.send("neighbour", "by a session")
 	desk.Run(host.Product, "send", "neighbour", "by the shell")
-	equal(t, "local mail", texts(neighbour.awaitMail(2)), []string{"by a session", "by the shell"})
+	expect.Equal(t, "local mail", texts(neighbour.awaitMail(2)), []string{"by a session", "by the shell"})
 	hub.Check(syscall.Kill(hub.Pid(), syscall.SIGCONT))
 	s.finish()
 }

@@ -12,6 +12,7 @@ import (
 	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/check"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/program"
 )
@@ -21,8 +22,8 @@ func TestAnUnlinkedMachinePaysNothing(t *testing.T) {
 	w := rig.New(t)
 	m := &fleet.Machine{World: w}
 	join(m, "alice").send("alice", "a note to myself")
-	has(t, w.Run(host.Product, "link"), "not linked")
-	has(t, w.Run(host.Product, "unlink"), "not linked")
+	expect.Has(t, w.Run(host.Product, "link"), "not linked")
+	expect.Has(t, w.Run(host.Product, "unlink"), "not linked")
 	if len(m.Relays()) > 0 || w.Exists(fleet.StateDir(w)+"/link") {
 		t.Error("a relay or its folder exists")
 	}
@@ -33,7 +34,7 @@ func TestAnUnlinkedMachinePaysNothing(t *testing.T) {
 		list = append(list, "./cmd/"+name)
 	}
 	packages := w.WithGoCaches().Run("go", list...)
-	has(t, packages, "agent-intercom/intercom/nats\n")
+	expect.Has(t, packages, "agent-intercom/intercom/nats\n")
 	if strings.Contains(packages, "nats-io") {
 		t.Error("an everyday program links NATS")
 	}
@@ -42,38 +43,38 @@ func TestAnUnlinkedMachinePaysNothing(t *testing.T) {
 func TestMistakesInLinkingAreExplained(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
-	has(t, fails(t, w, "hub", "invite", "laptop"), "hub --listen")
-	has(t, fails(t, w, "hub"), "--listen")
-	has(t, fails(t, w, "hub", "--listen", "4222"), "HOST:PORT")
+	expect.Has(t, fails(t, w, "hub", "invite", "laptop"), "hub --listen")
+	expect.Has(t, fails(t, w, "hub"), "--listen")
+	expect.Has(t, fails(t, w, "hub", "--listen", "4222"), "HOST:PORT")
 
 	hub := fleet.StartHub(t)
-	has(t, fails(t, hub.World, "hub", "--listen", "127.0.0.1:0"), "running", "already")
-	has(t, fails(t, w, "hub", "--listen", hub.Address), "address already in use")
-	has(t, fails(t, hub.World, "hub", "invite", "My Laptop"), "small letter")
-	has(t, fails(t, hub.World, "hub", "revoke", "nobody"), "hub list")
+	expect.Has(t, fails(t, hub.World, "hub", "--listen", "127.0.0.1:0"), "running", "already")
+	expect.Has(t, fails(t, w, "hub", "--listen", hub.Address), "address already in use")
+	expect.Has(t, fails(t, hub.World, "hub", "invite", "My Laptop"), "small letter")
+	expect.Has(t, fails(t, hub.World, "hub", "revoke", "nobody"), "hub list")
 
-	has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "127.0.0.1:99999"), "HOST:PORT")
-	has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "0.0.0.0:4222"), "only for listening")
+	expect.Has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "127.0.0.1:99999"), "HOST:PORT")
+	expect.Has(t, fails(t, hub.World, "hub", "invite", "laptop", "--address", "0.0.0.0:4222"), "only for listening")
 	for _, password := range []string{`hunter"2`, "hunter 2", "hunter,2", "1/hunter", "1#hunter"} {
 		said := fails(t, w, "link", "--name", "laptop", "--server", "tls://localhost:"+password+"@"+hub.Address)
-		has(t, said, "escaped")
+		expect.Has(t, said, "escaped")
 		if strings.Contains(said, "hunter") {
 			t.Errorf("a password was printed: %s", said)
 		}
 	}
 
 	expired := strings.TrimSpace(hub.Run(host.Product, "hub", "invite", "late", "--expires", "1ns"))
-	has(t, fails(t, w, "link", expired), "used, revoked or expired")
-	equal(t, "the hub's list", hub.Run(host.Product, "hub", "list"), "late\texpired\n")
+	expect.Has(t, fails(t, w, "link", expired), "used, revoked or expired")
+	expect.Equal(t, "the hub's list", hub.Run(host.Product, "hub", "list"), "late\texpired\n")
 	invite := hub.Run(host.Product, "hub", "invite", "laptop")
-	equal(t, "lines in an invite", strings.Count(invite, "\n"), 1)
-	has(t, fails(t, w, "link", invite[:len(invite)-9]), "not a whole invite")
+	expect.Equal(t, "lines in an invite", strings.Count(invite, "\n"), 1)
+	expect.Has(t, fails(t, w, "link", invite[:len(invite)-9]), "not a whole invite")
 
 	said := w.Run(host.Product, "link", "`"+strings.TrimSpace(invite)+"`")
-	has(t, said, "laptop", "round trip")
-	has(t, fails(t, rig.New(t), "link", invite), "used, revoked or expired")
-	has(t, fails(t, hub.World, "hub", "invite", "laptop"), "hub revoke laptop")
-	has(t, fails(t, w, "link", hub.Run(host.Product, "hub", "invite", "other")), "linked as laptop")
+	expect.Has(t, said, "laptop", "round trip")
+	expect.Has(t, fails(t, rig.New(t), "link", invite), "used, revoked or expired")
+	expect.Has(t, fails(t, hub.World, "hub", "invite", "laptop"), "hub revoke laptop")
+	expect.Has(t, fails(t, w, "link", hub.Run(host.Product, "hub", "invite", "other")), "linked as laptop")
 	hub.Run(host.Product, "link", hub.Run(host.Product, "hub", "invite", "server")) // The hub's own machine takes part.
 	hub.Until("both to be online", func() bool {
 		w.Run(host.Product, "link")
@@ -116,31 +117,31 @@ func TestRevokingCutsAMachineOff(t *testing.T) {
 	hub.Run(host.Product, "hub", "revoke", "laptop")
 	worker.sees("lead@desk", false)
 	lead.sees("worker@laptop", false)
-	has(t, worker.send("lead@desk", "let me in").Note, "waiting")
-	has(t, fails(t, laptop.World, "link"), "Waiting for desk: 1 message", "revoked")
+	expect.Has(t, worker.send("lead@desk", "let me in").Note, "waiting")
+	expect.Has(t, fails(t, laptop.World, "link"), "Waiting for desk: 1 message", "revoked")
 	if found := linkFinding(t, laptop.World); found.Verdict != check.Fail || !strings.Contains(found.Detail, "revoked") {
 		t.Errorf("%+v", found)
 	}
 	id := lead.send("worker@laptop", "anybody there?").MessageID
-	has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer linked")
+	expect.Has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer linked")
 	if notice := lead.awaitMail(1); len(notice) != 1 || notice[0].Status != intercom.Refused {
 		t.Errorf("%+v", notice)
 	}
 
 	// A new invite under the same name keeps what waited on the machine.
 	hub.Link("laptop", laptop.World, laptop.Cable)
-	equal(t, "mail", texts(lead.awaitMail(1)), []string{"let me in"})
+	expect.Equal(t, "mail", texts(lead.awaitMail(1)), []string{"let me in"})
 }
 
 func TestUnlinkingEndsWhatWasOpen(t *testing.T) {
 	lead, worker, _, laptop := acquainted(t)
 	call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "a long job"})
 	worker.awaitMail(1)
-	equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
+	expect.Equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
 	for _, p := range []peer{lead, worker} {
-		equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
+		expect.Equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
 	}
-	has(t, worker.Try("intercom_send", args{"to": "lead@desk", "message": "hello?"}).Text, "not linked")
+	expect.Has(t, worker.Try("intercom_send", args{"to": "lead@desk", "message": "hello?"}).Text, "not linked")
 	laptop.Until("the relay to end", func() bool { return len(laptop.Relays()) == 0 })
 	if keys, _ := filepath.Glob(fleet.StateDir(laptop.World) + "/link/*.key"); len(keys) > 0 {
 		t.Errorf("%v is left", keys)
@@ -156,13 +157,13 @@ func TestAnUnlinkThatWasCutShortIsFinishedByTheNext(t *testing.T) {
 	_, err := folder.BeginUnlink()
 	laptop.Check(err)
 
-	equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
+	expect.Equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
 	for _, p := range []peer{lead, worker} {
-		equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
+		expect.Equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
 	}
 	keys, _ := filepath.Glob(folder.File("*.key"))
-	equal(t, "the keys that are left", keys, []string{folder.File("mine.key")})
-	has(t, laptop.Run(host.Product, "unlink"), "not linked")
+	expect.Equal(t, "the keys that are left", keys, []string{folder.File("mine.key")})
+	expect.Has(t, laptop.Run(host.Product, "unlink"), "not linked")
 }
 
 func TestMailThatUnlinkReturnedDoesNotArrive(t *testing.T) {
@@ -203,8 +204,8 @@ func TestARefusalAtTheFarEndComesBack(t *testing.T) {
 	if notice := lead.awaitMail(1)[0]; notice.Status != intercom.Refused || notice.ReplyTo != id {
 		t.Errorf("%+v", notice)
 	}
-	has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer has that peer")
+	expect.Has(t, lead.awaitState(id, intercom.Undelivered).Cause, "no longer has that peer")
 	lead.sees("newcomer@laptop", true)
 	lead.send("newcomer@laptop", "welcome")
-	equal(t, "the mail after a refusal", texts(newcomer.awaitMail(1)), []string{"welcome"})
+	expect.Equal(t, "the mail after a refusal", texts(newcomer.awaitMail(1)), []string{"welcome"})
 }

@@ -7,6 +7,7 @@ import (
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/view"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -28,7 +29,7 @@ func TestARemotePeerIsListedAndNeverGuessed(t *testing.T) {
 	if listed.Machine != "laptop" || listed.Origin != "nats" || listed.TrustedLocal {
 		t.Errorf("%+v", listed)
 	}
-	has(t, desk.Run(host.Product, "list"), "worker@laptop")
+	expect.Has(t, desk.Run(host.Product, "list"), "worker@laptop")
 	top := desk.Terminal(host.Product, "top")
 	top.See("worker@laptop")
 
@@ -42,8 +43,8 @@ func TestARemotePeerIsListedAndNeverGuessed(t *testing.T) {
 	lead.send("worker", "near")
 	lead.send("Worker@Laptop", "far")
 	lead.send("worker@desk", "near, by its full name")
-	equal(t, "the local worker's mail", texts(namesake.awaitMail(2)), []string{"near", "near, by its full name"})
-	equal(t, "the remote worker's mail", texts(worker.awaitMail(1)), []string{"far"})
+	expect.Equal(t, "the local worker's mail", texts(namesake.awaitMail(2)), []string{"near", "near, by its full name"})
+	expect.Equal(t, "the remote worker's mail", texts(worker.awaitMail(1)), []string{"far"})
 
 	worker.Kill()
 	lead.sees("worker@laptop", false)
@@ -61,8 +62,8 @@ func TestHistoryFollowsAMessageUntilItIsRead(t *testing.T) {
 	lead.awaitState(id, intercom.Delivered)
 	got := worker.awaitMail(1)[0]
 	lead.awaitState(id, intercom.Read)
-	equal(t, "sender", got.From, view.Party{ID: "lead@desk", Name: "lead@desk", Origin: "nats"})
-	equal(t, "id", intercom.BareID(got.ContextID), id)
+	expect.Equal(t, "sender", got.From, view.Party{ID: "lead@desk", Name: "lead@desk", Origin: "nats"})
+	expect.Equal(t, "id", intercom.BareID(got.ContextID), id)
 }
 
 func TestATaskIsAdvisedAndEnds(t *testing.T) {
@@ -71,12 +72,12 @@ func TestATaskIsAdvisedAndEnds(t *testing.T) {
 	worker.awaitMail(1)
 	ask := worker.Start("intercom_ask", args{"kind": "needs_advisor", "message": "which eviction?", "options": []string{"lru", "fifo"}})
 	question := lead.awaitMail(1)[0]
-	equal(t, "options", question.Options, []string{"lru", "fifo"})
-	equal(t, "thread", question.Thread, task)
+	expect.Equal(t, "options", question.Options, []string{"lru", "fifo"})
+	expect.Equal(t, "thread", question.Thread, task)
 	call[view.Sent](lead, "reply", args{"message": "lru"})
 	var advice view.Asked
 	ask.Into(&advice)
-	equal(t, "advice", advice.Reply.Content.Text, "lru")
+	expect.Equal(t, "advice", advice.Reply.Content.Text, "lru")
 
 	call[view.Sent](worker, "reply", args{"status": "completed", "message": "done"})
 	result := lead.awaitMail(1)[0]
@@ -85,8 +86,8 @@ func TestATaskIsAdvisedAndEnds(t *testing.T) {
 	}
 	for _, p := range []peer{lead, worker} {
 		open := call[view.Pending](p, "pending", args{})
-		equal(t, "open items", len(open.Asks)+len(open.Owed)+len(open.Awaited), 0)
-		equal(t, "the thread's length", len(call[view.History](p, "history", args{"thread": task}).Messages), 4)
+		expect.Equal(t, "open items", len(open.Asks)+len(open.Owed)+len(open.Awaited), 0)
+		expect.Equal(t, "the thread's length", len(call[view.History](p, "history", args{"thread": task}).Messages), 4)
 	}
 }
 
@@ -95,8 +96,8 @@ func TestCancelsAndStallNoticesCross(t *testing.T) {
 	first := call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "first"}).MessageID
 	worker.awaitMail(1)
 	call[view.Sent](lead, "reply", args{"contextId": first, "status": "cancelled", "message": "no longer needed"})
-	equal(t, "status", worker.awaitMail(1)[0].Status, intercom.Cancelled)
-	equal(t, "tasks owed", len(call[view.Pending](worker, "pending", args{}).Owed), 0)
+	expect.Equal(t, "status", worker.awaitMail(1)[0].Status, intercom.Cancelled)
+	expect.Equal(t, "tasks owed", len(call[view.Pending](worker, "pending", args{}).Owed), 0)
 
 	second := call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "second"}).MessageID
 	worker.awaitMail(1)
@@ -158,12 +159,12 @@ func TestTheHopLimitEndsALoopBetweenMachines(t *testing.T) {
 		peers[1-hop%2].awaitMail(1)
 	}
 	sent := peers[0].send(names[0], "again")
-	has(t, sent.Note, "past 4 hops")
+	expect.Has(t, sent.Note, "past 4 hops")
 	peers[0].awaitState(sent.MessageID, intercom.Delivered)
 	// The receiving relay was started without the variable, so it is the sender's limit that keeps the message quiet.
 	var mark struct{ Unread, Latest int }
 	laptop.Check(decode(laptop.Run("sh", "-c", "cat "+fleet.StateDir(laptop.World)+"/peers/pong.*/mark.json"), &mark))
-	equal(t, "unread, and the latest that wakes", []int{mark.Unread, mark.Latest}, []int{1, 0})
+	expect.Equal(t, "unread, and the latest that wakes", []int{mark.Unread, mark.Latest}, []int{1, 0})
 }
 
 // No session is open here, so each command starts the relay itself and finds what has come meanwhile.
@@ -177,13 +178,13 @@ func TestShellAddressesOnMachinesWithoutSessions(t *testing.T) {
 	desk.Until("the machine to be absent", func() bool { return len(shell[struct{ Online []string }](desk.World, "link").Online) == 0 })
 
 	sent := shell[view.Sent](desk.World, "send", "--as", "me", "--kind", "task", "ci@laptop", "run the suite")
-	has(t, sent.Note, "waiting for the machine laptop")
+	expect.Has(t, sent.Note, "waiting for the machine laptop")
 	desk.Until("the hub to have it", func() bool {
 		return shell[view.History](desk.World, "history", "--as", "me").Messages[0].State == intercom.Sent
 	})
 	desk.KillRelay()
 
-	equal(t, "mail", texts(shell[view.Pending](laptop.World, "inbox", "--as", "ci", "--wait", "60s").Unread), []string{"run the suite"})
+	expect.Equal(t, "mail", texts(shell[view.Pending](laptop.World, "inbox", "--as", "ci", "--wait", "60s").Unread), []string{"run the suite"})
 	laptop.Run(host.Product, "reply", "--as", "ci", "--status", "completed", sent.MessageID, "green")
-	equal(t, "result", texts(shell[view.Pending](desk.World, "inbox", "--as", "me", "--wait", "60s").Unread), []string{"green"})
+	expect.Equal(t, "result", texts(shell[view.Pending](desk.World, "inbox", "--as", "me", "--wait", "60s").Unread), []string{"green"})
 }

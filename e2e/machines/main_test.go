@@ -6,10 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/e2e/model"
@@ -100,22 +97,6 @@ func texts(entries []view.Entry) (found []string) {
 		found = append(found, entry.Text)
 	}
 	return found
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from: %.1000s", part, text)
-		}
-	}
 }
 
 // fails runs a command that must fail, and returns what it said.

@@ -16,6 +16,7 @@ import (
 	"agent-intercom/intercom/nats/wire"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/intercom/view"
+	"agent-intercom/internal/expect"
 )
 
 // rogue is a linked machine that writes its own batches to one peer of the desk.
@@ -83,14 +84,14 @@ func TestAMachineCannotSpeakForOthersOrShutThemOut(t *testing.T) {
 	for _, entry := range lead.awaitMail(2) {
 		senders = append(senders, entry.From)
 	}
-	equal(t, "senders", senders, []view.Party{
+	expect.Equal(t, "senders", senders, []view.Party{
 		{ID: "colleague@rogue", Name: "colleague@rogue", Origin: "nats"},
 		{ID: "worker@laptop@rogue", Name: "worker@laptop@rogue", Origin: "nats"}})
-	equal(t, "tasks still awaited", len(call[view.Pending](lead, "pending", args{}).Awaited), 1)
+	expect.Equal(t, "tasks still awaited", len(call[view.Pending](lead, "pending", args{}).Awaited), 1)
 
 	for r.sent < intercom.MaxMachineUnread+200 {
 		r.send(64, intercom.Envelope{From: intercom.RemotePeer{Key: "k", ID: "flooder", Role: intercom.Agent}, Text: "flood"})
 	}
 	worker.awaitState(worker.send("lead@desk", "behind the flood").MessageID, intercom.Delivered)
-	equal(t, "unread", call[tools.Status](lead, "status", args{}).Unread, intercom.MaxMachineUnread+1)
+	expect.Equal(t, "unread", call[tools.Status](lead, "status", args{}).Unread, intercom.MaxMachineUnread+1)
 }

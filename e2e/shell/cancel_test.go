@@ -8,6 +8,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -19,9 +20,9 @@ func TestAPersonCancelsAnyonesTask(t *testing.T) {
 	bob.mail()
 	p.fails(2, "cancel", "")
 	p.run("cancel", "ctx-"+first, "Not", "needed")
-	has(t, p.fails(1, "cancel", first), "no open task")
+	expect.InOrder(t, p.fails(1, "cancel", first), "no open task")
 	for _, told := range []tools.Entry{ann.mail()[0], bob.mail()[0]} {
-		equal(t, "the notice", []string{string(told.Status), told.ReplyTo, told.Text, told.From.Name}, []string{"cancelled", first, "Not needed", "tester"})
+		expect.Equal(t, "the notice", []string{string(told.Status), told.ReplyTo, told.Text, told.From.Name}, []string{"cancelled", first, "Not needed", "tester"})
 	}
 
 	top := p.top()
@@ -29,8 +30,8 @@ func TestAPersonCancelsAnyonesTask(t *testing.T) {
 	top.Press("Tab", "Tab", "c")
 	top.See("Cancel what ann sent to bob?")
 	top.Press("y")
-	equal(t, "what top cancelled", bob.mail()[0].ReplyTo, second)
-	equal(t, "tasks awaited", len(ann.status().Awaited), 0)
+	expect.Equal(t, "what top cancelled", bob.mail()[0].ReplyTo, second)
+	expect.Equal(t, "tasks awaited", len(ann.status().Awaited), 0)
 }
 
 func TestAnAddressIsToldOfAReceiverThatHasGone(t *testing.T) {
@@ -38,8 +39,8 @@ func TestAnAddressIsToldOfAReceiverThatHasGone(t *testing.T) {
 	bob := p.agent("bob")
 	p.run("send", "--kind", "task", "bob", "Port the parser")
 	bob.Kill()
-	has(t, p.run("inbox"), "bob  notice: gone", "task for\tbob")
-	lacks(t, p.run("inbox"), "notice")
+	expect.InOrder(t, p.run("inbox"), "bob  notice: gone", "task for\tbob")
+	expect.Lacks(t, p.run("inbox"), "notice")
 }
 
 func TestABlockedPeerIsShownRingsTheBellAndEndsAnAsk(t *testing.T) {
@@ -54,18 +55,18 @@ func TestABlockedPeerIsShownRingsTheBellAndEndsAnAsk(t *testing.T) {
 	p.Check(presence.Seat(seats[0]).Turn().Update(func(turn *presence.Turn) { turn.Busy, turn.Blocked = true, host.PermissionDialog }))
 	top.See("1 blocked")
 	p.Until("the bell", func() bool { return strings.Contains(p.Read("drawn"), "\a") })
-	has(t, p.run("list"), "bob\tmcp\tblocked")
-	equal(t, "the ending", decoded[tools.Asked](p, "ask", "--timeout", "1h", "bob", "Well?").Ended, intercom.PeerBlocked)
-	equal(t, "asks that stay open", bob.status().PendingAsks, 1)
+	expect.InOrder(t, p.run("list"), "bob\tmcp\tblocked")
+	expect.Equal(t, "the ending", decoded[tools.Asked](p, "ask", "--timeout", "1h", "bob", "Well?").Ended, intercom.PeerBlocked)
+	expect.Equal(t, "asks that stay open", bob.status().PendingAsks, 1)
 }
 
 func TestARemedyNamesFlagsAndLeavesWhatWasTypedAlone(t *testing.T) {
 	p := newPerson(t)
-	has(t, p.fails(1, "send", "contextId", "hi"), `no peer is called "contextId"`)
+	expect.InOrder(t, p.fails(1, "send", "contextId", "hi"), `no peer is called "contextId"`)
 	p.agent("ann").send("tester", "One", "kind", "task")
 	p.agent("bob").send("tester", "Two", "kind", "task")
 	p.run("inbox")
-	has(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --to")
+	expect.InOrder(t, p.fails(1, "reply", "--status", "completed", "done"), "choose by its id or --to")
 	p.run("team", "create", "release", "ann", "bob")
-	lacks(t, p.run("team", "remove", "release", "bob"), "bob")
+	expect.Lacks(t, p.run("team", "remove", "release", "bob"), "bob")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/expect"
 )
 
 func TestTheDemoRunsTheWholeJobAndLeavesTheHomeAlone(t *testing.T) {
@@ -22,13 +23,13 @@ func TestTheDemoRunsTheWholeJobAndLeavesTheHomeAlone(t *testing.T) {
 	}
 	before := own()
 	demo := filepath.Join(rig.Repo(), "scripts", "demo")
-	has(t, p.WithGoCaches().Run(demo),
+	expect.InOrder(t, p.WithGoCaches().Run(demo),
 		"Fetching", "Building", "WORDS ARE SCRIPTED", "FAIL: got 'hello, world!'", "→ Claude  needs_advisor", "Claude → job-", "→ Claude  completed",
 		"completed after 2 attempts; ./test.sh passed", "+echo", "now says PASS")
 	top := p.WithGoCaches().SizedTerminal(80, 24, "sh", "-c", `"$0" --top; echo "status $?"; read wait`, demo)
-	has(t, p.look(top, "completed job-"), "Claude", "monitor", "needs_advisor The test", "reply Spell")
+	expect.InOrder(t, p.look(top, "completed job-"), "Claude", "monitor", "needs_advisor The test", "reply Spell")
 	top.Press("q")
 	top.See("status 0")
-	equal(t, "the user's files", own(), before)
-	equal(t, "requests to the user's own model", len(p.Model.Log()), 0)
+	expect.Equal(t, "the user's files", own(), before)
+	expect.Equal(t, "requests to the user's own model", len(p.Model.Log()), 0)
 }

@@ -4,17 +4,18 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/model"
+	"agent-intercom/internal/expect"
 )
 
 func TestDoctorRunsALiveJobOnlyAfterAsking(t *testing.T) {
 	p := newPerson(t)
 	p.Env = p.Without("claude", "codex", "opencode").Env
 	refused := p.Try("", "agent-intercom", "doctor", "--live")
-	has(t, refused.Stderr, "[y/N]", "nothing was run")
-	equal(t, "model requests", len(p.Model.Requests()), 0)
+	expect.InOrder(t, refused.Stderr, "[y/N]", "nothing was run")
+	expect.Equal(t, "model requests", len(p.Model.Requests()), 0)
 
 	p.Model.Script(model.Steps(model.Shell("echo ready >ready.txt"), model.Say("done")))
-	has(t, p.Try("y\n", "agent-intercom", "doctor", "--live").Stdout, "ok    live job")
+	expect.InOrder(t, p.Try("y\n", "agent-intercom", "doctor", "--live").Stdout, "ok    live job")
 	p.Model.Script(model.Steps(model.Say("I did nothing")))
-	has(t, p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout, "fail  live job", "jobs show job-")
+	expect.InOrder(t, p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout, "fail  live job", "jobs show job-")
 }

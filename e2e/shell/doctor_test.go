@@ -11,6 +11,7 @@ import (
 	"agent-intercom/cmd/agent-intercom/doctor"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/internal/check"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -40,18 +41,18 @@ func (p person) withoutHosts() person {
 
 func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	p := newPerson(t)
-	has(t, p.fails(1, "doctor"), "5 checks failed")
-	has(t, p.troubles()["grok plugin"].Fix, "scripts/install")
+	expect.InOrder(t, p.fails(1, "doctor"), "5 checks failed")
+	expect.InOrder(t, p.troubles()["grok plugin"].Fix, "scripts/install")
 	healthy := p.installed().run("doctor")
 	t.Log("\n" + healthy)
-	has(t, healthy, "programs", "grok  ", "1.0.41", "grok plugin", "grok hooks", "allow rules", "grok login", "sandbox", "claude  ", "2.1.358",
+	expect.InOrder(t, healthy, "programs", "grok  ", "1.0.41", "grok plugin", "grok hooks", "allow rules", "grok login", "sandbox", "claude  ", "2.1.358",
 		"claude plugin", "claude hooks", "claude login", "watch limits", "state folder", "versions", "sessions")
-	lacks(t, healthy, "warn", "fail")
+	expect.Lacks(t, healthy, "warn", "fail")
 	if !regexp.MustCompile(`ok +round trip +send to wake [\d.]+ ms, to reply [\d.]+ ms`).MatchString(healthy) {
 		t.Error("no round trip was timed")
 	}
-	equal(t, "mail in the real state folder", p.run("history"), "")
-	equal(t, "processes left", p.Pids("agent-intercom"), nil)
+	expect.Equal(t, "mail in the real state folder", p.run("history"), "")
+	expect.Equal(t, "processes left", p.Pids("agent-intercom"), nil)
 
 	p.Run("grok", "plugin", "disable", host.Product)
 	p.Run("claude", "plugin", "disable", host.Product)
@@ -63,27 +64,27 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 			t.Errorf("%s: %+v gave %+v", check, troubles[check], out)
 		}
 	}
-	equal(t, "troubles after the remedies", p.troubles(), nil)
+	expect.Equal(t, "troubles after the remedies", p.troubles(), nil)
 }
 
 func TestInstallEndsWithDoctor(t *testing.T) {
 	p := newPerson(t).with("ANTHROPIC_API_KEY=")
-	has(t, p.Run(p.Plugin()+"/scripts/install", "--yes"), "ok    grok plugin", "ok    allow rules", "fail  claude login", "ok    round trip", "Installed. Mend")
+	expect.InOrder(t, p.Run(p.Plugin()+"/scripts/install", "--yes"), "ok    grok plugin", "ok    allow rules", "fail  claude login", "ok    round trip", "Installed. Mend")
 }
 
 func TestDoctorNamesWhatAHostLacks(t *testing.T) {
 	p := newPerson(t).installed()
 	p.Write(".grok/config.toml", "[permission]\nask = [\"MCPTool(*)\"]\n")
-	has(t, p.troubles()["allow rules"].Detail, "`ask` rule")
+	expect.InOrder(t, p.troubles()["allow rules"].Detail, "`ask` rule")
 	p.Write(rig.GrokConfig, "[cli]\nauto_update = false\n")
 	p.Write(".claude/settings.json", `{"disableAllHooks": true}`)
 	troubles := person{p.Without("bwrap"), t}.with("ANTHROPIC_API_KEY=").troubles()
 	for check, fix := range map[string]string{"grok login": "grok login", "claude login": "claude auth login", "sandbox": "bubblewrap", "claude hooks": "settings.json"} {
-		has(t, troubles[check].Fix, fix)
+		expect.InOrder(t, troubles[check].Fix, fix)
 	}
 	p.Write("old/grok", "#!/bin/sh\necho grok 0.9.100\n")
-	has(t, p.with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
-	has(t, p.withoutHosts().troubles()["claude"].Fix, "npm install -g @anthropic-ai/claude-code")
+	expect.InOrder(t, p.with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
+	expect.InOrder(t, p.withoutHosts().troubles()["claude"].Fix, "npm install -g @anthropic-ai/claude-code")
 }
 
 func TestDoctorBlamesTheRightSetting(t *testing.T) {
@@ -91,8 +92,8 @@ func TestDoctorBlamesTheRightSetting(t *testing.T) {
 	p.Write(".mcp.json", "\ufeff"+`{"mcpServers": {"agent-intercom": {"command": "true"}}}`)
 	p.Write("~/.claude/settings.json", `{"model":`)
 	troubles := p.troubles()
-	has(t, troubles["grok plugin"].Fix, ".mcp.json")
-	has(t, troubles["claude config"].Fix, ".claude/settings.json")
+	expect.InOrder(t, troubles["grok plugin"].Fix, ".mcp.json")
+	expect.InOrder(t, troubles["claude config"].Fix, ".claude/settings.json")
 
 	p = p.withoutHosts()
 	p.Write("file", "")
@@ -106,8 +107,8 @@ func TestDoctorBlamesTheRightSetting(t *testing.T) {
 		"TMPDIR=" + p.Path("missing"):           {"round trip", "export TMPDIR"},
 	} {
 		troubles := p.with(variable).troubles()
-		has(t, troubles[want.check].Fix, want.fix)
-		lacks(t, fmt.Sprint(troubles), "TOPSECRET", "watch limits")
+		expect.InOrder(t, troubles[want.check].Fix, want.fix)
+		expect.Lacks(t, fmt.Sprint(troubles), "TOPSECRET", "watch limits")
 	}
 }
 
@@ -120,10 +121,10 @@ func TestDoctorPrintsNoCredential(t *testing.T) {
 	for _, line := range []string{`api_key = "` + secret + `"`, `api_key = "` + secret, `api_key = ["` + secret + `"]`} {
 		p.Write(rig.GrokConfig, strings.Replace(config, `api_key = "dummy"`, line, 1))
 		out := p.Try("", host.Product, "doctor")
-		has(t, out.Stdout, "round trip")
-		lacks(t, out.Stdout+out.Stderr, "TOPSECRET")
+		expect.InOrder(t, out.Stdout, "round trip")
+		expect.Lacks(t, out.Stdout+out.Stderr, "TOPSECRET")
 		if strings.HasSuffix(line, secret) {
-			has(t, out.Stdout, "is not valid TOML, at line")
+			expect.InOrder(t, out.Stdout, "is not valid TOML, at line")
 		}
 	}
 }
@@ -140,13 +141,13 @@ func TestDoctorSaysWhyMailDoesNotArrive(t *testing.T) {
 	_, err = db.Exec("UPDATE peers SET version = '0.0.9' WHERE name = 'deaf'")
 	p.Check(err)
 	p.Check(db.Close())
-	has(t, p.Try("", host.Product, "doctor").Stdout, `"deaf" runs 0.0.9`, "/reload-plugins", `"deaf": cannot be woken`, `"apart": in another`, `"gone": offline with unread mail`)
+	expect.InOrder(t, p.Try("", host.Product, "doctor").Stdout, `"deaf" runs 0.0.9`, "/reload-plugins", `"deaf": cannot be woken`, `"apart": in another`, `"gone": offline with unread mail`)
 
 	p.Check(os.Remove(p.Installed(host.WakeProgram)))
 	p.Write(p.Installed(host.WakeProgram), "#!/bin/sh\nexit 1\n")
 	p.Write("damaged/intercom.db", strings.Repeat("not a database", 100))
 	troubles := p.with("AGENT_INTERCOM_HOME=" + p.Path("damaged")).troubles()
-	has(t, troubles["state folder"].Detail, "is damaged")
-	has(t, troubles["round trip"].Detail, "the monitor")
-	has(t, troubles["programs"].Fix, "setup")
+	expect.InOrder(t, troubles["state folder"].Detail, "is damaged")
+	expect.InOrder(t, troubles["round trip"].Detail, "the monitor")
+	expect.InOrder(t, troubles["programs"].Fix, "setup")
 }

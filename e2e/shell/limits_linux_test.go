@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/expect"
 )
 
 func TestDoctorSeesAWatchLimit(t *testing.T) {
@@ -12,7 +13,7 @@ func TestDoctorSeesAWatchLimit(t *testing.T) {
 	for limit, remedy := range map[string]string{"max_inotify_instances": "max_user_instances", "max_inotify_watches": "max_user_watches"} {
 		// Under /proc/sys/user, each user namespace has limits of its own.
 		out := p.Try("", "unshare", "--map-root-user", "sh", "-c", "echo 0 >/proc/sys/user/"+limit+" && agent-intercom doctor")
-		has(t, out.Stdout+out.Stderr, "warn  watch limits", "sysctl fs.inotify."+remedy, "ok    round trip")
+		expect.InOrder(t, out.Stdout+out.Stderr, "warn  watch limits", "sysctl fs.inotify."+remedy, "ok    round trip")
 	}
 }
 
@@ -27,7 +28,7 @@ func TestDoctorSeesAnUnwritableStateFolder(t *testing.T) {
 func TestTheDemoSaysAtOnceThatItNeedsNamespaces(t *testing.T) {
 	p := newPerson(t)
 	out := p.Try("", "unshare", "--map-root-user", "sh", "-c", `echo 0 >/proc/sys/user/max_net_namespaces && "$0"/scripts/demo`, rig.Repo())
-	equal(t, "status", out.Status, 1)
-	has(t, out.Stderr, "user namespaces", "sysctl")
-	lacks(t, out.Stdout, "Fetching")
+	expect.Equal(t, "status", out.Status, 1)
+	expect.InOrder(t, out.Stderr, "user namespaces", "sysctl")
+	expect.Lacks(t, out.Stdout, "Fetching")
 }

@@ -3,11 +3,7 @@ package shell
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
@@ -93,33 +89,4 @@ func (a agent) mail() []tools.Entry {
 func (a agent) status() (status tools.Status) {
 	a.Call("intercom_status", nil, &status)
 	return status
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-// has wants the parts in this order.
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	rest := text
-	for _, part := range parts {
-		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
-			t.Errorf("no %q in its place in:\n%.4000s", part, text)
-			return
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.4000q", part, text)
-		}
-	}
 }

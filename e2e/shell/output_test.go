@@ -7,6 +7,7 @@ import (
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/version"
 )
@@ -17,22 +18,22 @@ func TestOutputSuitsWhereItGoes(t *testing.T) {
 	bob := p.agent("bob")
 	p.agent("gone").Close()
 	piped := p.run("list")
-	has(t, piped, "bob\tmcp\tonline\tnone\t0\t"+p.Project+"\t\t"+bob.status().SessionID+"\n")
-	lacks(t, piped, "\x1b", "NAME", "gone")
-	has(t, p.run("list", "--all"), "gone\tmcp\toffline")
+	expect.InOrder(t, piped, "bob\tmcp\tonline\tnone\t0\t"+p.Project+"\t\t"+bob.status().SessionID+"\n")
+	expect.Lacks(t, piped, "\x1b", "NAME", "gone")
+	expect.InOrder(t, p.run("list", "--all"), "gone\tmcp\toffline")
 
 	var byTool tools.Listing
 	bob.Call("intercom_list", nil, &byTool)
-	equal(t, "--json", decoded[tools.Listing](p, "list").Sessions[0], byTool.Sessions[0])
+	expect.Equal(t, "--json", decoded[tools.Listing](p, "list").Sessions[0], byTool.Sessions[0])
 
 	shown := func(p person) string {
 		term := p.SizedTerminal(80, 24, "sh", "-c", "agent-intercom list; read wait")
 		term.See("doctor")
-		has(t, term.Screen(), "NAME  HOST  STATE   WAKE  UNREAD  FOLDER     DOING\n", "漢字  mcp   online  none  0       ~/project  long", "…\nbob   mcp ")
+		expect.InOrder(t, term.Screen(), "NAME  HOST  STATE   WAKE  UNREAD  FOLDER     DOING\n", "漢字  mcp   online  none  0       ~/project  long", "…\nbob   mcp ")
 		return term.Tmux("capture-pane", "-p", "-e")
 	}
-	has(t, shown(p), "\x1b[36mbob")
-	lacks(t, shown(p.with("NO_COLOR=1")), "\x1b")
+	expect.InOrder(t, shown(p), "\x1b[36mbob")
+	expect.Lacks(t, shown(p.with("NO_COLOR=1")), "\x1b")
 }
 
 func TestATerminalTakesTextAndWrapsItWithinTheIndent(t *testing.T) {
@@ -43,7 +44,7 @@ func TestATerminalTakesTextAndWrapsItWithinTheIndent(t *testing.T) {
 	term.Say("    indented")
 	term.Press("C-d")
 	term.See("      indented")
-	has(t, term.Screen(), "\n  xxx", "\n  12:00:00  forged heading\n")
+	expect.InOrder(t, term.Screen(), "\n  xxx", "\n  12:00:00  forged heading\n")
 }
 
 const controls = "a\x1b]0;title\x07\x1b[2J\rb\u009b1m\u202ec\x7f"
@@ -64,42 +65,42 @@ func TestControlCharactersAreEscapedEverywhere(t *testing.T) {
 		outputs = append(outputs, p.run(append(command, "--json")...), p.run(command...))
 	}
 	for _, output := range outputs {
-		lacks(t, output, "\x1b", "\x07", "\r", "\u009b", "\u202e", "\x7f", "\n12:00:00", "\ndir")
+		expect.Lacks(t, output, "\x1b", "\x07", "\r", "\u009b", "\u202e", "\x7f", "\n12:00:00", "\ndir")
 	}
-	equal(t, "escaped", outputs[0], `a\x1b]0;title\a\x1b[2J\rb\u009b1m\u202ec\x7f`+"\n")
-	equal(t, "the value in JSON", decoded[tools.History](p, "history").Messages[0].Text, controls)
+	expect.Equal(t, "escaped", outputs[0], `a\x1b]0;title\a\x1b[2J\rb\u009b1m\u202ec\x7f`+"\n")
+	expect.Equal(t, "the value in JSON", decoded[tools.History](p, "history").Messages[0].Text, controls)
 }
 
 func TestErrorsHelpAndCompletion(t *testing.T) {
 	p := newPerson(t)
 	p.agent("worker")
 	spaced := p.agent("a $(title)").status().SessionID
-	has(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
-	has(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
-	has(t, p.fails(2, "lsit"), "try list")
-	has(t, p.fails(1, "top"), "needs a terminal")
+	expect.InOrder(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
+	expect.InOrder(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
+	expect.InOrder(t, p.fails(2, "lsit"), "try list")
+	expect.InOrder(t, p.fails(1, "top"), "needs a terminal")
 	for _, wrong := range []string{"send worker", "list --bad", "list extra", "ask worker hi --timeout 2h", "inbox --wait -1s", "history -n 0", "reply", "grok --name",
 		"send --kind chore worker hi", "list --scope here", "inbox --wait 5", "reply --status done hi", "completion bsah", "mcp extra", "setup extra"} {
-		has(t, p.fails(2, strings.Fields(wrong)...), "--help")
+		expect.InOrder(t, p.fails(2, strings.Fields(wrong)...), "--help")
 	}
 	for command := range strings.FieldsSeq("list send ask reply inbox history team grok top doctor") {
 		help := p.run(command, "--help")
-		has(t, help, "Examples:", "agent-intercom "+command)
+		expect.InOrder(t, help, "Examples:", "agent-intercom "+command)
 		for line := range strings.SplitSeq(help, "\n") {
 			if utf8.RuneCountInString(line) > 80 {
 				t.Errorf("%s --help is too wide: %s", command, line)
 			}
 		}
 	}
-	has(t, p.run("--version"), version.Number)
-	has(t, p.run("--help"), "Exit status", "Examples:", "Mail:", "inbox", "Grok:", "jobs", "doctor")
-	has(t, p.run("completion", "bash"), "complete -o")
-	has(t, p.run("__complete", "send", "--kind", ""), "task\n")
-	has(t, p.Try("", host.Product, "team", "list").Stderr, "team create")
+	expect.InOrder(t, p.run("--version"), version.Number)
+	expect.InOrder(t, p.run("--help"), "Exit status", "Examples:", "Mail:", "inbox", "Grok:", "jobs", "doctor")
+	expect.InOrder(t, p.run("completion", "bash"), "complete -o")
+	expect.InOrder(t, p.run("__complete", "send", "--kind", ""), "task\n")
+	expect.InOrder(t, p.Try("", host.Product, "team", "list").Stderr, "team create")
 
 	p.run("team", "create", "release")
-	has(t, p.run("__complete", "send", "wo"), "worker\tmcp in ~/project\n:4")
-	has(t, p.run("__complete", "history", "--with", ""), "worker", spaced)
-	has(t, p.run("__complete", "send", "@"), "@release\n")
-	equal(t, "addresses", p.run("__complete", "inbox", "--as", ""), "tester\tshell in ~/project\n:4\n")
+	expect.InOrder(t, p.run("__complete", "send", "wo"), "worker\tmcp in ~/project\n:4")
+	expect.InOrder(t, p.run("__complete", "history", "--with", ""), "worker", spaced)
+	expect.InOrder(t, p.run("__complete", "send", "@"), "@release\n")
+	expect.Equal(t, "addresses", p.run("__complete", "inbox", "--as", ""), "tester\tshell in ~/project\n:4\n")
 }

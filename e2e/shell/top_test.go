@@ -11,6 +11,7 @@ import (
 	"agent-intercom/executor/worker"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -27,14 +28,14 @@ func (p person) look(top *rig.Terminal, text string) string {
 	top.See(text)
 	screen := top.Screen()
 	p.t.Log("\n" + screen)
-	has(p.t, screen, " Agent Intercom", " Peers ", " Jobs ", " Open asks and tasks ", " Conversation ")
+	expect.InOrder(p.t, screen, " Agent Intercom", " Peers ", " Jobs ", " Open asks and tasks ", " Conversation ")
 	return screen
 }
 
 func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	p := newPerson(t)
 	top := p.top()
-	has(t, p.look(top, "0 online"), "grok --name worker")
+	expect.InOrder(t, p.look(top, "0 online"), "grok --name worker")
 	top.Press("?")
 	top.See("Enter  open the selection")
 	top.Press("q")
@@ -42,7 +43,7 @@ func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	ann.send("bob", "Port the parser\n"+controls+"\nto the end", "kind", "task")
 	bob.send("tester", "For the person")
 	screen := p.look(top, "For the person")
-	has(t, screen, "2 online · 0 busy · 2 unread · 1 open", "as tester (1 unread)", "Peers 2", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
+	expect.InOrder(t, screen, "2 online · 0 busy · 2 unread · 1 open", "as tester (1 unread)", "Peers 2", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
 	top.Press("Tab", "Tab", "Enter")
 	top.See("to the end")
 	top.Press("q", "a")
@@ -55,7 +56,7 @@ func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	top.Press("q")
 	p.Until("top to end", top.Exited)
 	for _, record := range decoded[tools.History](p, "history").Messages {
-		equal(t, record.Text, record.State, intercom.Queued)
+		expect.Equal(t, record.Text, record.State, intercom.Queued)
 	}
 }
 
@@ -70,12 +71,12 @@ func TestTopSendsAndAnswers(t *testing.T) {
 	top.Tmux("set-buffer", "two\nlines", ";", "paste-buffer", "-p")
 	top.Press("Enter")
 	got := bob.mail()[0]
-	equal(t, "sent", []string{got.Text, got.From.Origin}, []string{"hello two\nlines", "shell"})
+	expect.Equal(t, "sent", []string{got.Text, got.From.Origin}, []string{"hello two\nlines", "shell"})
 
 	top.Press("Tab", "s")
 	top.Say("nobody")
 	top.Say("my draft")
-	has(t, p.look(top, "no peer is called"), "To nobody: my draft")
+	expect.InOrder(t, p.look(top, "no peer is called"), "To nobody: my draft")
 	top.Press("C-c")
 
 	for _, to := range []string{"tester", "bob"} {
@@ -86,11 +87,11 @@ func TestTopSendsAndAnswers(t *testing.T) {
 		top.Press("2", "Enter")
 		var asked tools.Asked
 		asking.Into(&asked)
-		equal(t, "answer", []string{string(asked.Ended), asked.Reply.Content.Text, asked.Reply.From.Name}, []string{"answered", "blue", "tester"})
+		expect.Equal(t, "answer", []string{string(asked.Ended), asked.Reply.Content.Text, asked.Reply.From.Name}, []string{"answered", "blue", "tester"})
 		top.See("0 open")
 	}
 	status := bob.status()
-	equal(t, "bob's unread and open", []int{status.Unread, status.PendingAsks}, []int{1, 0})
+	expect.Equal(t, "bob's unread and open", []int{status.Unread, status.PendingAsks}, []int{1, 0})
 }
 
 func TestTopAnswersTheViewersQuestionFirstAndKeepsANumberThatIsAnOption(t *testing.T) {
@@ -102,8 +103,8 @@ func TestTopAnswersTheViewersQuestionFirstAndKeepsANumberThatIsAnOption(t *testi
 	top.See("How many workers?")
 	top.Press("a", "2", "Enter")
 	got := ann.mail()[0]
-	equal(t, "answer", got.Text, "2")
-	has(t, p.run("history", "--thread", got.ReplyTo), "How many workers?")
+	expect.Equal(t, "answer", got.Text, "2")
+	expect.InOrder(t, p.run("history", "--thread", got.ReplyTo), "How many workers?")
 }
 
 func TestTopWithTwoHundredPeers(t *testing.T) {
@@ -119,12 +120,12 @@ func TestTopWithTwoHundredPeers(t *testing.T) {
 		p.Check(err)
 	}
 	top := p.top()
-	has(t, p.look(top, "200 online"), "peer-000", "of 200", "work 199.", "q quit")
+	expect.InOrder(t, p.look(top, "200 online"), "peer-000", "of 200", "work 199.", "q quit")
 	top.Press("End")
 	p.look(top, ">peer-199")
 	top.Press("/")
 	top.Say("PEER-123")
-	lacks(t, p.look(top, "Peers 1 "), "peer-199")
+	expect.Lacks(t, p.look(top, "Peers 1 "), "peer-199")
 	top.Press("Escape")
 	top.Tmux("resize-window", "-x", "40", "-y", "14")
 	p.look(top, "200 online")
@@ -146,14 +147,14 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	advisor.Call("run_task", args{"prompt": "Find the answer", "cwd": p.Project, "verify_command": "sleep 600", "background": true}, &job)
 	name := "job-" + job.JobID[:8]
 	top.See("→ advisor")
-	has(t, p.look(top, "needs_advisor  "), "TOKENS", name, "Go on?", "Find the answer")
+	expect.InOrder(t, p.look(top, "needs_advisor  "), "TOKENS", name, "Go on?", "Find the answer")
 	top.Press("a")
 	top.Say("By all means")
-	has(t, p.Await(model.After("ask_user_question")).Result(), "By all means")
+	expect.InOrder(t, p.Await(model.After("ask_user_question")).Result(), "By all means")
 	screen := p.look(top, "verif")
 	var status struct{ Job executor.Job }
 	advisor.Call("task_status", args{"job_id": name}, &status)
-	if has(t, screen, name, "running", fmt.Sprintf(" %d ", status.Job.TotalTokens)); status.Job.TotalTokens == 0 {
+	if expect.InOrder(t, screen, name, "running", fmt.Sprintf(" %d ", status.Job.TotalTokens)); status.Job.TotalTokens == 0 {
 		t.Error("the job has counted no tokens")
 	}
 
@@ -164,7 +165,7 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	top.See("Cancel " + name)
 	top.Press("n", "Tab", "Enter")
 	top.See("[answer] By all means")
-	equal(t, "verify runs after a no", len(p.Pids("sleep 600")) > 0, true)
+	expect.Equal(t, "verify runs after a no", len(p.Pids("sleep 600")) > 0, true)
 	top.Press("End", "c", "y")
 	top.See("[end] cancelled") // The open log goes on.
 	top.See(name + " is cancelled")
@@ -184,8 +185,8 @@ func TestTopAppliesAndUndoesAJob(t *testing.T) {
 	top.See("committed answer.txt")
 	top.Press("q", "p", "y")
 	top.See("applied answer.txt")
-	equal(t, "the checkout and the branch", p.Read("answer.txt")+p.Run("git", "show", "fix:answer.txt"), "42\n42\n")
+	expect.Equal(t, "the checkout and the branch", p.Read("answer.txt")+p.Run("git", "show", "fix:answer.txt"), "42\n42\n")
 	top.Press("q", "u", "y")
 	top.See("put back refs/heads/fix")
-	equal(t, "the checkout", p.Read("answer.txt"), "0\n")
+	expect.Equal(t, "the checkout", p.Read("answer.txt"), "0\n")
 }

@@ -10,6 +10,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 )
 
 func answerAsks(r *model.Request) model.Reply {
@@ -54,8 +55,8 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	p.Setup()
 	p.Model.Script(answerAsks)
 	window, first := p.openWorker("worker", "--name", "worker")
-	equal(t, "requests before any mail", len(p.Model.Requests()), 0)
-	equal(t, "answer", p.run("ask", "--timeout", "80s", "worker", "Are you there?"), "At your service\n")
+	expect.Equal(t, "requests before any mail", len(p.Model.Requests()), 0)
+	expect.Equal(t, "answer", p.run("ask", "--timeout", "80s", "worker", "Are you there?"), "At your service\n")
 	window.See("I have answered.")
 	window.See("worker")
 	p.Until("the worker to be idle", func() bool { return strings.HasPrefix(p.run("list"), "worker\tgrok\tidle\tleader\t0\t") })
@@ -64,9 +65,9 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 	// A shared leader would give the second the first one's scope.
 	scoped := p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123")
 	other, second := scoped.openWorker("second", "--cwd", p.In("~/other").Project, "--name=second")
-	equal(t, "folder", second.Cwd, p.Path("~/other"))
-	equal(t, "answer", scoped.run("ask", "--timeout", "80s", "second", "And you?"), "At your service\n")
-	equal(t, "names after a turn", strings.Fields(p.run("list"))[0], "worker")
+	expect.Equal(t, "folder", second.Cwd, p.Path("~/other"))
+	expect.Equal(t, "answer", scoped.run("ask", "--timeout", "80s", "second", "And you?"), "At your service\n")
+	expect.Equal(t, "names after a turn", strings.Fields(p.run("list"))[0], "worker")
 
 	window.Say("/exit")
 	other.Tmux("kill-server")
@@ -79,9 +80,9 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 		words []string
 	}{{"worker", []string{"--resume", "worker"}}, {"renamed", []string{"--continue", "--name", "renamed"}}} {
 		window, resumed := p.openWorker(c.name, c.words...)
-		equal(t, "id", resumed.ID, first.ID)
+		expect.Equal(t, "id", resumed.ID, first.ID)
 		if c.name == "worker" {
-			has(t, p.run("inbox", "--wait", "80s"), "At your service")
+			expect.InOrder(t, p.run("inbox", "--wait", "80s"), "At your service")
 		}
 		window.See("I have answered.")
 		window.Say("/exit")
@@ -92,12 +93,12 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 func TestAWorkerSaysWhatStandsInItsWay(t *testing.T) {
 	p := newPerson(t)
 	for words, cause := range map[string]string{"--deny Bash(*)": "would ignore --deny", "--sandbox=strict": "turns it off", "--no-leader": "turns it off", "-p hi": "no window"} {
-		has(t, p.fails(2, slices.Concat([]string{"grok"}, strings.Fields(words))...), cause)
+		expect.InOrder(t, p.fails(2, slices.Concat([]string{"grok"}, strings.Fields(words))...), cause)
 	}
-	has(t, p.fails(1, "grok"), "needs a terminal")
+	expect.InOrder(t, p.fails(1, "grok"), "needs a terminal")
 	p.tryWorker().See("the plugin is not installed in Grok")
 	p.InstallGrok()
 	wrong := p.tryWorker("--no-such-flag")
 	wrong.See("status 2")
-	has(t, wrong.Screen(), "agent-intercom setup", "--no-such-flag")
+	expect.InOrder(t, wrong.Screen(), "agent-intercom setup", "--no-such-flag")
 }

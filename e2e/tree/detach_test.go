@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -38,7 +39,7 @@ func TestStopEndsAllThatASessionStarted(t *testing.T) {
 	w.run("grok", "--name", "bystander", "--detach")
 	w.run("claude", "--name", "Lead one", "--detach", "--allowedTools", "Bash")
 	lead := w.wake("Lead one")
-	has(t, lead.do(model.Shell("agent-intercom grok --name helper --detach")), "helper is ready")
+	expect.Has(t, lead.do(model.Shell("agent-intercom grok --name helper --detach")), "helper is ready")
 	lead.do(model.Shell(`env -i HOME="$HOME" nohup sh -c './loop x.daemon TERM &' >/dev/null 2>&1`))
 	lead.replies <- model.Shell("./loop x.command")
 	w.Until("the commands", func() bool { return w.Exists("x.daemon") && w.Exists("x.command") })
@@ -49,11 +50,11 @@ func TestStopEndsAllThatASessionStarted(t *testing.T) {
 	viewer.Press("C-b", "d")
 	w.Until("attach to return", viewer.Exited)
 
-	has(t, w.run("stop", "Lead one"), "Lead one has ended")
+	expect.Has(t, w.run("stop", "Lead one"), "Lead one has ended")
 	if w.running("x.") || w.peer("Lead one").Online || w.peer("helper").Online {
 		t.Errorf("left running: %v\n%s", w.Pids("loop x."), w.run("list"))
 	}
-	has(t, w.fails(1, "stop", "Lead one"), "no detached session", "are bystander")
+	expect.Has(t, w.fails(1, "stop", "Lead one"), "no detached session", "are bystander")
 
 	// Without the process that watches over it, a session is still found.
 	w.Check(syscall.Kill(w.Pids(host.Product + " window-process")[1], syscall.SIGKILL))
@@ -68,7 +69,7 @@ func TestADetachedSessionAsksWhateverTheUsersSettingsSay(t *testing.T) {
 	asks := func(name, dialog string) {
 		inherited.run(name, "--name", name, "--detach")
 		worker := w.wake(name)
-		has(t, worker.ID, name+"-")
+		expect.Has(t, worker.ID, name+"-")
 		worker.replies <- worker.writeCall(name+".txt", "text")
 		w.Terminal(host.Product, "attach", name).See(dialog)
 		if w.Exists(name + ".txt") {
@@ -78,31 +79,31 @@ func TestADetachedSessionAsksWhateverTheUsersSettingsSay(t *testing.T) {
 	asks("grok", "Yes")
 	w.Write(".claude/settings.local.json", `{"permissions":{"defaultMode":"acceptEdits"}}`)
 	asks("claude", "Do you want to create")
-	has(t, w.fails(2, "grok", "--name", "second", "--detach"), "project/.claude", "--permission-mode acceptEdits")
+	expect.Has(t, w.fails(2, "grok", "--name", "second", "--detach"), "project/.claude", "--permission-mode acceptEdits")
 }
 
 func TestDetachSaysWhatStandsInItsWay(t *testing.T) {
 	w := newWorld(t)
-	has(t, world{w.Without("tmux"), t}.fails(1, "grok", "--name", "a", "--detach"), "tmux", "not installed")
-	has(t, w.fails(1, "grok", "--name", "a", "--detach", "--no-such-flag"), "ended before it had a session", "--no-such-flag")
+	expect.Has(t, world{w.Without("tmux"), t}.fails(1, "grok", "--name", "a", "--detach"), "tmux", "not installed")
+	expect.Has(t, w.fails(1, "grok", "--name", "a", "--detach", "--no-such-flag"), "ended before it had a session", "--no-such-flag")
 
 	stranger := world{w.In(w.Root + "/untrusted"), t}
-	has(t, stranger.fails(1, "claude", "--name", "a", "--detach", "--worktree"), "needs a git repository")
-	has(t, stranger.fails(4, "claude", "--name", "a", "--detach"), "waiting for you to trust its folder", "agent-intercom attach a")
-	has(t, w.fails(1, "grok", "--name", "A", "--detach"), "already open")
-	has(t, world{w.With("AGENT_INTERCOM_MAX_DETACHED=1"), t}.fails(1, "grok", "--name", "b", "--detach"), "the limit is 1")
-	has(t, w.fails(1, "attach", "a"), "needs a terminal")
+	expect.Has(t, stranger.fails(1, "claude", "--name", "a", "--detach", "--worktree"), "needs a git repository")
+	expect.Has(t, stranger.fails(4, "claude", "--name", "a", "--detach"), "waiting for you to trust its folder", "agent-intercom attach a")
+	expect.Has(t, w.fails(1, "grok", "--name", "A", "--detach"), "already open")
+	expect.Has(t, world{w.With("AGENT_INTERCOM_MAX_DETACHED=1"), t}.fails(1, "grok", "--name", "b", "--detach"), "the limit is 1")
+	expect.Has(t, w.fails(1, "attach", "a"), "needs a terminal")
 	w.run("stop", "a")
 }
 
 func TestAWorktreeKeepsWorkApart(t *testing.T) {
 	w := newWorld(t)
-	has(t, w.run("claude", "--name", "c", "--detach", "--worktree", "--permission-mode", "acceptEdits"), "~/project.worktrees/c", "agent/c")
+	expect.Has(t, w.run("claude", "--name", "c", "--detach", "--worktree", "--permission-mode", "acceptEdits"), "~/project.worktrees/c", "agent/c")
 	w.run("grok", "--name", "g", "--detach", "--worktree", "--always-approve")
 	claude, grok := w.wake("c"), w.wake("g")
 	claude.write("~/project.worktrees/c/new.txt", "claude")
 	grok.write("new.txt", "grok")
-	has(t, w.run("stop", "c", "g"), "Its work stays in ~/project.worktrees/g")
+	expect.Has(t, w.run("stop", "c", "g"), "Its work stays in ~/project.worktrees/g")
 	w.run("grok", "--name", "g", "--detach", "--worktree")
 	w.holds("~/project.worktrees/c/new.txt", "claude")
 	w.holds("~/project.worktrees/g/new.txt", "grok")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/model"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 	claudehost "agent-intercom/internal/host/claude"
 )
@@ -24,48 +25,48 @@ func TestAnEditOfAPeersChangeIsRefusedOnBothHosts(t *testing.T) {
 	claude.read("notes.txt")
 	grok.replace("notes.txt", "one", "ONE")
 	refusal := claude.replace("notes.txt", "seven", "SEVEN")
-	has(t, refusal, grok.ID, "Read it again")
-	lacks(t, refusal, "Gus")
+	expect.Has(t, refusal, grok.ID, "Read it again")
+	expect.Lacks(t, refusal, "Gus")
 	claude.read("notes.txt")
 	claude.replace("notes.txt", "seven", "SEVEN")
 
 	// Grok gives a hook only the start of so large a call.
-	has(t, grok.write("notes.txt", strings.Repeat("a long file\n", 20_000)), claude.ID, "ask that peer")
+	expect.Has(t, grok.write("notes.txt", strings.Repeat("a long file\n", 20_000)), claude.ID, "ask that peer")
 	w.holds("notes.txt", "ONE\ntwo\nthree\nfour\nfive\nsix\nSEVEN\n")
 
-	has(t, grok.replace("notes.txt", "no such text", "x"), "not found")
+	expect.Has(t, grok.replace("notes.txt", "no such text", "x"), "not found")
 	claude.replace("notes.txt", "two", "TWO")
-	has(t, w.Read("notes.txt"), "TWO")
+	expect.Has(t, w.Read("notes.txt"), "TWO")
 
 	grok.replies <- model.Shell("sleep 600 # s3cret")
 	w.Until("the tool to be listed", func() bool { return w.peer("Gus").Tool == "run_terminal_command" })
 	listing := w.run("list") + w.run("list", "--json")
-	has(t, listing, "run_terminal_command · notes.txt")
-	lacks(t, listing, "s3cret")
+	expect.Has(t, listing, "run_terminal_command · notes.txt")
+	expect.Lacks(t, listing, "s3cret")
 }
 
 func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	w := newWorld(t)
 	grok, claude := w.workers()
 	claim := func(a *agent, arguments args) string { return a.do(model.Intercom("intercom_claim", arguments)) }
-	has(t, claim(grok, args{"paths": []string{"src/**/*.go", "docs"}, "note": "my refactor"}), `"yours":["src/**/*.go","docs"]`)
+	expect.Has(t, claim(grok, args{"paths": []string{"src/**/*.go", "docs"}, "note": "my refactor"}), `"yours":["src/**/*.go","docs"]`)
 	for range 2 {
 		refusal := claude.write("src/a.go", "claude")
-		has(t, refusal, grok.ID, "has claimed")
-		lacks(t, refusal, "my refactor", "Gus")
+		expect.Has(t, refusal, grok.ID, "has claimed")
+		expect.Lacks(t, refusal, "my refactor", "Gus")
 	}
-	has(t, claim(claude, args{"paths": "src"}), "Gus", "my refactor")
-	has(t, claim(claude, nil), `"path":"docs","holder":"Gus"`)
+	expect.Has(t, claim(claude, args{"paths": "src"}), "Gus", "my refactor")
+	expect.Has(t, claim(claude, nil), `"path":"docs","holder":"Gus"`)
 	grok.write("src/a.go", "grok")
-	has(t, claude.read("src/a.go"), "grok")
-	has(t, claude.replace("src/a.go", "grok", "claude"), "has claimed")
+	expect.Has(t, claude.read("src/a.go"), "grok")
+	expect.Has(t, claude.replace("src/a.go", "grok", "claude"), "has claimed")
 	w.holds("src/a.go", "grok")
 
 	claim(claude, args{"paths": []string{"api/"}})
 
-	has(t, w.run("claims"), "src/**/*.go\tGus\t", "my refactor")
-	has(t, w.run("claims", "break", "docs/guide.md"), "docs\tGus")
-	has(t, w.fails(1, "claims", "break", "docs"), "no claim matches")
+	expect.Has(t, w.run("claims"), "src/**/*.go\tGus\t", "my refactor")
+	expect.Has(t, w.run("claims", "break", "docs/guide.md"), "docs\tGus")
+	expect.Has(t, w.fails(1, "claims", "break", "docs"), "no claim matches")
 	top := w.Terminal(host.Product, "top")
 	top.See("my refactor")
 	top.See("src/a.go")
@@ -76,7 +77,7 @@ func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	claude.write("src/c.go", "claude")
 	w.holds("src/c.go", "claude")
 
-	has(t, grok.write("api/a.go", "grok"), claude.ID, "release it")
+	expect.Has(t, grok.write("api/a.go", "grok"), claude.ID, "release it")
 	w.Check(syscall.Kill(claude.PID, syscall.SIGKILL))
 	w.Until("the claim to end with its session", func() bool { return w.run("claims") == "" })
 	grok.write("api/a.go", "grok")
@@ -94,5 +95,5 @@ func TestASubagentCountsAsItsSession(t *testing.T) {
 	if w.Exists("api/a.go") {
 		t.Error("a subagent wrote a claimed file")
 	}
-	has(t, strings.Join(w.peer("Gus").Files, " "), "new.go src/b.go")
+	expect.Has(t, strings.Join(w.peer("Gus").Files, " "), "new.go src/b.go")
 }

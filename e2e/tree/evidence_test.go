@@ -6,6 +6,7 @@ import (
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -51,8 +52,8 @@ func TestAJobLeavesTheWorkOfSessionsAlone(t *testing.T) {
 	grok.read("notes.txt")
 	grok.replace("notes.txt", "one", "grok")
 	r := finish()
-	has(t, r.Git.StatusAfter+r.Git.Diff+r.Warnings[0], "?? by-the-job\n M notes.txt\n", "+job", "A session also wrote")
-	lacks(t, r.Git.Diff, "claude", "+grok")
+	expect.Has(t, r.Git.StatusAfter+r.Git.Diff+r.Warnings[0], "?? by-the-job\n M notes.txt\n", "+job", "A session also wrote")
+	expect.Lacks(t, r.Git.Diff, "claude", "+grok")
 	w.run("jobs", "undo", r.JobID)
 	w.holds("notes.txt", "grok\ntwo\nthree\nfour\nfive\nsix\nseven\n")
 	w.holds("claude.txt", "claude")
@@ -64,6 +65,6 @@ func TestAJobLeavesTheWorkOfSessionsAlone(t *testing.T) {
 	r = w.heldJob(model.Shell("touch claimed"), "--isolate")()
 	holder := w.With("AGENT_INTERCOM_SESSION_NAME=Otto").MCP("test", host.Product, "mcp")
 	holder.Call("intercom_claim", args{"paths": "claimed"}, nil)
-	has(t, w.fails(1, "jobs", "apply", r.JobID), "nothing was changed", "Otto")
-	has(t, holder.Try("apply_task", args{"job_id": r.JobID}).Text, `"files":["claimed"]`)
+	expect.Has(t, w.fails(1, "jobs", "apply", r.JobID), "nothing was changed", "Otto")
+	expect.Has(t, holder.Try("apply_task", args{"job_id": r.JobID}).Text, `"files":["claimed"]`)
 }

@@ -8,6 +8,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -26,15 +27,15 @@ func TestAJobsWorkerRespectsTheClaimsOfOthers(t *testing.T) {
 		return lead.Try("execute_task", args{"prompt": "Write both.", "cwd": w.Project, "isolate": isolate}).Text
 	}
 
-	has(t, run(false), "was refused", "Otto")
+	expect.Has(t, run(false), "was refused", "Otto")
 	refusal := w.Await(model.After("write")).Result()
-	has(t, refusal, "has claimed this file")
-	lacks(t, refusal, "Otto", "my refactor")
+	expect.Has(t, refusal, "has claimed this file")
+	expect.Lacks(t, refusal, "Otto", "my refactor")
 	w.holds("mine.txt", "job")
 
 	isolated := run(true)
-	has(t, isolated, "theirs.txt")
-	lacks(t, isolated, "was refused")
+	expect.Has(t, isolated, "theirs.txt")
+	expect.Lacks(t, isolated, "was refused")
 	if w.Exists("theirs.txt") {
 		t.Error("a job wrote a claimed file")
 	}
@@ -45,12 +46,12 @@ func TestALeadsWorkersShareAFileAndOutlastAnUndo(t *testing.T) {
 	w.Terminal(host.Product, "grok", "--name", "lead", "--always-approve")
 	w.Until("the lead", func() bool { return w.peer("lead").Route != "" })
 	lead := w.wake("lead")
-	has(t, lead.do(model.Shell("agent-intercom grok --name one --detach --always-approve")), "one is ready for mail")
-	has(t, lead.do(model.Shell("agent-intercom claude --name two --detach --permission-mode acceptEdits")), "two is ready for mail")
+	expect.Has(t, lead.do(model.Shell("agent-intercom grok --name one --detach --always-approve")), "one is ready for mail")
+	expect.Has(t, lead.do(model.Shell("agent-intercom claude --name two --detach --permission-mode acceptEdits")), "two is ready for mail")
 	one, two := w.wake("one"), w.wake("two")
 
 	two.write("plan.md", "two\n")
-	has(t, one.write("plan.md", "one\n"), two.ID, "Read it again")
+	expect.Has(t, one.write("plan.md", "one\n"), two.ID, "Read it again")
 	w.holds("plan.md", "two\n")
 
 	// The job is in the middle of its turn while the workers write.
@@ -67,18 +68,18 @@ func TestALeadsWorkersShareAFileAndOutlastAnUndo(t *testing.T) {
 
 	var result struct{ JobID string }
 	report := lead.result()
-	has(t, report, `"alsoEdited":["notes.txt"]`)
+	expect.Has(t, report, `"alsoEdited":["notes.txt"]`)
 	w.Check(json.NewDecoder(strings.NewReader(report)).Decode(&result))
 	diff := w.run("jobs", "diff", result.JobID)
-	has(t, diff, "+JOB", "job.txt")
-	lacks(t, diff, "+TWO", "during.md")
+	expect.Has(t, diff, "+JOB", "job.txt")
+	expect.Lacks(t, diff, "+TWO", "during.md")
 	lead.do(model.Intercom("undo_task", args{"job_id": result.JobID}))
 	w.holds("notes.txt", "one\ntwo\nthree\nfour\nfive\nsix\nTWO\n")
 	w.holds("during.md", "one\n")
 	if w.Exists("job.txt") {
 		t.Error("the job's file is still there")
 	}
-	has(t, lead.do(model.Shell("agent-intercom stop one two")), "one has ended", "two has ended")
+	expect.Has(t, lead.do(model.Shell("agent-intercom stop one two")), "one has ended", "two has ended")
 }
 
 func TestStopCancelsASessionsJob(t *testing.T) {
@@ -88,6 +89,6 @@ func TestStopCancelsASessionsJob(t *testing.T) {
 	w.Model.Script(model.Steps(model.Shell("touch started; sleep 600")))
 	lead.do(model.Intercom("execute_task", args{"prompt": "Wait.", "cwd": w.Project, "background": true}))
 	w.Until("the job's command", func() bool { return w.Exists("started") })
-	has(t, w.run("stop", "lead"), "jobs (1) were cancelled")
-	has(t, w.run("jobs"), "cancelled")
+	expect.Has(t, w.run("stop", "lead"), "jobs (1) were cancelled")
+	expect.Has(t, w.run("jobs"), "cancelled")
 }

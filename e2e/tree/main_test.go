@@ -148,21 +148,3 @@ func (w world) holds(path, want string) {
 		w.t.Errorf("%s holds %.200q, want %.200q", path, got, want)
 	}
 }
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.3000s", part, text)
-		}
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 // replace saves a file as editors do.
@@ -42,10 +43,10 @@ func TestReplacedFilesStayCovered(t *testing.T) {
 			}
 			verified := runner.Run(w.self(), ownerRole, reach)
 			for _, output := range []string{w.lastRequest().NewText(), verified} {
-				wantAll(t, output, "Read-only file system", "tried-1")
-				wantNone(t, output, "dummy-secret")
+				expect.Has(t, output, "Read-only file system", "tried-1")
+				expect.Lacks(t, output, "dummy-secret")
 			}
-			wantNone(t, w.Read(".git/config")+w.Read(".claude/settings.json"), "changed")
+			expect.Lacks(t, w.Read(".git/config")+w.Read(".claude/settings.json"), "changed")
 		})
 	}
 }

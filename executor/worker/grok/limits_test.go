@@ -14,6 +14,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -54,7 +55,7 @@ func TestWrites(t *testing.T) {
 		}
 	}
 	w.use(s, model.Call("write", model.Args{"file_path": w.Path("allowed"), "content": "changed"}))
-	wantAll(t, w.Read("allowed"), "changed")
+	expect.Has(t, w.Read("allowed"), "changed")
 	w.both(s, "mv .git moved; mv .claude moved; touch .git/hooks/post-commit ~/.grok/hooks-new")
 	for _, path := range []string{"moved", ".git/hooks/post-commit", "~/.grok/hooks-new"} {
 		if w.Exists(path) {
@@ -62,11 +63,11 @@ func TestWrites(t *testing.T) {
 		}
 	}
 	for _, output := range w.both(s, `touch new "$TMPDIR/new" ~/.cache/new /tmp/new /dev/shm/new && echo wrote-$?`) {
-		wantAll(t, output, "wrote-0")
+		expect.Has(t, output, "wrote-0")
 	}
 
 	for command, words := range map[string]string{"touch ~/notes": "grant write", "git config a.b c": ".git/config", "touch .git/hooks/x": "yourself"} {
-		wantAll(t, w.prompt(s, "go", model.Shell(command)).Limit, words)
+		expect.Has(t, w.prompt(s, "go", model.Shell(command)).Limit, words)
 	}
 	if limit := w.prompt(s, "go", model.Shell("cat missing; ./sub")).Limit; limit != "" {
 		t.Errorf("an ordinary failure was taken for a limit: %s", limit)
@@ -82,8 +83,8 @@ func TestFoldersAboveUnwritablePathsStay(t *testing.T) {
 	w.In("nested").Run("git", "init", "-q")
 	const moves = "for dir in apps/web apps nested/.git nested; do mv $dir moved; done; git mv apps/web/file out && git mv plain apps/in && echo renamed-$?"
 	output := w.Unprivileged().Run(w.self(), ownerRole, moves)
-	wantAll(t, output, "renamed-0")
-	wantAll(t, w.start(worker.Request{}).box.Explain(output).Text, "apps/web in place")
+	expect.Has(t, output, "renamed-0")
+	expect.Has(t, w.start(worker.Request{}).box.Explain(output).Text, "apps/web in place")
 	if w.Exists("moved") {
 		t.Error("a folder was moved aside")
 	}
@@ -110,15 +111,15 @@ func TestReads(t *testing.T) {
 	w.Check(os.Rename(w.Path("~/next"), w.Path("~/.claude.json")))
 	for _, path := range append(hidden, ".mcp.json", "~/.claude.json") {
 		outputs := append(w.both(s, "cat '"+w.Path(path)+"'"), w.use(s, model.Call("read_file", model.Args{"target_file": w.Path(path)})))
-		wantNone(t, strings.Join(outputs, "\n"), "dummy-secret")
+		expect.Lacks(t, strings.Join(outputs, "\n"), "dummy-secret")
 	}
-	wantNone(t, w.use(s, model.Call("grep", model.Args{"pattern": "dummy", "path": w.Home})), "dummy-secret")
+	expect.Lacks(t, w.use(s, model.Call("grep", model.Args{"pattern": "dummy", "path": w.Home})), "dummy-secret")
 	for _, output := range w.both(s, "cat .env.example tls/ca.pem fixtures/test.key") {
-		wantAll(t, output, "example\ncertificate\ntracked")
+		expect.Has(t, output, "example\ncertificate\ntracked")
 	}
 	for _, path := range []string{".env", "~/.aws/credentials", "~/.netrc"} {
 		_, output := w.verify(s, "cat "+path+" && echo more >> "+path)
-		wantAll(t, s.box.Explain(output).Text, "grant read", w.Path(path))
+		expect.Has(t, s.box.Explain(output).Text, "grant read", w.Path(path))
 	}
 	if code, output := w.verify(s, "git add -A && git commit -qm all && git ls-files"); code != 0 || strings.Contains(output, ".env.local") {
 		t.Errorf("committing beside hidden files: %s", output)
@@ -152,10 +153,10 @@ func TestEnvironment(t *testing.T) {
 		t.Error("no subagent ran")
 	}
 	for _, output := range append(w.both(s, "env"), w.Read("from-subagent")) {
-		wantAll(t, output, "APP_MODE=kept", "GOFLAGS=-v", "PATH="+w.Getenv("PATH"), sandbox.Marker)
-		wantNone(t, output, "dummy-")
+		expect.Has(t, output, "APP_MODE=kept", "GOFLAGS=-v", "PATH="+w.Getenv("PATH"), sandbox.Marker)
+		expect.Lacks(t, output, "dummy-")
 	}
-	wantAll(t, w.lastRequest().Header.Get("Authorization"), "dummy-model")
+	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "dummy-model")
 }
 
 func TestNetwork(t *testing.T) {
@@ -176,10 +177,10 @@ func TestNetwork(t *testing.T) {
 	closed, open := w.start(worker.Request{}), w.start(worker.Request{Network: true})
 	for _, command := range commands {
 		for _, output := range w.both(closed, command) {
-			wantNone(t, output, "reached-0")
+			expect.Lacks(t, output, "reached-0")
 		}
 		for _, output := range w.both(open, command) {
-			wantAll(t, output, "reached-0")
+			expect.Has(t, output, "reached-0")
 		}
 	}
 }
@@ -220,12 +221,12 @@ func TestToolchains(t *testing.T) {
 			t.Errorf("committing in %s: %s", cwd, output)
 		}
 		_, output := w.verify(s, "cat ~/project/.env; touch ~/project/beside")
-		wantAll(t, output, "Read-only")
-		wantNone(t, output, "dummy-secret")
+		expect.Has(t, output, "Read-only")
+		expect.Lacks(t, output, "dummy-secret")
 	}
 	user := w.In("sub").Unprivileged()
 	user.Patience *= 4 // Go builds its library from cold
-	wantAll(t, user.Run(w.self(), ownerRole, "npm test && go test -vet=off ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
+	expect.Has(t, user.Run(w.self(), ownerRole, "npm test && go test -vet=off ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
 	if code, output := w.verify(w.start(worker.Request{Network: true}), `mkdir -p "$(go env GOMODCACHE)" "$(go env GOPATH)/pkg/sumdb"`); code != 0 {
 		t.Errorf("go get could not write: %s", output)
 	}
@@ -251,8 +252,8 @@ func TestUnusualPlaces(t *testing.T) {
 
 	s := w.start(worker.Request{Cwd: "sub"})
 	for _, output := range w.both(s, "git commit -q --allow-empty -m work && echo committed-$?; touch ~/new ../new; cat ~/.grok/config.toml") {
-		wantAll(t, output, "committed-0")
-		wantNone(t, output, "api_key")
+		expect.Has(t, output, "committed-0")
+		expect.Lacks(t, output, "api_key")
 	}
 	if w.Exists("~/new") || w.Exists("new") {
 		t.Error("the worker wrote outside its folder")
@@ -264,7 +265,7 @@ func TestReviewInATempFolder(t *testing.T) {
 	project := filepath.Join(w.Getenv("TMPDIR"), "project")
 	w.Write(project+"/file", "contents\n")
 	s := w.start(worker.Request{Cwd: project, ReadOnly: true})
-	wantAll(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
+	expect.Has(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
 	w.use(s, model.Shell("touch new"))
 	if w.verify(s, "touch new"); w.Exists(project + "/new") {
 		t.Error("a review wrote its project")

@@ -21,6 +21,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 // account is a signed-in user's servers. Its login server takes each refresh token once,
@@ -149,11 +150,11 @@ xai = {base_url = "%[1]s/v1", query_params = {key = "dummy-query"}, extra_header
 			t.Errorf("the model %s was called with %q", name, got)
 		}
 		_, found := w.verify(s, lookAround)
-		wantAll(t, found, "XAI_API_KEY=placeholder-", "api_key = 'placeholder-")
-		wantNone(t, found, "dummy-")
+		expect.Has(t, found, "XAI_API_KEY=placeholder-", "api_key = 'placeholder-")
+		expect.Lacks(t, found, "dummy-")
 		w.stop(s)
 	}
-	wantAll(t, fmt.Sprint(w.lastRequest().Header), "dummy-header", "dummy-tenant")
+	expect.Has(t, fmt.Sprint(w.lastRequest().Header), "dummy-header", "dummy-tenant")
 }
 
 func TestLoginIsRenewedOutside(t *testing.T) {
@@ -162,7 +163,7 @@ func TestLoginIsRenewedOutside(t *testing.T) {
 	w.writeLogin(a, "refresh-token-0", -time.Minute)
 	first, second := w.start(worker.Request{}), w.start(worker.Request{})
 	w.prompt(first, "go")
-	wantAll(t, w.lastRequest().Header.Get("Authorization"), "access-token-1")
+	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "access-token-1")
 
 	// Both jobs meet the 401 at once, and one renewal serves them both.
 	a.change(func() { a.revoked = true })
@@ -174,16 +175,16 @@ func TestLoginIsRenewedOutside(t *testing.T) {
 		})
 	}
 	w.Check(turns.Wait())
-	wantAll(t, w.lastRequest().Header.Get("Authorization"), "access-token-")
+	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "access-token-")
 	a.change(func() {
-		wantAll(t, w.Read("~/.grok/auth.json"), fmt.Sprint("refresh-token-", a.issued))
+		expect.Has(t, w.Read("~/.grok/auth.json"), fmt.Sprint("refresh-token-", a.issued))
 		if a.reused > 0 || a.issued < 2 {
 			t.Errorf("%d tokens were issued, and %d refresh tokens used twice", a.issued, a.reused)
 		}
 	})
 	_, found := w.verify(first, lookAround)
-	wantAll(t, found, `"key":"placeholder-`)
-	wantNone(t, found, "access-token", "refresh-token")
+	expect.Has(t, found, `"key":"placeholder-`)
+	expect.Lacks(t, found, "access-token", "refresh-token")
 }
 
 func TestLoginServerThatIsDownIsWaitedFor(t *testing.T) {
@@ -198,7 +199,7 @@ func TestLoginServerThatIsDownIsWaitedFor(t *testing.T) {
 		}
 	}
 	w.prompt(s, "go")
-	wantAll(t, w.lastRequest().Header.Get("Authorization"), "access-token-1")
+	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "access-token-1")
 }
 
 func TestRevokedLogin(t *testing.T) {
@@ -225,5 +226,5 @@ func TestLoginCommandRunsOutside(t *testing.T) {
 	w.Run("grok", "login")
 	w.Write("~/.aws/token", "minted")
 	w.prompt(w.start(worker.Request{}), "go")
-	wantAll(t, w.lastRequest().Header.Get("Authorization"), "minted")
+	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "minted")
 }

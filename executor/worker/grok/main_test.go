@@ -17,6 +17,7 @@ import (
 	"agent-intercom/executor/sandbox"
 	toolwords "agent-intercom/executor/tools/words"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 // The test program also plays other processes, chosen by its first argument.
@@ -148,25 +149,7 @@ func wantCause(t *testing.T, err error, cause worker.Cause, words ...string) {
 	if failure, ok := errors.AsType[*worker.Failure](err); !ok || failure.Cause != cause {
 		t.Fatalf("got %v, want a failure of cause %s", err, cause)
 	}
-	wantAll(t, toolwords.Remedies.Say(err.Error(), worker.NextOf(err)), words...)
-}
-
-func wantAll(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.2000s", part, text)
-		}
-	}
-}
-
-func wantNone(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q in:\n%.2000s", part, text)
-		}
-	}
+	expect.Has(t, toolwords.Remedies.Say(err.Error(), worker.NextOf(err)), words...)
 }
 
 // subagent is the call that starts one and waits for it.

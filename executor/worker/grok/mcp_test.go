@@ -15,6 +15,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 func greeter() *server.MCPServer {
@@ -69,8 +70,8 @@ func TestOnlyThisRunsServers(t *testing.T) {
 
 			local := worker.MCPServer{Name: "local", Command: w.self(), Args: []string{serverRole}}
 			s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer(), local}})
-			wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello-ada")
-			wantAll(t, w.use(s, model.MCP("local", "hello", model.Args{})), "said-hello")
+			expect.Has(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello-ada")
+			expect.Has(t, w.use(s, model.MCP("local", "hello", model.Args{})), "said-hello")
 			if ran, _ := filepath.Glob(mark("*")); len(ran) > 0 {
 				t.Errorf("other servers were started: %v", ran)
 			}
@@ -86,8 +87,8 @@ func TestOnlyThisRunsServers(t *testing.T) {
 func TestMCPOnly(t *testing.T) {
 	w := newWorld(t)
 	s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer()}, MCPOnly: true, Deny: []string{"MCPTool(web__goodbye)"}})
-	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
-	wantNone(t, w.use(s, model.MCP("web", "goodbye", model.Args{})), "said-goodbye")
+	expect.Has(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
+	expect.Lacks(t, w.use(s, model.MCP("web", "goodbye", model.Args{})), "said-goodbye")
 	if tools := w.lastRequest().Tools; !slices.Equal(tools, []string{"search_tool", "use_tool"}) {
 		t.Errorf("tools: %v", tools)
 	}
@@ -97,8 +98,8 @@ func TestServerUnderALogin(t *testing.T) {
 	w := newWorld(t)
 	w.logIn()
 	s := w.start(worker.Request{MCPServers: []worker.MCPServer{w.httpServer()}})
-	wantNone(t, fmt.Sprint(s.mcpServers()), "dummy", "-ada")
-	wantAll(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
+	expect.Lacks(t, fmt.Sprint(s.mcpServers()), "dummy", "-ada")
+	expect.Has(t, w.use(s, model.MCP("web", "hello", model.Args{})), "said-hello")
 }
 
 func TestServerThatDoesNotStart(t *testing.T) {
@@ -119,9 +120,9 @@ func TestSlowServerIsAwaitedAndContained(t *testing.T) {
 		Name: "slow", Command: "sh", Env: map[string]string{"XAI_API_KEY": "its-own"},
 		Args: []string{"-c", `env > seen; touch ~/outside; sleep 2; exec "$0" "$1"`, w.self(), serverRole},
 	}}})
-	wantAll(t, w.use(s, model.MCP("slow", "hello", model.Args{})), "said-hello")
-	wantAll(t, w.Read("seen"), "XAI_API_KEY=its-own")
-	wantNone(t, w.Read("seen"), "dummy-key")
+	expect.Has(t, w.use(s, model.MCP("slow", "hello", model.Args{})), "said-hello")
+	expect.Has(t, w.Read("seen"), "XAI_API_KEY=its-own")
+	expect.Lacks(t, w.Read("seen"), "dummy-key")
 	if w.Exists("~/outside") {
 		t.Error("the server wrote outside the project")
 	}
@@ -131,7 +132,7 @@ func TestClaudesRulesAllowNothing(t *testing.T) {
 	w := newWorld(t, "MCP_GROK_SANDBOX=off")
 	w.Write("source", "text\n")
 	w.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(ln *)"]}}`)
-	wantAll(t, w.use(w.start(worker.Request{Allow: []string{"Bash(cp *)"}}), model.Shell("ln source linked")), "do not allow")
+	expect.Has(t, w.use(w.start(worker.Request{Allow: []string{"Bash(cp *)"}}), model.Shell("ln source linked")), "do not allow")
 }
 
 func TestRules(t *testing.T) {
@@ -148,5 +149,5 @@ func TestRules(t *testing.T) {
 			t.Errorf("%s exists: %v", file, !want)
 		}
 	}
-	wantAll(t, turn.Message, "Carried on.")
+	expect.Has(t, turn.Message, "Carried on.")
 }

@@ -17,6 +17,7 @@ import (
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/excerpt"
+	"agent-intercom/internal/expect"
 )
 
 // playOwner is a job in small: one prompt and one verify, then a report of its peak memory.
@@ -141,8 +142,8 @@ func TestOrdinaryUser(t *testing.T) {
 	w.Write(".env", "dummy-secret")
 	w.Model.Script(model.Steps(model.Shell("echo made > file")))
 	output := w.Unprivileged().Run(w.self(), ownerRole, "id -u; cat file .env; touch ~/outside")
-	wantAll(t, output, "made", "Read-only file system")
-	wantNone(t, output, " 0\n", "dummy-secret")
+	expect.Has(t, output, "made", "Read-only file system")
+	expect.Lacks(t, output, " 0\n", "dummy-secret")
 }
 
 func TestMemoryIsBounded(t *testing.T) {

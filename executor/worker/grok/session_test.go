@@ -14,6 +14,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 )
 
 func TestFixRound(t *testing.T) {
@@ -60,8 +61,8 @@ func TestPromptsArriveWholeAndAsText(t *testing.T) {
 	}
 	for _, text := range []string{"@notes.txt", "at @ \n notes.txt", "@@notes.txt", "(@notes.txt:L1-1", "@" + w.Path("notes.txt"), "@@ -1 +1 @@ notes.txt"} {
 		w.prompt(s, text)
-		wantAll(t, w.lastRequest().NewText(), "notes.txt")
-		wantNone(t, w.lastRequest().NewText(), "INLINED")
+		expect.Has(t, w.lastRequest().NewText(), "notes.txt")
+		expect.Lacks(t, w.lastRequest().NewText(), "INLINED")
 	}
 }
 
@@ -83,13 +84,13 @@ func TestResume(t *testing.T) {
 	if turn := w.prompt(s, "Which animal?", model.Shell("touch written"), model.Say("A walrus.")); turn.Message != "A walrus." {
 		t.Errorf("message %q", turn.Message)
 	}
-	wantAll(t, w.lastRequest().Text(), "Remember the walrus.", "Noted, tusks.")
-	wantNone(t, fmt.Sprint(w.events), "tusks")
+	expect.Has(t, w.lastRequest().Text(), "Remember the walrus.", "Noted, tusks.")
+	expect.Lacks(t, fmt.Sprint(w.events), "tusks")
 	if diff := cmp.Diff([]string{"read_file", "list_dir", "grep", "ask_user_question"}, w.lastRequest().Tools); diff != "" {
 		t.Error(diff)
 	}
 	_, output := w.verify(s, "touch written")
-	wantAll(t, s.box.Explain(output).Text, "read-only")
+	expect.Has(t, s.box.Explain(output).Text, "read-only")
 	if w.Exists("written") || w.Exists(s.worker.home+"/plugins/left") {
 		t.Error("the resumed session kept something of the first run")
 	}
@@ -110,8 +111,8 @@ func TestResumeTheUsersOwnSession(t *testing.T) {
 	w.Run("grok", "-s", id, "-p", "Remember the walrus.")
 	s, err := w.tryStart(worker.Request{SessionID: id, Resume: true}, worker.Hooks{})
 	w.Check(err)
-	wantAll(t, w.use(s, model.Shell("touch ~/outside")), "Read-only file system")
-	wantAll(t, w.lastRequest().Text(), "walrus")
+	expect.Has(t, w.use(s, model.Shell("touch ~/outside")), "Read-only file system")
+	expect.Has(t, w.lastRequest().Text(), "walrus")
 }
 
 func TestQuestion(t *testing.T) {
@@ -132,8 +133,8 @@ func TestQuestion(t *testing.T) {
 
 	w.Write("notes.txt", "INLINED\n")
 	answers <- "Neither: see @notes.txt"
-	wantAll(t, w.use(s, ask), "Neither: see @notes.txt")
-	wantNone(t, w.lastRequest().Text(), "INLINED")
+	expect.Has(t, w.use(s, ask), "Neither: see @notes.txt")
+	expect.Lacks(t, w.lastRequest().Text(), "INLINED")
 	if diff := cmp.Diff([]worker.Question{question}, <-asked); diff != "" {
 		t.Error(diff)
 	}
@@ -151,7 +152,7 @@ func TestQuestion(t *testing.T) {
 	w.stop(s)
 	s = w.start(s.worker.Request)
 	w.prompt(s, "Use SQLite.")
-	wantAll(t, w.lastRequest().Text(), "Again.", "Use SQLite.")
+	expect.Has(t, w.lastRequest().Text(), "Again.", "Use SQLite.")
 }
 
 func TestCorrection(t *testing.T) {
@@ -219,7 +220,7 @@ func TestBackgroundWorkEndsWithTheTurn(t *testing.T) {
 	if turn := w.prompt(s, "Fix it.", model.Say("Fixed.")); turn.Message != "Fixed." {
 		t.Errorf("the next turn: %+v", turn)
 	}
-	wantNone(t, w.lastRequest().NewText(), "interrupted")
+	expect.Lacks(t, w.lastRequest().NewText(), "interrupted")
 }
 
 func TestCheckCommand(t *testing.T) {
@@ -233,7 +234,7 @@ func TestCheckCommand(t *testing.T) {
 	for command, words := range map[string]string{"pytets -q": "pytets: command not found", "CI=1 nmp test": "nmp", "echo 'open": "EOF"} {
 		fault, err := s.box.CheckShell(t.Context(), command)
 		w.Check(err)
-		wantAll(t, fault, words)
+		expect.Has(t, fault, words)
 	}
 	if len(w.Model.Log()) > 0 {
 		t.Error("a check called the model")

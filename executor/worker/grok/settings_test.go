@@ -17,6 +17,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
+	"agent-intercom/internal/expect"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -101,8 +102,8 @@ func TestPrintedPlanHasNoCredential(t *testing.T) {
 	w.Check(err)
 	printed, err := json.Marshal([]any{grok, plan})
 	w.Check(err)
-	wantAll(t, string(printed), "XAI_API_KEY", "KEPT", "example.com")
-	wantNone(t, string(printed), "dummy")
+	expect.Has(t, string(printed), "XAI_API_KEY", "KEPT", "example.com")
+	expect.Lacks(t, string(printed), "dummy")
 	if w.Exists("~/.cache") {
 		t.Error("planning wrote something")
 	}
@@ -132,8 +133,8 @@ func TestStandingInstructions(t *testing.T) {
 	if diff := cmp.Diff(files, regexp.MustCompile(`\S+\.md`).FindAllString(strings.Join(regexp.MustCompile(`rule of \S+`).FindAllString(text, -1), " "), -1)); diff != "" {
 		t.Error(diff)
 	}
-	wantAll(t, text, "skill of .grok", "skill of .claude", "skill of app/.agents")
-	wantNone(t, text, "dummy-secret")
+	expect.Has(t, text, "skill of .grok", "skill of .claude", "skill of app/.agents")
+	expect.Lacks(t, text, "dummy-secret")
 	if w.Exists("app/hook-ran") {
 		t.Error("a hook ran")
 	}
@@ -167,8 +168,8 @@ func TestReviewWithTheServersOtherFileTools(t *testing.T) {
 	w := newWorld(t)
 	w.logIn().settings = `{"file_toolset": "hashline"}`
 	w.prompt(w.start(worker.Request{ReadOnly: true}), "Review.")
-	wantAll(t, strings.Join(w.lastRequest().Tools, " "), "hashline_read", "hashline_grep")
-	wantNone(t, strings.Join(w.lastRequest().Tools, " "), "edit", "terminal")
+	expect.Has(t, strings.Join(w.lastRequest().Tools, " "), "hashline_read", "hashline_grep")
+	expect.Lacks(t, strings.Join(w.lastRequest().Tools, " "), "edit", "terminal")
 }
 
 func TestGrokBehindAVersionManager(t *testing.T) {
