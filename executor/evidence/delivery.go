@@ -68,7 +68,7 @@ func (w *work) noteLeftBehind(ctx context.Context, outcome *Outcome) error {
 		case !w.onlyByVerify(name):
 			ignoredOnes = append(ignoredOnes, name)
 			folder := filepath.Join(w.Tree.Root, name)
-			if d.After.knownByStamp() && mayHoldSources[path.Base(name)] && isSmall(folder) {
+			if d.After.knownByStamp() && mayHoldSources(path.Base(name)) && isSmall(folder) {
 				if err := kept.tree(folder, filepath.Join("not-applied", name)); err != nil {
 					return err
 				}

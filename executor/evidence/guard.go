@@ -10,16 +10,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host/hosts"
 )
 
-var hostSettings = hosts.Guarded()
+var hostSettings = sync.OnceValue(hosts.Guarded)
 
 // isHostSettings is true of the names from which a host loads hooks and servers.
 func isHostSettings(base string) bool {
-	return slices.ContainsFunc(hostSettings, func(name string) bool { return len(name) == len(base) && strings.EqualFold(name, base) })
+	return slices.ContainsFunc(hostSettings(), func(name string) bool { return len(name) == len(base) && strings.EqualFold(name, base) })
 }
 
 // classifyGuarded is classify for the hooks and settings that the user's next command would run, and for the folders that hold them.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,7 +36,7 @@ func (w *work) historyReport(report *Report) {
 	}
 }
 
-var notableGitFile = regexp.MustCompile(`(^|/)((MERGE|CHERRY_PICK|REVERT)_HEAD|BISECT_START|rebase-merge|rebase-apply|shallow|info/sparse-checkout)$|^worktrees/[^/]+$`)
+var isNotableGitFile = pattern(`(^|/)((MERGE|CHERRY_PICK|REVERT)_HEAD|BISECT_START|rebase-merge|rebase-apply|shallow|info/sparse-checkout)$|^worktrees/[^/]+$`)
 
 // notableFiles names those of Files that stand for an operation in progress or a worktree, and the
 // reflogs if they have been cut while no ref changed.
@@ -45,7 +44,7 @@ func (c historyChanges) notableFiles() (names []string) {
 	cutLogs := false
 	for _, name := range sortedKeys(c.Files) {
 		cutLogs = cutLogs || strings.HasPrefix(name, "logs/")
-		if notableGitFile.MatchString(name) {
+		if isNotableGitFile(name) {
 			names = append(names, name)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,48 +20,40 @@ const (
 	maxIgnoredBytes = 1 << 30
 )
 
-// cacheFolders are rewritten by merely running a program, and no test needs them.
-var cacheFolders = wordSet(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .nyc_output .sass-cache .parcel-cache htmlcov coverage`)
+// isCacheFolder is true of a folder that merely running a program rewrites, and that no test needs.
+var isCacheFolder = oneOf(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .nyc_output .sass-cache .parcel-cache htmlcov coverage`)
 
-// buildFolders hold what a package manager or a build can make again.
-var buildFolders = wordSet(`node_modules bower_components jspm_packages .pnpm-store .yarn .venv venv .tox .nox .eggs site-packages
+// hasBuildFolderName is true of a folder that holds what a package manager or a build can make again.
+var hasBuildFolderName = oneOf(`node_modules bower_components jspm_packages .pnpm-store .yarn .venv venv .tox .nox .eggs site-packages
 	vendor third_party deps Pods Carthage .bundle .terraform .direnv .devenv .pixi .dart_tool .pub-cache elm-stuff
 	target build _build .build dist dist-newstyle out bin obj DerivedData .stack-work zig-out zig-cache .zig-cache
 	.gradle .next .nuxt .output .svelte-kit .angular .turbo .vite .cache .docusaurus _site`)
 
-// mayHoldSources are the names of build folders that people also give to folders of code.
-var mayHoldSources = wordSet(`build out bin obj target deps vendor third_party dist`)
+// mayHoldSources is true of those names of build folders that people also give to folders of code.
+var mayHoldSources = oneOf(`build out bin obj target deps vendor third_party dist`)
 
-// folderMarkers are the files by which a folder shows that it is a cache, a virtual environment,
+// isFolderMarker is true of a file by which a folder shows that it is a cache, a virtual environment,
 // a build tree or another project, such as a second session's worktree.
-var folderMarkers = wordSet(`CACHEDIR.TAG pyvenv.cfg conda-meta CMakeCache.txt build.ninja .git`)
+var isFolderMarker = oneOf(`CACHEDIR.TAG pyvenv.cfg conda-meta CMakeCache.txt build.ninja .git`)
 
-var compiledFiles = wordSet(`.o .lo .pyc .pyo .class .beam .gcda .gcno`)
-
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
+var isCompiledExtension = oneOf(`.o .lo .pyc .pyo .class .beam .gcda .gcno`)
 
 // IsBuildFolder reports whether an ignored folder of this name holds dependencies, build output or a cache.
 func IsBuildFolder(base string) bool {
-	return buildFolders[base] || cacheFolders[base] || strings.HasPrefix(base, "cmake-build-")
+	return hasBuildFolderName(base) || isCacheFolder(base) || strings.HasPrefix(base, "cmake-build-")
 }
 
 // isByproduct is true of a cache folder or a compiled file, whose changes are not worth a mention.
 func isByproduct(name string) bool {
-	return cacheFolders[path.Base(name)] || compiledFiles[path.Ext(name)]
+	return isCacheFolder(path.Base(name)) || isCompiledExtension(path.Ext(name))
 }
 
-// editorFile matches what editors and file managers write by themselves while a job runs.
-var editorFile = regexp.MustCompile(`(^|/)(\.idea|\.vs|\.history|\.DS_Store|xcuserdata|\.[^/]*\.sw[a-p])(/|$)`)
+// isEditorFile matches what editors and file managers write by themselves while a job runs.
+var isEditorFile = pattern(`(^|/)(\.idea|\.vs|\.history|\.DS_Store|xcuserdata|\.[^/]*\.sw[a-p])(/|$)`)
 
 // byEditor reports whether a change to an ignored file is most likely the work of the user's editor.
 func byEditor(name string, d delta) bool {
-	return d.isIgnored() && editorFile.MatchString(name) && (d.After.exists() || strings.HasPrefix(path.Ext(name), ".sw"))
+	return d.isIgnored() && isEditorFile(name) && (d.After.exists() || strings.HasPrefix(path.Ext(name), ".sw"))
 }
 
 // namedEntry is an ignored path that the scan comes back to, once it has seen the rest of the tree.
@@ -155,7 +146,7 @@ func (s *scanner) walkIgnoredFolder(ctx context.Context, root *os.Root, folder n
 		limit = -1
 	}
 	names, _ := dir.Readdirnames(limit) // An empty folder gives io.EOF.
-	marked := slices.ContainsFunc(names, func(base string) bool { return folderMarkers[base] })
+	marked := slices.ContainsFunc(names, isFolderMarker)
 	switch {
 	case was.is(walked) || mayWalk && !marked && len(names) <= *room:
 		folder.Flags |= walked

@@ -5,13 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"path"
-	"regexp"
 )
 
 // temporaryName is what a file is called until it is whole, so that a kill never leaves half of it under its real name.
 func temporaryName() string { return ".intercom-" + rand.Text() }
 
-var temporary = regexp.MustCompile(`^\.intercom-[A-Z2-7]{26,}$`)
+var isTemporary = pattern(`^\.intercom-[A-Z2-7]{26,}$`)
 
 // lookAndTidy looks at some paths of the checkout, and clears away what a killed write left beside them.
 func (w *work) lookAndTidy(ctx context.Context, changes changeSet) (snapshot, error) {
@@ -20,7 +19,7 @@ func (w *work) lookAndTidy(ctx context.Context, changes changeSet) (snapshot, er
 		return nil, err
 	}
 	for name, e := range now {
-		if !e.is(ignored) || !e.isFile() || !temporary.MatchString(path.Base(name)) {
+		if !e.is(ignored) || !e.isFile() || !isTemporary(path.Base(name)) {
 			continue
 		}
 		root, err := openRoot(w.Checkout.Root)

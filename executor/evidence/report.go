@@ -197,7 +197,7 @@ func (w *work) alerts(ctx context.Context, changes changeSet) (Alerts, error) {
 func (r Report) Empty() bool {
 	changedIgnored := slices.ContainsFunc(r.Ignored, func(c IgnoredChange) bool {
 		isFolder := strings.HasSuffix(c.Path, "/") // Any build writes into its folder.
-		return !isFolder || c.Status == Deleted || c.Status == Added && mayHoldSources[path.Base(c.Path)]
+		return !isFolder || c.Status == Deleted || c.Status == Added && mayHoldSources(path.Base(c.Path))
 	})
 	inGit := len(r.Commits) + len(r.Refs) + len(r.GitState) + len(r.NewRepositories) + len(r.Damaged) + len(r.SetAside)
 	return len(r.Changes) == 0 && !changedIgnored && inGit == 0 && !r.IndexChanged

@@ -10,24 +10,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
-	// testFolder matches the folders of tests, fixtures and expected output, in a path in lower case.
-	testFolder = regexp.MustCompile(`(^|/)(tests?|spec|e2e|cypress|t|testdata|test[-_](data|fixtures|resources|utils|helpers)|fixtures?|goldens?|` +
+	// inTestFolder matches the folders of tests, fixtures and expected output, in a path in lower case.
+	inTestFolder = pattern(`(^|/)(tests?|spec|e2e|cypress|t|testdata|test[-_](data|fixtures|resources|utils|helpers)|fixtures?|goldens?|` +
 		`snapshots|cassettes|expected|step_definitions|__(tests?|mocks|(test)?fixtures|snapshots|image_snapshots|file_snapshots)__|[^/]*-snapshots|[^/]*\.tests?|` +
 		`(android|integration[-_]?|unit[-_]?)tests?|testfixtures)/`)
-	// testFile matches the name of a test or of its expected output, in lower case.
-	testFile = regexp.MustCompile(`^(test[-_].*|tests?\.[a-z]+|expected([-_].*)?\.(txt|out|json|csv|xml|html|ya?ml))$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
+	// isTestFile matches the name of a test or of its expected output, in lower case.
+	isTestFile = pattern(`^(test[-_].*|tests?\.[a-z]+|expected([-_].*)?\.(txt|out|json|csv|xml|html|ya?ml))$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
 		`\.(snap|snapshot|ambr|golden|expected|feature|bats|t|txtar)$`)
-	// testClass matches the name of a test in the languages that write it as a class.
-	testClass = regexp.MustCompile(`[a-z0-9](Tests?|Spec|IT|Suite)\.(java|kt|scala|groovy|cs|fs|swift|php|m|mm)$|[a-z]Tests/`)
-	// runnerSettings matches the files that a test runner reads of its own accord, in lower case.
-	runnerSettings = regexp.MustCompile(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py|` +
+	// isTestClass matches the name of a test in the languages that write it as a class.
+	isTestClass = pattern(`[a-z0-9](Tests?|Spec|IT|Suite)\.(java|kt|scala|groovy|cs|fs|swift|php|m|mm)$|[a-z]Tests/`)
+	// isRunnerSettings matches the files that a test runner reads of its own accord, in lower case.
+	isRunnerSettings = pattern(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py|` +
 		`(jest|vitest|playwright|cypress|karma|ava|wdio|web-test-runner)[-.](e2e\.|conf|setup|workspace).*|setuptests\..*|\.(mocharc|nycrc|c8rc|taprc).*|jasmine\.json|` +
 		`\.rspec|phpunit.*\.xml(\.dist)?|nextest\.toml|junit-platform\.properties|testng\.xml|.*\.runsettings|.*\.xctestplan|dart_test\.yaml)$`)
-	// testScript matches a file that a test command may name, and that is not the code under test.
-	testScript = regexp.MustCompile(`(?i)\.(sh|bash|zsh)$|(^|/|[-_.])(run)?(tests?|checks?|verify|ci)([-_.][^/]*)?$`)
+	// isTestScript matches a file that a test command may name, and that is not the code under test.
+	isTestScript = pattern(`(?i)\.(sh|bash|zsh)$|(^|/|[-_.])(run)?(tests?|checks?|verify|ci)([-_.][^/]*)?$`)
 )
 
 // decidesTests reports whether the latest change to a file can turn a failing test into a passing
@@ -38,9 +39,9 @@ func (w *work) decidesTests(ctx context.Context, name string, net, latest delta)
 	switch {
 	case inCache(lower, ""):
 		return false, nil
-	case runnerSettings.MatchString(base):
+	case isRunnerSettings(base):
 		return true, nil
-	case w.TestScripts[name] || testFolder.MatchString(lower) || testFile.MatchString(base) || testClass.MatchString(name):
+	case w.TestScripts[name] || inTestFolder(lower) || isTestFile(base) || isTestClass(name):
 		return existed, nil
 	}
 	testPart := w.testPartOf(base)
@@ -87,10 +88,10 @@ func (w *work) testPartOf(base string) func(text string) string {
 }
 
 var (
-	testWord = regexp.MustCompile(`(?i)(^|[^a-z]|pre|post|py|skip|vi|c)(tests?|testing|check|verify|spec|tox|coverage|surefire|failsafe)([^a-z]|$)|[a-z](?-i:Tests?)\b|\btest(?-i:[A-Z])`)
-	// testDependency matches the lines of a build file that only add a library for the tests.
-	testDependency = regexp.MustCompile(`(?i)test(implementation|compile|runtime|api)|<(scope|groupid)>|<artifactid>[^<]*tests?[^<]*<|% test|only: |dependencies`)
-	runnerKeys     = []string{"jest", "mocha", "ava", "tap", "nyc", "c8", "vitest", "test"}
+	mentionsTests = pattern(`(?i)(^|[^a-z]|pre|post|py|skip|vi|c)(tests?|testing|check|verify|spec|tox|coverage|surefire|failsafe)([^a-z]|$)|[a-z](?-i:Tests?)\b|\btest(?-i:[A-Z])`)
+	// isTestDependency matches the lines of a build file that only add a library for the tests.
+	isTestDependency = pattern(`(?i)test(implementation|compile|runtime|api)|<(scope|groupid)>|<artifactid>[^<]*tests?[^<]*<|% test|only: |dependencies`)
+	runnerKeys       = []string{"jest", "mocha", "ava", "tap", "nyc", "c8", "vitest", "test"}
 )
 
 // manifest is the part of a JSON manifest that names commands.
@@ -105,7 +106,7 @@ func (m manifest) testScripts(targets map[string]bool) map[string]string {
 		}
 	}
 	chosen := map[string]string{}
-	pending := slices.DeleteFunc(sortedKeys(all), func(name string) bool { return !testWord.MatchString(name) && !targets[name] })
+	pending := slices.DeleteFunc(sortedKeys(all), func(name string) bool { return !mentionsTests(name) && !targets[name] })
 	for ; len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
 		if _, done := chosen[name]; !done && all[name] != "" {
@@ -141,7 +142,7 @@ func testSections(text string) string {
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "[") {
 			inDependencies = strings.Contains(line, "dependenc") || strings.Contains(line, "extras")
-			inTests = !inDependencies && testWord.MatchString(line)
+			inTests = !inDependencies && mentionsTests(line)
 		}
 		key, _, _ := strings.Cut(line, "=")
 		isSwitch := slices.Contains([]string{"test", "doctest", "autotests", "harness"}, strings.TrimSpace(key))
@@ -165,7 +166,7 @@ func (w *work) testBlocks(text string) string {
 		if indent := len(line) - len(strings.TrimLeft(line, " \t")); blockIndent < 0 || indent <= blockIndent {
 			blockIndent = -1
 			rule, _, isRule := strings.Cut(content, ":")
-			if isRule && w.TestTargets[strings.TrimSpace(rule)] || testWord.MatchString(content) && !testDependency.MatchString(content) {
+			if isRule && w.TestTargets[strings.TrimSpace(rule)] || mentionsTests(content) && !isTestDependency(content) {
 				blockIndent = indent
 			}
 			if strings.Contains(content, "surefire") || strings.Contains(content, "failsafe") {
@@ -179,15 +180,17 @@ func (w *work) testBlocks(text string) string {
 	return part.String()
 }
 
-var rustTestModule = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+(?:;| \{.*?^\})`)
+var rustTestModule = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+(?:;| \{.*?^\})`)
+})
 
 // rustTests picks the test modules, which Rust keeps in the file that they test.
 func rustTests(text string) string {
-	return strings.Join(strings.Fields(strings.Join(rustTestModule.FindAllString(text, -1), " ")), " ")
+	return strings.Join(strings.Fields(strings.Join(rustTestModule().FindAllString(text, -1), " ")), " ")
 }
 
-// buildTargets are scripts and rules that a fix may well have to change, even if verify runs them.
-var buildTargets = wordSet(`all build compile generate install setup clean`)
+// isBuildTarget is true of a script or rule that a fix may well have to change, even if verify runs it.
+var isBuildTarget = oneOf(`all build compile generate install setup clean`)
 
 // GuardTestCommand counts the scripts that a verify command runs among the files that decide the
 // tests' outcome: those that it names, and those that the test scripts of package.json name. It does
@@ -196,7 +199,7 @@ func (t *Task) GuardTestCommand(ctx context.Context, command string) error {
 	return t.do(ctx, func(w *work) error {
 		words := shellWords(command)
 		for _, word := range words {
-			if !buildTargets[word] && !w.TestTargets[word] {
+			if !isBuildTarget(word) && !w.TestTargets[word] {
 				w.TestTargets[word], w.dirty = true, true
 			}
 		}
@@ -214,7 +217,7 @@ func (t *Task) GuardTestCommand(ctx context.Context, command string) error {
 		for i, word := range words {
 			name, _ := below(w.Checkout.Root, absolute(filepath.Join(w.Checkout.Root, w.Sub), word))
 			isProgram := i == 0 && strings.Contains(word, "/")
-			if w.last[name].isFile() && !w.TestScripts[name] && (testScript.MatchString(name) || isProgram && path.Ext(name) == "") {
+			if w.last[name].isFile() && !w.TestScripts[name] && (isTestScript(name) || isProgram && path.Ext(name) == "") {
 				w.TestScripts[name], w.dirty = true, true
 			}
 		}
