@@ -31,7 +31,7 @@ func newSession(t *testing.T, kind host.Kind) *session {
 	t.Setenv("CLAUDE_CODE_SESSION_ID", "s1")
 	t.Setenv("CLAUDE_PID", strconv.Itoa(self.PID))
 	s := &session{t: t, root: presence.Root(t.TempDir())}
-	s.seat = s.root.Seat(map[host.Kind]string{host.Grok: grok.Seat("s1"), host.Claude: claude.Seat(self)}[kind])
+	s.seat = s.root.Seat(map[host.Kind]string{grok.Kind: grok.Seat("s1"), claude.Kind: claude.Seat(self)}[kind])
 	s.owner = presence.Owner{Box: s.root.Box("peer"), Host: kind, Native: host.Native{Process: self, Cwd: t.TempDir(), Home: t.TempDir(), ID: "s1"}}
 	s.check(s.seat.Owner().Update(func(o *presence.Owner) { *o = s.owner }))
 	s.hold(s.owner.Box.Alive())
@@ -58,7 +58,7 @@ func (s *session) mark(mark presence.Mark) {
 func (s *session) expect(name, fields, want string) {
 	s.t.Helper()
 	input := fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s1","cwd":%q%s}`, name, s.owner.Cwd, fields)
-	if s.owner.Host == host.Grok {
+	if s.owner.Host == grok.Kind {
 		input = fmt.Sprintf(`{"sessionId":"s1","hookEventName":%q,%s`, name, input[1:])
 	}
 	var out strings.Builder
@@ -68,13 +68,13 @@ func (s *session) expect(name, fields, want string) {
 }
 
 func TestMailIsAnnouncedOnceToTheSessionItself(t *testing.T) {
-	for kind, atStop := range map[host.Kind]string{host.Grok: `"decision":"block"`, host.Claude: `"hookEventName":"Stop","additionalContext"`} {
+	for kind, atStop := range map[host.Kind]string{grok.Kind: `"decision":"block"`, claude.Kind: `"hookEventName":"Stop","additionalContext"`} {
 		s := newSession(t, kind)
 		s.hold(s.seat.Waker(presence.Monitor))
 		s.expect("PostToolUse", "", "")
 		s.mark(presence.Mark{Unread: 2, Oldest: 1, Latest: 2})
 		s.expect("PostToolUse", `,"subagentType":"explore","agent_id":"a1"`, "")
-		if kind == host.Grok {
+		if kind == grok.Kind {
 			s.expect("Stop", `,"reason":"shutdown"`, "")
 		}
 		s.expect("PostToolUseFailure", "", "2 unread")
@@ -96,7 +96,7 @@ func TestMailIsAnnouncedOnceToTheSessionItself(t *testing.T) {
 
 func TestMonitorIsOfferedOncePerPromptWhereItIsWanted(t *testing.T) {
 	const offer = `monitor s1\",\"description\":\"Intercom inbox\",\"persistent\":true}`
-	s := newSession(t, host.Grok)
+	s := newSession(t, grok.Kind)
 	s.expect("UserPromptSubmit", `,"promptId":"p1"`, "")
 	s.expect("PostToolUse", "", offer)
 	s.expect("PostToolUse", "", "")
@@ -107,16 +107,16 @@ func TestMonitorIsOfferedOncePerPromptWhereItIsWanted(t *testing.T) {
 	s.hold(s.seat.Waker(presence.Leader))
 	s.expect("Stop", `,"promptId":"p3"`, "")
 
-	headless := newSession(t, host.Grok)
+	headless := newSession(t, grok.Kind)
 	headless.check(headless.seat.Owner().Update(func(o *presence.Owner) { o.Headless = true }))
 	headless.expect("PostToolUse", "", "")
-	newSession(t, host.Claude).expect("PostToolUse", "", "")
+	newSession(t, claude.Kind).expect("PostToolUse", "", "")
 }
 
 func TestAWakeIsNotAPersonTyping(t *testing.T) {
 	for kind, wakes := range map[host.Kind][]string{
-		host.Grok:   {`,"promptId":"notifications-1"`, `,"promptId":"interject-fallback-1"`},
-		host.Claude: {`,"prompt":"<task-notification>…"`},
+		grok.Kind:   {`,"promptId":"notifications-1"`, `,"promptId":"interject-fallback-1"`},
+		claude.Kind: {`,"prompt":"<task-notification>…"`},
 	} {
 		s := newSession(t, kind)
 		for _, wake := range wakes {
@@ -132,14 +132,14 @@ func TestAWakeIsNotAPersonTyping(t *testing.T) {
 
 func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 	const denied = `"decision":"deny"`
-	s := newSession(t, host.Grok)
+	s := newSession(t, grok.Kind)
 	s.check(os.WriteFile(filepath.Join(s.owner.Cwd, "inside"), nil, 0o600))
 	s.check(os.Symlink(s.owner.Home, filepath.Join(s.owner.Cwd, "link")))
 	use := func(tool, input, want string) {
 		t.Helper()
 		s.expect("PreToolUse", fmt.Sprintf(`,"toolName":%q,"toolInput":%s`, tool, input), want)
 	}
-	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text(host.Grok))
+	wake := fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text(grok.Kind))
 	window := func(pid int) {
 		s.check(os.WriteFile(filepath.Join(s.owner.Home, "active_sessions.json"), fmt.Appendf(nil, `[{"session_id":"s1","pid":%d}]`, pid), 0o600))
 	}
@@ -169,7 +169,7 @@ func TestGuardHoldsAWokenTurnThatNobodySees(t *testing.T) {
 }
 
 func TestClaudeIsSparedOnlyTheIntercomsPrompts(t *testing.T) {
-	s := newSession(t, host.Claude)
+	s := newSession(t, claude.Kind)
 	tool := func(name string) string { return fmt.Sprintf(`,"tool_name":%q`, name) }
 	s.expect("PreToolUse", tool(claude.ToolPrefix+"intercom_pending"), `"permissionDecision":"allow"`)
 	s.expect("PreToolUse", tool(claude.ToolPrefix+"intercom_pending")+`,"agent_id":"a1"`, `"permissionDecision":"deny"`)
@@ -178,7 +178,7 @@ func TestClaudeIsSparedOnlyTheIntercomsPrompts(t *testing.T) {
 }
 
 func TestAnotherProgramsEventLeavesAClaudeSessionAlone(t *testing.T) {
-	s := newSession(t, host.Claude)
+	s := newSession(t, claude.Kind)
 	s.expect("SessionStart", "", "")
 	for _, h := range hosts.All() {
 		Run(s.root, h, strings.NewReader(`{"hook_event_name":"SessionStart","session_id":"another"}`), io.Discard)
@@ -192,7 +192,7 @@ func FuzzOutputIsJSONOrNothing(f *testing.F) {
 	f.Add(`{"sessionId":"s1","hookEventName":"pre_tool_use","toolName":"grep","toolInput":{"path":"a"}}`)
 	f.Add(`{"sessionId":"../x","hook_event_name":"Stop","promptId":"p"}`)
 	f.Fuzz(func(t *testing.T, input string) {
-		s := newSession(t, host.Grok)
+		s := newSession(t, grok.Kind)
 		s.expect("SessionStart", "", "")
 		s.mark(presence.Mark{Unread: 1, Oldest: 1, Latest: 1})
 		var out strings.Builder

@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"agent-intercom/intercom/presence"
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 // wakeWithRule begins a Grok turn with the notice that lets closing text be an answer.
 func (s *session) wakeWithRule() {
 	s.hold(s.seat.Waker(presence.Leader))
-	s.expect("UserPromptSubmit", fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text(host.Grok)+presence.ClosingRule), "")
+	s.expect("UserPromptSubmit", fmt.Sprintf(`,"promptId":"interject-fallback-1","prompt":%q`, presence.Mark{}.Text(grok.Kind)+presence.ClosingRule), "")
 }
 
 func (s *session) write(path, text string) {
@@ -37,7 +37,7 @@ func TestClosingTextIsAnAnswerOnlyWhereItCanMeanNothingElse(t *testing.T) {
 		"the user interjected":    {mark: oneAsk, events: `{"type":"turn_started"}` + "\n" + `{"type":"interjected"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSession(t, host.Grok)
+			s := newSession(t, grok.Kind)
 			s.wakeWithRule()
 			s.mark(c.mark)
 			s.write(filepath.Join(s.owner.Home, "events.jsonl"), c.events)
@@ -55,7 +55,7 @@ func TestClosingTextIsAnAnswerOnlyWhereItCanMeanNothingElse(t *testing.T) {
 }
 
 func TestAHookThatIsInstalledTwiceEndsATurnOnce(t *testing.T) {
-	s := newSession(t, host.Grok)
+	s := newSession(t, grok.Kind)
 	s.wakeWithRule()
 	s.mark(presence.Mark{Owed: 1, Asks: 1, LatestOwed: 1})
 	for range 2 {
@@ -67,7 +67,7 @@ func TestAHookThatIsInstalledTwiceEndsATurnOnce(t *testing.T) {
 }
 
 func TestALateInterruptionDoesNotEndTheNextTurn(t *testing.T) {
-	s := newSession(t, host.Grok)
+	s := newSession(t, grok.Kind)
 	s.expect("UserPromptSubmit", `,"promptId":"first"`, "")
 	s.expect("UserPromptSubmit", `,"promptId":"second"`, "")
 	s.expect("StopCancelled", `,"promptId":"first"`, "")
@@ -77,7 +77,7 @@ func TestALateInterruptionDoesNotEndTheNextTurn(t *testing.T) {
 }
 
 func TestASubagentsDialogBlocksItsParent(t *testing.T) {
-	s := newSession(t, host.Grok)
+	s := newSession(t, grok.Kind)
 	t.Setenv("GROK_HOME", s.owner.Home)
 	s.write(filepath.Join(s.owner.Home, "sessions", "project", "s1", "subagents", "child", "meta.json"), "")
 	const child = `,"sessionId":"child","subagentType":"explore"`

@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 // now is a time that is later than all that has happened, and earlier than all that will.
@@ -166,7 +167,7 @@ func TestAStallEndsEveryAskThatWaitsForThatPeer(t *testing.T) {
 
 func TestASessionResumedInANewHostProcessIsWokenForWhatOthersAwait(t *testing.T) {
 	store, s := sessions(t, "lead", "left")
-	who := Identity{ID: "worker", Host: host.Grok, Seat: "worker"}
+	who := Identity{ID: "worker", Host: grok.Kind, Seat: "worker"}
 	worker := must(store.Join(who))
 	must(s[0].Send(Draft{To: "worker", Kind: Task, Text: "awaited"}))
 	must(s[1].Send(Draft{To: "worker", Kind: Task, Text: "orphaned"}))

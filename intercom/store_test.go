@@ -10,6 +10,7 @@ import (
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 func must[T any](value T, err error) T {
@@ -138,7 +139,7 @@ func TestHopsStartAgainAfterAQuietSpell(t *testing.T) {
 
 func TestAPersonCanTakeUpAConversationThatWasStopped(t *testing.T) {
 	store, s := sessions(t, "alice")
-	bob := must(store.Join(Identity{ID: "bob", Host: host.Grok, Seat: "bob"}))
+	bob := must(store.Join(Identity{ID: "bob", Host: grok.Kind, Seat: "bob"}))
 	defer bob.Close()
 	for typed, want := range map[time.Duration]int{-2 * time.Minute: 52, -time.Second: 1, time.Hour: 52} {
 		must(s[0].Send(Draft{To: "bob", Text: "deep"}))

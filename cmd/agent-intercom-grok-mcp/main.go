@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/hosts"
 	"agent-intercom/internal/inert"
 	"agent-intercom/internal/program"
 	"agent-intercom/plugin"
@@ -38,7 +38,7 @@ func options(args []string) (options plugin.Options) {
 	if len(args) > 0 && args[0] == "mcp" {
 		args = args[1:]
 	} else {
-		options.Assumed = host.Grok
+		options.Assumed = hosts.Assumed
 	}
 	flags := flag.NewFlagSet(program.Server, flag.ExitOnError)
 	flags.StringVar(&options.Tools, "tools", "", "serve only one half: intercom or executor")

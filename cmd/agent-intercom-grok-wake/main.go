@@ -14,7 +14,6 @@ import (
 	"agent-intercom/hooks"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
-	"agent-intercom/internal/host/grok"
 	"agent-intercom/internal/host/hosts"
 	"agent-intercom/internal/version"
 	"agent-intercom/wake"
@@ -85,16 +84,20 @@ func monitorByID(ctx context.Context, root presence.Root, id string, args []stri
 	if err != nil {
 		return err
 	}
-	var waker host.Waker
-	if socket != "" {
-		waker = grok.LeaderWaker(socket, seat.Owner().Read().Native)
+	if socket == "" {
+		return wake.Monitor(ctx, seat, nil, os.Stdout)
 	}
-	return wake.Monitor(ctx, seat, waker, os.Stdout)
+	owner := seat.Owner().Read()
+	h, hasLeader := hosts.Of(owner.Host).(host.WithLeader)
+	if !hasLeader {
+		return fmt.Errorf("the host of %s has no leader; leave out --leader-socket", id)
+	}
+	return wake.Monitor(ctx, seat, h.LeaderWaker(socket, owner.Native), os.Stdout)
 }
 
-// hostIn reads --host. The default is Grok, since `setup` has written a plain `hook` into Grok users' files.
+// hostIn reads --host.
 func hostIn(args []string) (host.Host, error) {
-	name, err := onlyFlag(args, "host", string(host.Grok))
+	name, err := onlyFlag(args, "host", string(hosts.Assumed))
 	if err != nil {
 		return nil, err
 	}

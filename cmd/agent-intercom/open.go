@@ -17,6 +17,8 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 	"agent-intercom/internal/inert"
 )
 
@@ -31,7 +33,7 @@ runs a command, unless you name a --permission-mode.
 Other arguments go to the host.`
 
 func init() {
-	addOpenCommand(host.Grok, &cobra.Command{
+	addOpenCommand(grok.Kind, &cobra.Command{
 		Short: "Open a named Grok that mail can wake at once",
 		Long: `Open Grok Build straight into a session, under a leader that ends with the
 window. Mail wakes it before anyone has typed there. The exit status is Grok's.` + detachHelp,
@@ -39,7 +41,7 @@ window. Mail wakes it before anyone has typed there. The exit status is Grok's.`
   agent-intercom grok --name api --detach --worktree --always-approve
   agent-intercom grok --resume worker`,
 	})
-	addOpenCommand(host.Claude, &cobra.Command{
+	addOpenCommand(claude.Kind, &cobra.Command{
 		Short: "Open a named Claude Code that mail can wake at once",
 		Long:  `Open Claude Code with a name on the intercom. The exit status is Claude Code's.` + detachHelp,
 		Example: `  agent-intercom claude --name reviewer

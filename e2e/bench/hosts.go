@@ -9,6 +9,8 @@ import (
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 func init() { scenario("hosts/wake", hostsWake) }
@@ -50,8 +52,8 @@ func hostsWake(b *bench) {
 	inProcess := b.Grok()
 	inProcess.Say("start the monitor")
 	b.compare(10,
-		wake("Grok, leader", host.Grok, presence.Leader, b.Grok("--leader")),
-		wake("Grok, monitor", host.Grok, presence.Monitor, inProcess),
-		wake("Claude Code, monitor", host.Claude, presence.Monitor, b.Claude("--plugin-dir", b.Plugin())),
-		wake("Claude Code, waiter", host.Claude, presence.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
+		wake("Grok, leader", grok.Kind, presence.Leader, b.Grok("--leader")),
+		wake("Grok, monitor", grok.Kind, presence.Monitor, inProcess),
+		wake("Claude Code, monitor", claude.Kind, presence.Monitor, b.Claude("--plugin-dir", b.Plugin())),
+		wake("Claude Code, waiter", claude.Kind, presence.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
 }

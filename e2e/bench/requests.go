@@ -8,6 +8,8 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 func init() { scenario("hosts/requests", hostsRequests) }
@@ -24,8 +26,8 @@ type receiver struct {
 func hostsRequests(b *bench) {
 	const setup = "~/plugin/plugin/launch agent-intercom setup --yes"
 	receivers := []receiver{
-		{host.Grok, "grok plugin install ~/plugin --trust && " + setup, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
-		{host.Claude, "claude plugin install agent-intercom --marketplace ~/plugin && " + setup, func(w *rig.World) *rig.Session { return w.Claude() }},
+		{grok.Kind, "grok plugin install ~/plugin --trust && " + setup, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
+		{claude.Kind, "claude plugin install agent-intercom --marketplace ~/plugin && " + setup, func(w *rig.World) *rig.Session { return w.Claude() }},
 	}
 	fmt.Printf("  %-44s %8s %12s %12s\n", "", "requests", "bytes added", "bytes sent")
 	for _, r := range receivers {

@@ -10,7 +10,7 @@ import (
 	"agent-intercom/executor/worker"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 	"agent-intercom/internal/inert"
 )
 
@@ -46,7 +46,7 @@ func (s *story) answer(r *model.Request) model.Reply {
 	time.Sleep(s.pause)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.Host == host.Claude {
+	if r.Host == claude.Kind {
 		return s.claude(r)
 	}
 	return s.grok(r)

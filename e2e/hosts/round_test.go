@@ -10,7 +10,9 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 	"agent-intercom/internal/host/codex"
+	"agent-intercom/internal/host/grok"
 	"agent-intercom/internal/host/opencode"
 )
 
@@ -18,7 +20,7 @@ func TestATaskGoesRoundTheFourHosts(t *testing.T) {
 	w := rig.New(t)
 	w.Run(w.Plugin()+"/scripts/install", "--yes")
 	l := newLead(t, w)
-	round := []host.Kind{host.Claude, host.Grok, codex.Kind, opencode.Kind}
+	round := []host.Kind{claude.Kind, grok.Kind, codex.Kind, opencode.Kind}
 	w.Terminal("claude")
 	w.Terminal(w.Installed(host.Product), "grok") // Grok Build can be woken before its first prompt only under its leader.
 	w.Terminal("codex")

@@ -80,7 +80,7 @@ func TestWaitsAndMonitorWorkWithoutInotify(t *testing.T) {
 	w.Check(w.Command("unshare", "-Ur", "sh", "-ec", spoil+"; exec agent-intercom-grok-wake monitor bob >lines 2>&1").Start())
 	alice.sees(bob.id, idleWith(presence.Monitor))
 	alice.send("bob", "wake up")
-	w.Until("the notice alone", func() bool { return w.Read("lines") == presence.Mark{Unread: 1}.Text(host.Grok)+"\n" })
+	w.Until("the notice alone", func() bool { return w.Read("lines") == presence.Mark{Unread: 1}.Text(grok.Kind)+"\n" })
 }
 
 func TestTornAndDeletedFilesAreRebuilt(t *testing.T) {

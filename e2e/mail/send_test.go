@@ -13,7 +13,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 	"agent-intercom/internal/host/hosts"
 )
 
@@ -63,7 +63,7 @@ func TestAThousandSendsAtOnceArriveOnceInOrderAndInPages(t *testing.T) {
 	for more := true; more; {
 		result := bob.Try("intercom_pending", args{"mark_read": true})
 		var page tools.Pending
-		if w.Check(json.Unmarshal([]byte(result.Text), &page)); len(result.Text) > hosts.Of(host.Grok).Traits().ResultLimit {
+		if w.Check(json.Unmarshal([]byte(result.Text), &page)); len(result.Text) > hosts.Of(grok.Kind).Traits().ResultLimit {
 			t.Fatalf("a page has %d bytes", len(result.Text))
 		}
 		got, more = append(got, texts(page.Unread)...), page.More > 0
@@ -81,7 +81,7 @@ func TestLongTextAndAttachmentsCanBeReadWhole(t *testing.T) {
 		{Type: "context", Name: "short", Content: "brief"}, {Type: "snippet", Name: "long", Content: content, Language: "go"}}})
 	fetch := func(tool string, arguments args, into any) {
 		result := bob.Try(tool, arguments)
-		if w.Check(json.Unmarshal([]byte(result.Text), into)); result.IsError || len(result.Text) > hosts.Of(host.Grok).Traits().ResultLimit {
+		if w.Check(json.Unmarshal([]byte(result.Text), into)); result.IsError || len(result.Text) > hosts.Of(grok.Kind).Traits().ResultLimit {
 			t.Fatalf("%d bytes: %.200s", len(result.Text), result.Text)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 // Server is a running model.
@@ -143,7 +143,7 @@ func answerSide(r *Request) Reply {
 	if r.wantsJSON {
 		return Say(encode(Args{"title": Title}))
 	}
-	if r.Has("summary") && r.Host == host.Grok && !r.Has("dashboard line") { // Grok refuses to compact into a few words.
+	if r.Has("summary") && r.Host == grok.Kind && !r.Has("dashboard line") { // Grok refuses to compact into a few words.
 		return Say(strings.Repeat("The session has talked about a few things. ", 30))
 	}
 	return Say(Title)

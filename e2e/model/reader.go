@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 // MailReader is a model of one session that answers asks and ends tasks in the fewest requests that its instructions allow.
@@ -17,9 +19,9 @@ func MailReader(answer string) Script {
 		afterSearch = Intercom(tool, args)
 		name, _ := afterSearch.Calls[0].function(r)
 		switch {
-		case r.Host == host.Claude && !r.Offers(name) && !r.searchedFor(tool):
+		case r.Host == claude.Kind && !r.Offers(name) && !r.searchedFor(tool):
 			return Call("ToolSearch", Args{"query": "select:" + name, "max_results": 1})
-		case r.Host == host.Grok && !strings.Contains(r.Text(), host.Product+"__"+tool+" and tool_input") && !r.searchedFor(tool):
+		case r.Host == grok.Kind && !strings.Contains(r.Text(), host.Product+"__"+tool+" and tool_input") && !r.searchedFor(tool):
 			return Call("search_tool", Args{"query": host.Product + " " + tool, "limit": 1})
 		}
 		return afterSearch

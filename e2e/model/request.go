@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 // The roles of a Message.
@@ -97,19 +99,19 @@ const (
 func sender(req *http.Request) (kind host.Kind, session string) {
 	switch {
 	case req.URL.Path == "/v1/messages":
-		return host.Claude, req.Header.Get("X-Claude-Code-Session-Id")
+		return claude.Kind, req.Header.Get("X-Claude-Code-Session-Id")
 	case strings.HasPrefix(req.UserAgent(), "opencode/"):
 		return OpenCode, req.Header.Get("X-Session-Id")
 	case req.Header.Get("X-Codex-Turn-Metadata") != "":
 		return Codex, req.Header.Get("Thread-Id")
 	default:
-		return host.Grok, req.Header.Get("X-Grok-Session-Id")
+		return grok.Kind, req.Header.Get("X-Grok-Session-Id")
 	}
 }
 
 // isSide knows the side requests of the hosts' pinned versions.
 func (r *Request) isSide() bool {
-	if r.Host == host.Grok {
+	if r.Host == grok.Kind {
 		return r.Offers("session_title") || strings.HasPrefix(r.Header.Get("X-Grok-Req-Id"), "xai-")
 	}
 	return r.wantsJSON || len(r.Tools) == 0 || r.Has("[SUGGESTION MODE")

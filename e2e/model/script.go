@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 // Script answers a request. Sessions call it concurrently, and it may block to keep one busy.
@@ -97,7 +99,7 @@ type useTool struct {
 func (c ToolCall) function(r *Request) (name, args string) {
 	name, input := c.Name, c.Args
 	switch {
-	case r.Host == host.Grok && c.Server != "":
+	case r.Host == grok.Kind && c.Server != "":
 		name, input = grokUseTool, useTool{c.Server + "__" + c.Name, c.Args}
 	case r.Host == OpenCode && c.Server != "":
 		name = c.Server + "_" + c.Name
@@ -108,7 +110,7 @@ func (c ToolCall) function(r *Request) (name, args string) {
 		if name = "mcp__" + c.Server + "__" + c.Name; !r.Offers(name) && !strings.Contains(r.Text(), "\n"+name) {
 			name = fmt.Sprintf("mcp__plugin_%s_%s__%s", host.Product, c.Server, c.Name)
 		}
-	case r.Host == host.Claude && name == grokShell:
+	case r.Host == claude.Kind && name == grokShell:
 		name = "Bash"
 	case r.Host == OpenCode && name == grokShell:
 		name = "bash"

@@ -13,6 +13,7 @@ import (
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/grok"
 )
 
 func (p person) top() *rig.Terminal {
@@ -113,7 +114,7 @@ func TestTopWithTwoHundredPeers(t *testing.T) {
 	p.Check(err)
 	defer store.Close()
 	for i := range 200 {
-		session, err := store.Join(intercom.Identity{ID: fmt.Sprint("id", i), Name: fmt.Sprintf("peer-%03d 漢字 with a long title", i), Host: host.Grok, Cwd: p.Path("some/rather/deep/folder")})
+		session, err := store.Join(intercom.Identity{ID: fmt.Sprint("id", i), Name: fmt.Sprintf("peer-%03d 漢字 with a long title", i), Host: grok.Kind, Cwd: p.Path("some/rather/deep/folder")})
 		p.Check(err)
 		defer session.Close()
 		_, err = session.Send(intercom.Draft{To: "id0", Kind: intercom.Task, Text: fmt.Sprintf("work %d. %s", i, strings.Repeat("more ", 500))})

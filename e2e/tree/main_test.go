@@ -11,6 +11,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -116,14 +117,14 @@ func (a *agent) do(reply model.Reply) string {
 
 func (a *agent) read(path string) string {
 	a.w.t.Helper()
-	if a.Host == host.Claude {
+	if a.Host == claude.Kind {
 		return a.do(model.Call("Read", args{"file_path": a.w.Path(path)}))
 	}
 	return a.do(model.Call("read_file", args{"target_file": path}))
 }
 
 func (a *agent) writeCall(path, content string) model.Reply {
-	if a.Host == host.Claude {
+	if a.Host == claude.Kind {
 		return model.Call("Write", args{"file_path": a.w.Path(path), "content": content})
 	}
 	return model.Call("write", args{"file_path": path, "content": content})
@@ -136,7 +137,7 @@ func (a *agent) write(path, content string) string {
 
 func (a *agent) replace(path, old, replacement string) string {
 	a.w.t.Helper()
-	if a.Host == host.Claude {
+	if a.Host == claude.Kind {
 		return a.do(model.Call("Edit", args{"file_path": a.w.Path(path), "old_string": old, "new_string": replacement}))
 	}
 	return a.do(model.Call("search_replace", args{"file_path": path, "old_string": old, "new_string": replacement}))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"agent-intercom/intercom"
-	"agent-intercom/internal/host"
 )
 
 // Failure is the result of any call that fails.
@@ -40,5 +39,5 @@ func FailureOf(err error, word func(*intercom.Refusal) string) Failure {
 // MakeWritable words that remedy. It is the same for a server and a command, since either may run in Grok's sandbox.
 func MakeWritable(dir string) string {
 	return fmt.Sprintf("mend the folder's permissions or set AGENT_INTERCOM_HOME. In a sandboxed Grok, add `read_write = [%q]` "+
-		"to a profile in %s/sandbox.toml, and start with that profile", dir, host.GrokHome())
+		"to a profile in the sandbox.toml of Grok's home (normally ~/.grok), and start with that profile", dir)
 }

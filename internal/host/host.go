@@ -24,12 +24,8 @@ type Host interface {
 // Kind names a host. It starts the addresses of that host's sessions, and is the value of --host.
 type Kind string
 
-// The kinds that other packages name. Other is any MCP client that we know nothing about.
-const (
-	Grok   Kind = "grok"
-	Claude Kind = "claude"
-	Other  Kind = "mcp"
-)
+// Other is the kind of any MCP client that we know nothing about.
+const Other Kind = "mcp"
 
 // DefaultResultLimit is the Traits.ResultLimit of a client that we know nothing about.
 const DefaultResultLimit = 20_000

@@ -30,16 +30,6 @@ func BinDir() string {
 	return filepath.Join(program.DataDir(), "bin")
 }
 
-// GrokHome is the folder of Grok's configuration and sessions.
-func GrokHome() string {
-	return cmp.Or(os.Getenv("GROK_HOME"), filepath.Join(xdg.Home, ".grok"))
-}
-
-// ClaudeHome is the folder of Claude Code's settings and sessions.
-func ClaudeHome() string {
-	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(xdg.Home, ".claude"))
-}
-
 // Program is the path of one of our programs: the stable one where it exists, else beside this one.
 func Program(name string) string {
 	stable := filepath.Join(BinDir(), name)

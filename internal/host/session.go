@@ -132,5 +132,10 @@ type Waker interface {
 	Wake(ctx context.Context, notice string) error
 }
 
+// WithLeader is a Host whose sessions any process can wake, given the socket of the background process that runs them.
+type WithLeader interface {
+	LeaderWaker(socket string, session Native) Waker
+}
+
 // ErrNotSent marks a notice that certainly did not arrive.
 var ErrNotSent = errors.New("the notice was not sent")

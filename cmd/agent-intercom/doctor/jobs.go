@@ -9,10 +9,11 @@ import (
 	"agent-intercom/executor/worker/grok"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // jobWorker is the host that also does the work of jobs. The checks in this file are made if it is installed.
-const jobWorker = host.Grok
+const jobWorker = grokhost.Kind
 
 func grokLogin(ctx context.Context) check.Finding {
 	const name check.Name = "grok login"

@@ -36,7 +36,7 @@ func (grokOpener) prepare(w *Window) error {
 	if err := vetGrok(w); err != nil {
 		return err
 	}
-	resumeByName(w, host.Grok)
+	resumeByName(w, grok.Kind)
 	// A woken turn would be invisible on the welcome screen, which --session-id and --resume skip.
 	if w.takeSwitch("-c", "--continue") {
 		w.Options = append(w.Options, "--resume")
@@ -107,7 +107,7 @@ func (grokOpener) run(ctx context.Context, w *Window) (status int, err error) {
 	var ownLeader []string
 	_, socket := w.option("--leader-socket")
 	if socket == "" {
-		socket = filepath.Join(host.GrokHome(), fmt.Sprintf("leader-%d.sock", os.Getpid())) // `grok leader list` finds this form.
+		socket = filepath.Join(grok.Home(), fmt.Sprintf("leader-%d.sock", os.Getpid())) // `grok leader list` finds this form.
 		ownLeader = []string{"--leader-socket", socket}
 		defer endLeader(socket)
 	}
@@ -164,7 +164,7 @@ func renameGrok(socket, id, name string) error {
 			continue
 		}
 		// A leader unloads a session when the last client that named it goes. Until the window has it, that would be us.
-		if _, shown := grok.Window(host.GrokHome(), s.ID); shown {
+		if _, shown := grok.Window(grok.Home(), s.ID); shown {
 			return grok.CallLeader(socket, "_x.ai/session/rename", grokSession{ID: s.ID, Cwd: s.Cwd, Title: name}, nil)
 		}
 	}

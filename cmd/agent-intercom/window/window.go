@@ -15,6 +15,8 @@ import (
 
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/grok"
 )
 
 const lookEvery = 100 * time.Millisecond
@@ -45,8 +47,8 @@ type opener interface {
 }
 
 var openers = map[host.Kind]opener{
-	host.Grok:   grokOpener{},
-	host.Claude: claudeOpener{},
+	grok.Kind:   grokOpener{},
+	claude.Kind: claudeOpener{},
 }
 
 // Check fails if the host would not load our plugin. The warning may be empty.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -71,7 +71,7 @@ func claudePlugins() []string {
 	var installed struct {
 		Plugins map[string]json.RawMessage `json:"plugins"`
 	}
-	data, _ := os.ReadFile(filepath.Join(host.ClaudeHome(), "plugins", "installed_plugins.json"))
+	data, _ := os.ReadFile(filepath.Join(claude.Home(), "plugins", "installed_plugins.json"))
 	_ = json.Unmarshal(data, &installed)
 	var names []string
 	for id := range installed.Plugins {

@@ -14,7 +14,6 @@ import (
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/fspath"
-	"agent-intercom/internal/host"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -53,7 +52,7 @@ func New(request worker.Request) (worker.Worker, error) {
 }
 
 func (w *Worker) check() error {
-	userHome, cwd := fspath.Resolve(host.GrokHome()), fspath.Resolve(w.Cwd)
+	userHome, cwd := fspath.Resolve(grokhost.Home()), fspath.Resolve(w.Cwd)
 	switch {
 	case fspath.Within(cwd, userHome) && !fspath.Within(cwd, filepath.Join(userHome, "worktrees")):
 		return fmt.Errorf("cwd %s holds the state of Grok: choose a project folder", cwd)
@@ -72,7 +71,7 @@ func (w *Worker) check() error {
 
 // Needs keeps the user's Grok home hidden, except for the programs in it.
 func (w *Worker) Needs() sandbox.Needs {
-	userHome := host.GrokHome()
+	userHome := grokhost.Home()
 	_, began := locateSession(w.home, w.SessionID)
 	needs := sandbox.Needs{
 		Read:  []string{filepath.Join(userHome, "bin"), filepath.Join(userHome, "downloads"), w.program},

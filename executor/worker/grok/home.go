@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"agent-intercom/executor/sandbox"
-	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // transcripts is the one part of a private home that outlasts a run.
@@ -64,7 +64,7 @@ func (s *Session) writeHome() error {
 		}
 	}
 	// Behind a version manager, npm's launcher would otherwise unpack Grok again into every private home.
-	programs := filepath.Join(host.GrokHome(), "bin")
+	programs := filepath.Join(grokhost.Home(), "bin")
 	if _, err := os.Stat(programs); err == nil {
 		return s.home.Symlink(programs, "bin")
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/adrg/xdg"
 
 	"agent-intercom/internal/fspath"
-	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // Grok loads a project's instructions and skills only from a folder that it trusts, and trust would also start the
@@ -30,7 +31,7 @@ func (w *Worker) loads(vendor, kind string) bool {
 
 // userInstructions are the user's own files. They lie in hidden folders, so they are copied.
 func (w *Worker) userInstructions() (paths []string) {
-	for _, place := range [][2]string{{"grok", host.GrokHome()}, {"claude", host.ClaudeHome()}, {"cursor", filepath.Join(xdg.Home, ".cursor")}} {
+	for _, place := range [][2]string{{"grok", grokhost.Home()}, {"claude", claude.Home()}, {"cursor", filepath.Join(xdg.Home, ".cursor")}} {
 		vendor, dir := place[0], place[1]
 		if w.loads(vendor, "agents") {
 			paths = append(paths, named(dir, instructionNames...)...)

@@ -16,6 +16,7 @@ import (
 
 	"agent-intercom/executor/sandbox/proxy"
 	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 	"agent-intercom/internal/lock"
 )
 
@@ -33,7 +34,7 @@ const (
 
 // LoginPath is the user's login file.
 func LoginPath() string {
-	return cmp.Or(os.Getenv("GROK_AUTH_PATH"), filepath.Join(host.GrokHome(), loginFile))
+	return cmp.Or(os.Getenv("GROK_AUTH_PATH"), filepath.Join(grokhost.Home(), loginFile))
 }
 
 // protectLogin returns the user's login file with placeholders for its tokens.

@@ -14,7 +14,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"agent-intercom/executor/worker"
-	"agent-intercom/internal/host"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -47,7 +46,7 @@ var cachedFiles = []string{"models_cache.json", "agent_id", ".metadata_version"}
 
 // readSettings reads the user's config, an administrator's policy and the cached list of models, and takes the credentials out of each.
 func (w *Worker) readSettings() error {
-	file := filepath.Join(host.GrokHome(), "config.toml")
+	file := filepath.Join(grokhost.Home(), "config.toml")
 	data, err := worker.ReadText(file)
 	if err == nil {
 		err = toml.Unmarshal(data, &w.settings)
@@ -62,13 +61,13 @@ func (w *Worker) readSettings() error {
 	})
 
 	w.files = map[string][]byte{}
-	entries, _ := os.ReadDir(host.GrokHome()) // A user who has only a key in a variable needs no Grok home.
+	entries, _ := os.ReadDir(grokhost.Home()) // A user who has only a key in a variable needs no Grok home.
 	for _, entry := range entries {
 		name := entry.Name()
 		if !strings.HasPrefix(name, "managed_config") && !strings.HasPrefix(name, "requirements") && !slices.Contains(cachedFiles, name) {
 			continue
 		}
-		if data, err := os.ReadFile(filepath.Join(host.GrokHome(), name)); err == nil {
+		if data, err := os.ReadFile(filepath.Join(grokhost.Home(), name)); err == nil {
 			w.files[name] = w.keys.protectFile(name, data)
 		}
 	}

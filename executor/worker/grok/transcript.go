@@ -7,7 +7,7 @@ import (
 
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/internal/fspath"
-	"agent-intercom/internal/host"
+	grokhost "agent-intercom/internal/host/grok"
 )
 
 // findSession looks for the session in the private home, then in the user's own Grok home, from which it is copied.
@@ -17,7 +17,7 @@ func (s *Session) findSession() error {
 		s.began = began
 		return nil
 	}
-	dir, began := locateSession(host.GrokHome(), id)
+	dir, began := locateSession(grokhost.Home(), id)
 	s.began = began
 	if began != s.box.Dir {
 		return nil

@@ -2,11 +2,19 @@
 package claude
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/adrg/xdg"
 
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
 )
+
+// Kind names Claude Code.
+const Kind host.Kind = "claude"
 
 // ToolPrefix starts Claude Code's names for the tools of our server.
 const ToolPrefix = "mcp__plugin_" + host.Product + "_" + host.Product + "__"
@@ -19,7 +27,7 @@ type Host struct{ host.Generic }
 // Traits describes Claude Code.
 func (h Host) Traits() host.Traits {
 	return host.Traits{
-		Kind:            host.Claude,
+		Kind:            Kind,
 		Title:           "Claude Code",
 		Client:          "claude-code",
 		SessionVariable: sessionVariable,
@@ -45,6 +53,9 @@ func (Host) Obstacle(_ host.Native, _ host.Turn, route host.Route) string {
 	}
 	return ""
 }
+
+// Home is the folder of Claude Code's settings and sessions.
+func Home() string { return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(xdg.Home, ".claude")) }
 
 // Seat is the key of a Claude process's seat. The session's id would not do, since /clear changes it.
 func Seat(claude host.Process) string { return fmt.Sprintf("claude-%d-%d", claude.PID, claude.Started) }

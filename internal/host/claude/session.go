@@ -35,13 +35,13 @@ type record struct {
 }
 
 func readRecord(claude host.Process) (found record, ok bool) {
-	ok = host.ReadJSON(filepath.Join(host.ClaudeHome(), "sessions", strconv.Itoa(claude.PID)+".json"), &found)
+	ok = host.ReadJSON(filepath.Join(Home(), "sessions", strconv.Itoa(claude.PID)+".json"), &found)
 	return found, ok
 }
 
 // Open takes the server's parent for Claude, until pair knows better.
 func (Host) Open(_ context.Context, server host.Server) host.Session {
-	s := &session{identity: host.ServerIdentity(host.Claude, server.Cwd)}
+	s := &session{identity: host.ServerIdentity(Kind, server.Cwd)}
 	s.identity.Model = cmp.Or(strings.TrimSpace(os.Getenv("CLAUDE_MODEL")), "claude")
 	s.runIn(s.identity.Process)
 	return s
@@ -135,6 +135,6 @@ func startMode(claude host.Process, cwd string) string {
 
 // settingsFiles are the user's and the project's settings. A later file outranks an earlier one.
 func settingsFiles(project string) []string {
-	return []string{filepath.Join(host.ClaudeHome(), "settings.json"),
+	return []string{filepath.Join(Home(), "settings.json"),
 		filepath.Join(project, ".claude", "settings.json"), filepath.Join(project, ".claude", "settings.local.json")}
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"agent-intercom/internal/host"
 )
 
 // sessionDir finds the folder in which Grok keeps a session, or returns "".
@@ -26,14 +24,14 @@ func sessionDir(home, id string) string {
 // parentOf is the session that started a subagent, or "". A hook's input names only the subagent.
 func parentOf(subagent string) string {
 	// Only an open session can have a running subagent, and there are far fewer of those than stored ones.
-	for _, tab := range readTabs(host.GrokHome()) {
-		if dir := sessionDir(host.GrokHome(), tab.Session); dir != "" {
+	for _, tab := range readTabs(Home()) {
+		if dir := sessionDir(Home(), tab.Session); dir != "" {
 			if _, err := os.Stat(filepath.Join(dir, "subagents", subagent)); err == nil {
 				return tab.Session
 			}
 		}
 	}
-	matches, _ := fs.Glob(os.DirFS(host.GrokHome()), "sessions/*/*/subagents/"+subagent)
+	matches, _ := fs.Glob(os.DirFS(Home()), "sessions/*/*/subagents/"+subagent)
 	if len(matches) == 0 {
 		return ""
 	}

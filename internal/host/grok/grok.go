@@ -8,9 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/adrg/xdg"
+
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
 )
+
+// Kind names Grok Build.
+const Kind host.Kind = "grok"
 
 // ToolPrefix starts Grok's names for the tools of our server.
 const ToolPrefix = host.Product + "__"
@@ -23,7 +28,7 @@ type Host struct{ host.Generic }
 // Traits describes Grok.
 func (Host) Traits() host.Traits {
 	return host.Traits{
-		Kind:            host.Grok,
+		Kind:            Kind,
 		Title:           "Grok Build",
 		Client:          "grok",
 		SessionVariable: sessionVariable,
@@ -38,6 +43,9 @@ func (Host) Traits() host.Traits {
 	}
 }
 
+// Home is the folder of Grok's configuration and sessions.
+func Home() string { return cmp.Or(os.Getenv("GROK_HOME"), filepath.Join(xdg.Home, ".grok")) }
+
 // Seat is the key of a session's seat.
 func Seat(sessionID string) string { return "grok-" + sessionID }
 
@@ -49,7 +57,7 @@ func Executable() string {
 	// npm's launcher runs the one in Grok's home, and would unpack it again into every private home.
 	launcher := err == nil && strings.HasSuffix(fspath.Resolve(path), "@xai-official/grok/bin/grok")
 	if missing || launcher {
-		if installed, err := exec.LookPath(filepath.Join(host.GrokHome(), "bin", "grok")); err == nil {
+		if installed, err := exec.LookPath(filepath.Join(Home(), "bin", "grok")); err == nil {
 			return fspath.Resolve(installed)
 		}
 	}

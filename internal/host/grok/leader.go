@@ -29,7 +29,7 @@ type leaderWaker struct {
 }
 
 // LeaderWaker wakes a running session through the leader behind socket.
-func LeaderWaker(socket string, session host.Native) host.Waker {
+func (Host) LeaderWaker(socket string, session host.Native) host.Waker {
 	return &leaderWaker{socket: socket, session: session}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/host/claude"
 )
 
 // Permission is the [permission] table of a Grok configuration. Rules are written in lists (Allow, Ask, Deny),
@@ -81,8 +82,8 @@ func NeverAsks(cwd string) bool {
 	if !user.allowsOurTool(intercomRule) {
 		return false
 	}
-	sources := []Permission{user, readPermission(filepath.Join(host.GrokHome(), "managed_config.toml")), readPermission("/etc/grok/managed_config.toml")}
-	sources = append(sources, claudePermissions(host.ClaudeHome())...)
+	sources := []Permission{user, readPermission(filepath.Join(Home(), "managed_config.toml")), readPermission("/etc/grok/managed_config.toml")}
+	sources = append(sources, claudePermissions(claude.Home())...)
 	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		sources = append(sources, readPermission(filepath.Join(dir, ".grok", "config.toml")))
 		sources = append(sources, claudePermissions(filepath.Join(dir, ".claude"))...)
@@ -97,7 +98,7 @@ func ImportedMode(cwd string) (mode, folder string) {
 	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		folders = append(folders, filepath.Join(dir, ".claude"))
 	}
-	for _, folder := range append(folders, host.ClaudeHome()) {
+	for _, folder := range append(folders, claude.Home()) {
 		for _, permission := range slices.Backward(claudePermissions(folder)) {
 			if permission.DefaultMode != "" {
 				return permission.DefaultMode, folder

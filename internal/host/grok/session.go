@@ -50,9 +50,9 @@ func (Host) Open(_ context.Context, server host.Server) host.Session {
 	s.identity = host.Identity{
 		Seat:    Seat(id),
 		Address: "grok-" + id,
-		Name:    host.DefaultName(host.Grok, server.Cwd, fmt.Sprintf("%.8s", id)),
+		Name:    host.DefaultName(Kind, server.Cwd, fmt.Sprintf("%.8s", id)),
 		Model:   "grok-build",
-		Native: host.Native{ID: id, Home: host.GrokHome(), Cwd: server.Cwd, Process: process, Shared: socket != "",
+		Native: host.Native{ID: id, Home: Home(), Cwd: server.Cwd, Process: process, Shared: socket != "",
 			Headless: s.oneShot, NeverAsks: NeverAsks(server.Cwd)},
 	}
 	if !s.identity.NeverAsks && !hasFlag(process, "--always-approve", "--yolo") {
@@ -99,9 +99,9 @@ func (s *session) Waker() host.Waker {
 // A variable or a socket alone proves nothing, since an in-process session sees both.
 func leaderSocket(grok host.Process, hint string) string {
 	candidates := []string{hint, os.Getenv("GROK_LEADER_SOCKET")}
-	names, _ := fs.Glob(os.DirFS(host.GrokHome()), "leader*.sock")
+	names, _ := fs.Glob(os.DirFS(Home()), "leader*.sock")
 	for _, name := range names {
-		candidates = append(candidates, filepath.Join(host.GrokHome(), name))
+		candidates = append(candidates, filepath.Join(Home(), name))
 	}
 	for _, path := range candidates {
 		if path != "" && host.Listener(path) == grok.PID {

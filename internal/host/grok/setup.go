@@ -22,10 +22,10 @@ func monitorRule() string {
 // allowRules approve in advance what a woken session needs, and nothing else.
 func allowRules() []string { return []string{intercomRule, statusRule, monitorRule()} }
 
-func configPath() string { return filepath.Join(host.GrokHome(), "config.toml") }
+func configPath() string { return filepath.Join(Home(), "config.toml") }
 
 // hooksPath is where setup puts the hooks, since Grok does not load a plugin's at start.
-func hooksPath() string { return filepath.Join(host.GrokHome(), "hooks", host.Product+".json") }
+func hooksPath() string { return filepath.Join(Home(), "hooks", host.Product+".json") }
 
 // HooksFile is the content of Grok's hooks file. The command needs no --host, which defaults to Grok.
 func HooksFile() []byte { return host.HooksFile("hook", hookEvents()) }

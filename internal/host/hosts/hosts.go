@@ -12,6 +12,9 @@ import (
 	"agent-intercom/internal/host/opencode"
 )
 
+// Assumed is the host of a command that names none. The programs began as Grok's, and its users' files still run them that way.
+const Assumed = grok.Kind
+
 // All lists the hosts that we know.
 func All() []host.Host {
 	return []host.Host{
