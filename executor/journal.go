@@ -15,7 +15,6 @@ import (
 
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/faultlog"
-	"agent-intercom/internal/host"
 )
 
 // maxPiece bounds a piece of streamed text, since writing one takes several copies of it.
@@ -26,6 +25,7 @@ type journal struct {
 	mu          sync.Mutex
 	events, log *os.File
 	narrator    Narrator
+	state       string // the folder of the fault log
 }
 
 func (s *Store) openJournal(job Job) (*journal, error) {
@@ -38,7 +38,7 @@ func (s *Store) openJournal(job Job) (*journal, error) {
 		events.Close()
 		return nil, err
 	}
-	return &journal{events: events, log: log, narrator: Narrator{To: log}}, nil
+	return &journal{events: events, log: log, narrator: Narrator{To: log}, state: s.state}, nil
 }
 
 func (j *journal) add(e Event) {
@@ -50,7 +50,7 @@ func (j *journal) add(e Event) {
 			e.Text = rest[:runeStart(rest, maxPiece)]
 		}
 		j.narrator.Tell(e)
-		faultlog.Record(host.StateDir(), "logging a job's events", json.NewEncoder(j.events).Encode(e))
+		faultlog.Record(j.state, "logging a job's events", json.NewEncoder(j.events).Encode(e))
 		rest = rest[len(e.Text):]
 		if rest == "" {
 			return

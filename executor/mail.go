@@ -11,7 +11,6 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/transports"
 	"agent-intercom/internal/excerpt"
-	"agent-intercom/internal/host"
 )
 
 // Peer is a job's presence on the intercom. Mail only adds to what a caller can do through the store,
@@ -21,8 +20,8 @@ type Peer struct {
 	journal *journal
 }
 
-func joinIntercom(ctx context.Context, job Job, r Request, journal *journal) (*Peer, error) {
-	store, err := transports.Open(ctx, host.StateDir())
+func (s *Store) joinIntercom(ctx context.Context, job Job, r Request, journal *journal) (*Peer, error) {
+	store, err := transports.Open(ctx, s.state)
 	if err != nil {
 		return nil, err
 	}

@@ -93,7 +93,7 @@ func (p *Process) Update(change func(*Job)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change(&p.job)
-	faultlog.Record(host.StateDir(), "recording a job's progress", p.store.saveJob(p.job))
+	faultlog.Record(p.store.state, "recording a job's progress", p.store.saveJob(p.job))
 }
 
 // Enter records and logs a new state or step.
@@ -124,7 +124,7 @@ func (p *Process) Prompt() (string, error) {
 func (p *Process) AwaitCancel(ctx context.Context) {
 	_ = p.store.watcher.Until(ctx, func(next *presence.Next) (bool, error) { // Its only error is the end of ctx.
 		next.On(p.store.path(p.id, ordersDir))
-		faultlog.Record(host.StateDir(), "recording a job's heartbeat", os.Chtimes(p.store.path(p.id, aliveLock), time.Time{}, time.Now()))
+		faultlog.Record(p.store.state, "recording a job's heartbeat", os.Chtimes(p.store.path(p.id, aliveLock), time.Time{}, time.Now()))
 		return exists(p.store.path(p.id, ordersDir, cancelFile)), nil
 	})
 }
@@ -142,7 +142,7 @@ func (p *Process) AwaitSlot(ctx context.Context) error {
 
 // Join puts the job on the intercom until Close.
 func (p *Process) Join(ctx context.Context) (peer *Peer, err error) {
-	p.peer, err = joinIntercom(ctx, p.Job(), p.Task.Request, p.journal)
+	p.peer, err = p.store.joinIntercom(ctx, p.Job(), p.Task.Request, p.journal)
 	return p.peer, err
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/internal/faultlog"
-	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
 )
 
@@ -27,7 +26,7 @@ func (s *Store) pruneIfDue(ctx context.Context) {
 		return
 	}
 	if os.WriteFile(stamp, []byte("\n"), 0o600) == nil {
-		faultlog.Record(host.StateDir(), "pruning jobs", errors.Join(s.prune(ctx), sandbox.PruneCaches(keepFor)))
+		faultlog.Record(s.state, "pruning jobs", errors.Join(s.prune(ctx), sandbox.PruneCaches(keepFor)))
 	}
 }
 

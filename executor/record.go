@@ -69,7 +69,7 @@ func (s *Store) saveTask(id string, t Task) error {
 }
 
 func (s *Store) saveJob(job Job) error {
-	defer presence.Root(host.StateDir()).SignalChange()
+	defer presence.Root(s.state).SignalChange()
 	return s.writeJSON(job.ID, s.path(job.ID)+".json", jobRecord{recordVersion, job}, replaceFile)
 }
 

@@ -13,7 +13,6 @@ import (
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/faultlog"
-	"agent-intercom/internal/host"
 	"agent-intercom/internal/lock"
 )
 
@@ -57,10 +56,10 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 	if err := s.save(job, t); err != nil {
 		return job, err
 	}
-	mail, err := joinIntercom(ctx, job, t.Request, journal)
+	mail, err := s.joinIntercom(ctx, job, t.Request, journal)
 	if _, dying := errors.AsType[*intercom.InUseError](err); dying { // A dying process may not have released its intercom lock yet.
 		time.Sleep(presence.Backstop)
-		mail, err = joinIntercom(ctx, job, t.Request, journal)
+		mail, err = s.joinIntercom(ctx, job, t.Request, journal)
 	}
 	if err == nil {
 		defer mail.close()
@@ -95,5 +94,5 @@ func (s *Store) putBackOverdue(ctx context.Context, id string) {
 	if err == nil {
 		err = e.PutBackOverdue(ctx)
 	}
-	faultlog.Record(host.StateDir(), "putting back a killed job's settings", err)
+	faultlog.Record(s.state, "putting back a killed job's settings", err)
 }

@@ -8,7 +8,6 @@ import (
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/faultlog"
-	"agent-intercom/internal/host"
 )
 
 // editsDir is the folder of a job in which the hooks of sessions keep what those write meanwhile.
@@ -27,7 +26,7 @@ func (p *Process) RecordSessionEdits(ctx context.Context) (dir string, err error
 		return "", err
 	}
 	dir = p.store.path(p.id, editsDir)
-	p.recording, err = tree.Open(presence.Root(host.StateDir())).Record(project.Root, dir)
+	p.recording, err = tree.Open(presence.Root(p.store.state)).Record(project.Root, dir)
 	return dir, err
 }
 
@@ -37,6 +36,6 @@ func (p *Process) stopRecording() {
 		return
 	}
 	const work = "ending a job's record of session edits"
-	faultlog.Record(host.StateDir(), work, p.recording.Close())
-	faultlog.Record(host.StateDir(), work, os.RemoveAll(p.store.path(p.id, editsDir)))
+	faultlog.Record(p.store.state, work, p.recording.Close())
+	faultlog.Record(p.store.state, work, os.RemoveAll(p.store.path(p.id, editsDir)))
 }

@@ -202,14 +202,18 @@ func (s *Store) spawn(job Job, t Task, alive *os.File, locks []*os.File) (Job, e
 	if err := cmd.Start(); err != nil {
 		return Job{}, fmt.Errorf("the job's process did not start: %w", err)
 	}
-	go func() {
-		if cmd.Wait() != nil {
-			_, err := s.current(context.Background(), job.ID) // This records the death, and tells the job's caller.
-			faultlog.Record(host.StateDir(), "recording a job's death", err)
-			s.putBackOverdue(context.Background(), job.ID)
-		}
-	}()
+	go s.awaitExit(cmd, job.ID)
 	return job, nil
+}
+
+// awaitExit collects a job's process. If that was killed, it records the death and tells the job's caller.
+func (s *Store) awaitExit(process *exec.Cmd, id string) {
+	if process.Wait() == nil {
+		return
+	}
+	_, err := s.current(context.Background(), id)
+	faultlog.Record(s.state, "recording a job's death", err)
+	s.putBackOverdue(context.Background(), id)
 }
 
 func appendTo(path string) (*os.File, error) {

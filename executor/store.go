@@ -29,6 +29,7 @@ type Store struct {
 	// NewWorker makes the agent that does a job's task. Open sets it to Grok.
 	NewWorker func(worker.Request) (worker.Worker, error)
 
+	state     string // the product's state folder, as it was when the store was opened
 	jobs      string // ID.json, ID.log and the folder ID
 	locks     string
 	worktrees string // outside the state folder, which a worker may not read
@@ -55,17 +56,19 @@ const (
 
 // Open touches nothing on disk, so it works where the state folder cannot be written.
 func Open() *Store {
-	records, _ := filepath.Abs(cmp.Or(variable("MCP_GROK_CACHE_DIR"), host.StateDir())) // A failure shows at the first use.
+	state := host.StateDir()
+	records, _ := filepath.Abs(cmp.Or(variable("MCP_GROK_CACHE_DIR"), state)) // A failure shows at the first use.
 	data := xdg.DataHome
 	if runtime.GOOS == "darwin" && os.Getenv("XDG_DATA_HOME") == "" { // The usual folder there has a space, which breaks a Makefile that uses its own folder's path.
 		data = filepath.Join(xdg.Home, ".local", "share")
 	}
 	return &Store{
 		NewWorker: grok.New,
+		state:     state,
 		jobs:      filepath.Join(records, "jobs"),
-		locks:     filepath.Join(host.StateDir(), "job-locks"),
+		locks:     filepath.Join(state, "job-locks"),
 		worktrees: filepath.Join(data, host.Product+"-worktrees"),
-		evidence:  evidence.Store{Dir: filepath.Join(host.StateDir(), "evidence")},
+		evidence:  evidence.Store{Dir: filepath.Join(state, "evidence")},
 	}
 }
 
@@ -137,7 +140,7 @@ func (s *Store) List(ctx context.Context) ([]Job, error) {
 func (s *Store) Watch(ctx context.Context, changed func([]Job)) error {
 	var shown []Job
 	return s.watcher.Until(ctx, func(next *presence.Next) (bool, error) {
-		next.On(presence.Root(host.StateDir()).Changes())
+		next.On(presence.Root(s.state).Changes())
 		jobs, err := s.List(ctx)
 		if err == nil && !reflect.DeepEqual(jobs, shown) {
 			shown = slices.Clone(jobs)

@@ -89,7 +89,7 @@ func TestLoopWithAnotherWorker(t *testing.T) {
 		"the worker's failure": {"! rate_limited", worker.RateLimited, []string{"execute"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := rig.New(t).Without("grok")
+			w := rig.New(t).With("GROK_BIN=/no/grok")
 			w.Adopt()
 			store, ctx := executor.Open(), t.Context()
 			defer store.Close()
@@ -102,6 +102,8 @@ func TestLoopWithAnotherWorker(t *testing.T) {
 				job, err = store.Wait(ctx, job.ID, executor.Waiter{})
 				w.Check(err)
 			}
+			// The process outlives its last record. The clean-up would kill it, and the store would look into that death after the test.
+			w.Until("the job's process to end", func() bool { return len(w.Pids(executor.ProcessCommand)) == 0 })
 			result, err := store.Result(ctx, job, 20_000, nil)
 			w.Check(err)
 			var attempts []string
