@@ -32,7 +32,7 @@ func init() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // In a build with the race detector, os.Exit would pause for a second, and the job with it.
 }
 
 // Setup is the job's first message to the init.
