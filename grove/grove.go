@@ -38,7 +38,7 @@ func Open(ctx context.Context, home string) (*Store, error) {
 		return nil, err
 	}
 	// Large pages store a scan a quarter faster. The limit takes back the log that a scan has grown.
-	if s.db, err = sqlite.Open(ctx, s.path(), s.steps(), "page_size(16384)", "synchronous(FULL)", "journal_size_limit(4194304)"); err != nil {
+	if s.db, err = sqlite.Open(ctx, s.path(), sqlite.Schema{Version: currentFormat, Upgrade: s.upgrade}, "page_size(16384)", "synchronous(FULL)", "journal_size_limit(4194304)"); err != nil {
 		return nil, failWith(ChooseHome, IO, "%v", err)
 	}
 	return s, nil

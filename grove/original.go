@@ -54,7 +54,7 @@ func (s *Store) backUp(ctx context.Context, version int, path string) error {
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		return err
 	}
-	db, err := sqlite.Open(ctx, s.path(), make([]sqlite.Step, version))
+	db, err := sqlite.Open(ctx, s.path(), sqlite.Schema{Version: version})
 	if err != nil {
 		return err
 	}

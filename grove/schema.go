@@ -5,9 +5,6 @@ import (
 	"database/sql"
 	_ "embed" // for the schema
 	"fmt"
-	"slices"
-
-	"agent-intercom/internal/sqlite"
 )
 
 //go:embed schema.sql
@@ -32,17 +29,8 @@ const mergeUnseen = `
 	UPDATE findings SET kind = 'declared_untested', key = 'declared_untested' || substr(key, instr(key, ' '))
 		WHERE kind = 'declared_unseen' AND same_as IS NULL AND subject = '';`
 
-// steps has only one that does anything, the last, because a database of any earlier version goes straight to the current one.
-func (s *Store) steps() []sqlite.Step {
-	nothing := sqlite.Step(func(context.Context, *sql.Tx) error { return nil })
-	return append(slices.Repeat([]sqlite.Step{nothing}, currentFormat-1), s.upgrade)
-}
-
-func (s *Store) upgrade(ctx context.Context, tx *sql.Tx) error {
-	found, err := one[int](ctx, tx, "PRAGMA user_version")
+func (s *Store) upgrade(ctx context.Context, tx *sql.Tx, found int) error {
 	switch {
-	case err != nil:
-		return err
 	case found == 0:
 		return exec(ctx, tx, schema)
 	case found == firstOwn:

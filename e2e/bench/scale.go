@@ -65,7 +65,7 @@ func scaleMessages(b *bench) {
 	full.alice.send("bob", smallText+" needle")
 	full.bob.drain()
 	// Sending them would take a quarter of an hour, so the one that was sent is copied, with other words.
-	db, err := sqlite.Connect(context.Background(), filepath.Join(full.Getenv("AGENT_INTERCOM_HOME"), "intercom.db"), make([]sqlite.Step, 1))
+	db, err := sqlite.Connect(context.Background(), filepath.Join(full.Getenv("AGENT_INTERCOM_HOME"), "intercom.db"), sqlite.Schema{Version: 2})
 	b.Check(err)
 	const columns = "sent_at, sender, recipient, kind, status, team, reply_to, thread, hops, expects_reply, quiet, open, shown, read_at, options, attachments"
 	for range count / 10_000 {

@@ -2,6 +2,7 @@ package mail_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -141,7 +142,7 @@ func TestNewerStoreIsRefusedByNewAndRunningServers(t *testing.T) {
 	w, state := stateWorld(t)
 	running := join(w, "running")
 	running.send("running", "kept")
-	unchanged := slices.Repeat([]sqlite.Step{sqlite.SQL("SELECT 1")}, 99)
+	unchanged := sqlite.Schema{Version: 99, Upgrade: func(context.Context, *sql.Tx, int) error { return nil }}
 	newer, err := sqlite.Connect(context.Background(), filepath.Join(state, "intercom.db"), unchanged)
 	w.Check(err)
 	defer newer.Close()

@@ -26,8 +26,8 @@ type Conn struct {
 }
 
 // Connect opens the database as Open does. A commit is on disk only after Sync.
-func Connect(ctx context.Context, path string, steps []Step) (*Conn, error) {
-	db, err := Open(ctx, path, steps, "synchronous(NORMAL)", "journal_size_limit(8388608)")
+func Connect(ctx context.Context, path string, schema Schema) (*Conn, error) {
+	db, err := Open(ctx, path, schema, "synchronous(NORMAL)", "journal_size_limit(8388608)")
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func Connect(ctx context.Context, path string, steps []Step) (*Conn, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Conn{db: db, conn: conn, path: path, file: file, version: len(steps), statements: map[string]*sql.Stmt{}}, nil
+	return &Conn{db: db, conn: conn, path: path, file: file, version: schema.Version, statements: map[string]*sql.Stmt{}}, nil
 }
 
 func (c *Conn) prepare(query string) (statement *sql.Stmt, err error) {

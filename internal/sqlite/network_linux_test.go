@@ -17,7 +17,7 @@ func TestANetworkFileSystemIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	}
 	defer func() { statfs = unix.Statfs }()
 	dir := t.TempDir()
-	_, err := Open(t.Context(), filepath.Join(dir, "test.db"), nil)
+	_, err := Open(t.Context(), filepath.Join(dir, "test.db"), Schema{})
 	if !errors.Is(err, ErrNetworkDisk) || !strings.Contains(err.Error(), dir+" is on NFS") {
 		t.Errorf("got %v", err)
 	}

@@ -19,7 +19,14 @@ import (
 // ErrNewer means that a later release wrote the database.
 var ErrNewer = errors.New("it was written by a newer version; update this program and restart it")
 
-// Step takes a database from one version to the next.
+// Schema is the format of a database.
+type Schema struct {
+	Version int
+	// Upgrade takes a database of an earlier version straight to this one. A new database has version 0.
+	Upgrade func(ctx context.Context, tx *sql.Tx, from int) error
+}
+
+// Step is one part of an upgrade.
 type Step func(context.Context, *sql.Tx) error
 
 // SQL is a step that runs the given statements.
@@ -30,10 +37,10 @@ func SQL(statements string) Step {
 	}
 }
 
-// Open opens the database at path, creating it and its folder for the owner alone, and runs the steps
-// that it lacks: steps[n] takes version n to n+1. Each pragma has the form "name(value)".
+// Open opens the database at path, creating it and its folder for the owner alone, and upgrades it
+// if it is older than the schema. Each pragma has the form "name(value)".
 // Transactions take the write lock at once unless they are read-only.
-func Open(ctx context.Context, path string, steps []Step, pragmas ...string) (*sql.DB, error) {
+func Open(ctx context.Context, path string, schema Schema, pragmas ...string) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -48,7 +55,7 @@ func Open(ctx context.Context, path string, steps []Step, pragmas ...string) (*s
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, db, path, steps); err != nil {
+	if err := migrate(ctx, db, path, schema); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	return db, nil
@@ -73,8 +80,8 @@ func create(path string) error {
 	return file.Close()
 }
 
-func migrate(ctx context.Context, db *sql.DB, path string, steps []Step) error {
-	if missing, err := missingSteps(ctx, db, steps); err != nil || len(missing) == 0 {
+func migrate(ctx context.Context, db *sql.DB, path string, schema Schema) error {
+	if version, err := storedVersion(ctx, db, schema); err != nil || version == schema.Version {
 		return err
 	}
 	// The switch to WAL ignores the busy timeout, so first openers take turns.
@@ -83,32 +90,28 @@ func migrate(ctx context.Context, db *sql.DB, path string, steps []Step) error {
 		return err
 	}
 	defer turn.Close()
-	missing, err := missingSteps(ctx, db, steps)
-	if err != nil || len(missing) == 0 {
+	version, err := storedVersion(ctx, db, schema)
+	if err != nil || version == schema.Version {
 		return err
 	}
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
 	return Transact(ctx, db, func(tx *sql.Tx) error {
-		for _, step := range missing {
-			if err := step(ctx, tx); err != nil {
-				return err
-			}
+		if err := schema.Upgrade(ctx, tx, version); err != nil {
+			return err
 		}
-		return SQL(fmt.Sprintf("PRAGMA user_version = %d", len(steps)))(ctx, tx)
+		return SQL(fmt.Sprintf("PRAGMA user_version = %d", schema.Version))(ctx, tx)
 	})
 }
 
-func missingSteps(ctx context.Context, db *sql.DB, steps []Step) ([]Step, error) {
-	var version int
-	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return nil, err
+// storedVersion fails with ErrNewer if the database is newer than the schema.
+func storedVersion(ctx context.Context, db *sql.DB, schema Schema) (version int, err error) {
+	err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version)
+	if version > schema.Version {
+		return 0, ErrNewer
 	}
-	if version > len(steps) {
-		return nil, ErrNewer
-	}
-	return steps[version:], nil
+	return version, err
 }
 
 // Transact runs change in one transaction, which it commits unless change fails.

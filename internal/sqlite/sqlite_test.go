@@ -1,24 +1,27 @@
 package sqlite_test
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"agent-intercom/internal/sqlite"
 )
 
-var steps = []sqlite.Step{
-	sqlite.SQL("CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('first')"),
-	sqlite.SQL("INSERT INTO notes VALUES ('second')"),
-}
+var steps = []string{"CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('first')", "INSERT INTO notes VALUES ('second')"}
 
-func notes(t *testing.T, path string, steps []sqlite.Step) ([]string, error) {
+// notes opens a database whose version is the number of steps that have run on it.
+func notes(t *testing.T, path string, steps []string) ([]string, error) {
 	t.Helper()
-	db, err := sqlite.Open(t.Context(), path, steps)
+	db, err := sqlite.Open(t.Context(), path, sqlite.Schema{Version: len(steps), Upgrade: func(ctx context.Context, tx *sql.Tx, from int) error {
+		return sqlite.SQL(strings.Join(steps[from:], ";"))(ctx, tx)
+	}})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +50,7 @@ func TestUpgradeKeepsRowsAndDowngradeIsRefused(t *testing.T) {
 	if _, err := notes(t, path, steps[:1]); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := notes(t, path, append(slices.Clone(steps), sqlite.SQL("not sql"))); err == nil {
+	if _, err := notes(t, path, append(slices.Clone(steps), "not sql")); err == nil {
 		t.Fatal("a broken step succeeded")
 	}
 	if got, err := notes(t, path, steps); err != nil || !slices.Equal(got, []string{"first", "second"}) {
