@@ -27,6 +27,14 @@ func messageID(tag, seq int64) string {
 	return strconv.FormatInt(tag, 36) + "-" + strconv.FormatInt(seq, 36)
 }
 
+// storedID is the id of a message in the store. Mail from version 1 of the schema has none of its own.
+func storedID(id string, sentAt, seq int64) string {
+	if id == "" {
+		return messageID(sentAt, seq)
+	}
+	return id
+}
+
 // BareID is a message's id, given in any of its forms.
 func BareID(id string) string {
 	bare, _ := cutPrefixes(id)

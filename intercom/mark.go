@@ -6,9 +6,6 @@ import (
 	"agent-intercom/intercom/presence"
 )
 
-// mirrorBatch is the most messages that one update adds to a mirror.
-const mirrorBatch = 64
-
 // updateMark brings a local peer's mark and mirror up to date with the database. A change of the mark is what wakes the peer.
 func (t *tx) updateMark(key int64) error {
 	peer, err := t.peer(key)
@@ -21,8 +18,10 @@ func (t *tx) updateMark(key int64) error {
 	}
 	var mirrorErr error
 	err = peer.box.Mark().Update(func(stored *presence.Mark) {
-		mark.Listening = stored.Listening
-		mark.Mirrored, mirrorErr = t.extendMirror(peer, stored.Mirrored)
+		mark.Listening, mark.Mirrored = stored.Listening, stored.Mirrored
+		if peer.Unread > 0 {
+			mark.Mirrored, mirrorErr = t.extendMirror(peer, stored.Mirrored)
+		}
 		*stored = mark
 	})
 	return errors.Join(err, mirrorErr)
@@ -39,16 +38,22 @@ func (t *tx) mark(peer Peer) (presence.Mark, error) {
 	return mark, err
 }
 
-// extendMirror appends the unread mail after position mirrored, and returns how far it got.
+// extendMirror appends up to 64 unread messages after position mirrored, and returns how far it got.
 func (t *tx) extendMirror(peer Peer, mirrored int64) (int64, error) {
-	missing, err := t.messagesWith(textOnly, unreadAfter+"ORDER BY seq LIMIT ?", peer.key, mirrored, mirrorBatch)
-	for _, m := range missing {
-		line := presence.Line{Time: m.SentAt, FromID: m.From.ID, FromName: m.From.Name, MessageID: m.ID,
-			Team: m.Team, ReplyTo: m.ReplyTo, ExpectsReply: m.ExpectsReply, Kind: string(m.Kind), Text: m.Text}
-		if err := peer.mirror.Append(line); err != nil {
+	type line struct {
+		presence.Line
+		seq int64
+	}
+	missing, err := rows(t, func(l *line) []any {
+		return fields(&l.seq, &l.Time, &l.FromID, &l.FromName, &l.MessageID, &l.Team, &l.ReplyTo, &l.ExpectsReply, &l.Kind, &l.Text)
+	}, `SELECT seq, sent_at, f.id, f.name, m.id, team, reply_to, expects_reply, kind, text
+		FROM messages m CROSS JOIN peers f ON f.key = sender`+unreadAfter+"ORDER BY seq LIMIT 64", peer.key, mirrored)
+	for _, l := range missing {
+		l.MessageID = storedID(l.MessageID, l.Time, l.seq)
+		if err := peer.mirror.Append(l.Line); err != nil {
 			return mirrored, err
 		}
-		mirrored = m.seq
+		mirrored = l.seq
 	}
 	return mirrored, err
 }

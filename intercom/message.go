@@ -135,7 +135,6 @@ func (m Message) noun() string {
 // How much of each message a query loads.
 const (
 	wholeBody = `options, attachments, text`
-	textOnly  = `'', '', text`
 	noBody    = `'', '', ''`
 	bodyStart = `options, iif(attachments = '', '',
 		(SELECT json_group_array(json_set(value, '$.content', substr(value ->> 'content', 1, 2000))) FROM json_each(attachments))),
@@ -165,9 +164,8 @@ func (t *tx) messagesWith(body, rest string, args ...any) ([]Message, error) {
 		ifnull(d.remote_id, ''), ifnull(progress, ''), ifnull(cause, ''), `+body+`
 		FROM messages m CROSS JOIN peers f ON f.key = sender CROSS JOIN peers r ON r.key = recipient LEFT JOIN deliveries d USING (seq) `+rest, args...)
 	for i := range found {
-		if m := &found[i]; m.ID == "" {
-			m.ID = messageID(m.SentAt, m.seq)
-		}
+		m := &found[i]
+		m.ID = storedID(m.ID, m.SentAt, m.seq)
 	}
 	return found, err
 }

@@ -2,8 +2,6 @@ package intercom
 
 import (
 	"cmp"
-	"database/sql"
-	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -118,11 +116,26 @@ func (t *tx) peers(rest string, args ...any) ([]Peer, error) {
 
 func (t *tx) peer(key int64) (Peer, error) { return first(t.peers("WHERE key = ?", key)) }
 
+// fewPeers is peers for a query that finds few or none. It finds their keys first, since a statement with
+// all of a peer's columns is slow to prepare, and slow to run even if it has no row.
+func (t *tx) fewPeers(rest string, args ...any) ([]Peer, error) {
+	keys, err := column[int64](t, "SELECT key FROM peers "+rest, args...)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]Peer, len(keys))
+	for i, key := range keys {
+		if found[i], err = t.peer(key); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
 // peerByID also knows the ids that a peer had before. Its error is sql.ErrNoRows if there is none.
 func (t *tx) peerByID(id string) (Peer, error) {
-	peer, err := first(t.peers("WHERE id = ?", id))
-	if errors.Is(err, sql.ErrNoRows) {
-		peer, err = first(t.peers("WHERE key = (SELECT peer FROM former_ids WHERE id = ?)", id))
+	peer, err := first(t.fewPeers("WHERE id = ?1 UNION ALL SELECT peer FROM former_ids WHERE id = ?1", id))
+	if peer.ID != id {
 		peer.via = id
 	}
 	return peer, err

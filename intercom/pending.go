@@ -207,5 +207,5 @@ func (t *tx) openItems(index, condition string, arg any, limit int) (items OpenI
 
 // newest loads, newest first, the start of the last few messages that a FROM clause selects, in which ?1 is arg.
 func (t *tx) newest(from string, arg any, limit int) ([]Message, error) {
-	return t.messagesWith(bodyStart, "WHERE seq IN (SELECT seq "+from+" ORDER BY seq DESC LIMIT ?2) ORDER BY seq DESC", arg, limit)
+	return t.messagesWith(bodyStart, "WHERE seq IN (SELECT seq "+from+" ORDER BY seq DESC"+limitTo(2)+") ORDER BY seq DESC", arg, limit)
 }

@@ -225,7 +225,7 @@ func (s *selection) positions(after, before int64, direction string, limit int) 
 		selects = append(selects, fmt.Sprintf("SELECT %[1]s FROM %[2]s WHERE %[3]s AND %[1]s > ?%[4]d AND %[1]s < ?%[5]d AND (%[6]s) IS TRUE",
 			position, from, source, n+1, n+2, strings.Join(s.conditions, " AND ")))
 	}
-	statement := fmt.Sprintf("%s ORDER BY 1 %s LIMIT ?%d", strings.Join(selects, " UNION "), direction, n+3)
+	statement := strings.Join(selects, " UNION ") + " ORDER BY 1 " + direction + limitTo(n+3)
 	return read(s.store, func(t *tx) ([]int64, error) {
 		return column[int64](t, statement, append(slices.Clone(s.args), after, before, limit)...)
 	})

@@ -77,7 +77,7 @@ func (t *tx) endOfBatch(machine string, after int64, limit int) (last int64, err
 	type sized struct{ seq, bytes int64 }
 	waiting, err := rows(t, func(m *sized) []any { return fields(&m.seq, &m.bytes) },
 		"SELECT seq, octet_length(text) + octet_length(attachments) FROM deliveries CROSS JOIN messages USING (seq) WHERE "+
-			inOutbox+" AND deliveries.seq > ?2 ORDER BY deliveries.seq LIMIT ?3", machine, after, limit)
+			inOutbox+" AND deliveries.seq > ?2 ORDER BY deliveries.seq"+limitTo(3), machine, after, limit)
 	var total int64
 	for _, m := range waiting {
 		last = m.seq

@@ -78,7 +78,7 @@ func (t *tx) isLocalID(id string) (bool, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
-	return cmp.Or(stored, messageID(sentAt, seq)) == id, err // The id of mail from the first schema is not stored.
+	return storedID(stored, sentAt, seq) == id, err
 }
 
 // arrival is the report for a message that has come before, or fails with sql.ErrNoRows.

@@ -80,7 +80,10 @@ func (t *tx) withID(scope, id string) ([]Peer, error) {
 	peer, err := t.peerByID(id)
 	if errors.Is(err, sql.ErrNoRows) {
 		bare, transport := splitAddress(id)
-		return t.peers("WHERE id = ? AND transport = ? AND transport != '' AND machine = ''", bare, transport)
+		if transport == "" {
+			return nil, nil
+		}
+		return t.fewPeers("WHERE id = ? AND transport = ? AND machine = ''", bare, transport)
 	}
 	if err != nil || !peer.onBroker() {
 		return []Peer{peer}, err
@@ -98,7 +101,7 @@ func splitAddress(address string) (name, place string) {
 }
 
 func (t *tx) named(scope, name string) ([]Peer, error) {
-	return t.peers("WHERE (name_fold = ?1 OR given_fold = ?1) AND ?1 != '' AND scope = ?2", fold(name), scope)
+	return t.fewPeers("WHERE (name_fold = ?1 OR given_fold = ?1) AND ?1 != '' AND scope = ?2", fold(name), scope)
 }
 
 func (t *tx) unknown(scope, address string) error {

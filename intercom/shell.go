@@ -72,7 +72,7 @@ func shellID(name, scope string) string {
 // shellAddress finds the shell address that who means, by its name or its id, or returns the zero Peer for a new one.
 // It refuses a name that could pass for another peer's.
 func (t *tx) shellAddress(who Identity) (Peer, error) {
-	namesakes, err := t.peers(`WHERE id IN (?1, ?2) OR key = (SELECT peer FROM former_ids WHERE id = ?1)
+	namesakes, err := t.fewPeers(`WHERE id IN (?1, ?2) OR key = (SELECT peer FROM former_ids WHERE id = ?1)
 		OR (name_fold = ?3 OR given_fold = ?3) AND scope = ?4`, who.Name, who.ID, fold(who.Name), who.Scope)
 	if err != nil {
 		return Peer{}, err

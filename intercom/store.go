@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -158,6 +159,10 @@ func (s *Store) commit(change func(*tx) error) (*tx, error) {
 	}
 	return t, nil
 }
+
+// limitTo is a LIMIT clause whose count is the argument with this number. With a bare placeholder,
+// SQLite would prepare the statement again each time that it runs.
+func limitTo(argument int) string { return " LIMIT ?" + strconv.Itoa(argument) + " + 0" }
 
 func rows[T any](t *tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	return sqlite.All(context.Background(), t, fields, query, args...)
