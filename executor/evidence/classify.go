@@ -43,15 +43,29 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 	case s.wanted.has(name):
 		return workZone, nil
 	}
-	if was := s.last[name]; was.covered() && was.Mode.IsDir() == e.Mode.IsDir() {
-		return workZone, nil
-	}
-	ignore, err := s.rules.ignores(ctx, name, e.Mode.IsDir())
+	ignore, err := s.isIgnored(ctx, name, e.Mode.IsDir())
 	if !ignore || !e.Mode.IsDir() && s.protect.matches(name) {
 		return workZone, err
 	}
 	e.Flags |= ignored
 	return skipZone, nil
+}
+
+// isIgnored reports whether the rules exclude a path that git does not track. The rules are frozen,
+// so git is asked only about a new path, or about an ignored one after the index has changed.
+func (s *scanner) isIgnored(ctx context.Context, name string, isDir bool) (bool, error) {
+	was := s.last[name]
+	if was.exists() && was.Mode.IsDir() == isDir && (was.covered() || !s.indexChanged) {
+		return was.is(ignored), nil
+	}
+	for _, dir := range s.unreadIndexes {
+		s.wantTracked(ctx, dir)
+	}
+	s.unreadIndexes = nil
+	if s.wanted.has(name) {
+		return false, nil
+	}
+	return s.rules.ignores(ctx, name, isDir)
 }
 
 func (s *scanner) classifyIgnored(z zone, name, base string, e *entry) zone {
@@ -75,14 +89,15 @@ func (s *scanner) learnRules(ctx context.Context, dir string, names []string) er
 	abs, first := filepath.Join(s.root, dir), s.last == nil
 	isRepo := slices.Contains(names, ".git") && (first || s.last[child(dir, ".git")].exists())
 	if isRepo {
-		s.wantTracked(ctx, dir)
+		s.unreadIndexes = append(s.unreadIndexes, dir)
+		s.indexChanged = s.indexChanged || changedSince(filepath.Join(gitDirOf(abs), "index"), s.lastScanned)
 	}
 	if !first {
 		return nil
 	}
 	var files []string
 	if isRepo {
-		files = excludeFiles(ctx, abs)
+		files = s.excludeFiles(ctx, dir)
 	}
 	if own := filepath.Join(abs, ".gitignore"); slices.Contains(names, ".gitignore") {
 		if info, err := os.Lstat(own); err == nil && info.Mode().IsRegular() {
@@ -90,6 +105,20 @@ func (s *scanner) learnRules(ctx context.Context, dir string, names []string) er
 		}
 	}
 	return s.rules.freeze(dir, isRepo && dir != ".", files)
+}
+
+// excludeFiles gives the files of ignore rules that apply to the whole repository in a folder.
+func (s *scanner) excludeFiles(ctx context.Context, dir string) []string {
+	root, config := filepath.Join(s.root, dir), s.config
+	gitDir := gitDirOf(root)
+	if config == nil || dir != "." {
+		own, err := Project{Root: root, GitDir: gitDir}.settings(ctx)
+		if err != nil {
+			return nil
+		}
+		config = &own
+	}
+	return []string{config.globalIgnore(root), filepath.Join(commonDirOf(gitDir), "info", "exclude")}
 }
 
 // wantTracked makes the files in a repository's index count, even if they are ignored. If the index

@@ -28,7 +28,7 @@ func (w *work) save() error {
 	if w.members != nil {
 		return w.saveMembers()
 	}
-	return encode(filepath.Join(w.dir, "state"), func(out *gob.Encoder) error {
+	return encode(filepath.Join(w.dir, "state"), atomicfile.Options{}, func(out *gob.Encoder) error {
 		err := errors.Join(out.Encode(&w.state), encodeRows(out, w.last))
 		for _, l := range w.changeSets() {
 			err = errors.Join(err, encodeRows(out, *l))
@@ -111,7 +111,7 @@ func (w *work) upgradeFirstVersion() {
 func (o objects) cacheFile() string { return filepath.Join(o.dir, "cache") }
 
 func (o objects) saveCache(s snapshot) error {
-	return encode(o.cacheFile(), func(out *gob.Encoder) error { return encodeRows(out, s) })
+	return encode(o.cacheFile(), atomicfile.Options{NoSync: true}, func(out *gob.Encoder) error { return encodeRows(out, s) })
 }
 
 // cache is empty if it is missing or damaged, which only costs time.
@@ -124,7 +124,7 @@ func (o objects) cache() (s snapshot) {
 }
 
 func saveHistoryCache(file string, s repositoryState) error {
-	return encode(file, func(out *gob.Encoder) error { return out.Encode(&s) })
+	return encode(file, atomicfile.Options{NoSync: true}, func(out *gob.Encoder) error { return out.Encode(&s) })
 }
 
 // loadHistoryCache is empty if the file is missing or damaged, which only costs time.
@@ -168,8 +168,8 @@ func decodeRows[V any](in *gob.Decoder) (map[string]V, error) {
 	return rows, nil
 }
 
-func encode(file string, write func(*gob.Encoder) error) error {
-	return atomicfile.Fill(file, atomicfile.Options{}, func(out io.Writer) error { return write(gob.NewEncoder(out)) })
+func encode(file string, options atomicfile.Options, write func(*gob.Encoder) error) error {
+	return atomicfile.Fill(file, options, func(out io.Writer) error { return write(gob.NewEncoder(out)) })
 }
 
 func decode(file string, read func(*gob.Decoder) error) error {

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// Cwd is the absolute path of the folder that the task is about.
 	Cwd string
+	// Project, if set, is what [Locate] has given for Cwd, which spares asking git again.
+	Project Project
 	// Worktree, if set, isolates the task: Begin creates this folder as a private copy of the
 	// project. It must not exist, and must lie outside the project.
 	Worktree string

@@ -9,9 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"agent-intercom/internal/atomicfile"
@@ -114,6 +116,12 @@ func stampOf(name string) uint64 {
 	return newEntry(&stat, time.Time{}).Stamp
 }
 
+// changedSince reports whether a file may have changed since a moment. It is true of one that is gone.
+func changedSince(name string, moment time.Time) bool {
+	var stat unix.Stat_t
+	return unix.Stat(name, &stat) != nil || newEntry(&stat, moment).is(racy)
+}
+
 // startsWith reports whether a file begins with the saved contents, as a log does that has only grown.
 func startsWith(name string, saved entry) bool {
 	file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
@@ -124,4 +132,16 @@ func startsWith(name string, saved entry) bool {
 	sum := newBlobHash(saved.Size)
 	_, err = io.CopyN(sum, file, saved.Size)
 	return err == nil && fmt.Sprintf("%x", sum.Sum(nil)) == saved.Blob
+}
+
+// inParallel divides a number of files among the processors, and gives each part to do as a range.
+// Opening or creating many small files is most of what they cost, and the kernel can do that in several folders at once.
+func inParallel(files int, do func(from, to int) error) error {
+	const leastFilesPerPart, maxParts = 2000, 4
+	parts := min(1+files/leastFilesPerPart, maxParts, runtime.GOMAXPROCS(0))
+	var group errgroup.Group
+	for part := range parts {
+		group.Go(func() error { return do(part*files/parts, (part+1)*files/parts) })
+	}
+	return group.Wait()
 }

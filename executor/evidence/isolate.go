@@ -104,7 +104,7 @@ func (w *work) adopt(from *source) {
 // scanNewCopy learns the stamps of a copy that has just been written from the last snapshot.
 func (w *work) scanNewCopy(ctx context.Context) error {
 	s := w.scanner()
-	s.justWritten = true
+	s.justWritten, s.indexChanged = true, true
 	now, err := s.tree(ctx)
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (w *work) writeCopy(ctx context.Context, dir string, from *source) error {
 			return err
 		}
 	}
-	if err := w.store.writeInParallel(ctx, dir, w.Checkout.Root, files); err != nil {
+	if err := w.store.writeNewTree(ctx, dir, w.Checkout.Root, files); err != nil {
 		return err
 	}
 	for folder := range from.folders {

@@ -62,8 +62,8 @@ func newBlobHash(size int64) hash.Hash {
 // add stores size bytes and returns their id, or "" if content had fewer. Contents whose id is
 // stored already are not stored again. A failure to write is reported by close.
 func (p *packWriter) add(content io.Reader, size int64, stored string) string {
-	if p.buffer == nil {
-		p.buffer = make([]byte, smallBlob)
+	if need := int(min(size+1, smallBlob)); len(p.buffer) < need {
+		p.buffer = make([]byte, min(2*need, smallBlob))
 	}
 	sum := newBlobHash(size)
 	content = io.TeeReader(io.LimitReader(content, size), sum)

@@ -72,6 +72,12 @@ func gitDirOf(tree string) string {
 	return fspath.Resolve(absolute(tree, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))))
 }
 
+// commonDirOf is the folder that a linked worktree's git directory shares with the others, or else gitDir itself.
+func commonDirOf(gitDir string) string {
+	link, _ := os.ReadFile(filepath.Join(gitDir, "commondir")) // Only a linked worktree has one.
+	return absolute(gitDir, strings.TrimSpace(string(link)))
+}
+
 // git names the git directory explicitly, so that nothing which a worker left in the tree can redirect it.
 func (p Project) git() git.Runner {
 	return git.User(p.Root).With("--git-dir=" + p.GitDir).In(p.Root)
@@ -208,17 +214,6 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 		}
 	}
 	return commits
-}
-
-// excludeFiles gives the files of ignore rules that apply to the whole repository at root.
-func excludeFiles(ctx context.Context, root string) []string {
-	p := Project{Root: root, GitDir: filepath.Join(root, ".git")}
-	config, err := p.settings(ctx)
-	if err != nil {
-		return nil
-	}
-	own, _ := p.git().Run(ctx, "rev-parse", "--git-path", "info/exclude")
-	return []string{config.globalIgnore(root), absolute(root, own)}
 }
 
 // Config is what a sandbox needs to know of a repository's configuration. Its paths are absolute and may not exist.

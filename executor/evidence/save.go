@@ -13,10 +13,22 @@ import (
 // save stores the contents that the base did not know. A file that cannot be read keeps its stamp only.
 func (s *scanner) save(ctx context.Context, root *os.Root) error {
 	slices.Sort(s.unsaved)
+	saved := make([]entry, len(s.unsaved))
+	err := inParallel(len(s.unsaved), func(from, to int) error {
+		return s.saveFiles(ctx, root, s.unsaved[from:to], saved[from:to])
+	})
+	for i, name := range s.unsaved {
+		s.updates[name] = saved[i]
+	}
+	return err
+}
+
+// saveFiles stores some files as one pack, and fills saved with their entries.
+func (s *scanner) saveFiles(ctx context.Context, root *os.Root, names []string, saved []entry) error {
 	pack := s.store.newPack()
 	files := folderReader{root: root}
 	defer files.close()
-	for _, name := range s.unsaved {
+	for i, name := range names {
 		if ctx.Err() != nil {
 			break
 		}
@@ -26,7 +38,7 @@ func (s *scanner) save(ctx context.Context, root *os.Root) error {
 		} else if target, err := root.Readlink(name); err == nil {
 			e.Blob = pack.add(strings.NewReader(target), int64(len(target)), stored)
 		}
-		s.updates[name] = e
+		saved[i] = e
 	}
 	return errors.Join(pack.close(), ctx.Err())
 }

@@ -34,6 +34,10 @@ type scanner struct {
 	placeholders pathSet
 	// last is the task's previous snapshot. Without one, the scan freezes the ignore rules.
 	last snapshot
+	// lastScanned is when that snapshot began.
+	lastScanned time.Time
+	// config is that of the repository at the root, if it has been read.
+	config *settings
 	// namesOnly means that no ignored file is saved.
 	namesOnly bool
 	// afterTask means that the changes will be the task's.
@@ -47,6 +51,11 @@ type scanner struct {
 	// files and bytes count what is not ignored.
 	files int
 	bytes int64
+
+	// unreadIndexes are the folders of the repositories whose tracked files have not been needed yet.
+	unreadIndexes []string
+	// indexChanged means that a path which was ignored in the last snapshot may be tracked now.
+	indexChanged bool
 
 	ignoredFolders, ignoredFiles []namedEntry
 	ignoredBuildFolders          pathSet

@@ -76,7 +76,7 @@ func (w *work) presentCheckout(ctx context.Context, scratch string) (*source, er
 	now := newWork(scratch)
 	now.store, now.Checkout, now.Tree, now.Sub = w.store, w.Checkout, w.Checkout, w.Sub
 	now.IgnoreCase, now.Protect, now.Secret, now.Guards = w.IgnoreCase, w.Protect, w.Secret, maps.Clone(w.Guards)
-	if err := now.firstSnapshot(ctx); err != nil {
+	if err := now.firstSnapshot(ctx, nil); err != nil {
 		return nil, err
 	}
 	return now.asSource(), nil

@@ -38,9 +38,12 @@ func (s Store) Begin(ctx context.Context, id string, options Options) (*Task, er
 	if _, known := s.find(id); known || !validID(id) {
 		return nil, fmt.Errorf("%q cannot name a new task: it is taken, or not made of letters, digits and dashes", id)
 	}
-	project, err := Locate(ctx, options.Cwd)
-	if err != nil {
-		return nil, err
+	project := options.Project
+	if project.Root == "" {
+		var err error
+		if project, err = Locate(ctx, options.Cwd); err != nil {
+			return nil, err
+		}
 	}
 	for _, dir := range []string{s.Dir, options.Worktree} {
 		if _, inside := below(project.Root, fspath.Resolve(dir)); inside {
@@ -83,7 +86,7 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 	if err := w.store.create(); err != nil {
 		return err
 	}
-	if err := w.firstSnapshot(ctx); err != nil {
+	if err := w.firstSnapshot(ctx, &config); err != nil {
 		return err
 	}
 	w.Unmatched = unmatchedGlobs(options.Protect, project.Root, w.Sub, w.last)
@@ -92,15 +95,15 @@ func (w *work) begin(ctx context.Context, project Project, options Options) erro
 			return fmt.Errorf("creating the copy: %w", err)
 		}
 	}
-	w.Tips = w.Tree.tips(ctx)
+	w.Tips = w.tips(ctx)
 	return w.save()
 }
 
-// firstSnapshot reads the tree and its repositories, and freezes its ignore rules.
-func (w *work) firstSnapshot(ctx context.Context) error {
+// firstSnapshot reads the tree and its repositories, and freezes its ignore rules. Config is nil if it has not been read.
+func (w *work) firstSnapshot(ctx context.Context, config *settings) error {
 	w.Scanned = time.Now()
 	s := w.scanner()
-	s.base = w.store.cache()
+	s.base, s.config = w.store.cache(), config
 	now, err := s.tree(ctx)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -122,10 +123,16 @@ func (t *Task) UnmatchedProtect() []string { return t.opened.Unmatched }
 
 // Hide adds to [Options.Secret], for files that have appeared while the task was parked.
 func (t *Task) Hide(ctx context.Context, paths ...string) error {
+	added := pathSet{}
+	added.addResolved(t.opened.Checkout.Root, paths...)
+	added.addResolved(t.opened.Tree.Root, paths...)
+	maps.DeleteFunc(added, func(name string, _ bool) bool { return t.opened.Secret[name] })
+	if len(added) == 0 {
+		return nil
+	}
 	return t.do(ctx, func(w *work) error {
 		known := len(w.Secret) + len(w.SecretBlobs)
-		w.Secret.addResolved(w.Checkout.Root, paths...)
-		w.Secret.addResolved(w.Tree.Root, paths...)
+		maps.Copy(w.Secret, added)
 		w.noteSecrets(w.last)
 		if len(w.Secret)+len(w.SecretBlobs) > known {
 			w.dirty, w.Rendered = true, false
@@ -197,8 +204,26 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	return step, ctx.Err()
 }
 
+// tips maps HEAD and the branches of the tree to their commits. Those of the checkout are known from its last snapshot.
+func (w *work) tips(ctx context.Context) map[string]string {
+	if w.isolated() {
+		return w.Tree.tips(ctx)
+	}
+	tips := map[string]string{}
+	if r := w.repositories[w.Tree.CommonDir]; r != nil {
+		tips["HEAD"] = r.State.headCommit()
+		for ref, value := range r.State.Refs {
+			if strings.HasPrefix(ref, "refs/heads/") && !strings.HasPrefix(value, symbolic) {
+				tips[ref] = value
+			}
+		}
+	}
+	maps.DeleteFunc(tips, func(_, commit string) bool { return commit == "" })
+	return tips
+}
+
 func (w *work) recordTips(ctx context.Context, by Author) {
-	tips := w.Tree.tips(ctx)
+	tips := w.tips(ctx)
 	if by.inTask() {
 		w.attributeCommits(ctx, tips)
 	}
@@ -240,7 +265,7 @@ func (w *work) scanAndPutBack(ctx context.Context, by Author) (found scanResult,
 // scanner prepares a snapshot of the tree.
 func (w *work) scanner() *scanner {
 	s := &scanner{
-		root: w.Tree.Root, store: w.store, base: w.last, last: w.last, namesOnly: w.Reading,
+		root: w.Tree.Root, store: w.store, base: w.last, last: w.last, lastScanned: w.Scanned, namesOnly: w.Reading,
 		wanted: pathHashes{}, protect: w.Protect, guards: w.Guards, skipped: w.Copy.Borrowed,
 		rules: newIgnoreRules(w.store, w.rulesDir(), w.IgnoreCase),
 	}

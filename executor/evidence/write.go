@@ -8,11 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -112,21 +110,15 @@ func (o objects) writeNames(ctx context.Context, dir, source string, now, plan s
 	return nil
 }
 
-// writeInParallel fills a new tree. Creating files is most of what a copy costs, and the kernel can
-// do that in several folders at once.
-func (o objects) writeInParallel(ctx context.Context, dir, source string, files snapshot) error {
-	const filesPerWriter, maxWriters = 2000, 4
-	writers := min(1+len(files)/filesPerWriter, maxWriters, runtime.GOMAXPROCS(0))
+// writeNewTree fills a folder that nobody uses yet.
+func (o objects) writeNewTree(ctx context.Context, dir, source string, files snapshot) error {
 	for _, e := range files {
-		if e.Mode.IsDir() && e.Mode&0o700 != 0o700 {
-			writers = 1 // One writer would close this folder while another still needs it.
+		if e.Mode.IsDir() && e.Mode&0o700 != 0o700 { // One writer would close this folder while another still needs it.
+			return o.write(ctx, dir, source, nil, files)
 		}
 	}
-	var group errgroup.Group
-	for names := range slices.Chunk(sortedKeys(files), len(files)/writers+1) {
-		group.Go(func() error { return o.writeNames(ctx, dir, source, nil, files, names) })
-	}
-	return group.Wait()
+	names := sortedKeys(files)
+	return inParallel(len(names), func(from, to int) error { return o.writeNames(ctx, dir, source, nil, files, names[from:to]) })
 }
 
 // stream asks git for the contents of all the names at once, so that it reads while the caller writes.
