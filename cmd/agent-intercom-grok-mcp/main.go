@@ -18,11 +18,10 @@ import (
 )
 
 func main() {
-	// A server's work is serial. More threads would only wake each other, which costs a third of a send.
-	runtime.GOMAXPROCS(1)
-	// Building the tools' schemas makes much garbage. It is collected once the handshake is over, so that the host does not wait for that.
+	// The start is short, uses two threads and makes much garbage, which is collected when the host no longer waits.
 	usual := debug.SetGCPercent(400)
-	time.AfterFunc(time.Second, func() {
+	time.AfterFunc(50*time.Millisecond, func() {
+		runtime.GOMAXPROCS(1) // From here the work is serial. More threads would only wake each other, which costs a third of a send.
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
 	})

@@ -59,6 +59,9 @@ func (d *dispatcher) plan(ctx context.Context, input *bufio.Reader, steps chan<-
 		}
 		var head requestHead
 		_ = json.Unmarshal(line, &head) // mcp-go answers what is malformed.
+		if head.Method != mcp.MethodInitialize {
+			d.adding.Wait()
+		}
 		if head.Method == mcp.MethodNotificationCancelled {
 			if cancel, ok := d.cancels.Load(string(head.Params.RequestID)); ok {
 				cancel.(context.CancelCauseFunc)(errCancelled)

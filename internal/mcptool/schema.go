@@ -21,9 +21,10 @@ func schemaOf[In any]() *jsonschema.Schema {
 
 // listed is schema as a model is shown it, without the unlisted arguments.
 func listed(schema *jsonschema.Schema) *jsonschema.Schema {
-	shown := schema.CloneSchemas()
+	shown := *schema
+	shown.Properties = maps.Clone(schema.Properties)
 	maps.DeleteFunc(shown.Properties, func(name string, _ *jsonschema.Schema) bool { return !slices.Contains(schema.PropertyOrder, name) })
-	return shown
+	return &shown
 }
 
 // refine applies our tags, and drops what would cost tokens and tell a model nothing.

@@ -22,7 +22,9 @@ import (
 // Server is an MCP server for one client on standard input and output.
 type Server struct {
 	*server.MCPServer
-	ordered       []string
+	ordered []string
+	// adding is the work on the tools that were offered. It goes on beside the handshake, which needs none of them.
+	adding        sync.WaitGroup
 	input, output *os.File
 }
 
@@ -34,8 +36,12 @@ func NewServer(name string, options ...server.ServerOption) *Server {
 
 // Offer adds a set of tools.
 func (s *Server) Offer(set *Set) {
-	s.AddTools(set.tools...)
 	s.ordered = append(s.ordered, set.ordered...)
+	s.adding.Go(func() {
+		for _, makeTool := range set.makers {
+			s.AddTools(makeTool())
+		}
+	})
 }
 
 // Serve answers requests until input ends, ctx ends or a signal asks it to stop.

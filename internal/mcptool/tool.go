@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 
-	"agent-intercom/internal/excerpt"
-
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"agent-intercom/internal/excerpt"
 )
 
 // Effect says what a tool may do, and becomes its annotations.
@@ -41,7 +41,8 @@ type Set struct {
 	// Lenient skips an unknown argument that is only a remark, such as "explanation". Every other unknown one is refused.
 	Lenient bool
 
-	tools   []server.ServerTool
+	// makers put off the work on the schemas, which takes as long as the rest of a server's start.
+	makers  []func() server.ServerTool
 	ordered []string
 }
 
@@ -53,6 +54,13 @@ type Failer interface{ Failed() bool }
 // inform the model: run must check values itself, as it does for its other callers.
 // A field tagged unlisted:"true" is accepted but left out of the schema, for another name that a model may guess.
 func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, error)) {
+	set.makers = append(set.makers, func() server.ServerTool { return newTool(set, spec, run) })
+	if spec.Ordered {
+		set.ordered = append(set.ordered, spec.Name)
+	}
+}
+
+func newTool[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, error)) server.ServerTool {
 	schema := schemaOf[In]()
 	tool := mcp.NewToolWithRawSchema(spec.Name, spec.Description, excerpt.JSON(listed(schema)))
 	tool.Annotations = annotations(spec)
@@ -68,17 +76,14 @@ func Add[In, Out any](set *Set, spec Spec, run func(context.Context, In) (Out, e
 		failer, ok := any(out).(Failer)
 		return set.result(ctx, out, ok && failer.Failed()), nil
 	}
-	set.tools = append(set.tools, server.ServerTool{Tool: tool, Handler: handler})
-	if spec.Ordered {
-		set.ordered = append(set.ordered, spec.Name)
-	}
+	return server.ServerTool{Tool: tool, Handler: handler}
 }
 
 // Tools lists the set as tools/list does.
 func (s *Set) Tools() []mcp.Tool {
-	tools := make([]mcp.Tool, len(s.tools))
-	for i, tool := range s.tools {
-		tools[i] = tool.Tool
+	tools := make([]mcp.Tool, len(s.makers))
+	for i, makeTool := range s.makers {
+		tools[i] = makeTool().Tool
 	}
 	return tools
 }
