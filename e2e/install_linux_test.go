@@ -9,6 +9,7 @@ import (
 )
 
 func TestInstallNamesANoexecHome(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	w.In("~/.local")
 	out := w.Try("", "unshare", "-Urm", "sh", "-ec", `mount -t tmpfs -o noexec none ~/.local; "$0"/scripts/install --yes`, w.Plugin())
@@ -18,6 +19,7 @@ func TestInstallNamesANoexecHome(t *testing.T) {
 }
 
 func TestAReadOnlyConfigGetsLinesToAddByHand(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).Without("claude", "codex", "opencode").Unprivileged()
 	w.Write("~/store/config.toml", w.Read(rig.GrokConfig))
 	w.Run("sh", "-c", "ln -sf ~/store/config.toml ~/.grok/ && chmod 555 ~/store")

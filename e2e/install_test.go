@@ -18,6 +18,7 @@ import (
 const compiling = 15 * time.Minute
 
 func TestManifestsAreValid(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	source := w.Source("~/source")
 	for _, manifest := range []string{"plugin.json", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json"} {
@@ -35,6 +36,7 @@ func TestManifestsAreValid(t *testing.T) {
 }
 
 func TestInstallScriptInstallsUpdatesAndRemoves(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	w.Write("~/.local/bin/grove", "#!/bin/sh\n")
 	install := w.Plugin() + "/scripts/install"
@@ -79,6 +81,7 @@ func TestInstallScriptInstallsUpdatesAndRemoves(t *testing.T) {
 }
 
 func TestInstallScriptChangesNothingWithoutConsent(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	install := w.Plugin() + "/scripts/install"
 	files := func() string { return w.Run("find", w.Home, "-type", "f", "-o", "-type", "l") }
@@ -91,6 +94,7 @@ func TestInstallScriptChangesNothingWithoutConsent(t *testing.T) {
 }
 
 func TestAnUpdateReachesTheCopyThatGrokKeeps(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).Without("claude")
 	w.Run(w.Plugin()+"/scripts/install", "--yes")
 	// The new text has the old one's size, which is all that Grok compares.
@@ -106,6 +110,7 @@ func TestAnUpdateReachesTheCopyThatGrokKeeps(t *testing.T) {
 }
 
 func TestUninstallClearsWhatABarePluginLeaves(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).Without(host.Product)
 	w.InstallGrok()
 	session := w.Grok("--always-approve")
@@ -123,6 +128,7 @@ func TestUninstallClearsWhatABarePluginLeaves(t *testing.T) {
 }
 
 func TestMailCanBeInstalledAlone(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	w.Run(w.Plugin()+"/scripts/install", "--yes", "--tools", "intercom")
 	told := askWhoami(w.Claude()).Text()
@@ -151,9 +157,9 @@ func repository(w *rig.World) *rig.World {
 	return repo
 }
 
-func TestGitInstallBuildsFromAnEmptyCache(t *testing.T) {
-	w := rig.New(t).Unprivileged().WithGoCaches()
-	w = w.With("GOCACHE="+w.Path("~/.cache/go-build")).Without(host.Product, host.WakeProgram, "grove")
+func TestGitInstallBuildsFromSource(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t).Unprivileged().WithGoCaches().Without(host.Product, host.WakeProgram, "grove")
 	w.Patience = compiling
 	w.Run("grok", "plugin", "install", "file://"+repository(w).Project+"@v"+version.Number, "--trust")
 
@@ -167,6 +173,7 @@ func TestGitInstallBuildsFromAnEmptyCache(t *testing.T) {
 }
 
 func TestClaudeInstallsFromGit(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	b.release()
 	b.Write("~/market/.claude-plugin/marketplace.json", `{"name":"market","owner":{"name":"Tester"},"plugins":[
@@ -178,6 +185,7 @@ func TestClaudeInstallsFromGit(t *testing.T) {
 }
 
 func TestReleaseArchiveNeedsNoGo(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	repo := repository(w).WithGoCaches()
 	repo.Patience = compiling

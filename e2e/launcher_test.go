@@ -45,6 +45,7 @@ func (b heldBuild) release() { b.Write("~/released", "") }
 func (b heldBuild) builds() int { return strings.Count(b.Read("~/builds"), "started") }
 
 func TestLauncherHandsOverToTheRealServer(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	type tool struct {
 		Name, Description string
@@ -76,6 +77,7 @@ func TestLauncherHandsOverToTheRealServer(t *testing.T) {
 }
 
 func TestLauncherBuildsOncePerSource(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	b.release()
 	start := func(launch string) int {
@@ -101,6 +103,7 @@ func TestLauncherBuildsOncePerSource(t *testing.T) {
 }
 
 func TestLauncherChecksumCoversEverySourceFile(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).WithGoCaches()
 	source := w.Source("~/source")
 	_, globs, _ := strings.Cut(w.Read(source+"/plugin/launch"), " && cksum ")
@@ -115,6 +118,7 @@ func TestLauncherChecksumCoversEverySourceFile(t *testing.T) {
 }
 
 func TestLauncherTellsWhyTheBuildFailed(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	b.Write("~/released", "go: \"proxy\"\tis out of reach\\\n")
 	server := b.MCP(rig.AsClaude, b.launch, host.Product, "mcp")
@@ -127,6 +131,7 @@ func TestLauncherTellsWhyTheBuildFailed(t *testing.T) {
 }
 
 func TestLauncherRecoversFromAKilledBuild(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	first := b.Command(b.launch, "grove", "--version")
 	first.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -141,8 +146,11 @@ func TestLauncherRecoversFromAKilledBuild(t *testing.T) {
 }
 
 func TestLauncherRefusesProgramsForAnotherMachine(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
-	w.Check(os.WriteFile(w.Plugin()+"/libexec/"+host.Product, []byte("\xcf\xfa\xed\xfe\x00\n"), 0o755))
+	program := w.Plugin() + "/libexec/" + host.Product
+	w.Check(os.Remove(program))
+	w.Check(os.WriteFile(program, []byte("\xcf\xfa\xed\xfe\x00\n"), 0o755))
 	out := w.Try("", w.Plugin()+"/plugin/launch", host.Product, "--version")
 	if out.Status == 0 || !strings.Contains(out.Stderr, "archive for this machine") || w.Exists(w.Installed(host.Product)) {
 		t.Errorf("%+v", out)
@@ -150,6 +158,7 @@ func TestLauncherRefusesProgramsForAnotherMachine(t *testing.T) {
 }
 
 func TestWithoutGoTheModelIsToldTheRemedy(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).Without("go")
 	source := w.Source("~/source")
 	w.Run("grok", "plugin", "install", source, "--trust")
@@ -164,6 +173,7 @@ func TestWithoutGoTheModelIsToldTheRemedy(t *testing.T) {
 }
 
 func TestFirstSessionInASandbox(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		plugin func(*rig.World) string
 		want   string
@@ -172,6 +182,7 @@ func TestFirstSessionInASandbox(t *testing.T) {
 		"source cannot be built":     {func(w *rig.World) string { return w.Source("~/source") }, "sandboxed session"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w := rig.New(t)
 			w.Run("grok", "plugin", "install", c.plugin(w), "--trust")
 			if result := askWhoami(w.Grok("--sandbox", "workspace", "--always-approve")).Result(); !strings.Contains(result, c.want) {
@@ -202,6 +213,7 @@ func askWhoami(session *rig.Session) *model.Request {
 }
 
 func TestFirstGrokSessionOutlastsItsStartUpLimit(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	b.Run("grok", "plugin", "install", b.source, "--trust")
 	session := b.With("GROK_MCP_STARTUP_TIMEOUT_SECS=4").Grok("--always-approve")
@@ -216,6 +228,7 @@ func TestFirstGrokSessionOutlastsItsStartUpLimit(t *testing.T) {
 }
 
 func TestFirstClaudeSessionIsQuietAndThenWakes(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	session := b.Claude("--plugin-dir", b.source)
 	session.Script(answerMail)
@@ -233,6 +246,7 @@ func TestFirstClaudeSessionIsQuietAndThenWakes(t *testing.T) {
 }
 
 func TestHeadlessHostsDoNotWaitForABuild(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	b.Run("grok", "plugin", "install", b.source, "--trust")
 	b.Model.Script(func(*model.Request) model.Reply { return model.Say("answered") })
@@ -244,6 +258,7 @@ func TestHeadlessHostsDoNotWaitForABuild(t *testing.T) {
 }
 
 func TestNothingWaitsForABuildAfterClaudeIsKilled(t *testing.T) {
+	t.Parallel()
 	b := newHeldBuild(t)
 	session := b.Claude("--plugin-dir", b.source)
 	b.Until("the monitor and the waiter", func() bool { return len(b.Pids("launch "+host.WakeProgram)) >= 2 })

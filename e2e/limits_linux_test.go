@@ -10,6 +10,7 @@ import (
 )
 
 func TestInputPastALimitIsRefusedInBoundedMemory(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).WithoutRaceDetector()
 	w.Run("grove", "project", "create", "app", "--root", ".")
 	w.Write("file", strings.Repeat("x", intercom.MaxAttachment))

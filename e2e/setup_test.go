@@ -12,6 +12,7 @@ import (
 const grokHooksFile = "~/.grok/hooks/agent-intercom.json"
 
 func TestSetupAsksRepeatsAndUndoes(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	original := "# kept with my dotfiles\n" + w.Read(rig.GrokConfig)
 	w.Write("~/dotfiles/grok.toml", original)
@@ -45,6 +46,7 @@ func TestSetupAsksRepeatsAndUndoes(t *testing.T) {
 }
 
 func TestSetupLeavesABrokenConfigAlone(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t)
 	w.Write(rig.GrokConfig, "[cli]\nauto_update =\n")
 	out := w.Try("", host.Product, "setup", "--yes")
@@ -55,11 +57,13 @@ func TestSetupLeavesABrokenConfigAlone(t *testing.T) {
 
 // Under -p, Grok ends the run at the first call that needs approval, and carries on after one that is denied.
 func TestSetupAllowsOnlyTheIntercomAndKeepsDenyRules(t *testing.T) {
+	t.Parallel()
 	for form, rules := range map[string]string{
 		"strings": "[permission]\ndeny = [\"Bash(touch *)\"]\n",
 		"tables":  "[permission]\nrules = [{ action = \"deny\", tool = \"bash\", pattern = \"touch *\" }]\n",
 	} {
 		t.Run(form, func(t *testing.T) {
+			t.Parallel()
 			w := rig.New(t).WithHome("Zoë's home")
 			const id = "7b0c1f0e-3c1d-4d55-9a53-0f6c2f1b8e11"
 			w.Append(rig.GrokConfig, rules)
@@ -84,6 +88,7 @@ func TestSetupAllowsOnlyTheIntercomAndKeepsDenyRules(t *testing.T) {
 }
 
 func TestSetupHooksRunFromAnyHome(t *testing.T) {
+	t.Parallel()
 	w := rig.New(t).WithHome("Zoë's $home")
 	w.Setup()
 	w.Write(w.Installed(host.WakeProgram), "#!/bin/sh\necho \"$1 $GROK_HOOK_EVENT\" >>events\n")

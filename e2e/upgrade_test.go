@@ -16,6 +16,7 @@ type route struct {
 }
 
 func TestAnUpdateFromTheLastReleaseKeepsEverything(t *testing.T) {
+	t.Parallel()
 	const (
 		script = "~/plugin/scripts/install --yes"
 		setup  = "~/plugin/plugin/launch agent-intercom setup --yes"
@@ -29,7 +30,10 @@ func TestAnUpdateFromTheLastReleaseKeepsEverything(t *testing.T) {
 		"Grok, from git":               {commit + "grok plugin install file://$HOME/plugin --trust && " + setup, commit + "grok plugin update agent-intercom && " + setup, (*rig.World).Grok},
 		"Claude, from git":             {commit + market + "claude plugin install agent-intercom --marketplace ~/market", commit + "claude plugin update agent-intercom@market", (*rig.World).Claude},
 	} {
-		t.Run(name, func(t *testing.T) { upgrade(t, r) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			upgrade(t, r)
+		})
 	}
 }
 

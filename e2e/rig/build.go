@@ -44,10 +44,10 @@ func (s setup) build(flags []string) error {
 		return err
 	}
 	defer turn.Close()
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", dir + "/"}, flags, []string{"./cmd/..."})...)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", dir + "/"}, flags, []string{"./cmd/..."})...)
 	cmd.Dir, cmd.Env = s.Repo, os.Environ()
 	if flags == nil {
-		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=0", "GOFLAGS=-trimpath")
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the programs: %w\n%s", err, out)

@@ -22,11 +22,19 @@ func (w *World) Source(dir string) string {
 }
 
 // Plugin returns the folder of a plugin that holds its programs, as a release does, and so starts at once.
+// They are hard links to the rig's own, so remove one before you write another in its place.
 func (w *World) Plugin() string {
 	w.t.Helper()
 	dir := w.Path("~/" + host.Product)
-	if !w.Exists(dir) {
-		w.Check(os.CopyFS(filepath.Join(w.Source(dir), "libexec"), os.DirFS(prepared.Programs)))
+	if w.Exists(dir) {
+		return dir
+	}
+	libexec := filepath.Join(w.Source(dir), "libexec")
+	w.Check(os.Mkdir(libexec, 0o755))
+	programs, err := os.ReadDir(prepared.Programs)
+	w.Check(err)
+	for _, program := range programs {
+		w.Check(os.Link(Program(program.Name()), filepath.Join(libexec, program.Name())))
 	}
 	return dir
 }

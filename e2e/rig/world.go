@@ -170,6 +170,9 @@ func (w *World) Write(path, text string) {
 		mode = 0o755
 	}
 	w.Check(os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
+	// A child that a parallel test forked meanwhile would hold the file open, and a script cannot start while it is.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	w.Check(os.WriteFile(w.Path(path), []byte(text), mode))
 }
 
