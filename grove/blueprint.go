@@ -178,7 +178,7 @@ func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], p Project, la
 	if err != nil {
 		return err
 	}
-	content, err := tx.PrepareContext(ctx, "SELECT data FROM source_contents WHERE id = ?")
+	content, err := tx.PrepareContext(ctx, selectContent)
 	if err != nil {
 		return err
 	}

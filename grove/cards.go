@@ -98,6 +98,11 @@ func (j *judging) cards(ctx context.Context, ids []int64) ([]Card, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, at := range j.comparison.index.Near(f) {
+			if err := j.load(at.File); err != nil {
+				return nil, err
+			}
+		}
 		reopened, err := one[string](ctx, j.tx, "SELECT reopened FROM findings WHERE id = ?", id)
 		if err != nil {
 			return nil, err

@@ -13,7 +13,7 @@ import (
 
 // comparison is what package gaps made of a project's sources.
 type comparison struct {
-	sources  []source
+	sources  []*source
 	index    *gaps.Project
 	findings []gaps.Finding
 	notes    GapNotes
@@ -26,12 +26,8 @@ type comparison struct {
 }
 
 // compare takes the summary of the scan that the sources come from, which is nil if there has been none.
-func compare(sources []source, scanned *ScanSummary, judgedModules []string) *comparison {
-	files := make([]scan.File, len(sources))
-	for i := range sources {
-		files[i] = sources[i].File
-	}
-	c := &comparison{sources: sources, index: gaps.Index(files), partial: scanned != nil && len(scanned.Caps.Hit) > 0}
+func compare(sources []*source, scanned *ScanSummary, judgedModules []string) *comparison {
+	c := &comparison{sources: sources, index: gaps.Index(filesOf(sources)), partial: scanned != nil && len(scanned.Caps.Hit) > 0}
 	findings, notes := c.index.Findings(func(key string) bool { return slices.Contains(judgedModules, key) })
 	c.findings, c.notes = findings, GapNotes{Notes: &notes}
 	if scanned == nil {
@@ -40,26 +36,23 @@ func compare(sources []source, scanned *ScanSummary, judgedModules []string) *co
 	return c
 }
 
-func compareStored(ctx context.Context, tx *sql.Tx, project int64) (*comparison, error) {
+// recompare brings the findings up to date with the stored sources, without a scan.
+func recompare(ctx context.Context, tx *sql.Tx, project int64) (*comparison, Delta, error) {
 	var last *ScanSummary
 	if err := tx.QueryRowContext(ctx, "SELECT last_scan FROM projects WHERE id = ?", project).Scan(asJSON{&last}); err != nil {
-		return nil, err
+		return nil, Delta{}, err
 	}
-	sources, err := loadSources(ctx, tx, "project_id = ?", project)
+	sources, err := loadSources(ctx, tx, withContent, "project_id = ?", project)
 	if err != nil {
-		return nil, err
+		return nil, Delta{}, err
 	}
 	judged, err := judgedKeys(ctx, tx, project)
-	return compare(sources, last, judged), err
-}
-
-// recompare brings the findings up to date with the stored sources, after a map has come or gone.
-func recompare(ctx context.Context, tx *sql.Tx, project int64) (Delta, error) {
-	c, err := compareStored(ctx, tx, project)
 	if err != nil {
-		return Delta{}, err
+		return nil, Delta{}, err
 	}
-	return c.store(ctx, tx, project)
+	c := compare(sources, last, judged)
+	delta, err := c.store(ctx, tx, project)
+	return c, delta, err
 }
 
 func (c *comparison) item(at gaps.Place) *scan.Item { return &c.sources[at.File].Items[at.Item] }
@@ -109,7 +102,7 @@ func (r *findingRow) brief() Brief {
 
 func (c *comparison) row(position int) compared {
 	f := c.findings[position]
-	s := &c.sources[f.File]
+	s := c.sources[f.File]
 	evidence := Evidence{ItemIDs: []int64{}, Evidence: f.Evidence, KnowledgeKey: s.mapKey}
 	for _, layer := range s.layersOf(f.Item) {
 		evidence.ItemIDs = append(evidence.ItemIDs, s.itemID(f.Item, layer))
@@ -168,6 +161,9 @@ func (c *comparison) store(ctx context.Context, tx *sql.Tx, project int64) (delt
 	}
 	past = slices.DeleteFunc(past, func(row findingRow) bool { return absent[row.key].id != row.id || row.state == "resolved" })
 	if err := c.closeFindings(ctx, tx, past, &delta); err != nil {
+		return delta, err
+	}
+	if err := c.saveIndex(ctx, tx, project); err != nil {
 		return delta, err
 	}
 	return delta, exec(ctx, tx, "UPDATE projects SET gap_notes = ? WHERE id = ?", asJSON{c.notes}, project)

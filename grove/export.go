@@ -158,7 +158,7 @@ func (d *document) notes(ctx context.Context, tx *sql.Tx, scope int64) error {
 }
 
 func (d *document) blueprint(ctx context.Context, tx *sql.Tx, project int64) error {
-	sources, err := loadSources(ctx, tx, "project_id = ?", project)
+	sources, err := loadSources(ctx, tx, withContent, "project_id = ?", project)
 	for _, s := range sources {
 		d.heading(2, "Blueprint of "+s.Path)
 		for index, layer := range s.items() {

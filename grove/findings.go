@@ -118,27 +118,15 @@ type GapFilter struct {
 
 // Gaps lists findings: the confirmed gaps first, then the likeliest of the unchecked.
 func (s *Store) Gaps(ctx context.Context, project string, filter GapFilter, paging Paging) (Gaps, error) {
-	chosen, err := emptyPage[int64](paging)
+	_, err := emptyPage[Finding](paging)
 	err = errors.Join(err, checkLength("query", filter.Query, maxFilter), checkFilter("kind", filter.Kind, kinds), checkFilter("verdict", filter.Verdict, verdicts))
 	if err != nil {
 		return Gaps{}, err
 	}
-	subject := "subject"
-	if filter.Query == "" {
-		subject = "''" // The index alone can then answer.
-	}
 	return read(ctx, s, inProject(ctx, project, func(tx *sql.Tx, p Project) (Gaps, error) {
-		rows, err := sqlite.All(ctx, tx, func(r *findingRow) []any { return []any{&r.id, &r.kind, &r.verdict, &r.subject} },
-			"SELECT id, kind, verdict, "+subject+" "+openFindings+" AND ?2 IN ('', kind) AND (verdict = ?3 OR ?3 = '' AND "+listed+") ORDER BY "+gapsFirst,
-			p.ID, filter.Kind, filter.Verdict)
+		chosen, err := chooseFindings(ctx, tx, p.ID, filter, paging)
 		if err != nil {
 			return Gaps{}, err
-		}
-		text := strings.ToLower(filter.Query)
-		for _, row := range rows {
-			if text == "" || containsFolded(text, row.brief().Summary) {
-				chosen.offer(func() int64 { return row.id })
-			}
 		}
 		result := Gaps{Project: p.Name, Confidence: heuristic, LastScannedAt: p.LastScannedAt}
 		result.Total, result.Offset, result.Limit = chosen.Total, chosen.Offset, chosen.Limit
@@ -148,6 +136,28 @@ func (s *Store) Gaps(ctx context.Context, project string, filter GapFilter, pagi
 		result.Counts, result.Unchecked, err = countFindings(ctx, tx, p.ID)
 		return result, err
 	}))
+}
+
+// chooseFindings returns a page of ids.
+func chooseFindings(ctx context.Context, tx *sql.Tx, project int64, filter GapFilter, paging Paging) (Page[int64], error) {
+	const from = openFindings + " AND ?2 IN ('', kind) AND (verdict = ?3 OR ?3 = '' AND " + listed + ")"
+	if filter.Query == "" {
+		return selectPage(ctx, tx, paging, only[int64], "id", from, gapsFirst, project, filter.Kind, filter.Verdict)
+	}
+	// SQLite knows neither the summaries nor the case of letters outside ASCII.
+	page, err := emptyPage[int64](paging)
+	if err != nil {
+		return page, err
+	}
+	rows, err := sqlite.All(ctx, tx, func(r *findingRow) []any { return []any{&r.id, &r.kind, &r.verdict, &r.subject} },
+		"SELECT id, kind, verdict, subject "+from+" ORDER BY "+gapsFirst, project, filter.Kind, filter.Verdict)
+	text := strings.ToLower(filter.Query)
+	for _, row := range rows {
+		if containsFolded(text, row.brief().Summary) {
+			page.offer(func() int64 { return row.id })
+		}
+	}
+	return page, err
 }
 
 // Brief names a finding.

@@ -94,7 +94,7 @@ func (s *Store) Judge(ctx context.Context, request JudgeRequest) (Cards, error) 
 
 func (j *judging) run(ctx context.Context, request JudgeRequest) (result Cards, err error) {
 	result = Cards{Project: j.project.Name, RootPath: j.project.RootPath, Cards: []Card{}, Warnings: j.project.CapWarnings}
-	if j.comparison, err = compareStored(ctx, j.tx, j.project.ID); err != nil {
+	if j.comparison, err = restoreComparison(ctx, j.tx, j.project.ID); err != nil {
 		return result, err
 	}
 	answered, err := j.answeredPages(ctx, request.Verdicts)
@@ -105,10 +105,7 @@ func (j *judging) run(ctx context.Context, request JudgeRequest) (result Cards, 
 		return result, err
 	}
 	if j.judgedAModule && j.comparison.notes.UndocumentedOmitted > 0 { // There is now room for more modules.
-		if j.comparison, err = compareStored(ctx, j.tx, j.project.ID); err != nil {
-			return result, err
-		}
-		if _, err := j.comparison.store(ctx, j.tx, j.project.ID); err != nil {
+		if j.comparison, _, err = recompare(ctx, j.tx, j.project.ID); err != nil {
 			return result, err
 		}
 	}

@@ -170,3 +170,21 @@ func TestModulesAreJudgedToo(t *testing.T) {
 	w.write("README.md", "The birds fly at night.\n")
 	expect.Equal(t, "a sentence comes near", w.scan().Delta.Reopened, 1)
 }
+
+func TestCardsDoNotDependOnTheSavedIndex(t *testing.T) {
+	w := newTiny(t)
+	w.write("heron.py", "def fly_south(): pass\n")
+	w.scanUntilCached()
+	cards := func() []grove.Card {
+		return must(w.Judge(t.Context(), grove.JudgeRequest{Project: "p", IDs: []int64{1, 2, 3}})).Cards
+	}
+	want := cards()
+	expect.Equal(t, "the sum's test, and the module's definitions", []string{want[1].Tests[0].Test, want[2].Defines},
+		[]string{"tests/test_calc.py:4 test_add_two_integers", "fly_south"})
+	db := must(sql.Open("sqlite", must(w.Status(t.Context())).DBPath))
+	defer db.Close()
+	for _, damage := range []string{"DELETE FROM card_indexes", "UPDATE card_indexes SET data = substr(data, 1, length(data) - 3)"} {
+		must(db.Exec(damage))
+		expect.Equal(t, damage, cards(), want)
+	}
+}

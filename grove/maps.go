@@ -106,19 +106,20 @@ func seedMap(ctx context.Context, tx *sql.Tx, project int64, key, path, text str
 	if err := exec(ctx, tx, dropMap, project, key); err != nil {
 		return Delta{}, err
 	}
-	data := []byte(text)
-	_, file := scan.Map(path, data)
-	if err := storeSources(ctx, tx, project, []*source{{File: file, mapKey: key}}, func(*source) ([]byte, error) { return data, nil }); err != nil {
+	_, file := scan.Map(path, []byte(text))
+	asText := func(_ *source, data []byte) []byte { return append(data, text...) }
+	if err := storeSources(ctx, tx, project, []*source{{File: file, mapKey: key}}, asText); err != nil {
 		return Delta{}, err
 	}
-	return recompare(ctx, tx, project)
+	_, delta, err := recompare(ctx, tx, project)
+	return delta, err
 }
 
 // removeMap takes back what the note key seeded, if it is a map.
 func removeMap(ctx context.Context, tx *sql.Tx, project int64, key string) error {
 	id, err := one[int64](ctx, tx, dropMap, project, key)
 	if id != 0 {
-		_, err = recompare(ctx, tx, project)
+		_, _, err = recompare(ctx, tx, project)
 	}
 	return err
 }

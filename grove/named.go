@@ -40,6 +40,9 @@ func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
 	if !isFile {
 		path, line, title = "", 0, text
 	}
+	if err := j.loadPath(path); err != nil {
+		return named{}, err
+	}
 	places := j.comparison.placesAt(path, line, title, f.Kind == gaps.ActualUndocumented)
 	hasBody := func(at gaps.Place) bool { return digestOf(j.comparison.item(at)) != 0 }
 	switch {
@@ -61,7 +64,7 @@ func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
 
 // holdsNoTest recognises a module or a document that has no sign of a test, or of a sample that may be run as one.
 func (j *judging) holdsNoTest(path string) bool {
-	isCodeOrDocs := slices.ContainsFunc(j.comparison.sources, func(s source) bool { return s.Path == path && s.Role != scan.RoleTest })
+	isCodeOrDocs := slices.ContainsFunc(j.comparison.sources, func(s *source) bool { return s.Path == path && s.Role != scan.RoleTest })
 	text := path + string(j.files.read(path))
 	return isCodeOrDocs && !slices.ContainsFunc([]string{"test", "assert", ">>>", "```"}, func(sign string) bool { return strings.Contains(text, sign) })
 }
@@ -79,7 +82,7 @@ func (j *judging) relative(path string) string {
 func (c *comparison) placesAt(path string, line int, title string, wantsText bool) (places []gaps.Place) {
 	title = strings.ReplaceAll(title, "::", " > ")
 	for f := range c.sources {
-		s := &c.sources[f]
+		s := c.sources[f]
 		if path != "" && s.Path != path || wantsText && s.Role != scan.RoleDoc {
 			continue
 		}

@@ -34,9 +34,12 @@ func exec(ctx context.Context, tx *sql.Tx, statement string, args ...any) error 
 	return err
 }
 
+// only gives the destination of a row that has one column.
+func only[T any](value *T) []any { return []any{value} }
+
 // column returns the only column of each row.
 func column[T any](ctx context.Context, db sqlite.Querier, query string, args ...any) ([]T, error) {
-	return sqlite.All(ctx, db, func(value *T) []any { return []any{value} }, query, args...)
+	return sqlite.All(ctx, db, only[T], query, args...)
 }
 
 // one returns the only column of the first row, or the zero value if there is no row.

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"agent-intercom/grove/scan"
@@ -135,21 +135,13 @@ func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOpt
 	if err := s.checkRoot(r.project); err != nil {
 		return err
 	}
-	stored, err := sqlite.All(ctx, s.db, func(s *source) []any { return []any{&s.id, &s.Path, &s.Stamp} },
-		"SELECT id, path, stamp FROM sources WHERE project_id = ? AND map_key = ''", r.project.ID)
-	if err != nil {
-		return err
-	}
-	scannedBy, err := one[string](ctx, s.db, "SELECT scanned_by FROM projects WHERE id = ?", r.project.ID)
-	if err != nil {
-		return err
-	}
-	stamps, stale := make(map[string]string, len(stored)), make(map[string]int64, len(stored))
-	for _, old := range stored {
-		stamps[old.Path], stale[old.Path] = old.Stamp, old.id
-	}
-	if options.Fresh || scannedBy != version.Number {
-		stamps = nil
+	// The database is read while the scan walks the folders.
+	stored := sync.OnceValues(func() (map[string]storedFile, error) { return storedFiles(ctx, s.db, r.project.ID, options.Fresh) })
+	go stored()
+	defer stored()
+	knownStamp := func(path string) string {
+		files, _ := stored() // The error is returned below.
+		return files[path].stamp
 	}
 	// The lock makes this folder ours, so anything in it is from a scan that was killed.
 	temp := filepath.Join(s.home, fmt.Sprintf("scan-%d.tmp", r.project.ID))
@@ -158,21 +150,46 @@ func (r *scanRun) read(ctx context.Context, s *Store, caps Caps, options ScanOpt
 	}
 	defer os.RemoveAll(temp)
 	const longest = 1e9 // seconds; more would overflow a Duration
-	r.found, err = scan.Project(ctx, r.project.RootPath, scan.Options{
+	found, err := scan.Project(ctx, r.project.RootPath, scan.Options{
 		MaxFiles: caps.MaxFiles, MaxTime: max(1, time.Duration(min(caps.MaxSeconds, longest)*float64(time.Second))),
-		Exclude: slices.DeleteFunc(slices.Clone(r.project.Exclude), isNoPattern), TempDir: temp, Known: stamps, Progress: throttled(options.Progress),
+		Exclude: slices.DeleteFunc(slices.Clone(r.project.Exclude), isNoPattern), TempDir: temp, Known: knownStamp, Progress: throttled(options.Progress),
 	})
 	if err != nil {
 		return fail(IO, "scan %s: %v", r.project.RootPath, err)
 	}
-	for i := range r.found.Files {
-		if file := &r.found.Files[i]; file.Unchanged {
+	stale, err := stored()
+	if err != nil {
+		return err
+	}
+	for i := range found.Files {
+		if file := &found.Files[i]; file.Unchanged {
 			delete(stale, file.Path)
 		}
 	}
-	r.stale = slices.Sorted(maps.Values(stale))
+	r.found, r.stale = found, []int64{}
+	for _, file := range stale {
+		r.stale = append(r.stale, file.id)
+	}
 	r.summarise(caps)
 	return nil
+}
+
+// storedFile is a file that an earlier scan has read.
+type storedFile struct {
+	id          int64
+	path, stamp string
+}
+
+// storedFiles returns them by path. They have no stamps if all are to be read again: on request, or because another release read them.
+func storedFiles(ctx context.Context, db sqlite.Querier, project int64, fresh bool) (map[string]storedFile, error) {
+	files, err := sqlite.All(ctx, db, func(f *storedFile) []any { return []any{&f.id, &f.path, &f.stamp} },
+		`SELECT id, path, iif(?2 OR (SELECT scanned_by FROM projects WHERE id = ?1) != ?3, '', stamp)
+		FROM sources WHERE project_id = ?1 AND map_key = ''`, project, fresh, version.Number)
+	byPath := make(map[string]storedFile, len(files))
+	for _, file := range files {
+		byPath[file.path] = file
+	}
+	return byPath, err
 }
 
 // isNoPattern recognises what the original Grove stored as an exclude pattern and a scan cannot use.
@@ -255,26 +272,22 @@ func (r *scanRun) storeSources(ctx context.Context, tx *sql.Tx) (*comparison, er
 	if err := exec(ctx, tx, "DELETE FROM sources WHERE id IN (SELECT value FROM json_each(?))", asJSON{r.stale}); err != nil {
 		return nil, err
 	}
-	sources, err := loadSources(ctx, tx, "project_id = ?", r.project.ID)
+	sources, err := loadSources(ctx, tx, withContent, "project_id = ?", r.project.ID)
 	if err != nil {
 		return nil, err
 	}
+	var fresh []*source
 	for _, file := range r.found.Files {
 		if !file.Unchanged {
-			sources = append(sources, source{File: file})
+			fresh = append(fresh, &source{File: file})
 		}
 	}
 	// The order that loadSources gives, so that the findings do not depend on which files were read last.
-	slices.SortFunc(sources, func(a, b source) int { return cmp.Or(cmp.Compare(a.mapKey, b.mapKey), cmp.Compare(a.Path, b.Path)) })
-	var fresh []*source
-	for i := range sources {
-		if sources[i].id == 0 {
-			fresh = append(fresh, &sources[i])
-		}
-	}
+	sources = append(sources, fresh...)
+	slices.SortFunc(sources, func(a, b *source) int { return cmp.Or(cmp.Compare(a.mapKey, b.mapKey), cmp.Compare(a.Path, b.Path)) })
 	done := make(chan *comparison, 1)
 	go func() { done <- compare(sources, &r.summary, judged) }()
-	if err := storeSources(ctx, tx, r.project.ID, fresh, (*source).MarshalBinary); err != nil {
+	if err := storeSources(ctx, tx, r.project.ID, fresh, (*source).Encode); err != nil {
 		return nil, err
 	}
 	c := <-done

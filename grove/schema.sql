@@ -31,6 +31,12 @@ CREATE TABLE source_contents (
 	data BLOB NOT NULL -- an encoded scan.File, or the text of a map
 );
 
+-- What package gaps saved of the last comparison, so that making cards need not read all the sources again.
+CREATE TABLE card_indexes (
+	id   INTEGER PRIMARY KEY REFERENCES projects ON DELETE CASCADE,
+	data BLOB NOT NULL
+);
+
 CREATE TABLE findings (
 	id         INTEGER PRIMARY KEY AUTOINCREMENT,
 	project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,

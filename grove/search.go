@@ -56,7 +56,7 @@ func (s *Store) Search(ctx context.Context, project, text string, paging Paging)
 		}
 		q := parseQuery(text)
 		find := func(from, order string, args ...any) error {
-			ids, err := selectPage(ctx, tx, paging, func(id *int64) []any { return []any{id} }, "rowid", from, order, args...)
+			ids, err := selectPage(ctx, tx, paging, only[int64], "rowid", from, order, args...)
 			if err != nil {
 				return err
 			}

@@ -26,6 +26,7 @@ type source struct {
 	id        int64
 	mapKey    string
 	firstItem int64
+	isPending bool // its content has not been read yet
 }
 
 // items yields the index and the layer of each of the source's blueprint items. A map's block can be in two layers.
@@ -69,16 +70,16 @@ func (s *source) itemID(index int, layer string) int64 {
 	return s.firstItem + int64(index-gaps.WholeFile)
 }
 
-func (s *source) countItems() Counts {
-	counts := Counts{}
+// countItems counts them in the order of layers.
+func (s *source) countItems() (counts [3]int) {
 	for _, layer := range s.items() {
-		counts[layer]++
+		counts[slices.Index(layers, layer)]++
 	}
 	return counts
 }
 
-// storeSources adds sources to a project and numbers their items. content gives what decode will read.
-func storeSources(ctx context.Context, tx *sql.Tx, project int64, sources []*source, content func(*source) ([]byte, error)) error {
+// storeSources adds sources to a project and numbers their items. encode appends what Scan will read to a buffer.
+func storeSources(ctx context.Context, tx *sql.Tx, project int64, sources []*source, encode func(*source, []byte) []byte) error {
 	next, err := one[int64](ctx, tx, "SELECT next_item FROM projects WHERE id = ?", project)
 	if err != nil {
 		return err
@@ -91,16 +92,14 @@ func storeSources(ctx context.Context, tx *sql.Tx, project int64, sources []*sou
 	if err != nil {
 		return err
 	}
+	var data []byte
 	for _, s := range sources {
 		s.firstItem = next
 		next = s.itemID(len(s.Items), actual)
-		data, err := content(s)
-		if err != nil {
-			return err
-		}
-		// Without a context the driver starts no goroutine for each row. The transaction still ends with ctx.
+		data = encode(s, data[:0])
 		counts := s.countItems()
-		if _, err := addSource.Exec(project, s.mapKey, s.Path, s.Stamp, s.firstItem, counts[declared], counts[actual], counts[tests]); err != nil {
+		// Without a context the driver starts no goroutine for each row. The transaction still ends with ctx.
+		if _, err := addSource.Exec(project, s.mapKey, s.Path, s.Stamp, s.firstItem, counts[0], counts[1], counts[2]); err != nil {
 			return err
 		}
 		if _, err := addContent.Exec(data); err != nil {
@@ -110,24 +109,46 @@ func storeSources(ctx context.Context, tx *sql.Tx, project int64, sources []*sou
 	return exec(ctx, tx, "UPDATE projects SET next_item = ? WHERE id = ?", next, project)
 }
 
+// These select the content of every source, and that of documents and maps alone. It is read as text because
+// the driver's strings may be kept, while its bytes would have to be copied.
+const (
+	withContent   = "(SELECT CAST(data AS TEXT) FROM source_contents WHERE id = sources.id)"
+	textsOnly     = "iif(map_key > '' OR actual + tests = 0, " + withContent + ", NULL)"
+	selectContent = "SELECT " + withContent + " FROM sources WHERE id = ?"
+)
+
 // Scan decodes the stored content of a source whose other columns have been read.
 func (s *source) Scan(content any) error {
-	data, _ := content.([]byte)
-	if s.mapKey != "" {
-		_, s.File = scan.Map(s.Path, data)
-		return nil
-	}
+	data, _ := content.(string)
 	path := s.Path
-	if s.UnmarshalBinary(data) != nil {
+	s.isPending = content == nil
+	switch {
+	case s.isPending:
+	case s.mapKey != "":
+		_, s.File = scan.Map(path, []byte(data))
+	case s.Decode(data) != nil:
 		return failWith(ScanAfresh, IO, "the stored scan of %s cannot be read", path)
 	}
 	return nil
 }
 
-// loadSources returns the sources that match a condition on the table.
-func loadSources(ctx context.Context, db sqlite.Querier, where string, args ...any) ([]source, error) {
-	return sqlite.All(ctx, db, func(s *source) []any { return []any{&s.id, &s.mapKey, &s.Path, &s.firstItem, s} },
-		"SELECT id, map_key, path, first_item, data FROM sources JOIN source_contents USING (id) WHERE "+where+" ORDER BY map_key, path", args...)
+// loadSources returns the sources that match a condition on the table. content is withContent or textsOnly.
+func loadSources(ctx context.Context, db sqlite.Querier, content, where string, args ...any) ([]*source, error) {
+	fields := func(row **source) []any {
+		s := new(source)
+		*row = s
+		return []any{&s.id, &s.mapKey, &s.Path, &s.firstItem, s}
+	}
+	return sqlite.All(ctx, db, fields,
+		"SELECT id, map_key, path, first_item, "+content+" FROM sources WHERE "+where+" ORDER BY map_key, path", args...)
+}
+
+func filesOf(sources []*source) []*scan.File {
+	files := make([]*scan.File, len(sources))
+	for i := range sources {
+		files[i] = &sources[i].File
+	}
+	return files
 }
 
 func countItems(ctx context.Context, tx *sql.Tx, project int64) (Counts, error) {

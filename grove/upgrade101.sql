@@ -14,6 +14,11 @@ UPDATE findings SET subject = iif(kind = 'actual_undocumented', evidence ->> '$.
 	WHERE subject != '';
 UPDATE findings SET verdict = 'untested' WHERE kind = 'map_untested';
 
+CREATE TABLE card_indexes (
+	id   INTEGER PRIMARY KEY REFERENCES projects ON DELETE CASCADE,
+	data BLOB NOT NULL
+);
+
 ALTER TABLE work_items ADD revision INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE work_items ADD priority INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE work_items ADD holder TEXT;

@@ -99,7 +99,7 @@ func (j *judging) cardByID(ctx context.Context, id int64) (gaps.Finding, error) 
 	if !ok {
 		return f, fail(NotFound, "project %q has no card %d; its sentence may have changed", j.project.Name, id)
 	}
-	return f, nil
+	return f, j.load(f.File)
 }
 
 // record stores one verdict, in place of any earlier one.
@@ -240,7 +240,7 @@ func addedDigests(ctx context.Context, tx *sql.Tx, project int64, fresh []scan.F
 		(&source{File: file}).eachDigest(func(digest int) { added[digest] = true })
 	}
 	// If what was stored is damaged, every test counts as new.
-	before, _ := loadSources(ctx, tx, "id IN (SELECT value FROM json_each(?))", asJSON{stale})
+	before, _ := loadSources(ctx, tx, withContent, "id IN (SELECT value FROM json_each(?))", asJSON{stale})
 	for i := range before {
 		before[i].eachDigest(func(digest int) { delete(added, digest) })
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,8 +29,6 @@ type app struct {
 }
 
 func main() {
-	// Grove keeps little in memory between calls, and at the default setting a rescan spends about a sixth of its time collecting garbage.
-	debug.SetGCPercent(300)
 	var a app
 	if command, err := a.root().ExecuteC(); err != nil {
 		// Parsing may have stopped short of --text.

@@ -22,6 +22,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("USER", "ada")
+			env.Setenv("GORACE", "atexit_sleep_ms=0") // The race detector would make each command wait a second as it exits.
 			if err := os.CopyFS(filepath.Join(env.WorkDir, "stores"), os.DirFS("testdata/stores")); err != nil {
 				return err
 			}

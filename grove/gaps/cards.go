@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"agent-intercom/grove/scan"
 )
 
 // Card is what a judge is shown of a finding. That of a sentence has Text, and that of a module has Module.
@@ -34,27 +32,24 @@ type CardTest struct {
 const nearCount = 3
 
 // Near returns the tests that come nearest to a sentence, or the texts that come nearest to a module.
-// The project's Findings must have been taken.
 func (p *Project) Near(f Finding) (places []Place) {
-	x, query := &p.tests, []word(nil)
+	x, query, repeats := &p.tests, []word(nil), p.testsOverlap
 	switch f.Kind {
 	case DeclaredUntested:
 		query = p.sentences[p.sentenceAt[f.Place]].query
 	case ActualUndocumented:
-		x, query = &p.texts, p.moduleQuery(&p.files[f.File])
+		x, query, repeats = &p.texts, p.moduleQuery(p.files[f.File]), nil
 	}
-	for _, id := range x.nearest(query, nearCount, p.overlap) {
+	for _, id := range x.nearest(query, nearCount, repeats) {
 		places = append(places, x.entries[id])
 	}
 	return places
 }
 
-// overlap reports whether one test lies within the other.
-func (p *Project) overlap(a, b Place) bool {
-	if a.File != b.File || a.Item == WholeFile || b.Item == WholeFile || p.item(a).Kind != scan.KindTest {
-		return false
-	}
-	return p.item(a).Start <= p.item(b).End && p.item(b).Start <= p.item(a).End
+// testsOverlap reports whether one of two entries of the tests lies within the other.
+func (p *Project) testsOverlap(a, b int32) bool {
+	one, other := p.testLines[a], p.testLines[b]
+	return p.tests.entries[a].File == p.tests.entries[b].File && one.First <= other.Last && other.First <= one.Last
 }
 
 // Card makes the card of a finding. linesOf gives the lines of a file of the project, or none if it cannot be read.
@@ -123,7 +118,7 @@ func (p *Project) missingWords(s *sentence) (inNoTest, notInCode string) {
 		}
 		words = append(words, n.text)
 		named = append(named, n.parts...) // The name shows them already.
-		if !p.isInCode(n) {
+		if p.notInCode[n.text] {
 			names = append(names, n.text)
 		}
 	}
@@ -137,10 +132,10 @@ func (p *Project) missingWords(s *sentence) (inNoTest, notInCode string) {
 
 func (p *Project) moduleCard(f Finding) Card {
 	var names []string
-	for _, item := range definitions(&p.files[f.File]) {
+	for item := range definitions(p.files[f.File]) {
 		names = append(names, item.Name)
 	}
-	card := Card{Module: f.Subject, Defines: shorten(strings.Join(names, " "), 200)}
+	card := Card{Module: p.files[f.File].Path, Defines: shorten(strings.Join(names, " "), 200)}
 	for _, at := range p.Near(f) {
 		card.Docs = append(card.Docs, p.location(at)+" "+shorten(p.item(at).Name, 160))
 	}

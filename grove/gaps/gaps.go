@@ -140,7 +140,7 @@ func (p *Project) keyed(findings []Finding) []Finding {
 
 func (p *Project) mapFindings() (findings []Finding) {
 	for _, f := range p.order {
-		file := &p.files[f]
+		file := p.files[f]
 		for i := range file.Items {
 			if item := &file.Items[i]; slices.Contains(item.Labels, scan.LabelUntested) {
 				findings = append(findings, Finding{

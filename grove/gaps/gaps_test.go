@@ -13,6 +13,7 @@ import (
 
 	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/expect"
 )
 
 type tree map[string]string
@@ -42,8 +43,17 @@ func (files tree) with(name, text string) tree {
 	return changed
 }
 
+func pointers(files []scan.File) (all []*scan.File) {
+	for i := range files {
+		all = append(all, &files[i])
+	}
+	return all
+}
+
+func index(files []scan.File) *gaps.Project { return gaps.Index(pointers(files)) }
+
 func find(files []scan.File) ([]gaps.Finding, gaps.Notes) {
-	return gaps.Index(files).Findings(func(string) bool { return false })
+	return index(files).Findings(func(string) bool { return false })
 }
 
 // sentences returns the findings about sentences.
@@ -53,16 +63,28 @@ func (files tree) sentences(t *testing.T) []gaps.Finding {
 	return slices.DeleteFunc(findings, func(f gaps.Finding) bool { return f.Kind != gaps.DeclaredUntested })
 }
 
-// card returns that of the sentence that has text.
+// card returns that of the sentence that has text, and checks that it is the same after Save and Restore.
 func (files tree) card(t *testing.T, text string) gaps.Card {
 	t.Helper()
-	project := gaps.Index(files.scan(t))
+	project := index(files.scan(t))
 	findings, _ := project.Findings(func(string) bool { return false })
 	at := slices.IndexFunc(findings, func(f gaps.Finding) bool { return strings.Contains(f.Subject, text) })
 	if at < 0 {
 		t.Fatalf("%q has no card", text)
 	}
-	return project.Card(findings[at], func(path string) []string { return strings.Split(files[path], "\n") })
+	lines := func(path string) []string { return strings.Split(files[path], "\n") }
+	card := project.Card(findings[at], lines)
+
+	saved, err := project.Save(findings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	restored, findings, err := gaps.Restore(saved, pointers(files.scan(t)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect.Equal(t, "the card of the restored project", restored.Card(findings[at], lines), card)
+	return card
 }
 
 var shop = tree{

@@ -10,7 +10,7 @@ import (
 type index struct {
 	entries  []Place
 	postings [][]posting // by term
-	scores   []float32   // by entry; all zero between searches
+	scores   []float32   // by entry; made by the first search, and all zero between searches
 
 	// A scan searches once for each sentence, so these buffers serve every search.
 	query []word
@@ -31,10 +31,7 @@ func (x *index) grow(terms int) {
 	x.postings = append(x.postings, make([][]posting, terms-len(x.postings))...)
 }
 
-func (x *index) begin(at Place) {
-	x.entries = append(x.entries, at)
-	x.scores = append(x.scores, 0)
-}
+func (x *index) begin(at Place) { x.entries = append(x.entries, at) }
 
 // add gives terms to the entry last begun.
 func (x *index) add(terms []term, strength float32) {
@@ -113,8 +110,8 @@ func (x *index) weigh(query []word) {
 // Later choices then favour what the earlier ones lack.
 const onceShown = 0.6
 
-// nearest returns up to count entries, the best first, passing over any that repeats an earlier choice.
-func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) (chosen []int32) {
+// nearest returns up to count entries, the best first, passing over any that repeats an earlier choice. repeats may be nil.
+func (x *index) nearest(query []word, count int, repeats func(a, b int32) bool) (chosen []int32) {
 	x.query = slices.DeleteFunc(append(x.query[:0], query...), func(w word) bool { return !x.has(w.term) })
 	query = x.query
 	x.weigh(query)
@@ -126,7 +123,7 @@ func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) 
 		if len(chosen) == count {
 			break
 		}
-		candidates = slices.DeleteFunc(candidates, func(id int32) bool { return id == best || repeats(x.entries[id], x.entries[best]) })
+		candidates = slices.DeleteFunc(candidates, func(id int32) bool { return id == best || repeats != nil && repeats(id, best) })
 		for i, w := range query {
 			if x.strength(w.term, best) > 0 {
 				query[i].weight *= onceShown
@@ -138,6 +135,9 @@ func (x *index) nearest(query []word, count int, repeats func(a, b Place) bool) 
 
 // candidates takes a query that has its rarest words first. The result holds until the next search.
 func (x *index) candidates(query []word) []int32 {
+	if x.scores == nil {
+		x.scores = make([]float32, len(x.entries))
+	}
 	x.ids = x.ids[:0]
 	for _, w := range query {
 		for _, p := range x.postings[w.term] {

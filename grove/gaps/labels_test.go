@@ -102,7 +102,7 @@ func readTable(t *testing.T, path string) [][]string {
 
 // findings returns the project's findings by place, with no cap on modules, and in their order.
 func (p *labelled) findings() (map[gaps.Place]gaps.Finding, []gaps.Finding) {
-	all, _ := gaps.Index(p.files).Findings(func(string) bool { return true })
+	all, _ := index(p.files).Findings(func(string) bool { return true })
 	byPlace := map[gaps.Place]gaps.Finding{}
 	for _, f := range all {
 		byPlace[f.Place] = f

@@ -48,14 +48,13 @@ func isImport(l line) bool {
 // that it has the word, so the first check after a chosen line counts too.
 func (p *Project) tellingLines(lines []line, query []word, count int) (telling []line) {
 	const forACheck = 0.15
-	tr := p.vocabulary.translator()
 	weights := map[term]float32{}
 	for _, w := range query {
 		weights[w.term] = w.weight
 	}
 	terms := make([][]term, len(lines))
 	for i, l := range lines {
-		terms[i] = slices.Clone(tr.termsOfName(l.text[:min(len(l.text), 4*lineLength)]))
+		terms[i] = slices.Clone(p.translator.termsOfName(l.text[:min(len(l.text), 4*lineLength)]))
 	}
 	var chosen []int
 	for len(chosen) < count {

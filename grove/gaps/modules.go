@@ -1,6 +1,7 @@
 package gaps
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -12,14 +13,14 @@ import (
 // file name, if a heading has its name, or if they have every word of its definitions. So "Adds two integers"
 // documents a calc.py that defines add. The less of those words they have, the earlier a module comes.
 func (p *Project) moduleFindings() (findings []Finding) {
-	tr := p.vocabulary.translator()
+	tr := p.translator
 	for _, at := range p.modules.entries {
-		file := &p.files[at.File]
+		file := p.files[at.File]
 		if p.fileNames[path.Base(file.Path)] || p.topics.hasAll(tr.terms(strings.Join(scan.Words(stem(file.Path)), " "))) {
 			continue
 		}
 		var defined, described int
-		for _, item := range definitions(file) {
+		for item := range definitions(file) {
 			for _, t := range tr.terms(item.Words) {
 				defined++
 				if p.texts.has(t) {
@@ -37,25 +38,26 @@ func (p *Project) moduleFindings() (findings []Finding) {
 	return findings
 }
 
-func definitions(file *scan.File) (items []*scan.Item) {
-	for i := range file.Items {
-		if item := &file.Items[i]; item.Kind != scan.KindTest && item.Kind != "mod" {
-			items = append(items, item)
+func definitions(file *scan.File) iter.Seq[*scan.Item] {
+	return func(yield func(*scan.Item) bool) {
+		for i := range file.Items {
+			if item := &file.Items[i]; item.Kind != scan.KindTest && item.Kind != "mod" && !yield(item) {
+				return
+			}
 		}
 	}
-	return items
 }
 
 // moduleQuery holds the words of a module's name and of its definitions.
 func (p *Project) moduleQuery(file *scan.File) (query []word) {
-	tr := p.vocabulary.translator()
+	tr := p.translator
 	add := func(terms []term, weight float32) {
 		for _, t := range terms {
 			query = addWords(query, word{term: t, weight: weight})
 		}
 	}
 	add(tr.termsOfName(stem(file.Path)), asName)
-	for _, item := range definitions(file) {
+	for item := range definitions(file) {
 		add(tr.terms(item.Words), inHeading)
 	}
 	return query

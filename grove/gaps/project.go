@@ -2,7 +2,6 @@ package gaps
 
 import (
 	"cmp"
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -22,14 +21,16 @@ const (
 
 // Project is the files of one project, indexed for comparison. It is not safe for concurrent use.
 type Project struct {
-	files      []scan.File
+	files      []*scan.File
 	order      []int // of files, shallowest first
 	vocabulary *vocabulary
+	translator *translator
 	sentences  []sentence
 	sentenceAt map[Place]int       // the index in sentences
 	skipped    map[string]int      // the sentences that get no card, by class
 	otherForms map[string][]string // of each short and long option
 	fileNames  map[string]bool     // what the documents' text has that may be the name of a file
+	notInCode  map[string]bool     // the options and identifiers of the sentences that no module has
 	scratch    []word              // where each sentence's query is built
 
 	texts   index // headings, sentences and map blocks
@@ -37,16 +38,31 @@ type Project struct {
 	tests   index // the tests that are not empty, and what each test file holds besides tests
 	symbols index
 	modules index // those that are not auxiliary, shallowest first
+
+	testLines []lineRange // of each entry of tests; zero for what a file holds besides tests
 }
+
+type lineRange struct{ First, Last int }
 
 // Index reads the files of one project, its maps included, and does not change them.
 // None may be Unchanged: load those from the cache.
-func Index(files []scan.File) *Project {
+func Index(files []*scan.File) *Project {
+	p := indexDocs(files)
+	var both sync.WaitGroup
+	both.Go(p.addModules)
+	both.Go(p.addTests)
+	both.Wait()
+	return p
+}
+
+func indexDocs(files []*scan.File) *Project {
 	p := &Project{
 		files: files, order: shallowestFirst(files), vocabulary: newVocabulary(), sentenceAt: map[Place]int{},
 		skipped: map[string]int{scan.ClassSetup: 0, scan.ClassProse: 0}, otherForms: otherForms(files), fileNames: map[string]bool{},
+		notInCode: map[string]bool{},
 	}
-	hasOriginal := slices.ContainsFunc(files, func(f scan.File) bool { return strings.EqualFold(stem(f.Path), "readme") })
+	p.translator = p.vocabulary.translator()
+	hasOriginal := slices.ContainsFunc(files, func(f *scan.File) bool { return strings.EqualFold(stem(f.Path), "readme") })
 	for _, f := range p.order {
 		if files[f].Role == scan.RoleDoc && hasOriginal && isTranslation(files[f].Path) {
 			continue // Its words could never match the code's.
@@ -58,16 +74,15 @@ func Index(files []scan.File) *Project {
 	for _, x := range []*index{&p.texts, &p.topics, &p.tests, &p.symbols, &p.modules} {
 		x.grow(len(p.vocabulary.byStem))
 	}
-	var both sync.WaitGroup
-	both.Go(p.addModules)
-	both.Go(p.addTests)
-	both.Wait()
+	for i := range p.sentences {
+		p.texts.weigh(p.sentences[i].query) // The words that few sentences use say most about this one.
+	}
 	return p
 }
 
 func (p *Project) item(at Place) *scan.Item { return &p.files[at.File].Items[at.Item] }
 
-func shallowestFirst(files []scan.File) []int {
+func shallowestFirst(files []*scan.File) []int {
 	order, depths := make([]int, len(files)), make([]int, len(files))
 	for i := range files {
 		order[i], depths[i] = i, strings.Count(files[i].Path, "/")
@@ -77,7 +92,7 @@ func shallowestFirst(files []scan.File) []int {
 }
 
 // otherForms lets a test of -q count for a sentence about --quiet, and the other way round.
-func otherForms(files []scan.File) map[string][]string {
+func otherForms(files []*scan.File) map[string][]string {
 	const most = 3 // A project with many commands gives one letter many meanings.
 	forms := map[string][]string{}
 	link := func(from, to string) {
@@ -183,50 +198,6 @@ func inTranslatedFolder(file string) bool {
 }
 
 const languages = "ar bn cn cs de es fa fr he hi id it ja jp ko kr nl pl pt ru th tr tw uk uz vi zh"
-
-func (p *Project) addModules() {
-	tr := p.vocabulary.translator()
-	for _, f := range p.order {
-		file := &p.files[f]
-		if file.Role != scan.RoleModule || isAuxiliary(file.Path) {
-			continue
-		}
-		p.modules.begin(Place{f, WholeFile})
-		p.modules.add(tr.terms(file.Words), inName)
-		p.modules.add(tr.termsOfName(stem(file.Path)), inName)
-		for i := range file.Items {
-			if item := &file.Items[i]; item.Kind != scan.KindTest {
-				p.symbols.begin(Place{f, i})
-				p.symbols.add(tr.terms(item.Words), inName)
-			}
-		}
-	}
-}
-
-func (p *Project) addTests() {
-	tr := p.vocabulary.translator()
-	// A long title or body has many words by chance, so each counts for less.
-	const usualTitle, usualBody = 6, 30 // distinct words
-	add := func(terms []term, strength float32, usual int) {
-		p.tests.add(terms, strength*float32(math.Pow(float64(usual)/float64(max(usual, len(terms))), 0.25)))
-	}
-	for _, f := range p.order {
-		file := &p.files[f]
-		if file.Role == scan.RoleTest {
-			p.tests.begin(Place{f, WholeFile})
-			add(tr.terms(file.Words), inHelpers, usualBody)
-		}
-		fileName := slices.Clone(tr.termsOfName(stem(file.Path)))
-		for i := range file.Items {
-			if item := &file.Items[i]; item.Kind == scan.KindTest && item.Digest != 0 {
-				p.tests.begin(Place{f, i})
-				p.tests.add(fileName, inFileName)
-				add(tr.termsOfName(item.Name+" "+item.Parent), inName, usualTitle)
-				add(tr.terms(item.Words), inBody, usualBody)
-			}
-		}
-	}
-}
 
 // stem returns what a module is called: its file's name or, where that is a convention, its folder's.
 func stem(file string) string {

@@ -62,7 +62,7 @@ func (p *Project) newSection(heading *scan.Item) section {
 	} else if strings.Count(heading.Name, " ") < 2 {
 		weight = inTopic
 	}
-	return section{heading.Words, p.learn(nil, scan.CodeWords(heading.Name), weight)}
+	return section{heading.Words, p.learn(nil, strings.Fields(scan.CodeWords(heading.Name)), weight)}
 }
 
 // newSentence takes the words of the sentence's own text, which addText has found.
@@ -87,11 +87,11 @@ func (p *Project) newSentence(at Place, words []word, under section, topic strin
 	own := len(s.query)
 	s.query = p.learn(s.query, forms, asOtherForm)
 	for _, text := range slices.Concat(strings.Fields(topic), p.otherForms[topic]) {
-		s.query = p.learn(s.query, scan.CodeWords(" "+text), inTopic)
+		s.query = p.learn(s.query, strings.Fields(scan.CodeWords(" "+text)), inTopic)
 	}
 	s.query = addWords(s.query, under.words...)
 	if item.Before != "" || item.After != "" {
-		s.query = p.learn(s.query, scan.CodeWords(" "+item.Before+" "+item.After), inContext)
+		s.query = p.learn(s.query, strings.Fields(scan.CodeWords(" "+item.Before+" "+item.After)), inContext)
 	}
 	p.scratch = s.query
 	s.query = slices.Clone(s.query)
@@ -120,8 +120,6 @@ func (p *Project) sentenceFindings() []Finding {
 	findings := make([]Finding, len(p.sentences))
 	for i := range p.sentences {
 		s := &p.sentences[i]
-		// The words that few sentences use say most about this one.
-		p.texts.weigh(s.query)
 		item := p.item(s.Place)
 		evidence := Evidence{
 			SourcePath: p.files[s.File].Path, SourceLine: item.Line, Class: item.Class, ClassReason: item.Reason,
@@ -172,16 +170,11 @@ func rank(item *scan.Item, isTranslated, hasUntestedName bool, coverage float32)
 // untestedNames returns the names that the code has and no test does, in any form.
 func (p *Project) untestedNames(s *sentence) (names []string) {
 	for _, n := range s.names {
-		if p.isInCode(n) && !slices.ContainsFunc(n.forms, p.tests.has) {
+		if !p.notInCode[n.text] && !slices.ContainsFunc(n.forms, p.tests.has) {
 			names = append(names, n.text)
 		}
 	}
 	return names
-}
-
-// isInCode takes the code to have every short option, since single letters are not indexed there.
-func (p *Project) isInCode(n name) bool {
-	return isShortOption(n.text) || slices.ContainsFunc(n.forms, p.modules.has) || p.modules.hasAll(n.parts)
 }
 
 func (p *Project) describe(at Place) *Nearest {

@@ -42,10 +42,11 @@ const sameAs = `added:add adding:add sent:send parser:parse built:build wrote:wr
 
 // vocabulary holds the terms of the documents.
 type vocabulary struct {
-	byWord map[string]term
-	byStem map[string]term
-	same   map[string]string
-	roots  map[string]bool // how the stems start, which spares stemming most words of the code
+	byWord  map[string]term
+	byStem  map[string]term
+	same    map[string]string
+	roots   map[string]bool // how the stems start, which spares stemming most words of the code
+	stemmer snowballstem.Env
 }
 
 const maxRoot = 6
@@ -70,11 +71,12 @@ func newVocabulary() *vocabulary {
 	return v
 }
 
-func (v *vocabulary) stem(word string) string {
+// stem takes the stemmer's state from its caller, so that one serves all the words of a goroutine.
+func (v *vocabulary) stem(env *snowballstem.Env, word string) string {
 	if isShortOption(word) {
 		return word
 	}
-	env := snowballstem.NewEnv(cmp.Or(v.same[word], word))
+	env.SetCurrent(cmp.Or(v.same[word], word))
 	english.Stem(env)
 	return env.Current()
 }
@@ -84,7 +86,7 @@ func (v *vocabulary) learn(word string) term {
 	if t, ok := v.byWord[word]; ok {
 		return t
 	}
-	stem := v.stem(word)
+	stem := v.stem(&v.stemmer, word)
 	t, ok := v.byStem[stem]
 	if !ok {
 		t = term(len(v.byStem))
@@ -97,9 +99,10 @@ func (v *vocabulary) learn(word string) term {
 
 // translator turns the words of code into terms, once the vocabulary is complete. Each goroutine needs its own.
 type translator struct {
-	*vocabulary
-	seen   map[uint64]term // by a hash of the word, since there are millions to look up
-	buffer []term
+	vocabulary *vocabulary
+	stemmer    snowballstem.Env
+	seen       map[uint64]term // by a hash of the word, since there are millions to look up
+	buffer     []term
 }
 
 func (v *vocabulary) translator() *translator {
@@ -126,14 +129,15 @@ func (tr *translator) terms(words string) []term {
 	return tr.buffer
 }
 
-func (v *vocabulary) lookUp(word string) term {
+func (tr *translator) lookUp(word string) term {
+	v := tr.vocabulary
 	if t, ok := v.byWord[word]; ok {
 		return t
 	}
 	word = cmp.Or(v.same[word], word)
 	for size := 1; size <= min(len(word), maxRoot); size++ {
 		if v.roots[word[:size]] {
-			if t, ok := v.byStem[v.stem(word)]; ok {
+			if t, ok := v.byStem[v.stem(&tr.stemmer, word)]; ok {
 				return t
 			}
 			break
@@ -144,5 +148,5 @@ func (v *vocabulary) lookUp(word string) term {
 
 // termsOfName is terms for text that is not yet split into words.
 func (tr *translator) termsOfName(name string) []term {
-	return tr.terms(strings.Join(scan.CodeWords(name), " "))
+	return tr.terms(scan.CodeWords(name))
 }

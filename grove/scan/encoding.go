@@ -9,14 +9,9 @@ import (
 // format begins every stamp. Raise it when the encoding or any rule of reading changes, so that caches refill.
 const format = "7"
 
-// MarshalBinary encodes the file for a cache, several times faster than JSON would. It never fails.
-func (f *File) MarshalBinary() ([]byte, error) {
-	size := 128 + len(f.Path) + len(f.Words)
-	for i := range f.Items {
-		it := &f.Items[i]
-		size += 32 + len(it.Before) + len(it.After) + len(it.Name) + len(it.Source) + len(it.Parent) + len(it.Reason) + len(it.Words)
-	}
-	data := appendStrings(make([]byte, 0, size), f.Path, f.Stamp, string(f.Role), f.Language, f.Words)
+// Encode appends the file to data, for a cache. It is several times faster than JSON would be.
+func (f *File) Encode(data []byte) []byte {
+	data = appendStrings(data, f.Path, f.Stamp, string(f.Role), f.Language, f.Words)
 	data = binary.AppendUvarint(data, uint64(len(f.Items)))
 	for i := range f.Items {
 		it := &f.Items[i]
@@ -29,7 +24,7 @@ func (f *File) MarshalBinary() ([]byte, error) {
 		data = appendNumbers(data, it.Start, it.End, it.Digest)
 		data = appendStrings(data, it.Before, it.After)
 	}
-	return data, nil
+	return data
 }
 
 func appendNumbers(data []byte, numbers ...int) []byte {
@@ -46,9 +41,9 @@ func appendStrings(data []byte, texts ...string) []byte {
 	return data
 }
 
-// UnmarshalBinary decodes what MarshalBinary wrote. It keeps no reference to data.
-func (f *File) UnmarshalBinary(data []byte) error {
-	d := decoder{data: data, text: string(data)}
+// Decode reads what Encode wrote. It takes a string so that the file's texts can be parts of it, and need no copies.
+func (f *File) Decode(data string) error {
+	d := decoder{data: data}
 	*f = File{Path: d.string(), Stamp: d.string(), Role: Role(d.string()), Language: d.string(), Words: d.string()}
 	if count := d.length(); count > 0 {
 		f.Items = make([]Item, count)
@@ -78,16 +73,18 @@ func (f *File) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-// decoder cuts every string from one copy of the data.
 type decoder struct {
-	data    []byte
-	text    string
+	data    string
 	at      int
 	damaged bool
 }
 
 func (d *decoder) number() int {
-	value, size := binary.Uvarint(d.data[d.at:])
+	if d.at < len(d.data) && d.data[d.at] < 0x80 { // Nearly every number is one byte.
+		d.at++
+		return int(d.data[d.at-1])
+	}
+	value, size := binary.Uvarint([]byte(d.data[d.at:min(len(d.data), d.at+binary.MaxVarintLen32)]))
 	if size <= 0 || value >= 1<<31 {
 		d.damaged = true
 		return 0
@@ -108,5 +105,5 @@ func (d *decoder) length() int {
 func (d *decoder) string() string {
 	n := d.length()
 	d.at += n
-	return d.text[d.at-n : d.at]
+	return d.data[d.at-n : d.at]
 }

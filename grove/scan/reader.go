@@ -34,7 +34,9 @@ func identify(name string) File {
 		return File{Path: name, Role: RoleModule, Language: language}
 	}
 	testName := endsIn("_test") || endsIn("_tests") || stem == "tests"
-	scriptTest := isScriptTestName(stem) || under("__tests__") || under("test") || under("tests") || under("spec") && endsIn("spec")
+	isScriptTest := func() bool {
+		return isScriptTestName(stem) || under("__tests__") || under("test") || under("tests") || under("spec") && endsIn("spec")
+	}
 	switch ext {
 	case ".go":
 		return code(golang, endsIn("_test"))
@@ -43,9 +45,9 @@ func identify(name string) File {
 	case ".rs":
 		return code(rust, testName || under("tests"))
 	case ".ts", ".tsx", ".mts", ".cts":
-		return code(typescript, scriptTest)
+		return code(typescript, isScriptTest())
 	case ".js", ".jsx", ".mjs", ".cjs":
-		return code(javascript, scriptTest)
+		return code(javascript, isScriptTest())
 	}
 	switch isPlain := ext == "" || ext == ".txt"; {
 	case isPlain && isDocName(stem), !isPlain && IsDocument(base) && (isDocName(stem) || under("docs") || under("doc")):

@@ -235,10 +235,10 @@ func TestWhichFilesAreTests(t *testing.T) {
 
 func TestADamagedCacheIsAnError(t *testing.T) {
 	file := parse("a.go", []byte("package a\nfunc A() {}\n"))
-	data, _ := file.MarshalBinary()
+	data := string(file.Encode(nil))
 	var decoding []int
-	for size := range data {
-		if new(File).UnmarshalBinary(data[:size]) == nil {
+	for size := range len(data) {
+		if new(File).Decode(data[:size]) == nil {
 			decoding = append(decoding, size)
 		}
 	}
@@ -289,8 +289,7 @@ func checkParse(t *testing.T, content []byte) {
 			}
 		}
 		var decoded File
-		data, _ := file.MarshalBinary()
-		if err := decoded.UnmarshalBinary(data); err != nil || !reflect.DeepEqual(file, decoded) {
+		if err := decoded.Decode(string(file.Encode(nil))); err != nil || !reflect.DeepEqual(file, decoded) {
 			t.Errorf("%+v came back as %+v: %v", file, decoded, err)
 		}
 	}

@@ -40,8 +40,8 @@ type Options struct {
 	Exclude  []string      // see CheckPattern
 	TempDir  string        // where an empty git directory may live during the scan; "" means the system's
 
-	// Known holds the Stamp of each cached file by Path. Those that still match are not read.
-	Known map[string]string
+	// Known gives the Stamp of a cached file, or "". A file that still matches is not read. Several goroutines call it.
+	Known func(path string) string
 	// Progress is called after each file, by one goroutine at a time.
 	Progress func(done, total int)
 }
@@ -91,6 +91,7 @@ func Project(ctx context.Context, root string, opts Options) (*Result, error) {
 	if err != nil && !late {
 		return nil, err
 	}
+	result.Files = files[:0] // The list is filtered in place.
 	for i, reason := range loadAll(timed, root, files, opts) {
 		switch reason {
 		case "":
@@ -131,7 +132,11 @@ func loadAll(ctx context.Context, root string, files []File, opts Options) []str
 		workers.Go(func() {
 			var r reader
 			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
-				reasons[i] = r.load(ctx, root, &files[i], opts.Known[files[i].Path])
+				known := ""
+				if opts.Known != nil {
+					known = opts.Known(files[i].Path)
+				}
+				reasons[i] = r.load(ctx, root, &files[i], known)
 				if opts.Progress != nil {
 					progress.Lock()
 					done++
@@ -147,7 +152,7 @@ func loadAll(ctx context.Context, root string, files []File, opts Options) []str
 
 // load still recognises unchanged files once time is up, so that repeated scans of a huge project add up.
 func (r *reader) load(ctx context.Context, root string, file *File, known string) (skipReason string) {
-	path := filepath.Join(root, file.Path)
+	path := root + "/" + file.Path
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {
 		return SkipUnreadable

@@ -195,7 +195,7 @@ func TestARescanReadsOnlyWhatChanged(t *testing.T) {
 	check(t, err)
 	write(t, root, "b.go", "func Six() {}") // the same size and, as some tools leave it, the same time
 	check(t, os.Chtimes(filepath.Join(root, "b.go"), before.ModTime(), before.ModTime()))
-	result := mustScan(t, root, Options{Known: known})
+	result := mustScan(t, root, Options{Known: func(path string) string { return known[path] }})
 	if a, b := result.Files[0], result.Files[1]; result.Read != 1 || !a.Unchanged || b.Unchanged || b.Items[0].Name != "Six" {
 		t.Errorf("got %+v", result)
 	}

@@ -16,12 +16,12 @@ func Words(text string) []string {
 	return strings.Fields(set.take())
 }
 
-// CodeWords is Words that also gives each name of several words as one word, and each short option as it is written.
-func CodeWords(text string) []string {
+// CodeWords joins by spaces the Words of text, each name of several words as one word, and each short option as it is written.
+func CodeWords(text string) string {
 	set := wordSets.Get().(*wordSet)
 	defer wordSets.Put(set)
 	set.split([]byte(text), true)
-	return strings.Fields(set.take())
+	return set.take()
 }
 
 var wordSets = sync.Pool{New: func() any { return new(wordSet) }}

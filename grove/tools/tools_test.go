@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -31,7 +32,11 @@ func newClient(t *testing.T) client {
 	t.Helper()
 	box := newToolbox(filepath.Join(t.TempDir(), "home"), func() (grove.Caller, bool) { return grove.Caller{}, false })
 	t.Cleanup(box.close)
-	return client{t, box.server(), box.home}
+	server := box.server()
+	for count := len(box.Tools()); len(server.ListTools()) < count; { // They are added in the background.
+		time.Sleep(time.Millisecond)
+	}
+	return client{t, server, box.home}
 }
 
 // try checks what holds for every result: one block of text, which is the envelope and fits.
