@@ -79,7 +79,7 @@ func (r *Relay) Forget(machine string) error {
 			return err
 		}
 		for _, m := range open {
-			if err := t.abandon(m); err != nil {
+			if err := t.abandon(m, "Cancelled: that machine is no longer linked."); err != nil {
 				return err
 			}
 		}
@@ -87,17 +87,49 @@ func (r *Relay) Forget(machine string) error {
 	})
 }
 
-// abandon closes an ask or task whose other party's machine is no longer linked, and tells the local party.
-func (t *tx) abandon(m Message) error {
+// CancelOpen closes the asks and tasks that had crossed before this machine was revoked, and tells both parties.
+// The other machine has cancelled them already, unless it was away until this one had linked again.
+func (r *Relay) CancelOpen() error {
+	const text = "Cancelled, because a machine's link was revoked. It is linked again, so send anew what is still wanted."
+	return r.store.write(func(t *tx) error {
+		crossed, err := t.messagesWith(noBody, `WHERE open AND (f.machine != '' AND f.transport = ?1
+			OR r.machine != '' AND r.transport = ?1 AND read_at != 0) ORDER BY seq`, r.transport)
+		if err != nil {
+			return err
+		}
+		for _, m := range crossed {
+			if err := t.abandon(m, text); err != nil {
+				return err
+			}
+			local, remote := m.localAndRemote()
+			if err := t.tellCancelled(local, remote, m, text); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// abandon closes an ask or task between machines, and tells the local party.
+func (t *tx) abandon(m Message, text string) error {
 	if err := t.withdraw(m); err != nil {
 		return err
 	}
-	notice := Message{From: m.From, To: m.To, Kind: Notice, Status: Cancelled, Text: "Cancelled: that machine is no longer linked."}
+	local, remote := m.localAndRemote()
+	return t.tellCancelled(remote, local, m, text)
+}
+
+func (m Message) localAndRemote() (local, remote Party) {
 	if m.To.Remote() {
-		notice.From, notice.To = m.To, m.From
+		return m.From, m.To
 	}
-	if notice.To.Role == Job {
+	return m.To, m.From
+}
+
+// tellCancelled tells a job only of its own question, since it would take any other notice for an instruction.
+func (t *tx) tellCancelled(from, to Party, m Message, text string) error {
+	if to.Role == Job && to.key != m.From.key {
 		return nil
 	}
-	return t.insertNotice(notice, m)
+	return t.insertNotice(Message{From: from, To: to, Kind: Notice, Status: Cancelled, Text: text}, m)
 }

@@ -56,7 +56,7 @@ func (t *tx) advance(m Message, report Report) error {
 	if err := t.saveDelivery(m); err != nil {
 		return err
 	}
-	if m.Kind == Notice || m.From.Role == Job { // A job would take the notice for its advisor's answer.
+	if m.Kind == Notice || m.From.Role == Job && !m.Open { // A job takes any notice but one about its question for an instruction.
 		return nil
 	}
 	text := fmt.Sprintf("Your %s was not delivered: %s", m.noun(), m.Delivery.Cause)

@@ -224,6 +224,38 @@ func TestATeamSpansThreeMachines(t *testing.T) {
 	}
 }
 
+func TestAMachineThatWasRevokedCancelsWhatHadCrossed(t *testing.T) {
+	a, b, lead, worker := linked(t)
+	must(lead.Send(Draft{To: "worker@b", Kind: Task, Text: "owed"}))
+	must(worker.Send(Draft{To: "lead@a", Kind: Task, Text: "awaited"}))
+	exchange(a, b)
+	lead.readAll(t)
+	worker.readAll(t)
+	must(worker.Send(Draft{To: "lead@a", Kind: Task, Text: "waiting"}))
+	must(0, b.CancelOpen())
+	must(0, b.CancelOpen()) // A relay repeats it if it is killed before it has announced itself.
+	const both = "notice/cancelled:Cancelled, b | notice/cancelled:Cancelled, b"
+	worker.expect(t, both)
+	exchange(a, b) // The other machine has not heard of the revocation.
+	lead.expect(t, "task/:waiting | "+both)
+	here, there := must(worker.Outstanding(9)), must(lead.Outstanding(9))
+	if here.TasksOwed.Count+there.TasksAwaited.Count != 0 || here.TasksAwaited.Count != 1 || there.TasksOwed.Count != 1 {
+		t.Errorf("open here: %+v, and there: %+v", here, there)
+	}
+}
+
+func TestAJobIsToldOnlyOfItsQuestionsRefusal(t *testing.T) {
+	a, _, _, _ := linked(t)
+	job := must(a.store.Join(Identity{ID: "job-1", Role: Job}))
+	defer job.Close()
+	note := must(job.Send(Draft{To: "worker@b", Text: "a note"}))[0]
+	question := must(job.Send(Draft{To: "worker@b", Kind: NeedsAdvisor, Text: "how?"}))[0]
+	must(0, a.Record("b", []Report{{note.ID, Undelivered, "no room"}, {question.ID, Undelivered, "no room"}}))
+	if got := job.readAll(t); len(got) != 1 || got[0].Status != Refused || got[0].ReplyTo != question.ID {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestForgettingAMachineEndsWhatWaitsForIt(t *testing.T) {
 	a, b, lead, _ := linked(t)
 	must(lead.JoinTeam(Joining{Name: "core", Create: true, Members: []string{"worker@b"}}))

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,7 +24,7 @@ func (p *process) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.mail = &mailbox{Peer: peer, stopListening: func() {}, asked: map[string]executor.Job{}}
+	p.mail = &mailbox{Peer: peer, stopListening: func() {}, asked: map[string]sentQuestion{}}
 	if named {
 		advisor, err := peer.Session.Resolve(r.Advisor)
 		if err != nil {
@@ -58,7 +59,9 @@ func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool
 	}
 	text := strings.Join(parts, "\n\n")
 	if asked, ok := p.mail.answers(m); ok {
-		if err := p.Answer(asked, text); err != nil {
+		if m.Kind == intercom.Notice {
+			p.askCallerInstead(asked, m.Text)
+		} else if err := p.Answer(asked.job, text); err != nil {
 			p.mail.reply(m, "Your answer came too late: "+err.Error())
 		}
 		return
@@ -75,6 +78,13 @@ func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool
 	case m.Open:
 		p.mail.reply(m, "Passed to Grok as a correction. "+words.SeeProgress)
 	}
+}
+
+// askCallerInstead makes the caller the advisor, after a notice that a question to another machine was refused or cancelled.
+func (p *process) askCallerInstead(asked sentQuestion, notice string) {
+	p.mail.LogError(errors.New(notice))
+	p.Update(func(job *executor.Job) { job.Advisor = "" })
+	p.mail.ask(asked.job, asked.job.Caller, asked.Question, false)
 }
 
 func (p *process) corrected() bool {

@@ -16,7 +16,13 @@ type mailbox struct {
 	stopListening func()
 
 	mu    sync.Mutex
-	asked map[string]executor.Job // by the id of each ask, the job as it was then
+	asked map[string]sentQuestion // by the id of each ask
+}
+
+// sentQuestion is a question that went out by mail, with the job as it was then.
+type sentQuestion struct {
+	executor.Question
+	job executor.Job
 }
 
 // withdraw closes the job's open ask.
@@ -72,17 +78,17 @@ func (m *mailbox) ask(job executor.Job, to string, q executor.Question, quiet bo
 		m.LogError(err)
 		return ""
 	}
-	m.asked[receipts[0].ID] = job
+	m.asked[receipts[0].ID] = sentQuestion{q, job}
 	return "ask-" + receipts[0].ID
 }
 
 // answers reports whether the message is the first reply to one of the job's asks.
-func (m *mailbox) answers(message intercom.Message) (executor.Job, bool) {
+func (m *mailbox) answers(message intercom.Message) (sentQuestion, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	job, ok := m.asked[message.ReplyTo]
+	question, ok := m.asked[message.ReplyTo]
 	delete(m.asked, message.ReplyTo)
-	return job, ok
+	return question, ok
 }
 
 // reply closes an ask or task too. It leaves other jobs unanswered, or two could go on for ever.
