@@ -2,15 +2,17 @@
 package fleet
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/nats"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 )
 
@@ -60,6 +62,15 @@ func (p *Process) Pid() int { return p.cmd.Process.Pid }
 // Log is all that the process has printed.
 func (p *Process) Log() string { return p.w.Read(p.log) }
 
+var portsGiven atomic.Int32
+
+// FreeAddress returns a new address on loopback for a server. Its port is below those that the system hands out,
+// so no other socket gets it before the server starts, or while the server is down.
+func FreeAddress() string {
+	first := 10_000 + os.Getpid()%50*100 // Without network namespaces, as on macOS, runs share the ports.
+	return fmt.Sprint("127.0.0.1:", first+int(portsGiven.Add(1)))
+}
+
 // Hub is a hub on loopback, in a world of its own.
 type Hub struct {
 	*rig.World
@@ -73,11 +84,9 @@ const hubReady = "listening on "
 
 // StartHub starts a hub on a free port.
 func StartHub(t rig.T) *Hub {
-	h := &Hub{World: rig.New(t), t: t}
-	h.Process = NewProcess(t, h.World, host.Product, "hub", "--listen", "127.0.0.1:0")
+	h := &Hub{World: rig.New(t), Address: FreeAddress(), t: t}
+	h.Process = NewProcess(t, h.World, host.Product, "hub", "--listen", h.Address)
 	h.Start(hubReady)
-	h.Address = regexp.MustCompile(hubReady + `([\d.:]+)`).FindStringSubmatch(h.Log())[1]
-	h.line[len(h.line)-1] = h.Address
 	return h
 }
 
@@ -103,6 +112,19 @@ type Machine struct {
 	Cable *rig.Cable
 }
 
+// NewMachine makes a world that is not linked yet.
+func NewMachine(t rig.T, name string) *Machine { return machineIn(t, rig.New(t), name) }
+
+// machineIn shows how the relay stood, if the test fails.
+func machineIn(t rig.T, w *rig.World, name string) *Machine {
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the relay of %s: %+v, with the faults %+v", name, nats.In(StateDir(w)).RelayState().Read(), faultlog.Read(StateDir(w)))
+		}
+	})
+	return &Machine{World: w, Name: name}
+}
+
 // Machine links a new world.
 func (h *Hub) Machine(name string) *Machine {
 	w := rig.New(h.t)
@@ -116,7 +138,9 @@ func (h *Hub) Link(name string, w *rig.World, cable *rig.Cable) *Machine {
 	if out := w.Try(invite, host.Product, "link", "-"); out.Status != 0 {
 		h.t.Fatalf("linking %s: %+v", name, out)
 	}
-	return &Machine{w, name, cable}
+	m := machineIn(h.t, w, name)
+	m.Cable = cable
+	return m
 }
 
 // Relays has the process id of the machine's relay, if one runs.

@@ -1,84 +1,28 @@
 package machines_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
-	"time"
 
-	natsgo "github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nkeys"
 
 	"agent-intercom/e2e/fleet"
-	"agent-intercom/e2e/rig"
+	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats/wire"
 	"agent-intercom/internal/expect"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 )
 
-const serverReady = "Server is ready"
-
-// stock is a world that has the stock NATS server, built from its Go module, and a certificate for it.
-type stock struct {
-	*rig.World
-	t                    *testing.T
-	program, certificate string
-}
-
-func newStock(t *testing.T) stock {
-	t.Helper()
-	t.Parallel()
-	w := rig.New(t)
-	w.Patience = 10 * time.Minute // The first build compiles the server.
-	s := stock{World: w, t: t, program: rig.Program("../stock/nats-server"), certificate: w.Path("tls.pem")}
-	w.WithGoCaches().With("CGO_ENABLED=0").Run("go", "-C", rig.Repo(), "build", "-o", s.program, "github.com/nats-io/nats-server/v2")
-	w.Patience = rig.Patience
-
-	public, private, err := ed25519.GenerateKey(nil)
-	w.Check(err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	template.Subject.CommonName = "nats"
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	w.Check(err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	w.Check(err)
-	w.Write("tls.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	w.Write("tls.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	return s
-}
-
-func (s stock) freeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.Check(err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-func (s stock) start(name, address, settings string) *fleet.Process {
-	s.Write(name+".conf", fmt.Sprintf("server_name: %s\nlisten: %s\njetstream { store_dir: %q }\n%s", name, address, s.Path(name), settings))
-	server := fleet.NewProcess(s.t, s.World, s.program, "-c", name+".conf")
-	server.Start(serverReady)
-	return server
-}
-
-const withTLS = "tls { cert_file: tls.pem, key_file: tls.key }\n"
-
 func TestAServerThatIsNotFitIsRefused(t *testing.T) {
 	s := newStock(t)
-	plain, small := s.freeAddress(), s.freeAddress()
-	s.start("plain", plain, "max_payload: 2MB")
-	s.start("small", small, withTLS+"authorization { user: me, password: hunter2 }")
+	_, plain := s.start("plain", "max_payload: 2MB")
+	_, small := s.start("small", withTLS+"authorization { user: me, password: hunter2 }")
 	link := func(server string, more ...string) string {
 		said := fails(t, s.World, append([]string{"link", "--name", "desk", "--server", server}, more...)...)
-		if strings.Contains(said, "hunter") {
-			t.Errorf("the password was printed: %s", said)
-		}
+		expect.Lacks(t, said, "hunter")
 		return said
 	}
 	expect.Has(t, link("nats://"+plain), "does not offer TLS")
@@ -89,43 +33,127 @@ func TestAServerThatIsNotFitIsRefused(t *testing.T) {
 	expect.Has(t, s.Run(host.Product, "link"), "not linked")
 }
 
-// The desk has a user that may do anything. The laptop's has only the permissions that --prepare prints.
+// keyPair makes an NKey, and returns it with its public half and its seed.
+func (s *stock) keyPair(kind nkeys.PrefixByte) (key nkeys.KeyPair, public string, seed []byte) {
+	key, err := nkeys.CreatePair(kind)
+	s.Check(err)
+	public, err = key.PublicKey()
+	s.Check(err)
+	seed, err = key.Seed()
+	s.Check(err)
+	return key, public, seed
+}
+
+// operator writes team.creds, and returns the settings of a server that accepts its user.
+func (s *stock) operator() string {
+	sign := func(claims jwt.Claims, issuer nkeys.KeyPair) string {
+		token, err := claims.Encode(issuer)
+		s.Check(err)
+		return token
+	}
+	operatorKey, operator, _ := s.keyPair(nkeys.PrefixByteOperator)
+	_, system, _ := s.keyPair(nkeys.PrefixByteAccount)
+	teamKey, team, _ := s.keyPair(nkeys.PrefixByteAccount)
+	_, user, seed := s.keyPair(nkeys.PrefixByteUser)
+	creds, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(user), teamKey), seed)
+	s.Check(err)
+	s.Write("team.creds", strings.ReplaceAll(string(creds), "\n", "\r\n"))
+	teamClaims := jwt.NewAccountClaims(team)
+	teamClaims.Limits.MemoryStorage, teamClaims.Limits.DiskStorage = jwt.NoLimit, jwt.NoLimit
+	return fmt.Sprintf("operator: %s\nsystem_account: %s\nresolver: MEMORY\nresolver_preload { %[2]s: %s, %s: %s }",
+		sign(jwt.NewOperatorClaims(operator), operatorKey), system, sign(jwt.NewAccountClaims(system), operatorKey), team, sign(teamClaims, operatorKey))
+}
+
+// The paths are relative, and the relay runs in another folder. A link succeeds only once the relay has connected too.
+func TestEachKindOfCredentialsGetsIn(t *testing.T) {
+	s := newStock(t)
+	_, user, seed := s.keyPair(nkeys.PrefixByteUser)
+	s.Write("user.nk", string(seed)+"\r\n")
+	for name, c := range map[string]struct{ settings, flags, refusal string }{
+		"nkey":  {fit + "authorization { users: [{nkey: " + user + "}] }", "--nkey user.nk", "refuses this machine's credentials"},
+		"creds": {fit + s.operator(), "--creds team.creds", "refuses this machine's credentials"},
+		"certificate": {"max_payload: 2MB\ntls { cert_file: tls.pem, key_file: tls.key, ca_file: tls.pem, verify: true }",
+			"--tlscert tls.pem --tlskey tls.key", "cannot connect"},
+	} {
+		_, address := s.start(name, c.settings)
+		link := []string{"link", "--name", "desk", "--server", address, "--tlsca", "tls.pem"}
+		expect.Has(t, fails(t, s.World, link...), c.refusal)
+		expect.Has(t, s.Run(host.Product, append(link, strings.Fields(c.flags)...)...), address, "round trip")
+	}
+}
+
+func TestAnAdministratorPreparesAndRevokesAMachine(t *testing.T) {
+	s := newStock(t)
+	s.start("one", fit+s.narrowUsers())
+	desk, laptop := fleet.NewMachine(t, "desk"), fleet.NewMachine(t, "laptop")
+	desk.Run(host.Product, s.link("admin", "desk")...)
+	expect.Has(t, fails(t, laptop.World, s.link("limited", "laptop")...), "INTERCOM_ROSTERS", "could not be made")
+	var printed wire.Permissions
+	s.Check(decode(s.Run(host.Product, s.link("admin", "laptop", "--prepare")...), &printed))
+	expect.Equal(t, "permissions", printed, wire.PermissionsOf("laptop"))
+	laptop.Run(host.Product, s.link("limited", "laptop")...)
+	expect.Has(t, fails(t, s.World, s.link("admin", "laptop")...), "--take-over")
+	lead, worker := join(desk, "lead"), join(laptop, "worker")
+	lead.sees("worker@laptop", true)
+
+	// A message is sent between the steps by which the manual revokes a machine.
+	worker.Close()
+	laptop.KillRelay()
+	admin := s.admin()
+	s.Check(admin.DeleteStream(t.Context(), wire.Mailbox("laptop")))
+	id := lead.send("worker@laptop", "returned").MessageID
+	desk.Until("the relay to miss the mailbox", func() bool {
+		return strings.Contains(fmt.Sprint(faultlog.Read(fleet.StateDir(desk.World))), "sending to machine laptop")
+	})
+	_, err := admin.Publish(t.Context(), wire.RosterSubject("laptop"), nil)
+	s.Check(err)
+	lead.awaitState(id, intercom.Undelivered)
+
+	s.Run(host.Product, s.link("admin", "laptop", "--prepare")...)
+	worker = join(laptop, "worker")
+	lead.sees("worker@laptop", true)
+	lead.send("worker@laptop", "welcome back")
+	expect.Equal(t, "mail", texts(worker.awaitMail(1)), []string{"welcome back"})
+}
+
+// The server withholds every advisory about the desk, as a cluster may lose them. So the laptop is not told that
+// the desk has come, and the desk is not told that its mailbox has gone.
+func TestLostAdvisoriesAreMadeUpFor(t *testing.T) {
+	s := newStock(t)
+	s.start("one", fit+s.users(args{"subscribe": args{"deny": "$JS.EVENT.ADVISORY.CONSUMER.*.*.desk"}}))
+	desk, laptop := fleet.NewMachine(t, "desk"), fleet.NewMachine(t, "laptop")
+	worker, lead := join(laptop, "worker"), join(desk, "lead")
+	laptop.Run(host.Product, s.link("limited", "laptop")...)
+	desk.Run(host.Product, s.link("limited", "desk")...)
+	s.Check(s.admin().DeleteStream(t.Context(), wire.Mailbox("desk")))
+
+	worker.sees("lead@desk", true)
+	worker.send("lead@desk", "hello")
+	expect.Equal(t, "mail", texts(lead.awaitMail(1)), []string{"hello"})
+}
+
 func TestAClusterLosesItsLeader(t *testing.T) {
 	s := newStock(t)
-	narrow, err := json.Marshal(wire.PermissionsOf("laptop"))
-	s.Check(err)
-	clients := []string{s.freeAddress(), s.freeAddress(), s.freeAddress()}
-	routes := []string{s.freeAddress(), s.freeAddress(), s.freeAddress()}
+	routes := []string{fleet.FreeAddress(), fleet.FreeAddress(), fleet.FreeAddress()}
 	servers := map[string]*fleet.Process{}
 	for i, name := range []string{"a", "b", "c"} {
-		servers[name] = s.start(name, clients[i], withTLS+fmt.Sprintf(`max_payload: 2MB
-			cluster { name: team, listen: %s, routes: ["nats://%s"] }
-			authorization { users: [{user: admin, password: secret}, {user: laptop, password: secret, permissions: %s}] }`,
-			routes[i], strings.Join(routes, `", "nats://`), strings.ReplaceAll(string(narrow), `\u003e`, ">")))
+		cluster := fmt.Sprintf(`cluster { name: team, listen: %s, routes: ["nats://%s"] }`, routes[i], strings.Join(routes, `", "nats://`))
+		servers[name], _ = s.start(name, fit+s.narrowUsers()+cluster)
 	}
-	urls := func(user string) string {
-		return "tls://" + user + ":secret@" + strings.Join(clients, ",tls://"+user+":secret@")
+	desk, laptop := fleet.NewMachine(t, "desk"), fleet.NewMachine(t, "laptop")
+	// A cluster refuses requests, or leaves them unanswered, until it has elected its leaders.
+	insist := func(m *fleet.Machine, line []string) {
+		m.Until(fmt.Sprint(line), func() bool { return m.Try("", host.Product, line...).Status == 0 })
 	}
-	link := func(user, name string, more ...string) []string {
-		return append([]string{"link", "--name", name, "--server", urls(user), "--tlsca", s.certificate}, more...)
-	}
-	desk, laptop := &fleet.Machine{World: rig.New(t)}, &fleet.Machine{World: rig.New(t)}
-	s.Until("the cluster to form", func() bool { return desk.Try("", host.Product, link("admin", "desk")...).Status == 0 })
-	expect.Has(t, fails(t, laptop.World, link("laptop", "laptop")...), "INTERCOM_ROSTERS", "could not be made")
-	var printed wire.Permissions
-	s.Check(decode(s.Run(host.Product, link("admin", "laptop", "--prepare")...), &printed))
-	expect.Equal(t, "permissions", printed, wire.PermissionsOf("laptop"))
-	laptop.Run(host.Product, link("laptop", "laptop")...)
+	s.Until("the cluster to form", func() bool { return strings.Contains(servers["c"].Log(), "metadata leader") })
+	insist(desk, s.link("admin", "desk"))
+	insist(desk, s.link("admin", "laptop", "--prepare"))
+	insist(laptop, s.link("limited", "laptop"))
 
 	tireless(desk, laptop)
 	lead, worker := join(desk, "lead"), join(laptop, "worker")
 	streams := bothWays(t, &lead, &worker)
-	expect.Has(t, fails(t, s.World, link("admin", "laptop")...), "--take-over")
-	admin, err := natsgo.Connect(urls("admin"), natsgo.RootCAs(s.certificate), natsgo.MaxReconnects(-1))
-	s.Check(err)
-	defer admin.Close()
-	js, err := jetstream.New(admin)
-	s.Check(err)
+	js := s.admin()
 	rounds, each := 1, 25
 	if *long {
 		rounds, each = 10, 250

@@ -19,8 +19,8 @@ import (
 
 func TestAnUnlinkedMachinePaysNothing(t *testing.T) {
 	t.Parallel()
-	w := rig.New(t)
-	m := &fleet.Machine{World: w}
+	m := fleet.NewMachine(t, "desk")
+	w := m.World
 	join(m, "alice").send("alice", "a note to myself")
 	expect.Has(t, w.Run(host.Product, "link"), "not linked")
 	expect.Has(t, w.Run(host.Product, "unlink"), "not linked")
@@ -58,9 +58,7 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	for _, password := range []string{`hunter"2`, "hunter 2", "hunter,2", "1/hunter", "1#hunter"} {
 		said := fails(t, w, "link", "--name", "laptop", "--server", "tls://localhost:"+password+"@"+hub.Address)
 		expect.Has(t, said, "escaped")
-		if strings.Contains(said, "hunter") {
-			t.Errorf("a password was printed: %s", said)
-		}
+		expect.Lacks(t, said, "hunter")
 	}
 
 	expired := strings.TrimSpace(hub.Run(host.Product, "hub", "invite", "late", "--expires", "1ns"))
@@ -86,16 +84,22 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	if err != nil || len(keys) != 1 {
 		t.Fatalf("keys: %v, %v", keys, err)
 	}
-	said += w.Run(host.Product, "link", "--json") + w.Try("", host.Product, "doctor").Stdout + hub.Log() + w.Read(fleet.StateDir(w)+"/link/link.json")
+	said += w.Run(host.Product, "link", "--json") + doctor(w) + hub.Log() + w.Read(fleet.StateDir(w)+"/link/link.json")
 	if strings.Contains(said, w.Read(keys[0])) {
 		t.Error("the machine's key was printed")
 	}
 }
 
+// doctor runs without the hosts on its PATH, since it would start each of them.
+func doctor(w *rig.World, flags ...string) string {
+	withoutHosts := w.With("PATH=" + filepath.Dir(rig.Program(host.Product)) + ":/usr/bin:/bin")
+	return withoutHosts.Try("", host.Product, append([]string{"doctor"}, flags...)...).Stdout
+}
+
 func linkFinding(t *testing.T, w *rig.World) check.Finding {
 	t.Helper()
 	var report struct{ Checks []check.Finding }
-	w.Check(decode(w.Try("", host.Product, "doctor", "--json").Stdout, &report))
+	w.Check(decode(doctor(w, "--json"), &report))
 	for _, finding := range report.Checks {
 		if finding.Check == "link" {
 			return finding
@@ -103,6 +107,14 @@ func linkFinding(t *testing.T, w *rig.World) check.Finding {
 	}
 	t.Fatalf("doctor does not check the link: %+v", report)
 	return check.Finding{}
+}
+
+// assign gives a task, and waits until both machines know that it has been read.
+func (p peer) assign(receiver peer, address string) (id string) {
+	id = call[view.Sent](p, "send", args{"to": address, "kind": "task", "message": "a long job"}).MessageID
+	receiver.awaitMail(1)
+	p.awaitState(id, intercom.Read)
+	return id
 }
 
 func TestRevokingCutsAMachineOff(t *testing.T) {
@@ -113,8 +125,10 @@ func TestRevokingCutsAMachineOff(t *testing.T) {
 	if found := linkFinding(t, laptop.World); found.Verdict != check.OK || !strings.Contains(found.Detail, " ms") {
 		t.Errorf("%+v", found)
 	}
+	task := worker.assign(lead, "lead@desk")
 
 	hub.Run(host.Product, "hub", "revoke", "laptop")
+	expect.Equal(t, "the task's end", lead.awaitMail(1)[0].Status, intercom.Cancelled)
 	worker.sees("lead@desk", false)
 	lead.sees("worker@laptop", false)
 	expect.Has(t, worker.send("lead@desk", "let me in").Note, "waiting")
@@ -128,15 +142,17 @@ func TestRevokingCutsAMachineOff(t *testing.T) {
 		t.Errorf("%+v", notice)
 	}
 
-	// A new invite under the same name keeps what waited on the machine.
+	// A new invite under the same name keeps what waited on the machine, and ends there what the others have cancelled.
 	hub.Link("laptop", laptop.World, laptop.Cable)
-	expect.Equal(t, "mail", texts(lead.awaitMail(1)), []string{"let me in"})
+	expect.Equal(t, "mail", lead.awaitMail(1)[0].Text, "let me in")
+	if notice := worker.awaitMail(1)[0]; notice.Status != intercom.Cancelled || notice.ReplyTo != task {
+		t.Errorf("%+v", notice)
+	}
 }
 
 func TestUnlinkingEndsWhatWasOpen(t *testing.T) {
 	lead, worker, _, laptop := acquainted(t)
-	call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "a long job"})
-	worker.awaitMail(1)
+	lead.assign(worker, "worker@laptop")
 	expect.Equal(t, "unlink", laptop.Run(host.Product, "unlink"), "This machine is unlinked.\n")
 	for _, p := range []peer{lead, worker} {
 		expect.Equal(t, "status", p.awaitMail(1)[0].Status, intercom.Cancelled)
@@ -150,8 +166,7 @@ func TestUnlinkingEndsWhatWasOpen(t *testing.T) {
 
 func TestAnUnlinkThatWasCutShortIsFinishedByTheNext(t *testing.T) {
 	lead, worker, _, laptop := acquainted(t)
-	call[view.Sent](lead, "send", args{"to": "worker@laptop", "kind": "task", "message": "a long job"})
-	worker.awaitMail(1)
+	lead.assign(worker, "worker@laptop")
 	folder := nats.In(fleet.StateDir(laptop.World))
 	laptop.Write(folder.File("mine.key"), "a key that the user keeps here")
 	_, err := folder.BeginUnlink()

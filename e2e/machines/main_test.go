@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/e2e/model"
@@ -64,7 +65,9 @@ func (p peer) awaitMail(count int) (mail []view.Entry) {
 
 // sees waits until a peer of this name or id is listed as online, or as offline.
 func (p peer) sees(name string, online bool) (found view.Session) {
+	began := time.Now()
 	p.w.Until(fmt.Sprintf("%s to be listed with online %v", name, online), func() bool {
+		time.Sleep(time.Since(began) / 20) // Some waits take half a minute, and each look costs CPU.
 		return slices.ContainsFunc(call[view.Listing](p, "list", args{"include_offline": true}).Sessions, func(s view.Session) bool {
 			found = s
 			return (s.Name == name || s.ID == name) && s.Online == online

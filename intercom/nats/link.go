@@ -72,6 +72,9 @@ type Link struct {
 	TLSKey  string `json:"tlskey,omitempty"`
 }
 
+// ToHub reports whether the link is to a hub, and not to a team's cluster.
+func (l Link) ToHub() bool { return l.Pin != "" }
+
 // Linked reports whether the machine has a link.
 func (f Folder) Linked() bool {
 	_, err := os.Stat(f.Path())

@@ -107,9 +107,13 @@ func (c *client) store(subject, text string) error {
 func (c *client) consume(stream string) chan *natsgo.Msg {
 	c.t.Helper()
 	config, delivered := wire.ConsumerConfig(stream, c.link.Machine), make(chan *natsgo.Msg, 256)
-	_, err := c.js.CreatePushConsumer(c.t.Context(), stream, config)
+	_, err := c.Subscribe(config.DeliverSubject, func(message *natsgo.Msg) {
+		if message.Reply != "" { // The rest are heartbeats.
+			delivered <- message
+		}
+	})
 	check(c.t, err)
-	_, err = c.ChanSubscribe(config.DeliverSubject, delivered)
+	_, err = c.js.CreatePushConsumer(c.t.Context(), stream, config)
 	check(c.t, err)
 	return delivered
 }
@@ -222,7 +226,7 @@ func TestAFloodLeavesRoomForOthers(t *testing.T) {
 		t.Error("one machine could empty another's mailbox")
 	}
 	until(t, "the flooder to be cut off", func() bool {
-		for range 5000 {
+		for range 500 {
 			_ = rogue.Publish(wire.MailSubject("desk", "rogue"), nil) // It fails once the connection is cut.
 		}
 		return rogue.IsClosed()

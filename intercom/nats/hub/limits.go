@@ -15,11 +15,13 @@ import (
 
 // What one machine may send in a second. A relay puts many messages in one publish, and stays far below these.
 const (
-	maxPublishes = 10_000
-	maxBytes     = 200 << 20
+	maxBytes = 200 << 20
 	// maxVetted bounds new rosters and consumers, each of which makes work for every other machine.
 	maxVetted = 40
 )
+
+// maxPublishes is a variable for the tests, whose server may be too slow to take as many.
+var maxPublishes = 10_000
 
 const (
 	rateCheck = 250 * time.Millisecond

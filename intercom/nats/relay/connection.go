@@ -71,10 +71,10 @@ func (c *connection) patience(size int) (context.Context, context.CancelFunc) {
 }
 
 // publish returns once the server has stored data.
-func (c *connection) publish(subject string, data []byte) error {
+func (c *connection) publish(subject string, data []byte, options ...jetstream.PublishOpt) error {
 	ctx, cancel := c.patience(len(data))
 	defer cancel()
-	_, err := c.js.Publish(ctx, subject, data)
+	_, err := c.js.Publish(ctx, subject, data, options...)
 	return c.explain(err)
 }
 
@@ -95,26 +95,35 @@ func (c *connection) publishMakingStreams(subject string, data []byte) error {
 	return c.publish(subject, data)
 }
 
-// lastSent returns the latest batch from this machine that is still in another's mailbox, and is expected to have about
-// size bytes. Having no answer counts as having no batch, since sending again is always safe.
-func (c *connection) lastSent(machine string, size int) (data []byte, held bool) {
+// request returns the server's reply, which is expected to have about size bytes.
+func (c *connection) request(subject string, size int) (*natsgo.Msg, error) {
 	ctx, cancel := c.patience(size)
 	defer cancel()
-	reply, err := c.conn.RequestWithContext(ctx, wire.LastSent(machine, c.link.Machine), nil)
+	reply, err := c.conn.RequestWithContext(ctx, subject, nil)
+	return reply, c.explain(err)
+}
+
+// lastStored makes a request for the last message of a subject. Having no answer counts as having no message.
+func (c *connection) lastStored(request string, size int) (data []byte, held bool) {
+	reply, err := c.request(request, size)
 	if err != nil || reply.Header.Get("Status") != "" {
 		return nil, false
 	}
 	return reply.Data, true
 }
 
+// lastSent returns the latest batch from this machine that is still in another's mailbox. If it misses one, that mail is
+// only sent again.
+func (c *connection) lastSent(machine string, size int) (data []byte, held bool) {
+	return c.lastStored(wire.LastSent(machine, c.link.Machine), size)
+}
+
 // online lists the machines that are online. The jetstream package would first ask for the stream's details,
 // which a machine is not allowed to see.
 func (c *connection) online() ([]string, error) {
-	ctx, cancel := c.patience(0)
-	defer cancel()
-	reply, err := c.conn.RequestWithContext(ctx, wire.ListOnline, nil)
+	reply, err := c.request(wire.ListOnline, 0)
 	if err != nil {
-		return nil, c.explain(err)
+		return nil, err
 	}
 	var list struct {
 		Consumers []string            `json:"consumers"`
@@ -127,56 +136,6 @@ func (c *connection) online() ([]string, error) {
 		return nil, list.Error
 	}
 	return list.Consumers, nil
-}
-
-// delivery is what a consumer delivers.
-type delivery struct {
-	messages chan *natsgo.Msg
-	// waiting counts what was in the stream at the start and has yet to come. caughtUp is closed when that is nothing.
-	waiting  uint64
-	caughtUp chan struct{}
-}
-
-// count notes that a message has been dealt with.
-func (d *delivery) count(message *natsgo.Msg) {
-	if d.waiting == 0 {
-		return
-	}
-	d.waiting--
-	if about, err := message.Metadata(); err == nil { // Some may have left the stream meanwhile.
-		d.waiting = min(d.waiting, about.NumPending)
-	}
-	if d.waiting == 0 {
-		close(d.caughtUp)
-	}
-}
-
-// consume delivers a stream from its start. The consumer is a new one, since an old one would hold back
-// what it had delivered to a relay that then died, and deliver later mail first.
-func (c *connection) consume(stream string) (*delivery, error) {
-	config := wire.ConsumerConfig(stream, c.link.Machine)
-	err := c.js.DeleteConsumer(c.ctx, stream, config.Durable)
-	if isStreamMissing(err) {
-		err = c.makeStreams()
-	}
-	if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return nil, c.explain(err)
-	}
-	// The channel has room for redeliveries, and for rosters that replace others before those are acknowledged.
-	d := &delivery{messages: make(chan *natsgo.Msg, 1024), caughtUp: make(chan struct{})}
-	if _, err := c.conn.ChanSubscribe(config.DeliverSubject, d.messages); err != nil {
-		return nil, c.explain(err)
-	}
-	consumer, err := c.js.CreatePushConsumer(c.ctx, stream, config)
-	if err != nil {
-		return nil, c.explain(err)
-	}
-	info := consumer.CachedInfo()
-	d.waiting = info.NumPending + info.Delivered.Consumer
-	if d.waiting == 0 {
-		close(d.caughtUp)
-	}
-	return d, nil
 }
 
 func isStreamMissing(err error) bool {

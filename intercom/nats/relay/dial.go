@@ -56,7 +56,7 @@ func (e *DialError) Unwrap() error { return e.Cause }
 func (e *DialError) Error() string {
 	address := e.Link.Address()
 	switch refused := errors.Is(e.Cause, natsgo.ErrAuthorization); {
-	case refused && e.Link.Pin != "":
+	case refused && e.Link.ToHub():
 		return fmt.Sprintf("the hub at %s refuses this machine's key, as it does once a machine is revoked", address)
 	case refused:
 		return fmt.Sprintf("%s refuses this machine's credentials", address)
@@ -70,7 +70,7 @@ func (e *DialError) Error() string {
 
 func credentials(folder nats.Folder, link nats.Link) ([]natsgo.Option, error) {
 	options := []natsgo.Option{natsgo.Secure(&tls.Config{MinVersion: tls.VersionTLS12})}
-	if link.Pin != "" {
+	if link.ToHub() {
 		options = []natsgo.Option{natsgo.Secure(pinned(link.Pin)), natsgo.TLSHandshakeFirst()}
 	}
 	if link.NKey != "" {

@@ -60,6 +60,11 @@ func (x *exchange) do(work func() error) {
 }
 
 func (x *exchange) start() error {
+	if last, held := x.lastStored(wire.LastRoster(x.link.Machine), 0); held && len(last) == 0 { // This machine had been revoked.
+		if err := x.mail.CancelOpen(); err != nil {
+			return err
+		}
+	}
 	// The roster goes first, or the others would show an earlier one as online.
 	roster, err := x.mail.Local()
 	if err != nil {

@@ -113,13 +113,11 @@ func joinCluster(ctx context.Context, folder nats.Folder, link nats.Link, mustBe
 	if !mustBeFree {
 		return nil
 	}
-	asking, cancel := c.patience(0)
-	defer cancel()
-	roster, err := c.conn.RequestWithContext(asking, wire.LastRoster(link.Machine), nil)
+	roster, err := c.request(wire.LastRoster(link.Machine), 0)
 	if err == nil && len(roster.Data) > 0 {
 		return nats.ErrNameTaken
 	}
-	return c.explain(err)
+	return err
 }
 
 // Prepare makes another machine's streams on a cluster, and returns the permissions that its user needs there.

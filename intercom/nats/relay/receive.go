@@ -12,20 +12,32 @@ import (
 	"agent-intercom/intercom/nats/wire"
 )
 
+// presenceCheck is how often a relay asks a cluster who is online, since an advisory can be lost between its servers.
+// A hub is one server, which loses none while the connection lasts.
+const presenceCheck = 30 * time.Second
+
 // fetchRosters also follows who is online. One goroutine does both, so that they never undo each other in the store.
 func (x *exchange) fetchRosters(rosters *delivery) error {
+	var checkDue <-chan time.Time
+	if !x.link.ToHub() {
+		checkDue = time.Tick(presenceCheck)
+	}
 	for {
+		var err error
 		select {
 		case <-x.ctx.Done():
 			return nil
 		case <-x.presenceChanged:
-			if err := x.refreshPresence(); err != nil {
-				return err
-			}
+			err = x.refreshPresence()
+		case <-checkDue:
+			err = x.refreshPresence()
 		case message := <-rosters.messages:
-			if err := x.take(rosters, message, x.takeRoster); err != nil {
-				return err
-			}
+			err = x.take(rosters, message, x.takeRoster)
+		case <-rosters.silence.C:
+			err = x.checkSilence(rosters)
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -36,13 +48,17 @@ func (x *exchange) fetchMail(mail, rosters *delivery) error {
 		return nil
 	}
 	for {
+		var err error
 		select {
 		case <-x.ctx.Done():
 			return nil
 		case message := <-mail.messages:
-			if err := x.take(mail, message, x.takeBatch); err != nil {
-				return err
-			}
+			err = x.take(mail, message, x.takeBatch)
+		case <-mail.silence.C:
+			err = x.checkSilence(mail)
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -50,15 +66,15 @@ func (x *exchange) fetchMail(mail, rosters *delivery) error {
 // take passes a message to store, and acknowledges it. One that cannot be stored is dropped, so that it does not hold up
 // other machines. Its sender still has the mail.
 func (x *exchange) take(from *delivery, message *natsgo.Msg, store func(machine string, data []byte) error) error {
+	defer from.count(message)
+	if isHeartbeat(message) {
+		return nil
+	}
 	machine := wire.LastToken(message.Subject)
 	if machine != x.link.Machine && register.CheckName(machine) == nil {
 		x.store.LogFault("taking what machine "+machine+" sent", store(machine, message.Data))
 	}
-	if err := message.Ack(); err != nil {
-		return x.explain(err)
-	}
-	from.count(message)
-	return nil
+	return x.explain(message.Ack())
 }
 
 func (x *exchange) takeBatch(machine string, data []byte) error {
@@ -106,10 +122,14 @@ func apply(mail *intercom.Relay, machine string, b batch) (answer batch, err err
 }
 
 func (x *exchange) takeRoster(machine string, data []byte) error {
+	unlinked := len(data) == 0
 	x.mu.Lock()
-	x.unlinked[machine] = len(data) == 0
+	x.unlinked[machine] = unlinked
+	if s := x.senders[machine]; s != nil && unlinked {
+		s.forgotten.raise()
+	}
 	x.mu.Unlock()
-	if len(data) == 0 {
+	if unlinked {
 		return x.mail.Forget(machine)
 	}
 	roster, err := decodeRoster(data)

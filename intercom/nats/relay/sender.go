@@ -36,9 +36,10 @@ type sender struct {
 	machine string
 	// allowance is how much more is taken from the machine for now.
 	allowance *rate.Limiter
-	// news is raised when the store may have something for the machine, answered when answers has, and arrived when
-	// the machine has come online.
-	news, answered, arrived signal
+	// news is raised when the store may have something for the machine, and answered when answers has.
+	news, answered signal
+	// arrived is raised when the machine has come online, and forgotten when it is no longer linked.
+	arrived, forgotten signal
 
 	// through is the last mail that has been published, and told the ids that were last published as read.
 	through  string
@@ -58,7 +59,7 @@ type sender struct {
 
 func newSender(x *exchange, machine string) *sender {
 	return &sender{exchange: x, machine: machine, allowance: rate.NewLimiter(maxRate, 2*maxRate),
-		news: newSignal(), answered: newSignal(), arrived: newSignal()}
+		news: newSignal(), answered: newSignal(), arrived: newSignal(), forgotten: newSignal()}
 }
 
 // take queues the answer to a batch from the machine. missing means that the batch asked for our mail again.
@@ -100,6 +101,7 @@ func (s *sender) run() error {
 			err = s.sendNext(true)
 		case <-s.arrived:
 			s.startRechecks()
+		case <-s.forgotten: // It matters only while a batch waits in deposit.
 		case <-s.recheck:
 			err = s.checkProgress()
 		}
@@ -166,6 +168,9 @@ func (s *sender) unheard() []string {
 
 // sendNext publishes one batch, if there is anything to say. Answers alone make one only when they are due.
 func (s *sender) sendNext(answersDue bool) (err error) {
+	if s.isUnlinked(s.machine) {
+		return nil
+	}
 	s.rewindIfAsked()
 	b := batch{Through: s.through}
 	if b.Mail, err = s.mail.Outbox(s.machine, s.through, maxEnvelopes); err != nil {
@@ -181,7 +186,7 @@ func (s *sender) sendNext(answersDue bool) (err error) {
 		return nil
 	}
 	data := b.encode()
-	if err := s.deposit(data); err != nil {
+	if stored, err := s.deposit(data); !stored {
 		return err
 	}
 	s.through, s.lastSize = b.Through, len(data)
@@ -225,12 +230,13 @@ func (s *sender) addAnswers(b *batch) {
 	}
 }
 
-// deposit publishes a batch, and waits for as long as the mailbox is full or missing.
-func (s *sender) deposit(data []byte) error {
+// deposit publishes a batch, and waits for as long as the mailbox is full or missing. It gives up if the machine
+// is unlinked meanwhile: the mail has then gone back to its senders, and must not arrive if the machine links again.
+func (s *sender) deposit(data []byte) (stored bool, err error) {
 	for wait := firstRetry; ; wait = min(2*wait, longestWait) {
-		err := s.publish(wire.MailSubject(s.machine, s.link.Machine), data)
+		err := s.publish(wire.MailSubject(s.machine, s.link.Machine), data, jetstream.WithRetryAttempts(0))
 		if _, refused := errors.AsType[*jetstream.APIError](err); !refused && !errors.Is(err, jetstream.ErrNoStreamResponse) {
-			return err
+			return err == nil, err
 		}
 		retry := time.After(wait)
 		if !isMailboxFull(err) {
@@ -243,8 +249,11 @@ func (s *sender) deposit(data []byte) error {
 		case <-s.arrived:
 			wait = firstRetry
 			s.startRechecks()
+		case <-s.forgotten:
+			s.news.raise() // It may have linked again already.
+			return false, nil
 		case <-s.ctx.Done():
-			return s.explain(err)
+			return false, s.explain(err)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	// MaxStored is how many batches one machine can have waiting in another's mailbox. More waits at the sender.
 	// The count is kept for each sender, so that a flood leaves the others their room.
 	MaxStored = 128
+	// Heartbeat is how often the server tells a machine that an idle consumer still works.
+	Heartbeat = 5 * time.Second
 	// maxUnacknowledged bounds what a relay has in memory, and what a slow link has queued.
 	maxUnacknowledged = 8
 	// departureDelay is how long a machine still counts as online after its connection has gone.
@@ -57,6 +59,7 @@ func ConsumerConfig(stream, machine string) jetstream.ConsumerConfig {
 		AckPolicy:         jetstream.AckExplicitPolicy,
 		AckWait:           10 * time.Second,
 		MaxAckPending:     maxUnacknowledged,
+		IdleHeartbeat:     Heartbeat,
 		InactiveThreshold: departureDelay,
 		MemoryStorage:     true,
 	}

@@ -3,7 +3,7 @@
 //
 // Each machine has a stream that is its mailbox, with a subject for each sender. One more stream keeps every machine's
 // latest roster. A machine is online while it has a consumer of that stream, which the server deletes when the
-// connection has gone. So nobody sends heartbeats.
+// connection has gone. So machines send each other no heartbeats.
 package wire
 
 import "strings"
@@ -35,9 +35,9 @@ const (
 	Departures = "$JS.EVENT.ADVISORY.CONSUMER.DELETED." + Rosters + ".*"
 )
 
-// MailboxClosed is the server's advisory that a machine's consumer of its mailbox has gone, perhaps with the mailbox.
+// MailboxClosed is the server's advisory that the one consumer of a machine's mailbox has gone, perhaps with the mailbox.
 func MailboxClosed(machine string) string {
-	return "$JS.EVENT.ADVISORY.CONSUMER.DELETED." + Mailbox(machine) + "." + machine
+	return "$JS.EVENT.ADVISORY.CONSUMER.DELETED." + Mailbox(machine) + ".*"
 }
 
 // ListOnline is the request for the names of the machines that are online.
