@@ -1,10 +1,13 @@
 package intercom
 
 import (
+	"fmt"
 	"os"
 	"slices"
 
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tree"
+	"agent-intercom/internal/excerpt"
 )
 
 // Claims are kept by package tree and not in the database, since they end with their session
@@ -23,8 +26,8 @@ func (t *tx) joinTree(peer Peer, who Identity, name string) error {
 	return t.store.Tree().Session(peer.box).Join(tree.Identity{ID: who.ID, Name: name, Scope: who.Scope, PID: os.Getpid()})
 }
 
-// reintroduce tells them of a new id or name.
-func (s *Session) reintroduce(t *tx) error {
+// renameInTree tells the hooks of other sessions of a new id or name.
+func (s *Session) renameInTree(t *tx) error {
 	self, err := t.peer(s.key)
 	if err != nil {
 		return err
@@ -59,10 +62,47 @@ func (s *Session) Claims() ([]tree.Claim, error) {
 	return slices.DeleteFunc(claims, func(c tree.Claim) bool { return c.Holder.Scope != s.scope }), err
 }
 
-// BreakClaims ends the claims in the session's scope that overlap paths and that a peer holds.
+// BreakClaims ends the claims in the session's scope that overlap paths and that a peer holds, and tells their holders.
 // Either condition may be left empty.
 func (s *Session) BreakClaims(dir string, paths []string, holder string) ([]tree.Claim, error) {
-	return s.store.Tree().Break(dir, paths, func(who tree.Identity) bool {
+	broken, err := s.store.Tree().Break(dir, paths, func(who tree.Identity) bool {
 		return who.Scope == s.scope && (holder == "" || who.ID == holder || fold(who.Name) == fold(holder))
 	})
+	if err != nil {
+		return nil, err
+	}
+	return broken, s.tellHolders(broken)
+}
+
+// BreakClaim ends one of the claims that Claims gave, if it still holds, and tells its holder.
+func (s *Session) BreakClaim(claim tree.Claim) error {
+	broken, err := s.store.Tree().BreakClaim(claim)
+	if err != nil {
+		return err
+	}
+	return s.tellHolders(broken)
+}
+
+// tellHolders sends each holder of a broken claim one notice. An idle one is not woken, since it is editing nothing.
+func (s *Session) tellHolders(broken []tree.Claim) error {
+	patterns := map[string][]string{}
+	for _, claim := range broken {
+		patterns[claim.Holder.ID] = append(patterns[claim.Holder.ID], claim.Pattern)
+	}
+	for id, lost := range patterns {
+		err := s.store.write(func(t *tx) error {
+			holder, err := t.peerByID(id)
+			if err != nil {
+				return err
+			}
+			holder.probe()
+			text := "I broke your claim on " + excerpt.List(lost) + ". Others may now edit there. No reply is needed."
+			_, err = s.post(t, Message{Kind: Notice, Status: ClaimBroken, Text: text, Quiet: holder.Activity == presence.Idle}, holder, nil)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("the claims have ended, but %s could not be told: %w", id, err)
+		}
+	}
+	return nil
 }

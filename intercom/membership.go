@@ -150,7 +150,7 @@ func (s *Session) addMembers(t *tx, team Team, addresses []string) error {
 		text += " Its work: " + team.Work
 	}
 	for _, address := range addresses {
-		peer, err := t.recipient(s.scope, address)
+		peer, err := s.recipient(t, address)
 		if err != nil {
 			return err
 		}
@@ -192,7 +192,7 @@ func (s *Session) member(t *tx, team Team, address string) (Peer, error) {
 	if len(named) == 1 {
 		return named[0], nil
 	}
-	peer, err := t.recipient(s.scope, address)
+	peer, err := s.recipient(t, address)
 	if err == nil && !includes(team.Members, peer.key) {
 		return Peer{}, refuse("%q is not in team %q", peer.Name, team.Name)
 	}

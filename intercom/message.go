@@ -35,6 +35,8 @@ const (
 	Gone    Status = "gone"    // the receiver's session has ended
 	Idle    Status = "idle"    // the receiver ended its turn without answering
 	Refused Status = "refused" // the receiver's machine did not take the message
+	// ClaimBroken is about no message: a person has ended claims of its recipient.
+	ClaimBroken Status = "claim_broken"
 	// These two ask the machine that keeps a team to change the sender's membership.
 	joinedTeam Status = "joined"
 	leftTeam   Status = "left"

@@ -169,7 +169,7 @@ func (s *Session) selectMail(query Query) (*selection, error) {
 		found.bind(viewer) // It is the ?1 of visible.
 		found.require(visible)
 		if query.With != "" {
-			other, err := t.resolve(s.scope, query.With)
+			other, err := s.resolve(t, query.With)
 			if err != nil {
 				return nil, err
 			}

@@ -20,7 +20,7 @@ const (
 // It refuses a peer that this session could not write to.
 func (s *Session) Resolve(address string) (Peer, error) {
 	return read(s.store, func(t *tx) (Peer, error) {
-		peer, err := t.recipient(s.scope, address)
+		peer, err := s.recipient(t, address)
 		if err != nil {
 			return Peer{}, err
 		}
@@ -29,32 +29,32 @@ func (s *Session) Resolve(address string) (Peer, error) {
 }
 
 // recipient is the peer that gets the mail for an address.
-func (t *tx) recipient(scope, address string) (Peer, error) {
-	peer, err := t.resolve(scope, address)
+func (s *Session) recipient(t *tx, address string) (Peer, error) {
+	peer, err := s.resolve(t, address)
 	if err != nil {
 		return Peer{}, err
 	}
 	return t.successorOf(peer)
 }
 
-func (t *tx) resolve(scope, address string) (Peer, error) {
+func (s *Session) resolve(t *tx, address string) (Peer, error) {
 	address = strings.TrimSpace(address)
 	if address == "" {
 		return Peer{}, refuse("say who it is for: a peer's name or id, or @team")
 	}
-	found, err := t.withID(scope, address)
+	found, err := t.withID(s.scope, address)
 	if err == nil && len(found) == 0 {
-		found, err = t.named(scope, address)
+		found, err = t.named(s.scope, address)
 	}
 	if err == nil && len(found) == 0 {
 		if local := t.store.withoutOwnMachine(address); local != address {
-			return t.resolve(scope, local)
+			return s.resolve(t, local)
 		}
 	}
 	if err == nil && len(found) == 0 && utf8.RuneCountInString(address) >= minPrefix {
 		// All the ids of one host or role start with its name, so that alone means nobody.
 		found, err = t.peers(`WHERE id > ?1 AND id < ?1 || char(0x10ffff) AND scope = ?2 AND +machine = ''
-			AND instr(iif(host = '', role, host) || '-', ?1) != 1`, address, scope)
+			AND instr(iif(host = '', role, host) || '-', ?1) != 1`, address, s.scope)
 	}
 	if err != nil {
 		return Peer{}, err
@@ -66,7 +66,7 @@ func (t *tx) resolve(scope, address string) (Peer, error) {
 	}
 	switch len(found) {
 	case 0:
-		return Peer{}, t.unknown(scope, address)
+		return Peer{}, s.unknown(t, address)
 	case 1:
 		return found[0], nil
 	}
@@ -104,21 +104,39 @@ func (t *tx) named(scope, name string) ([]Peer, error) {
 	return t.fewPeers("WHERE (name_fold = ?1 OR given_fold = ?1) AND ?1 != '' AND scope = ?2", fold(name), scope)
 }
 
-func (t *tx) unknown(scope, address string) error {
+// unknown refuses an address that means nobody, and says what it may have been meant for.
+func (s *Session) unknown(t *tx, address string) error {
+	const nobody = "no peer is called %.80q"
 	if teams, _ := t.teamNames(); slices.Contains(teams, address) { // If the store is failing, the next query says so.
-		return refuse("no peer is called %q; the team with that name has the address @%[1]s", address)
+		return refuse(nobody+"; the team with that name has the address @%[1]s", address)
 	}
-	known, err := t.peers("WHERE scope = ? AND name_fold != '' ORDER BY joined DESC, active_at DESC LIMIT 1000", scope)
+	known, err := t.peers("WHERE scope = ? AND name_fold != '' AND key != ? ORDER BY joined DESC, active_at DESC LIMIT 1000", s.scope, s.key)
 	if err != nil {
 		return err
+	}
+	known = slices.DeleteFunc(known, func(p Peer) bool { return p.Role == Job && !p.alive() }) // It would never read the mail.
+	name, place := splitAddress(address)
+	isThere := func(p Peer) bool { return strings.EqualFold(cmp.Or(p.Machine, p.Transport), place) }
+	if name != "" && place != "" && !slices.ContainsFunc(known, isThere) {
+		if s.store.Machine() == "" {
+			return refuse(nobody+", and this machine is linked to no other", address)
+		}
+		return refuse(nobody+", and no linked machine called %.64q has a peer in your scope", address, place)
 	}
 	wanted := fold(oneLine(address, 64))
 	distances := map[int64]int{}
 	for _, peer := range known {
 		distances[peer.key] = min(distance(wanted, fold(peer.Name)), distance(wanted, fold(peer.ID)))
 	}
-	slices.SortStableFunc(known, func(a, b Peer) int { return cmp.Compare(distances[a.key], distances[b.key]) })
-	return refuse("no peer is called %.80q; the nearest are %s", address, candidates(known))
+	near := slices.DeleteFunc(slices.Clone(known), func(p Peer) bool { return distances[p.key] > len(wanted)/3 })
+	slices.SortStableFunc(near, func(a, b Peer) int { return cmp.Compare(distances[a.key], distances[b.key]) })
+	switch {
+	case len(near) > 0:
+		return refuse(nobody+"; the nearest are %s", address, candidates(near))
+	case len(known) > 0:
+		return refuse(nobody+" or anything like it; the latest active are %s", address, candidates(known))
+	}
+	return refuse(nobody+"; you are the only one so far", address)
 }
 
 func candidates(peers []Peer) string {

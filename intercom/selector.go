@@ -41,7 +41,7 @@ func (s *Session) otherParty(t *tx, selector Selector) (Peer, error) {
 	if selector.Party == "" {
 		return Peer{}, nil
 	}
-	return t.recipient(s.scope, selector.Party)
+	return s.recipient(t, selector.Party)
 }
 
 // agrees refuses a selector whose id names m, but whose other fields do not.

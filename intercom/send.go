@@ -36,7 +36,7 @@ func (s *Session) address(t *tx, to string, m *Message) ([]Peer, error) {
 	var peer Peer
 	var err error
 	if to != "" || m.Kind != NeedsAdvisor {
-		if peer, err = t.recipient(s.scope, to); err != nil {
+		if peer, err = s.recipient(t, to); err != nil {
 			return nil, err
 		}
 	}

@@ -187,7 +187,7 @@ func (s *Session) Readdress(id string) (moved bool, err error) {
 		if err := t.setID(self, id); err != nil {
 			return false, err
 		}
-		return true, s.reintroduce(t)
+		return true, s.renameInTree(t)
 	})
 }
 
@@ -201,7 +201,7 @@ func (s *Session) Rename(name string) error {
 		if err := t.Exec("UPDATE peers SET name = ?, name_fold = ? WHERE key = ?", name, fold(name), s.key); err != nil {
 			return err
 		}
-		return s.reintroduce(t)
+		return s.renameInTree(t)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/faultlog"
+	"agent-intercom/internal/lock"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -142,7 +143,8 @@ func written[T any](s *Store, change func(*tx) (T, error)) (result T, err error)
 }
 
 func (s *Store) commit(change func(*tx) error) (*tx, error) {
-	held, err := s.lockForWriting()
+	// This lock queues writers in the kernel, where SQLite would poll, and keeps marks in the order of commits.
+	held, err := lock.TakeTurn(filepath.Join(string(s.root), "write.lock"))
 	if err != nil {
 		return nil, err
 	}

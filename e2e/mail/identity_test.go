@@ -103,6 +103,8 @@ func TestAddressesNeverGuess(t *testing.T) {
 	sender.refused(t, "send", args{"to": "wor", "message": "x"}, "no peer", "worker-9")
 	sender.refused(t, "send", args{"to": "grok", "message": "x"}, "no peer")
 	sender.refused(t, "send", args{"to": "twim", "message": "x"}, `nearest are "twin"`)
+	sender.refused(t, "send", args{"to": "sendr", "message": "x"}, "anything like it", "worker-9")
+	sender.refused(t, "send", args{"to": "twin@laptop", "message": "x"}, "linked to no other")
 	sender.refused(t, "send", args{"to": "twin", "message": "x"}, "alice-1", "alice-2")
 	sender.refused(t, "send", args{"to": "alice", "message": "x"}, "matches 2")
 	sender.refused(t, "send", args{"message": "x"}, "who it is for")

@@ -74,6 +74,7 @@ func TestClaimsStopEditsUntilTheyEnd(t *testing.T) {
 	top.See("Break this claim of Gus?")
 	top.Press("y")
 	top.See("The claim has ended.")
+	expect.InOrder(t, grok.do(model.Intercom("intercom_pending", args{"mark_read": true})), "claim_broken", "project/docs.", "claim_broken", "src/**/*.go")
 	claude.write("src/c.go", "claude")
 	w.holds("src/c.go", "claude")
 

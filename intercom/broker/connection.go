@@ -204,6 +204,7 @@ func (c *connection) receive(e event) error {
 	case errors.Is(err, intercom.ErrConflict) && isID(e.DeliveryID):
 		return c.write(request{Type: "message_rejected", DeliveryID: e.DeliveryID, Code: "CONFLICTING_MESSAGE_ID", Reason: err.Error()})
 	}
+	c.logFault(err)
 	c.await(1) // Mail that is not acknowledged is paced too, so that a flood of it cannot keep the store busy.
 	return nil
 }

@@ -3,7 +3,6 @@ package tree
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -92,7 +91,7 @@ func (s State) CheckClaims(paths []string, own presence.Box, allies ...Identity)
 	for i, path := range paths {
 		target := string(targets[i])
 		for _, r := range rows {
-			if r.session == self || !r.covers(target) || !h.holds(r) {
+			if r.session == self || !r.covers(target) || h.ended(r) {
 				continue
 			}
 			if claim := h.claim(r); !slices.ContainsFunc(allies, claim.Holder.is) {
@@ -116,8 +115,8 @@ func (s Session) Claims() ([]Claim, error) {
 
 func (s State) claims(wanted func(line []byte) bool) (claims []Claim, err error) {
 	h := s.holders()
-	rows, err := h.holdingRows(wanted)
-	for _, r := range rows {
+	rows, err := s.readRows(wanted)
+	for _, r := range slices.DeleteFunc(rows, h.ended) {
 		claims = append(claims, h.claim(r))
 	}
 	return claims, err
@@ -133,8 +132,10 @@ func (s Session) Claim(dir string, paths []string, note string) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(wanted, func(p pattern) bool { return tooWide(p, dir) }); i >= 0 {
-		return fmt.Errorf("%s would reach into every project; claim something narrower", wanted[i])
+	for _, p := range wanted {
+		if err := checkClaimable(p, dir); err != nil {
+			return err
+		}
 	}
 	self, err := s.act(func(*activity) {})
 	if err != nil {
@@ -142,18 +143,19 @@ func (s Session) Claim(dir string, paths []string, note string) error {
 	}
 	key := s.key()
 	return s.state.updateTable(func(rows []row, h *holders) ([]row, error) {
+		rows = slices.DeleteFunc(rows, func(r row) bool { return r.session == key && r.term != self.Term })
 		var own []row
 		for _, r := range rows {
 			if r.session == key {
 				own = append(own, r)
-			} else if i := slices.IndexFunc(wanted, r.overlaps); i >= 0 {
+			} else if i := slices.IndexFunc(wanted, r.overlaps); i >= 0 && !h.ended(r) {
 				clash := &ClaimedError{Path: wanted[i].String(), Claim: h.claim(r)}
 				return nil, clash.In(self.Scope)
 			}
 		}
 		for _, p := range wanted {
 			if !slices.ContainsFunc(own, func(r row) bool { return r.pattern == p }) {
-				added := row{pattern: p, session: key, term: self.Term, at: s.state.now().UnixMilli()}
+				added := newRow(p, key, self.Term, s.state.now().UnixMilli())
 				rows, own = append(rows, added), append(own, added)
 			}
 		}
@@ -162,12 +164,6 @@ func (s Session) Claim(dir string, paths []string, note string) error {
 		}
 		return rows, s.keepNotes(own, wanted, note)
 	})
-}
-
-// tooWide reports whether a pattern starts at the home folder or above, from somewhere else.
-func tooWide(p pattern, dir string) bool {
-	home, _ := os.UserHomeDir() // Without one, only the root is too wide.
-	return fspath.Within(folded(realPath(filepath.Join("/", home))), p.base) && p.base != folded(realPath(dir))
 }
 
 // keepNotes gives note to the patterns just claimed, and drops the notes of claims that have ended.
@@ -190,9 +186,10 @@ func (s Session) Release(dir string, paths []string) ([]Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.state.remove(func(r row, _ Identity) bool {
-		within := slices.ContainsFunc(patterns, func(p pattern) bool { return p.includes(r.pattern) })
-		return r.session == s.key() && (within || len(patterns) == 0)
+	key := s.key()
+	return s.state.remove(anyHolder, func(r row) bool {
+		within := func(p pattern) bool { return p.includes(r.pattern) }
+		return r.session == key && (len(patterns) == 0 || slices.ContainsFunc(patterns, within))
 	})
 }
 
@@ -202,21 +199,22 @@ func (s State) Break(dir string, paths []string, chosen func(holder Identity) bo
 	if err != nil {
 		return nil, err
 	}
-	return s.remove(func(r row, holder Identity) bool {
-		return chosen(holder) && (len(patterns) == 0 || slices.ContainsFunc(patterns, r.overlaps))
-	})
+	return s.remove(chosen, func(r row) bool { return len(patterns) == 0 || slices.ContainsFunc(patterns, r.overlaps) })
 }
 
-// BreakClaim ends one of the claims that Claims gave, if it still holds.
-func (s State) BreakClaim(claim Claim) error {
-	_, err := s.remove(func(r row, holder Identity) bool { return holder.ID == claim.Holder.ID && r.String() == claim.Pattern })
-	return err
+// BreakClaim ends one of the claims that Claims gave, and returns it if it still held.
+func (s State) BreakClaim(claim Claim) ([]Claim, error) {
+	return s.remove(claim.Holder.is, func(r row) bool { return r.String() == claim.Pattern })
 }
 
-func (s State) remove(chosen func(row, Identity) bool) (removed []Claim, err error) {
-	err = s.updateTable(func(rows []row, h *holders) (kept []row, err error) {
+func anyHolder(Identity) bool { return true }
+
+// remove ends the claims that hold and meet both conditions.
+func (s State) remove(ofHolder func(Identity) bool, chosen func(row) bool) (removed []Claim, err error) {
+	err = s.updateTable(func(rows []row, h *holders) ([]row, error) {
+		kept := rows[:0]
 		for _, r := range rows {
-			if chosen(r, h.activities[r.session].Identity) {
+			if chosen(r) && !h.ended(r) && ofHolder(h.activities[r.session].Identity) {
 				removed = append(removed, h.claim(r))
 			} else {
 				kept = append(kept, r)

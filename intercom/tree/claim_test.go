@@ -159,6 +159,10 @@ func TestBadClaimsAreRefused(t *testing.T) {
 		" ":                          "1 to 1024 bytes",
 		"/":                          "every project",
 		"~/**/*.go":                  "every project",
+		"a.go, b.go":                 "several paths",
+		"src,docs":                   "several paths",
+		"*.go *.md":                  "several paths",
+		"a.go:10-20":                 "part of a file",
 		"a\nb":                       "control character",
 		"*/../x":                     "after a wildcard",
 		strings.Repeat("{a,b}", 200): "more than 256",
@@ -168,4 +172,6 @@ func TestBadClaimsAreRefused(t *testing.T) {
 		}
 	}
 	w.expect("claims", w.claimed(), "[]")
+	w.write("v1.2 notes, old/a.md", "")
+	w.expect("such a name that exists", a.claim("v1.2 notes, old/new.md", "new notes.md"), "")
 }

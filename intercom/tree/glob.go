@@ -37,20 +37,26 @@ func globSegments(glob string) []segment { return appendSegments(nil, glob, true
 // anyDepth reports whether the segment stands for any number of segments.
 func (s segment) anyDepth() bool { return s.wild && s.text == "**" }
 
-// literalStart is the text before the first wildcard.
-func (s segment) literalStart() string {
-	for i := 0; s.wild && i < len(s.text); i++ {
-		if c := s.text[i]; c == '*' || c == '?' || c == '[' {
-			return s.text[:i]
+// literalEnds are the texts before the first wildcard and after the last.
+func (s segment) literalEnds() (start, end string) {
+	if !s.wild {
+		return s.text, s.text
+	}
+	first, last := len(s.text), -1
+	for i := range len(s.text) {
+		if c := s.text[i]; c == '*' || c == '?' || c == '[' || c == ']' {
+			first, last = min(first, i), i
 		}
 	}
-	return s.text
+	return s.text[:first], s.text[last+1:]
 }
 
-// startAlike is false if two segments differ before their first wildcard, so that no name can match both.
-func startAlike(a, b segment) bool {
-	startA, startB := a.literalStart(), b.literalStart()
-	return strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)
+// endsAlike is false if two segments differ before their first wildcard or after their last, so that no name can match both.
+func endsAlike(a, b segment) bool {
+	startA, endA := a.literalEnds()
+	startB, endB := b.literalEnds()
+	return (strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)) &&
+		(strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))
 }
 
 func (s segment) symbols() (symbols []symbol) {
@@ -73,7 +79,7 @@ func segmentsOverlap(a, b segment) bool {
 	if a.text == b.text {
 		return true
 	}
-	return startAlike(a, b) && overlap(a.symbols(), b.symbols(), func(s symbol) bool { return s.wild && s.text == "*" }, symbolsOverlap)
+	return endsAlike(a, b) && overlap(a.symbols(), b.symbols(), func(s symbol) bool { return s.wild && s.text == "*" }, symbolsOverlap)
 }
 
 // symbolsOverlap assumes that any two classes have a character in common.

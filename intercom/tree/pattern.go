@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"agent-intercom/internal/fspath"
@@ -87,6 +89,25 @@ func parsePattern(start, text string) (pattern, error) {
 	return p, nil
 }
 
+// notOnePath matches a list such as "a.go, b.go" or "*.go *.md", and a place in a file such as "a.go:12".
+var notOnePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,|\.\w+[ :;#]`) })
+
+// checkClaimable refuses a pattern that would not reserve what its author meant, who is in dir.
+func checkClaimable(p pattern, dir string) error {
+	home, _ := os.UserHomeDir() // Without one, only the root is too wide.
+	if fspath.Within(folded(realPath(filepath.Join("/", home))), p.base) && p.base != folded(realPath(dir)) {
+		return fmt.Errorf("%s would reach into every project; claim something narrower", p)
+	}
+	existing := p.base
+	for !exists(existing) {
+		existing = filepath.Dir(existing)
+	}
+	if notOnePath().MatchString(strings.TrimPrefix(p.String(), existing)) {
+		return fmt.Errorf("%s does not exist, and looks like several paths or a part of a file; give a list of whole files, or create it first", p)
+	}
+	return nil
+}
+
 // mayBeFolder takes a name that does not exist yet for a file if it has an extension, so that a
 // claim on new.go does not clash with one on **/*.md.
 func mayBeFolder(path string) bool {
@@ -131,7 +152,7 @@ func (p pattern) overlaps(other pattern) bool {
 	if !fspath.Within(inner.base, outer.base) {
 		return false
 	}
-	if outer.glob != "" && !startAlike(outer.lastSegment(), inner.lastSegment()) {
+	if outer.glob != "" && !endsAlike(outer.lastSegment(), inner.lastSegment()) {
 		return false // This rules out most pairs, at a fraction of the cost.
 	}
 	innerSegments := appendSegments(literalSegments(inner.base[len(outer.base):]), inner.glob, true)

@@ -3,7 +3,6 @@ package tree
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,8 +19,6 @@ import (
 // All claims are rows of one text file, which is replaced whole, so a hook reads it without a lock.
 // It is not JSON, because a hook must pass over 10,000 rows in a fraction of a millisecond.
 
-const tableWait = 10 * time.Second
-
 // row is a line of the table: base, literal part, glob, session, term and time, with tabs between them.
 type row struct {
 	pattern
@@ -29,16 +26,24 @@ type row struct {
 	term    int64
 	// at is in Unix milliseconds.
 	at int64
+	// line is all of that as the table has it.
+	line string
 }
 
-func parseRow(line []byte) (r row, ok bool) {
-	fields := strings.Split(string(line), "\t")
-	if len(fields) != 6 {
-		return r, false
+func newRow(p pattern, session string, term, at int64) row {
+	line := fmt.Sprintf("%s\t%s\t%s\t%s\t%d\t%d", p.base, p.literalPart(), p.glob, session, term, at)
+	return row{pattern: p, session: session, term: term, at: at, line: line}
+}
+
+func parseRow(line string) (row, bool) {
+	var fields [6]string
+	rest := line
+	for i := range fields {
+		fields[i], rest, _ = strings.Cut(rest, "\t")
 	}
 	term, termErr := strconv.ParseInt(fields[4], 10, 64)
 	at, atErr := strconv.ParseInt(fields[5], 10, 64)
-	r = row{pattern: pattern{base: fields[0], glob: fields[2]}, session: fields[3], term: term, at: at}
+	r := row{pattern: pattern{base: fields[0], glob: fields[2]}, session: fields[3], term: term, at: at, line: line}
 	return r, termErr == nil && atErr == nil
 }
 
@@ -67,7 +72,7 @@ func (s State) readRows(wanted func(line []byte) bool) (rows []row, err error) {
 		if !wanted(lines.Bytes()) {
 			continue
 		}
-		if r, ok := parseRow(lines.Bytes()); ok {
+		if r, ok := parseRow(lines.Text()); ok {
 			rows = append(rows, r)
 		}
 	}
@@ -76,34 +81,25 @@ func (s State) readRows(wanted func(line []byte) bool) (rows []row, err error) {
 
 func everyLine([]byte) bool { return true }
 
-// holdingRows is readRows without the claims that have ended.
-func (h *holders) holdingRows(wanted func(line []byte) bool) ([]row, error) {
-	rows, err := h.state.readRows(wanted)
-	return slices.DeleteFunc(rows, func(r row) bool { return !h.holds(r) }), err
-}
-
-// updateTable gives change the claims that hold, and stores what it returns. Callers take turns,
-// so of two claims on one file, the second finds the first.
+// updateTable gives change all rows, and stores what it returns. Callers take turns, so of two claims on one file,
+// the second finds the first. The rows include claims that have ended, since only Prune looks up every holder.
 func (s State) updateTable(change func(rows []row, h *holders) ([]row, error)) error {
-	ctx, cancel := context.WithTimeout(context.Background(), tableWait)
-	defer cancel()
-	turn, err := lock.Wait(ctx, s.path("claims.lock"), lock.Exclusive)
-	if err != nil {
-		return fmt.Errorf("waiting for %s, which a stopped process may hold: %w", s.path("claims.lock"), err)
-	}
-	defer turn.Close()
-	h := s.holders()
-	rows, err := h.holdingRows(everyLine)
+	turn, err := lock.TakeTurn(s.path("claims.lock"))
 	if err != nil {
 		return err
 	}
-	if rows, err = change(rows, h); err != nil {
+	defer turn.Close()
+	rows, err := s.readRows(everyLine)
+	if err != nil {
+		return err
+	}
+	if rows, err = change(rows, s.holders()); err != nil {
 		return err
 	}
 	// No claim outlives a power cut, so the table need not either.
 	return atomicfile.Fill(s.path("claims"), atomicfile.Options{NoSync: true}, func(file io.Writer) error {
 		for _, r := range rows {
-			if _, err := fmt.Fprintf(file, "%s\t%s\t%s\t%s\t%d\t%d\n", r.base, r.literalPart(), r.glob, r.session, r.term, r.at); err != nil {
+			if _, err := io.WriteString(file, r.line+"\n"); err != nil {
 				return err
 			}
 		}
@@ -112,7 +108,7 @@ func (s State) updateTable(change func(rows []row, h *holders) ([]row, error)) e
 }
 
 func (s State) pruneClaims() error {
-	return s.updateTable(func(rows []row, _ *holders) ([]row, error) { return rows, nil })
+	return s.updateTable(func(rows []row, h *holders) ([]row, error) { return slices.DeleteFunc(rows, h.ended), nil })
 }
 
 // holders looks up the sessions behind rows, each of them once.
@@ -127,7 +123,8 @@ func (s State) holders() *holders {
 	return &holders{state: s, activities: map[string]*activity{}, notes: map[string]notes{}}
 }
 
-func (h *holders) holds(r row) bool {
+// ended reports whether a row is left over from a claim that no longer holds.
+func (h *holders) ended(r row) bool {
 	holder, known := h.activities[r.session]
 	if !known {
 		a, live := h.state.sessionByKey(r.session).live()
@@ -136,7 +133,7 @@ func (h *holders) holds(r row) bool {
 		}
 		h.activities[r.session] = holder
 	}
-	return holder != nil && holder.Term == r.term
+	return holder == nil || holder.Term != r.term
 }
 
 // claim describes a row that holds.

@@ -32,6 +32,6 @@ func (m *model) moveFocus(step int) {
 func (a actions) breakClaim(claim tree.Claim) *prompt {
 	label := fmt.Sprintf("Break this claim of %s?", claim.Holder.Name)
 	return &prompt{label: label, question: claim.Pattern, confirms: true, submit: func(string) (string, error) {
-		return "The claim has ended.", a.session.Store().Tree().BreakClaim(claim)
+		return "The claim has ended.", a.session.BreakClaim(claim)
 	}}
 }
