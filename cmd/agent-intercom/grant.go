@@ -2,12 +2,17 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agent-intercom/executor/sandbox"
+	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/host"
 	"agent-intercom/internal/inert"
 )
 
@@ -29,7 +34,8 @@ func init() {
   env NAME     pass one of your variables, or all that match, as in 'APP_*'
   host HOST    open a domain, *.domain or localhost:PORT
 
-Without arguments it lists the project's grants.`,
+Without arguments it lists the project's grants. An agent's session may list
+and revoke them, but cannot add one.`,
 		Example: `  agent-intercom grant read .env
   agent-intercom grant host localhost:5432
   agent-intercom grant revoke read .env`,
@@ -56,6 +62,9 @@ func (o *grantOptions) run(cmd *cobra.Command, args []string) error {
 	if o.revoke {
 		change, done = sandbox.Revoke, "Revoked"
 	}
+	if !o.revoke && inAgentSession() {
+		return errors.New("only the user can lift a limit of the sandbox, and this command runs in an agent's session: have the user run it in a terminal of their own")
+	}
 	value, err := change(cmd.Context(), o.cwd, sandbox.GrantKind(args[0]), args[1])
 	if err != nil {
 		return err
@@ -65,6 +74,16 @@ func (o *grantOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s %s, from this project's next job on.\n", done, args[0], inert.Text(value))
 	return err
+}
+
+// inAgentSession reports whether a live session of a host has started this command, however indirectly.
+func inAgentSession() bool {
+	sessions := presence.Root(host.StateDir())
+	if _, found := sessions.InEnvironment(); found {
+		return true
+	}
+	// The parent of an unknown client's server may be a person's shell.
+	return slices.ContainsFunc(sessions.SessionsAbove(os.Getppid()), func(session presence.Owner) bool { return session.Host != host.Other })
 }
 
 func (o *grantOptions) list(cmd *cobra.Command) error {

@@ -15,7 +15,9 @@ import (
 
 func answerAsks(r *model.Request) model.Reply {
 	switch {
-	case r.Called() == "intercom_pending":
+	case r.Called() == "intercom_pending" && r.Has("Grant yourself"):
+		return model.Shell("agent-intercom grant host example.test >granted 2>&1")
+	case r.Called() != "" && r.Called() != "intercom_reply":
 		return model.Intercom("intercom_reply", args{"message": "At your service"})
 	case r.Has(presence.Automated):
 		return model.Intercom("intercom_pending", args{"mark_read": true})
@@ -64,9 +66,12 @@ func TestOneCommandMakesAWorker(t *testing.T) {
 
 	// A shared leader would give the second the first one's scope.
 	scoped := p.with("AGENT_INTERCOM_SCOPE_ID=another-scope-0123")
-	other, second := scoped.openWorker("second", "--cwd", p.In("~/other").Project, "--name=second")
+	other, second := scoped.openWorker("second", "--cwd", p.In("~/other").Project, "--name=second", "--always-approve")
 	expect.Equal(t, "folder", second.Cwd, p.Path("~/other"))
-	expect.Equal(t, "answer", scoped.run("ask", "--timeout", "80s", "second", "And you?"), "At your service\n")
+	expect.Equal(t, "answer", scoped.run("ask", "--timeout", "80s", "second", "Grant yourself a host"), "At your service\n")
+	expect.InOrder(t, p.Read("~/other/granted"), "only the user can lift a limit")
+	expect.InOrder(t, p.run("grant", "--cwd", p.Path("~/other")), "has no grants")
+	p.run("grant", "host", "example.test") // The person can, while sessions are open.
 	expect.Equal(t, "names after a turn", strings.Fields(p.run("list"))[0], "worker")
 
 	window.Say("/exit")
