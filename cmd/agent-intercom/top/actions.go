@@ -13,7 +13,7 @@ import (
 	"agent-intercom/intercom/view"
 )
 
-// actions are what the keys do. They run beside the dashboard, and touch nothing of it.
+// actions are what the keys do. They may run in the background, so they have no access to the model.
 type actions struct {
 	ctx     context.Context
 	session *intercom.Session
@@ -21,46 +21,31 @@ type actions struct {
 	self    string
 }
 
+// act does what a key means for a subject. A prompt opens at once, since the keys that follow are its text.
 func (m *model) act(key string, on subject) tea.Cmd {
 	a, screen := m.actions, m.pageScreen()
-	var step func() (tea.Msg, error)
+	var err error
 	switch key {
-	case "s": // At once, since the keys that follow are its text.
-		m.prompt = a.send(on)
-		return nil
-	case "a":
-		p, err := a.answer(on)
-		m.prompt = p
-		if err != nil {
-			m.notice = failed(err)
-		}
-		return nil
-	case "p", "b", "u":
-		p, err := a.decide(key, on)
-		m.prompt = p
-		if err != nil {
-			m.notice = failed(err)
-		}
-		return nil
-	case "c":
-		switch {
-		case on.job != nil && !on.job.State.Ended():
-			m.prompt = a.cancelJob(*on.job)
-		case on.mail != nil && on.mail.Open:
-			m.prompt = a.cancelMail(on.mail.Message)
-		case on.claim != nil:
-			m.prompt = a.breakClaim(*on.claim)
-		default:
-			m.notice = failed(errors.New("select a job that has not ended, an open task or ask, or a claim"))
-		}
-		return nil
 	case "enter":
-		step = func() (tea.Msg, error) { return a.details(on, screen) }
+		return inBackground(func() (tea.Msg, error) { return a.details(on, screen) })
 	case "d":
-		step = func() (tea.Msg, error) { return a.diff(on) }
-	default:
-		return nil
+		return inBackground(func() (tea.Msg, error) { return a.diff(on) })
+	case "s":
+		m.prompt = a.send(on)
+	case "a":
+		m.prompt, err = a.answer(on)
+	case "c":
+		m.prompt, err = a.cancel(on)
+	case "p", "b", "u":
+		m.prompt, err = a.decide(key, on)
 	}
+	if err != nil {
+		m.notice = failed(err)
+	}
+	return nil
+}
+
+func inBackground(step func() (tea.Msg, error)) tea.Cmd {
 	return func() tea.Msg {
 		msg, err := step()
 		if err != nil {
@@ -152,6 +137,18 @@ func (a actions) answerJob(job executor.Job) (*prompt, error) {
 	}}, nil
 }
 
+func (a actions) cancel(on subject) (*prompt, error) {
+	switch {
+	case on.job != nil && !on.job.State.Ended():
+		return a.cancelJob(*on.job), nil
+	case on.mail != nil && on.mail.Open:
+		return a.cancelMail(on.mail.Message), nil
+	case on.claim != nil:
+		return a.breakClaim(*on.claim), nil
+	}
+	return nil, errors.New("select a job that has not ended, an open task or ask, or a claim")
+}
+
 func (a actions) cancelMail(m intercom.Message) *prompt {
 	label := fmt.Sprintf("Cancel what %s sent to %s?", m.From.Name, m.To.Name)
 	return &prompt{label: label, question: m.Text, confirms: true, submit: func(string) (string, error) {
@@ -161,7 +158,7 @@ func (a actions) cancelMail(m intercom.Message) *prompt {
 }
 
 func (a actions) cancelJob(job executor.Job) *prompt {
-	return &prompt{label: "Cancel " + job.Name() + "? Its changes stay", confirms: true, submit: func(string) (string, error) {
+	return &prompt{label: "Cancel " + job.Name() + "? Its changes stay.", confirms: true, submit: func(string) (string, error) {
 		after, err := a.jobs.Cancel(a.ctx, job.ID, "")
 		return fmt.Sprintf("%s is %s.", job.Name(), after.State), err
 	}}

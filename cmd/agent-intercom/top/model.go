@@ -33,7 +33,7 @@ type model struct {
 	panes    [paneCount]pane
 	focus    int
 
-	// The page covers the panes, and the prompt has the keyboard. Either may be nil.
+	// A page covers the panes, and a prompt takes every key. Either may be nil.
 	page    *page
 	prompt  *prompt
 	notice  notice
@@ -56,7 +56,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.refill()
 	case intercom.Overview:
 		bell := bellIfBlocked(m.overview.Peers, msg.Peers)
-		// One comes each second at least, which also moves the clocks and logs of jobs.
+		// An overview comes at least once a second, so it also updates the times and logs of unfinished jobs.
 		if !reflect.DeepEqual(m.overview, msg) || slices.ContainsFunc(m.jobList, func(job executor.Job) bool { return !job.State.Ended() }) {
 			m.overview = msg
 			m.refill()
@@ -138,7 +138,7 @@ func (m *model) paneKey(key string) tea.Cmd {
 	return nil
 }
 
-// subject is the selection. For a key that means nothing there, it is a question, or the job in the jobs' pane.
+// subject is what a key acts on. That is the selection or, if the key means nothing there, the next question or the selected job.
 func (m *model) subject(key string) subject {
 	selected := m.panes[m.focus].selected()
 	switch {
@@ -184,7 +184,7 @@ func (m *model) pageKey(key string) tea.Cmd {
 	return m.act(key, m.page.subject)
 }
 
-// move is where a key takes one among count places, with page of them in sight.
+// move returns the position after a key, in a list of count lines of which page are on the screen.
 func move(key string, at, page, count int) (to int, moves bool) {
 	step, moves := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -count, "g": -count, "end": count, "G": count}[key]
 	return max(0, min(at+step, count-1)), moves

@@ -16,7 +16,7 @@ type page struct {
 	title, text string
 	// diff colours the lines, and wraps them exactly.
 	diff bool
-	// log is a job's, which grows.
+	// log marks a job's log, which is read again as it grows.
 	log bool
 	top int
 

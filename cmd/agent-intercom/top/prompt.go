@@ -25,11 +25,11 @@ type prompt struct {
 	options  []string
 	// confirms makes one key decide, and filters makes each key change the filter.
 	confirms, filters bool
-	// submit runs away from the keyboard, and says what came of it.
+	// submit runs in the background, and says what came of it.
 	submit func(text string) (string, error)
 	// busy is shown while submit runs. With a pageTitle, what came of it opens as a page.
 	busy, pageTitle string
-	// then, in place of submit, gives the next prompt.
+	// then is set in place of submit if this prompt leads to another.
 	then func(text string) *prompt
 }
 
@@ -66,7 +66,7 @@ func (m *model) edited() {
 	}
 }
 
-// pasted mends line ends: a terminal pastes them as carriage returns.
+// pasted restores line ends, which a terminal pastes as carriage returns.
 func pasted(text string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) }
 
 // answer takes a number for the option in that place, unless the number is itself one of the options.
@@ -109,9 +109,10 @@ func (m *model) promptLines() (lines []string) {
 	for i, option := range p.options[:min(len(p.options), max(0, m.height-minHeight+4))] {
 		lines = append(lines, " "+screen.Option(i, option))
 	}
-	label := " " + screen.Paint(show.Bold, ansi.Truncate(inert.Line(p.label), m.width*2/3, "…")+":") + " "
+	label := " " + screen.Paint(show.Bold, ansi.Truncate(inert.Line(p.label), m.width*2/3, "…"))
 	if p.confirms {
-		return append(lines, label+"y/n")
+		return append(lines, label+" y/n")
 	}
+	label += ": "
 	return append(lines, label+p.line.view(screen, m.width-ansi.StringWidth(label)))
 }

@@ -1,4 +1,4 @@
-// Package top is the live dashboard. It only looks, until the person at it acts.
+// Package top is the live dashboard. It changes nothing unless its user presses a key for that.
 package top
 
 import (
@@ -25,8 +25,8 @@ const Keys = `  Tab, Shift-Tab     change the pane          Enter  open the sele
 const (
 	keptMessages = 200
 	framesPerSec = 20
-	// lookPause bounds what a flood of mail costs.
-	lookPause = 100 * time.Millisecond
+	// refreshPause follows each refresh, so that a flood of mail costs little.
+	refreshPause = 100 * time.Millisecond
 )
 
 // Run shows the dashboard until the user quits. What is sent from it comes from the session.
@@ -41,7 +41,7 @@ func Run(ctx context.Context, session *intercom.Session, jobs *executor.Store) e
 	program := tea.NewProgram(m, tea.WithFPS(framesPerSec))
 	deliver := func(msg tea.Msg) {
 		program.Send(msg)
-		time.Sleep(lookPause)
+		time.Sleep(refreshPause)
 	}
 	go func() { program.Send(broken{watchMail(ctx, session, deliver)}) }()
 	go func() { program.Send(broken{jobs.Watch(ctx, func(list []executor.Job) { deliver(list) })}) }()

@@ -115,7 +115,7 @@ func (m *model) hints(hints ...string) (line string) {
 	return strings.TrimSuffix(line, " ")
 }
 
-// heights deals the rows out in turn to the panes that need more, twice to the one in focus.
+// heights shares the screen's rows among the panes, one row at a time. The pane in focus gets two in each round.
 func (m *model) heights() (heights [paneCount]int) {
 	free := m.bodyHeight()
 	for i, p := range m.panes {
@@ -126,19 +126,20 @@ func (m *model) heights() (heights [paneCount]int) {
 			free--
 		}
 	}
-	for dealt := true; dealt; {
-		dealt = false
+	for given := true; given; {
+		given = false
 		for _, i := range []int{m.focus, peersPane, mailPane, openPane, jobsPane, claimsPane} {
 			if free > 0 && heights[i] < m.need(i) {
 				heights[i]++
-				free, dealt = free-1, true
+				free--
+				given = true
 			}
 		}
 	}
 	return heights
 }
 
-// need keeps old jobs from crowding the conversation out.
+// need is how many rows a pane can use. Out of focus the jobs' pane shows few ended jobs, to leave room for the conversation.
 func (m *model) need(index int) int {
 	const endedShown = 2
 	rows := m.panes[index].rows
