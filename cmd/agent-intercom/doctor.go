@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,8 +34,11 @@ model without --live.`,
 			if live && !yes && !confirm(cmd.InOrStdin(), cmd.ErrOrStderr(), "Run one tiny job on your Grok account? It makes a few model requests.") {
 				return errors.New("nothing was run; answer y, or pass --yes")
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
+			if live {
+				s.note("Checking. The job can take a minute or two.")
+			}
 			report := doctor.Examine(ctx, live)
 			if err := s.print(report, func() string { return s.findings(report.Checks) }); err != nil || report.OK {
 				return err

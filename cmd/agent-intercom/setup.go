@@ -73,7 +73,7 @@ func (o *setupOptions) install(cmd *cobra.Command, plugin string) error {
 	if plugin != "" {
 		changes = append(setup.InstallPlugin(cmd.Context(), plugin, o.tools), changes...)
 	}
-	done := append([]string{"Done. It applies to sessions started from now on."}, setup.PathNotes()...)
+	done := append([]string{"Done. Start a new session to use it."}, setup.PathNotes()...)
 	return o.apply(cmd, changes, strings.Join(done, "\n"))
 }
 
@@ -90,16 +90,21 @@ func (o *setupOptions) apply(cmd *cobra.Command, changes []host.Change, done str
 	if !o.yes && !confirm(cmd.InOrStdin(), out, "\nMake these changes?") {
 		return errors.New("nothing was changed; answer y, or pass --yes")
 	}
-	var byHand []string
+	var undone []string
 	for _, change := range changes {
 		if change.ByHand != "" {
-			byHand = append(byHand, change.ByHand)
-		} else if err := change.Apply(); err != nil {
-			return fmt.Errorf("cannot change %s: %w\nThe changes listed before it were made. Mend the cause, and run this again", change.Path, err)
+			undone = append(undone, change.ByHand)
+			continue
+		}
+		err := change.Apply()
+		if _, ofOneHost := errors.AsType[*setup.HostError](err); ofOneHost {
+			undone = append(undone, err.Error()+"\nMend that host, and run this again.")
+		} else if err != nil {
+			return fmt.Errorf("cannot change %s: %w\nThe changes listed after it were not made. Mend the cause, and run this again", change.Path, err)
 		}
 	}
-	if len(byHand) > 0 {
-		return errors.New("the other changes were made, but " + strings.Join(byHand, "\n\n"))
+	if len(undone) > 0 {
+		return errors.New("the other changes were made, but " + strings.Join(undone, "\n\n"))
 	}
 	fmt.Fprintln(out, done)
 	return nil

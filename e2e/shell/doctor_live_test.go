@@ -8,8 +8,7 @@ import (
 )
 
 func TestDoctorRunsALiveJobOnlyAfterAsking(t *testing.T) {
-	p := newPerson(t)
-	p.Env = p.Without("claude", "codex", "opencode").Env
+	p := newPerson(t).without("claude", "codex", "opencode")
 	refused := p.Try("", "agent-intercom", "doctor", "--live")
 	expect.InOrder(t, refused.Stderr, "[y/N]", "nothing was run")
 	expect.Equal(t, "model requests", len(p.Model.Requests()), 0)
@@ -17,5 +16,7 @@ func TestDoctorRunsALiveJobOnlyAfterAsking(t *testing.T) {
 	p.Model.Script(model.Steps(model.Shell("echo ready >ready.txt"), model.Say("done")))
 	expect.InOrder(t, p.Try("y\n", "agent-intercom", "doctor", "--live").Stdout, "ok    live job")
 	p.Model.Script(model.Steps(model.Say("I did nothing")))
-	expect.InOrder(t, p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout, "fail  live job", "jobs show job-")
+	failed := p.Try("", "agent-intercom", "doctor", "--live", "--yes").Stdout
+	expect.InOrder(t, failed, "fail  live job", "did not write the file", "jobs show job-")
+	expect.Lacks(t, failed, "--resume")
 }

@@ -27,23 +27,23 @@ func (p person) troubles() map[string]check.Finding {
 	return found
 }
 
+// installed has the plugin in Grok and Claude Code, and no other host, since each adds to the time of every doctor.
 func (p person) installed() person {
+	p = p.without("codex", "opencode")
 	p.InstallGrok()
 	p.InstallClaude()
-	p.InstallCodex()
 	p.Setup()
 	return p
 }
 
-func (p person) withoutHosts() person {
-	return person{p.Without("grok", "claude", "codex", "opencode"), p.t}
-}
-
 func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	p := newPerson(t)
-	expect.InOrder(t, p.fails(1, "doctor"), "5 checks failed")
-	expect.InOrder(t, p.troubles()["grok plugin"].Fix, "scripts/install")
-	healthy := p.installed().run("doctor")
+	before := p.Try("", host.Product, "doctor")
+	expect.Equal(t, "status", before.Status, 1)
+	expect.InOrder(t, before.Stdout+before.Stderr, "fail  grok plugin", "fix: ", "scripts/install", "grok hooks", "5 checks failed")
+	installed := p.with("ANTHROPIC_API_KEY=").Run(p.Plugin()+"/scripts/install", "--yes")
+	expect.InOrder(t, installed, "ok    grok plugin", "ok    allow rules", "fail  claude login", "ok    round trip", "Installed. Mend")
+	healthy := p.run("doctor")
 	t.Log("\n" + healthy)
 	expect.InOrder(t, healthy, "programs", "grok  ", "1.0.41", "grok plugin", "grok hooks", "allow rules", "grok login", "sandbox", "claude  ", "2.1.358",
 		"claude plugin", "claude hooks", "claude login", "watch limits", "state folder", "versions", "sessions")
@@ -54,6 +54,7 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	expect.Equal(t, "mail in the real state folder", p.run("history"), "")
 	expect.Equal(t, "processes left", p.Pids("agent-intercom"), nil)
 
+	p = p.without("codex", "opencode")
 	p.Run("grok", "plugin", "disable", host.Product)
 	p.Run("claude", "plugin", "disable", host.Product)
 	p.run("setup", "--remove", "--yes")
@@ -67,23 +68,18 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 	expect.Equal(t, "troubles after the remedies", p.troubles(), nil)
 }
 
-func TestInstallEndsWithDoctor(t *testing.T) {
-	p := newPerson(t).with("ANTHROPIC_API_KEY=")
-	expect.InOrder(t, p.Run(p.Plugin()+"/scripts/install", "--yes"), "ok    grok plugin", "ok    allow rules", "fail  claude login", "ok    round trip", "Installed. Mend")
-}
-
 func TestDoctorNamesWhatAHostLacks(t *testing.T) {
 	p := newPerson(t).installed()
 	p.Write(".grok/config.toml", "[permission]\nask = [\"MCPTool(*)\"]\n")
-	expect.InOrder(t, p.troubles()["allow rules"].Detail, "`ask` rule")
+	expect.InOrder(t, p.without("claude").troubles()["allow rules"].Detail, "`ask` rule")
 	p.Write(rig.GrokConfig, "[cli]\nauto_update = false\n")
 	p.Write(".claude/settings.json", `{"disableAllHooks": true}`)
-	troubles := person{p.Without("bwrap"), t}.with("ANTHROPIC_API_KEY=").troubles()
+	troubles := p.without("bwrap").with("ANTHROPIC_API_KEY=").troubles()
 	for check, fix := range map[string]string{"grok login": "grok login", "claude login": "claude auth login", "sandbox": "bubblewrap", "claude hooks": "settings.json"} {
 		expect.InOrder(t, troubles[check].Fix, fix)
 	}
 	p.Write("old/grok", "#!/bin/sh\necho grok 0.9.100\n")
-	expect.InOrder(t, p.with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
+	expect.InOrder(t, p.without("claude").with("GROK_BIN=" + p.Path("old/grok")).troubles()["grok"].Detail, "0.9.100 is older")
 	expect.InOrder(t, p.withoutHosts().troubles()["claude"].Fix, "npm install -g @anthropic-ai/claude-code")
 }
 
@@ -126,6 +122,7 @@ func TestDoctorPrintsNoCredential(t *testing.T) {
 		if strings.HasSuffix(line, secret) {
 			expect.InOrder(t, out.Stdout, "is not valid TOML, at line")
 		}
+		p = p.without("claude") // The other rounds differ only for Grok.
 	}
 }
 

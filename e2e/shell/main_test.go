@@ -29,6 +29,10 @@ func newPerson(t *testing.T) person {
 
 func (p person) with(variables ...string) person { return person{p.With(variables...), p.t} }
 
+func (p person) without(programs ...string) person { return person{p.Without(programs...), p.t} }
+
+func (p person) withoutHosts() person { return p.without("grok", "claude", "codex", "opencode") }
+
 func (p person) run(words ...string) string {
 	p.t.Helper()
 	return p.Run(host.Product, words...)

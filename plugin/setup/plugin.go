@@ -2,6 +2,7 @@ package setup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -11,10 +12,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/adrg/xdg"
+
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
+	"agent-intercom/internal/lock"
 	"agent-intercom/internal/program"
 )
+
+// draftName is the folder in which a new copy of the plugin is made.
+const draftName = "plugin.new"
 
 // pluginDir is the copy of the plugin that the hosts load, so that the user may move or delete the original.
 func pluginDir() string { return filepath.Join(program.DataDir(), "plugin") }
@@ -24,12 +31,28 @@ func InstallPlugin(ctx context.Context, source string, tools Tools) []host.Chang
 	dir := pluginDir()
 	changes := []host.Change{{Path: dir, Summary: "copy the plugin from " + source, Apply: func() error { return copyPlugin(ctx, source, tools) }}}
 	for h, manager := range managers {
-		changes = append(changes, host.Change{
-			Path: h.Traits().Title, Summary: "install or update the plugin", Apply: func() error { return manager.AddPlugin(ctx, dir) },
-		})
+		title := h.Traits().Title
+		changes = append(changes, host.Change{Path: title, Summary: "install or update the plugin", Apply: func() error {
+			if err := manager.AddPlugin(ctx, dir); err != nil {
+				return &HostError{title, err}
+			}
+			return nil
+		}})
 	}
 	return changes
 }
+
+// HostError means that one host did not take the plugin. The other hosts can still be set up.
+type HostError struct {
+	Title string
+	Err   error
+}
+
+func (e *HostError) Error() string {
+	return fmt.Sprintf("%s did not take the plugin: %v", e.Title, e.Err)
+}
+
+func (e *HostError) Unwrap() error { return e.Err }
 
 // Uninstall returns the changes that remove everything but the user's mail, jobs and notes.
 func Uninstall(ctx context.Context) ([]host.Change, error) {
@@ -50,7 +73,7 @@ func Uninstall(ctx context.Context) ([]host.Change, error) {
 	data := program.DataDir()
 	return append(changes, host.Change{Path: data, Summary: "delete the programs and the copy of the plugin", Apply: func() error {
 		// They go by name, since a user may keep state in the same folder.
-		for _, name := range []string{"bin", "builds", "plugin", "source", "tools"} {
+		for _, name := range []string{"bin", "builds", draftName, "plugin", "source", "tools"} {
 			if err := os.RemoveAll(filepath.Join(data, name)); err != nil {
 				return err
 			}
@@ -58,6 +81,20 @@ func Uninstall(ctx context.Context) ([]host.Change, error) {
 		_ = os.Remove(data) // It stays if it holds anything else.
 		return nil
 	}}), nil
+}
+
+// Kept lists the folders of the user's data that Uninstall leaves, as far as they exist.
+func Kept() []string {
+	folders := []string{
+		host.StateDir(),
+		filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(xdg.Home, ".local", "share")), host.Product+"-worktrees"),
+		filepath.Join(xdg.CacheHome, host.Product),
+		cmp.Or(os.Getenv("GROVE_HOME"), filepath.Join(xdg.Home, ".grove")),
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		_, err := os.Stat(folder)
+		return err != nil
+	})
 }
 
 // managers yields the installed hosts that install plugins themselves.
@@ -75,8 +112,14 @@ func copyPlugin(ctx context.Context, source string, tools Tools) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a copy of the plugin: %w", source, err)
 	}
-	draft, err := os.MkdirTemp(program.DataDir(), "plugin-")
+	// Installs take turns, so each can clear what a killed one has left.
+	turn, err := lock.Wait(ctx, filepath.Join(program.DataDir(), "builds", "plugin.lock"), lock.Exclusive)
 	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	draft := filepath.Join(program.DataDir(), draftName)
+	if err := os.RemoveAll(draft); err != nil {
 		return err
 	}
 	defer os.RemoveAll(draft)
@@ -93,7 +136,7 @@ func copyPlugin(ctx context.Context, source string, tools Tools) error {
 		return err
 	}
 	link := filepath.Join(program.DataDir(), "source")
-	_ = os.Remove(link) // As above.
+	_ = os.Remove(link) // There is none at first, and Symlink reports anything else.
 	return os.Symlink(pluginDir(), link)
 }
 

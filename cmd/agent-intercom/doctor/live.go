@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/executor"
+	"agent-intercom/executor/sandbox"
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host"
 )
@@ -21,13 +23,14 @@ func liveJob(ctx context.Context) check.Finding {
 	}
 	defer os.RemoveAll(dir)
 	store := executor.Open()
+	defer store.Close()
 	job, err := store.Start(ctx, executor.Request{
 		Mode: executor.Execute, Cwd: dir, MaxTurns: 6,
 		Prompt: "Create the file ready.txt in this folder, holding the word ready. Do nothing else.",
 		Checks: executor.Checks{VerifyCommand: "grep -qi ready ready.txt", FixAttempts: new(0), TimeoutSec: 120},
 	})
 	if err != nil {
-		return name.Fail(err.Error(), "")
+		return name.Fail(show.JobRefusal(err), "")
 	}
 	id := job.ID
 	job, err = store.Wait(ctx, id, executor.Waiter{})
@@ -35,10 +38,27 @@ func liveJob(ctx context.Context) check.Finding {
 		job, err = store.Cancel(context.WithoutCancel(ctx), id, "")
 	}
 	if err != nil {
-		return name.Fail(err.Error(), "")
+		return name.Fail(show.JobRefusal(err), "")
 	}
 	if job.State != executor.Completed {
-		return name.Fail(fmt.Sprintf("%s: %s", job.State, job.Worded(show.JobRemedies).Error), host.Command("jobs show "+job.Name()))
+		return name.Fail(liveFailure(job), host.Command("jobs show "+job.Name()))
 	}
-	return name.OK(fmt.Sprintf("Grok wrote a file in the sandbox and verify passed, in %v and %d tokens", time.Since(job.StartedAt).Round(100*time.Millisecond), job.TotalTokens))
+	where := "in the sandbox"
+	if sandbox.Off() {
+		where = "without a sandbox"
+	}
+	return name.OK(fmt.Sprintf("Grok wrote a file %s and verify passed, in %v and %d tokens", where, job.Duration().Round(100*time.Millisecond), job.TotalTokens))
+}
+
+// liveFailure leaves out the advice to resume or undo the job, whose folder is gone by the time that it is read.
+func liveFailure(job executor.Job) string {
+	switch {
+	case job.State == executor.Cancelled:
+		return "it was interrupted, or Grok asked a question"
+	case job.Cause == executor.CauseVerifyFailed:
+		return "Grok answered, but did not write the file"
+	case strings.Contains(show.JobRemedies[job.Remedy.Kind], "run --resume"):
+		return job.Error
+	}
+	return job.Worded(show.JobRemedies).Error
 }

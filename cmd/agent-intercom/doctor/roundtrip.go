@@ -40,7 +40,7 @@ func roundTrip(ctx context.Context) check.Finding {
 	return name.OK(fmt.Sprintf("send to wake %.1f ms, to reply %.1f ms", woken.Seconds()*1000, answered.Seconds()*1000))
 }
 
-// trip plays a host: it runs the installed server and monitor, and answers when it is woken.
+// trip does what a host would: it runs the installed server and monitor, and answers when it is woken.
 type trip struct {
 	ctx      context.Context
 	dir      string

@@ -31,7 +31,7 @@ func state(ctx context.Context) []check.Finding {
 	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
 		folder = name.Warn("other users can look into "+dir, "chmod 700 "+host.ShellWord(dir))
 	}
-	return slices.Concat([]check.Finding{folder, skew(peers)}, sessions(peers))
+	return slices.Concat([]check.Finding{folder, versions(peers)}, sessions(peers))
 }
 
 func writable(dir string) bool {
@@ -51,7 +51,8 @@ func everyone(ctx context.Context, dir string) ([]intercom.Peer, error) {
 	return store.Everyone()
 }
 
-func skew(peers []intercom.Peer) check.Finding {
+// versions names the sessions whose server is of another version than this program.
+func versions(peers []intercom.Peer) check.Finding {
 	const name check.Name = "versions"
 	var others []string
 	for _, peer := range peers {
@@ -83,7 +84,7 @@ func sessions(peers []intercom.Peer) []check.Finding {
 		case !peer.Online:
 			cause = name.Warn("offline with unread mail, which waits until that session is resumed", host.Product+" list --all")
 		case peer.Activity == presence.Blocked:
-			cause = name.Warn("blocked at "+string(peer.Blocked)+"; answer it in that window", "")
+			cause = name.Warn("blocked at "+string(peer.Blocked)+"; answer it in that window, which `attach NAME` shows for a detached session", "")
 		case peer.Scope != scope:
 			cause = name.Warn("in another AGENT_INTERCOM_SCOPE_ID, so not listed here, and reached only by id", "")
 		case peer.Route == "":

@@ -76,8 +76,8 @@ func (r Registry) Find(name string) (Detached, bool) {
 	return d, d.Mark != ""
 }
 
-// open lists the open windows of every scope.
-func (r Registry) open() (windows []Detached) {
+// Open lists the open windows of every scope.
+func (r Registry) Open() (windows []Detached) {
 	entries, _ := os.ReadDir(r.dir()) // The folder comes with the first window.
 	for _, entry := range entries {
 		if d := load(filepath.Join(r.dir(), entry.Name())); d.Process.Alive() {
@@ -89,7 +89,7 @@ func (r Registry) open() (windows []Detached) {
 
 // Names lists the scope's open windows.
 func (r Registry) Names() (names []string) {
-	for _, d := range r.open() {
+	for _, d := range r.Open() {
 		if d.Scope == r.Scope {
 			names = append(names, d.Window.Name)
 		}
@@ -143,7 +143,7 @@ func (r Registry) checkRoom(name string) error {
 	if err != nil || limit < 0 {
 		return fmt.Errorf("%s must be a whole number, which %.40q is not; change or unset it", limitVariable, setting)
 	}
-	if count := len(r.open()); count >= limit {
+	if count := len(r.Open()); count >= limit {
 		return fmt.Errorf("%d detached sessions are open, and the limit is %d; end one with `%s stop NAME`, or raise %s", count, limit, host.Product, limitVariable)
 	}
 	return nil
