@@ -40,6 +40,9 @@ answer comes to your inbox.`,
 		if err != nil {
 			return err
 		}
+		if answer.Ending == intercom.PeerBlocked {
+			s.pointToWindow(answer.Question.Peer.Name)
+		}
 		return s.printAnswer(view.AskedOf(answer, view.Whole))
 	})
 	draft.addTo(cmd)

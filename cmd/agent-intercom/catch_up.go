@@ -26,7 +26,7 @@ func (s *shell) catchUp(ctx context.Context, args []string) {
 	}
 }
 
-// concernsOtherMachines leaves any error of the store for the command itself to meet.
+// concernsOtherMachines reports whether the command's result depends on them. It ignores errors of the store, which the command then reports.
 func (s *shell) concernsOtherMachines(args []string) bool {
 	switch s.cmd.Name() {
 	case "send", "ask":
@@ -37,7 +37,7 @@ func (s *shell) concernsOtherMachines(args []string) bool {
 	case "reply", "cancel":
 		return s.answersAnotherMachine(args)
 	}
-	return s.cmd.Name() != "top" // That shows changes as they come.
+	return s.cmd.Name() != "top" // top shows changes as they come.
 }
 
 func (s *shell) isTeamOfSeveralMachines(address string) bool {

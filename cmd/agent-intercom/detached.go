@@ -55,6 +55,14 @@ func detachedNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompD
 	return registry.Names(), cobra.ShellCompDirectiveNoFileComp
 }
 
+// pointToWindow says how to reach a session that waits for a person, if it is detached.
+func (s *shell) pointToWindow(name string) {
+	detached, err := findDetached(name)
+	if err == nil && detached.Process.Alive() {
+		s.note("%s", inert.Line(fmt.Sprintf("%s is waiting in its window, which `%s` shows.", detached.Window.Name, detached.Command("attach"))))
+	}
+}
+
 func findDetached(name string) (window.Detached, error) {
 	registry, err := windows()
 	if err != nil {

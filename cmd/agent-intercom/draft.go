@@ -30,7 +30,7 @@ func (d *draftFlags) addTo(cmd *cobra.Command) {
 
 func (d *draftFlags) complete(args []string) (message intercom.Draft, err error) {
 	message = d.Draft
-	if len(d.files) > intercom.MaxAttachments { // before any is read
+	if len(d.files) > intercom.MaxAttachments { // This is checked before any file is read.
 		return message, fmt.Errorf("there are %d files to attach and the limit is %d; send the rest in another message", len(d.files), intercom.MaxAttachments)
 	}
 	for _, path := range d.files {

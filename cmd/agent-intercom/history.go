@@ -61,7 +61,11 @@ func (s *shell) history(query intercom.Query, limit int) error {
 	if err != nil {
 		return err
 	}
-	if len(history.Messages) == 0 {
+	switch {
+	case len(history.Messages) > 0:
+	case query.Search+query.With+query.Thread+query.Before == "":
+		s.note("There is no mail yet.")
+	default:
 		s.note("No message matches.")
 	}
 	if history.NextBefore != "" {

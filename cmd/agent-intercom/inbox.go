@@ -58,6 +58,11 @@ func (s *shell) inbox(ctx context.Context, wait time.Duration, mark bool) error 
 	if err := s.print(pending, func() string { return s.inboxText(pending) }); err != nil {
 		return err
 	}
+	for _, entry := range pending.Unread {
+		if entry.Kind == intercom.Notice && entry.Status == intercom.Blocked {
+			s.pointToWindow(entry.From.Name)
+		}
+	}
 	if len(pending.Asks) > 0 {
 		s.note("Answer with `%s ID TEXT`.", s.command("reply"))
 	}

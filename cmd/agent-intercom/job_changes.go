@@ -38,13 +38,8 @@ func (c *jobChanges) addCommands(add func(name, short string, run jobAction) *co
 	flags.StringVar(&c.options.Branch, "branch", "", "commit to this `branch` and leave the checkout alone: a new one, or an earlier apply's")
 	flags.StringVarP(&c.options.Message, "message", "m", "", "the `text` of that commit (default: the start of the task)")
 	flags.BoolVar(&c.options.SkipVerify, "skip-verify", false, "do not verify the merged result first")
-	apply.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		// An unset variable in a script must not send the work to the checkout.
-		if flags.Changed("branch") && c.options.Branch == "" {
-			return usageError(cmd, "--branch is empty; give it a value or leave it out")
-		}
-		return nil
-	}
+	// An unset variable in a script must not send the work to the checkout.
+	apply.PreRunE = func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "branch") }
 }
 
 func (c *jobChanges) diff(ctx context.Context, store *executor.Store, job executor.Job) error {
@@ -97,6 +92,7 @@ func (v jobView) decider() executor.Decider {
 	return by
 }
 
+// decided shows what an apply or an undo did. Done is the verb for one file.
 func (v jobView) decided(done string, outcome executor.Outcome, err error) error {
 	if err != nil {
 		fmt.Fprint(os.Stderr, show.FailedVerify(outcome))

@@ -9,7 +9,7 @@ import (
 
 // failure puts an error in the shell's words and, with --json, also prints it as the last line.
 func (v jobView) failure(err error) error {
-	if _, told := errors.AsType[statusError](err); err == nil || told {
+	if _, worded := errors.AsType[statusError](err); err == nil || worded {
 		return err
 	}
 	line := struct {

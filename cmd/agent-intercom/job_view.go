@@ -16,11 +16,6 @@ import (
 	"agent-intercom/internal/inert"
 )
 
-const (
-	exitNeedsAdvisor = 3
-	exitCancelled    = 130
-)
-
 // resultBytes bounds a result in the shell, where no host does.
 const resultBytes = 1 << 20
 
@@ -55,7 +50,7 @@ func (v jobView) started(job executor.Job) {
 
 func (v jobView) events() func(executor.Event) {
 	if v.json {
-		return func(e executor.Event) { _ = v.printJSON(e) } // as in started
+		return func(e executor.Event) { _ = v.printJSON(e) } // If this fails, so does the result's line, which says so.
 	}
 	return (&executor.Narrator{To: os.Stderr}).Tell
 }
@@ -71,7 +66,7 @@ func (v jobView) outcome(ctx context.Context, store *executor.Store, job executo
 	case job.State == executor.Cancelled:
 		return statusError{exitCancelled, job.Name() + " was cancelled"}
 	case job.State == executor.Failed:
-		return statusError{1, job.Name() + " failed"}
+		return statusError{exitFailed, job.Name() + " failed"}
 	}
 	return nil
 }
@@ -94,7 +89,7 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 			fmt.Fprintf(&text, "\n%s%s\n", label, body)
 		}
 	}
-	fmt.Fprintf(&text, "%s %s after %v, %d tokens\n", job.Name(), jobState(job), job.Duration().Round(100*time.Millisecond), r.TotalTokens)
+	fmt.Fprintf(&text, "%s %s (%v, %d tokens)\n", job.Name(), jobState(job), job.Duration().Round(100*time.Millisecond), r.TotalTokens)
 	if job.State == executor.Running || job.State == executor.Queued {
 		r.Summary = "Follow it with: " + host.Product + " jobs follow " + job.Name()
 	}

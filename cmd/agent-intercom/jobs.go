@@ -25,8 +25,11 @@ func init() {
 	jobs := &cobra.Command{
 		Use:   "jobs",
 		Short: "List Grok jobs; show, follow, cancel, apply or undo one",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return view.list(cmd.Context(), executor.Open()) },
+		Example: `  agent-intercom jobs
+  agent-intercom jobs diff job-1a2b3c4d
+  agent-intercom jobs apply --branch feature job-1a2b3c4d`,
+		Args: noCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error { return view.list(cmd.Context(), executor.Open()) },
 	}
 	jobs.PersistentFlags().BoolVar(&view.json, "json", false, "print JSON")
 	jobs.AddCommand(&cobra.Command{Use: "list", Short: "List the jobs, newest first", Args: takes(0, 0), RunE: jobs.RunE})
@@ -39,6 +42,7 @@ func init() {
 			}
 			return view.failure(err)
 		}}
+		command.ValidArgsFunction = byPosition(jobNames, cobra.NoFileCompletions)
 		jobs.AddCommand(command)
 		return command
 	}

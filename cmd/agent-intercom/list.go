@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
 )
@@ -48,8 +51,17 @@ func (s *shell) peerTable(peers []view.Session) string {
 }
 
 func (s *shell) explainListing(peers []intercom.Peer) {
-	if len(peers) == 0 {
+	unready := unreadyWindows(s.Session)
+	if len(peers)+len(unready) == 0 {
 		s.note("%s", show.NobodyHere)
+	}
+	for _, name := range unready {
+		s.pointToWindow(name)
+	}
+	for _, peer := range peers {
+		if peer.Online && peer.Activity == presence.Blocked {
+			s.pointToWindow(peer.Name)
+		}
 	}
 	for _, peer := range peers {
 		if s.Width > 0 && peer.Obstacle != "" && peer.LocalAgent() {
@@ -57,4 +69,17 @@ func (s *shell) explainListing(peers []intercom.Peer) {
 			return
 		}
 	}
+}
+
+// unreadyWindows names the detached sessions that are no peers yet, as when the host asks whether to trust its folder.
+func unreadyWindows(session *intercom.Session) []string {
+	registry, _ := windows() // A malformed scope has already stopped the command.
+	names := registry.Names()
+	if len(names) == 0 {
+		return nil
+	}
+	online, _ := session.List(intercom.Listing{}) // The command has just read the same.
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(online, func(p intercom.Peer) bool { return strings.EqualFold(p.Name, name) })
+	})
 }

@@ -22,12 +22,6 @@ var root = &cobra.Command{
 	SilenceErrors: true,
 }
 
-// exitCoder is an error that has an exit status of its own.
-type exitCoder interface {
-	error
-	ExitCode() int
-}
-
 func main() {
 	arrangeHelp()
 	err := root.Execute()
@@ -37,8 +31,8 @@ func main() {
 	if reason := err.Error(); reason != "" {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", host.Product, inert.Text(reason))
 	}
-	if coded, ok := errors.AsType[exitCoder](err); ok {
-		os.Exit(coded.ExitCode())
+	if failure, ok := errors.AsType[statusError](err); ok {
+		os.Exit(failure.status)
 	}
-	os.Exit(1)
+	os.Exit(exitFailed)
 }

@@ -48,7 +48,7 @@ with --resume), 130 cancelled.`,
 	flags.StringVar(&r.Cwd, "cwd", ".", "the project's `folder`")
 	flags.StringVar(&r.VerifyCommand, "verify", "", "a bash `command` that must pass")
 	flags.IntVar(&o.fixAttempts, "max-fix-attempts", 2, "fix rounds after a failed verify, up to 5")
-	flags.IntVar(&r.VerifyTimeoutSec, "verify-timeout", 0, "`seconds` for each verify run (default 300)")
+	secondsFlag(cmd, &r.VerifyTimeoutSec, "verify-timeout", "the `time` for each verify run (default 5m)")
 	flags.StringArrayVar(&r.Protect, "protect", nil, "fail if a file that matches this `glob` changes; repeatable")
 	flags.BoolVar(&r.AllowTestChanges, "allow-test-changes", false, "let fix rounds change tests, if that is the task")
 	flags.BoolVar(&r.ReadOnly, "review", false, "read-only, with the uncommitted diff")
@@ -60,8 +60,8 @@ with --resume), 130 cancelled.`,
 	flags.StringVar(&o.resume, "resume", "", "answer or follow up on this `job`, or in the session with this UUID")
 	flags.BoolVar(&r.Refresh, "refresh", false, "with --resume: first merge the project's present state into the job's copy")
 	flags.StringVarP(&r.Model, "model", "m", "", "Grok's `model`")
-	flags.IntVar(&r.MaxTurns, "max-turns", 0, "model turns for each run of Grok")
-	flags.IntVar(&r.TimeoutSec, "timeout", 0, "`seconds` for each run of Grok (default 600)")
+	flags.IntVar(&r.MaxTurns, "max-turns", 0, "model turns for each round of Grok")
+	secondsFlag(cmd, &r.TimeoutSec, "timeout", "the `time` for each round of Grok, in seconds or with a unit (default 10m)")
 	flags.StringVar(&r.Advisor, "advisor", "", "the `peer` that gets Grok's questions")
 	flags.StringVar(&o.as, "as", "", "the address that may correct the job, and gets its mail (default: your login `name`)")
 	flags.StringVar(&o.mcpConfig, "mcp-config", "", "a `file` of MCP servers for this run alone")
@@ -71,11 +71,12 @@ with --resume), 130 cancelled.`,
 	flags.BoolVar(&o.background, "background", false, "start the job and return")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the vetted plan, and run nothing")
 	flags.BoolVar(&o.view.json, "json", false, "print one JSON event a line, the result last")
+	completeFlag(cmd, "resume", jobNames)
 	root.AddCommand(cmd)
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
-	r, err := o.complete(cmd, args)
+	r, err := o.makeRequest(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,8 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if r.Caller, err = o.caller(cmd); err != nil && cmd.Flag("as").Changed { // Otherwise the job can do without mail.
+	r.Caller, err = o.caller(cmd)
+	if err != nil && cmd.Flag("as").Changed { // Unless an address was asked for, the job can do without mail.
 		return err
 	}
 	job, err := o.start(cmd, store, r)
@@ -146,7 +148,28 @@ func (o *runOptions) start(cmd *cobra.Command, store *executor.Store, r executor
 	return store.Continue(ctx, job.ID, r)
 }
 
-func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Request, err error) {
+// checkRunFlags refuses flags that contradict each other, lack another, or are empty.
+func checkRunFlags(cmd *cobra.Command) error {
+	// With --isolate or --resume, a dry run would show another plan than the one that runs.
+	for _, pair := range [][2]string{{"resume", "session-id"}, {"resume", "isolate"}, {"dry-run", "isolate"}, {"dry-run", "resume"}} {
+		if cmd.Flag(pair[0]).Changed && cmd.Flag(pair[1]).Changed {
+			return usageError(cmd, fmt.Sprintf("--%s does not go with --%s; leave one out", pair[0], pair[1]))
+		}
+	}
+	for _, pair := range [][2]string{{"base", "review"}, {"refresh", "resume"}} {
+		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
+			return usageError(cmd, fmt.Sprintf("--%s needs --%s", pair[0], pair[1]))
+		}
+	}
+	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
+	return refuseEmpty(cmd, "resume", "session-id", "verify", "mcp-config", "cwd", "base")
+}
+
+// makeRequest adds to the flags' values the scope, the MCP servers and the prompt.
+func (o *runOptions) makeRequest(cmd *cobra.Command, args []string) (r executor.Request, err error) {
+	if err := checkRunFlags(cmd); err != nil {
+		return r, err
+	}
 	r = o.request
 	r.Mode, r.Brief = executor.Execute, true
 	if r.Scope, err = settings.Scope(); err != nil {
@@ -154,23 +177,6 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) (r executor.Req
 	}
 	if r.ReadOnly {
 		r.Mode = executor.Review
-	}
-	// The last two would show another plan than the one that runs.
-	for _, pair := range [][2]string{{"resume", "session-id"}, {"resume", "isolate"}, {"dry-run", "isolate"}, {"dry-run", "resume"}} {
-		if cmd.Flag(pair[0]).Changed && cmd.Flag(pair[1]).Changed {
-			return r, usageError(cmd, fmt.Sprintf("--%s does not go with --%s; leave one out", pair[0], pair[1]))
-		}
-	}
-	for _, pair := range [][2]string{{"base", "review"}, {"refresh", "resume"}} {
-		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
-			return r, usageError(cmd, fmt.Sprintf("--%s needs --%s", pair[0], pair[1]))
-		}
-	}
-	// An unset variable in a script must not turn a follow-up into a new task, or a check into none.
-	for _, name := range []string{"resume", "session-id", "verify", "mcp-config", "cwd", "base"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return r, usageError(cmd, fmt.Sprintf("--%s is empty; give it a value or leave it out", name))
-		}
 	}
 	if cmd.Flag("max-fix-attempts").Changed {
 		r.FixAttempts = &o.fixAttempts

@@ -20,12 +20,6 @@ import (
 	"agent-intercom/internal/inert"
 )
 
-// The exit statuses of `sandbox` that are not its command's.
-const (
-	noSandboxStatus   = 125
-	interruptedStatus = 130
-)
-
 func init() {
 	r := executor.Request{Network: new(false)}
 	cmd := &cobra.Command{
@@ -64,9 +58,9 @@ func runInSandbox(cmd *cobra.Command, r executor.Request, args []string) error {
 	code, err := runAndExplain(ctx, r, args, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	switch {
 	case ctx.Err() != nil:
-		return statusError{status: interruptedStatus}
+		return statusError{status: exitCancelled}
 	case err != nil:
-		return statusError{noSandboxStatus, show.JobRefusal(err)}
+		return statusError{exitNoSandbox, show.JobRefusal(err)}
 	case code != 0:
 		return statusError{status: code}
 	}
@@ -94,7 +88,8 @@ func runAndExplain(ctx context.Context, r executor.Request, args []string, stdou
 		command.Args = append([]string{"bash", "-c", `"$@"`, "sandbox"}, args...)
 	}
 	command.ErrorWriter = io.MultiWriter(stderr, keptErr)
-	if code, err = box.Run(ctx, command); err != nil || code == 0 {
+	code, err = box.Run(ctx, command)
+	if err != nil || code == 0 {
 		return code, err
 	}
 	if limit := box.ExplainFailure(ctx, strings.Join(args, " "), keptOut.String()+"\n"+keptErr.String(), box.TakeRefused()); limit.Text != "" {

@@ -104,7 +104,7 @@ func (s *shell) name() (string, error) {
 
 // failure puts an error in the shell's words and, with --json, also prints it as the tool would.
 func (s *shell) failure(err error) error {
-	if _, told := errors.AsType[statusError](err); err == nil || told {
+	if _, worded := errors.AsType[statusError](err); err == nil || worded {
 		return err
 	}
 	failure := view.FailureOf(err, show.Remedy)
@@ -114,7 +114,7 @@ func (s *shell) failure(err error) error {
 	return errors.New(failure.Reason)
 }
 
-// stayOnline is for a command that waits for mail. Until ctx ends, it is also told of a receiver that goes.
+// stayOnline is for a command that waits for mail. Until ctx ends, the address also gets a notice when a peer that owes it an answer exits.
 func (s *shell) stayOnline(ctx context.Context) error {
 	go s.Session.Upkeep(ctx)
 	return s.Session.GoOnline()

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/cmd/agent-intercom/show"
+	"agent-intercom/executor"
 	"agent-intercom/intercom"
 )
 
@@ -61,6 +62,19 @@ func teamNames(prefix string) cobra.CompletionFunc {
 		}
 		return names
 	})
+}
+
+// jobNames completes a job's name, newest first.
+func jobNames(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	store := executor.Open()
+	defer store.Close()
+	jobs, _ := store.List(cmd.Context()) // Where that fails there is nothing to offer.
+	for _, job := range jobs {
+		if strings.HasPrefix(job.Name(), typed) {
+			names = append(names, cobra.CompletionWithDesc(job.Name(), jobState(job)+": "+show.Gist(job.Prompt)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
 // byPosition completes the first argument in one way, and the others in another.

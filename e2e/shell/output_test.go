@@ -78,6 +78,10 @@ func TestErrorsHelpAndCompletion(t *testing.T) {
 	expect.InOrder(t, p.fails(1, "send", "wroker", "hi"), `the nearest are "worker"`)
 	expect.InOrder(t, decoded[tools.Failure](p, "send", "wroker", "hi").Reason, "no peer is called")
 	expect.InOrder(t, p.fails(2, "lsit"), "try list")
+	expect.InOrder(t, p.fails(2, "jobs", "aply", "job-1234"), "try apply")
+	expect.InOrder(t, p.fails(2, "send", "worker", "--force", "is", "wrong"), "put -- before the text")
+	expect.InOrder(t, p.fails(2, "run", "--timeout", "1.5s", "hi"), "whole number of seconds")
+	expect.InOrder(t, p.fails(1, "run", "--timeout", "169h", "hi"), "--timeout", "604800")
 	expect.InOrder(t, p.fails(1, "top"), "needs a terminal")
 	for _, wrong := range []string{"send worker", "list --bad", "list extra", "ask worker hi --timeout 2h", "inbox --wait -1s", "history -n 0", "reply", "grok --name",
 		"send --kind chore worker hi", "list --scope here", "inbox --wait 5", "reply --status done hi", "completion bsah", "mcp extra", "setup extra"} {

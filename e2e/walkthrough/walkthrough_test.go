@@ -35,7 +35,7 @@ func TestWalkthrough(t *testing.T) {
 	page.wantFile("README.md", "There is a health check.\n")
 
 	asked := w.Try("", "sh", "-c", page.next("ask"))
-	if asked.Status != 4 || !strings.Contains(asked.Stderr, "permission dialog") {
+	if asked.Status != 4 || !strings.Contains(asked.Stderr, "permission dialog") || !strings.Contains(asked.Stderr, "agent-intercom attach docs") {
 		t.Fatalf("ask does not report the dialog: %+v", asked)
 	}
 	window := w.Terminal("sh", "-c", page.next("attach"))

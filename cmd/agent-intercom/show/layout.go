@@ -107,8 +107,8 @@ func Align(rows [][]string, width int) []string {
 	return lines
 }
 
-// Beside puts text after a label, and its further lines under its first. On a terminal it wraps,
-// since that would go on with a long line at its left edge.
+// Beside puts text after a label, and its further lines under its first. On a terminal it wraps long lines,
+// which the terminal itself would continue at its left edge.
 func (s Screen) Beside(label, text string) string {
 	margin := ansi.StringWidth(label)
 	if s.Width > margin {
@@ -117,7 +117,7 @@ func (s Screen) Beside(label, text string) string {
 	return label + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", margin))
 }
 
-// Indent sets every line in, so that no text can pose as a heading.
+// Indent indents every line, so that no text can pose as a heading.
 func (s Screen) Indent(text string) string {
 	return s.Beside("  ", strings.TrimRight(text, "\n")) + "\n"
 }
