@@ -1,26 +1,32 @@
 package evidence
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"agent-intercom/internal/fspath"
 )
 
 // objectFolders are the places in a git directory whose files are named by their contents, and so
 // never change: git's own objects, and those of Git LFS and git-annex.
 var objectFolders = []string{"objects", "lfs/objects", "annex/objects"}
 
+// maxSavedObjectBytes bounds what is stored of each of those folders. The smallest files come
+// first, and they hold the recent work that no remote has.
+const maxSavedObjectBytes = 64 << 20
+
 // backup is a folder of the store with a hard link to each object file of one repository. That
-// keeps them when the repository's own are deleted, and takes no space until then.
+// keeps them when the repository's own are deleted, and takes no space until then. A link shares
+// what is written into the file itself, so the smaller files are also in the store, to mend it from.
 type backup string
 
 func (o objects) backupsDir() string { return filepath.Join(o.dir, "history") }
@@ -34,22 +40,15 @@ func shortHash(text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// objectList names the object files of a repository, by folder.
-type objectList map[string]objectFolder
-
-type objectFolder struct {
-	// Stamp is the folder's own, which changes whenever a file in it comes, goes or is replaced.
-	// It is zero if it was too fresh to rely on.
-	Stamp          uint64
-	Files, Folders []string
-}
+// objectList holds a snapshot of each of a repository's objectFolders.
+type objectList map[string]snapshot
 
 // without names the files of the list that the other one lacks.
 func (l objectList) without(other objectList) (names []string) {
-	for dir, folder := range l {
-		for _, base := range folder.Files {
-			if _, found := slices.BinarySearch(other[dir].Files, base); !found {
-				names = append(names, child(dir, base))
+	for folder, files := range l {
+		for name, e := range files {
+			if e.isRegular() && !other[folder][name].exists() {
+				names = append(names, child(folder, name))
 			}
 		}
 	}
@@ -58,7 +57,7 @@ func (l objectList) without(other objectList) (names []string) {
 
 // neededObjects names the object files that the backup must keep for a repository.
 func (r *repository) neededObjects() []string {
-	return append(r.State.Objects.without(nil), r.Changes.LostObjects...)
+	return append(r.State.ObjectFiles.without(nil), r.Changes.LostObjects...)
 }
 
 // objectLoss says what has become of the object files that a repository had.
@@ -69,81 +68,98 @@ type objectLoss struct {
 	altered string
 }
 
-// update links the object files that are new since known was listed.
-func (b backup) update(commonDir string, known objectList) (objectList, objectLoss, error) {
-	list, now := objectList{}, time.Now()
-	var loss objectLoss
-	for pending := slices.Clone(objectFolders); len(pending) > 0; pending = pending[1:] {
-		dir := pending[0]
-		var stat unix.Stat_t
-		if unix.Stat(filepath.Join(commonDir, dir), &stat) != nil {
-			continue
+// update takes a snapshot of a repository's objects, and links those that are not known yet.
+func (b backup) update(ctx context.Context, store objects, commonDir string, known objectList) (list objectList, loss objectLoss, err error) {
+	list = objectList{}
+	for _, folder := range objectFolders {
+		original, kept := fspath.Resolve(filepath.Join(commonDir, folder)), filepath.Join(string(b), folder)
+		s := scanner{root: original, store: store, base: maps.Clone(known[folder]), maxOptionalBytes: maxSavedObjectBytes}
+		found, err := s.scan(ctx, objectZone)
+		if err != nil {
+			return nil, loss, err
 		}
-		folder, e := known[dir], newEntry(&stat, now)
-		if folder.Stamp != e.Stamp {
-			var err error
-			if folder, err = b.updateFolder(commonDir, dir, folder, &loss); err != nil {
-				return nil, loss, err
-			}
-			if !e.is(racy) {
-				folder.Stamp = e.Stamp
-			}
+		if err := updateFolder(ctx, store, original, kept, found, &loss); err != nil {
+			return nil, loss, fmt.Errorf("keeping the repository's history: %w", err)
 		}
-		list[dir] = folder
-		for _, base := range folder.Folders {
-			pending = append(pending, child(dir, base))
-		}
-	}
-	for dir, folder := range known {
-		if _, found := list[dir]; !found && len(folder.Files) > 0 {
-			loss.missing = true
-		}
+		list[folder] = found.flatten()
 	}
 	return list, loss, nil
 }
 
-func (b backup) updateFolder(commonDir, dir string, known objectFolder, loss *objectLoss) (folder objectFolder, err error) {
-	entries, _ := os.ReadDir(filepath.Join(commonDir, dir)) // What cannot be listed counts as missing.
-	if err := os.MkdirAll(filepath.Join(string(b), dir), 0o700); err != nil {
-		return folder, err
+// updateFolder brings the backup of one folder of objects up to date with a revision of it.
+func updateFolder(ctx context.Context, store objects, original, kept string, found revision, loss *objectLoss) error {
+	if err := os.MkdirAll(kept, 0o700); err != nil {
+		return err
 	}
-	stillThere := 0
-	for _, e := range entries {
-		name := child(dir, e.Name())
-		if isDerivedObjectFile(name) {
-			continue
-		}
-		if e.IsDir() {
-			folder.Folders = append(folder.Folders, e.Name())
-		}
-		if !e.Type().IsRegular() {
-			continue
-		}
-		original, kept := filepath.Join(commonDir, name), filepath.Join(string(b), name)
-		if _, wasKnown := slices.BinarySearch(known.Files, e.Name()); wasKnown {
-			stillThere++
-			if exists(kept) && !sameContents(original, kept) {
-				loss.altered = name
+	overwritten := snapshot{}
+	for name, is := range found.updates {
+		was, file, link := found.base[name], filepath.Join(original, name), filepath.Join(kept, name)
+		switch {
+		case !was.isRegular() && is.isRegular():
+			linked, err := linkObject(file, link, is)
+			if err != nil {
+				return err
 			}
-		} else if err := linkOrCopy(original, kept); errors.Is(err, fs.ErrNotExist) {
-			continue // Git has just packed it.
-		} else if err != nil && !errors.Is(err, fs.ErrExist) {
-			return folder, fmt.Errorf("keeping the repository's history: %w", err)
+			found.updates[name] = linked
+			continue
+		case !was.isRegular():
+			continue
+		case !is.isRegular():
+			loss.missing = true
+		case isAltered(was, is, file, link):
+			loss.altered = filepath.Join(filepath.Base(original), name)
+		default:
+			continue
 		}
-		folder.Files = append(folder.Files, e.Name())
+		if now := entryOf(link); was.saved() && now.Inode == was.Inode && (now.Size != was.Size || !startsWith(link, was)) {
+			overwritten[name] = was
+		}
 	}
-	loss.missing = loss.missing || stillThere < len(known.Files)
-	return folder, nil
+	if len(overwritten) == 0 {
+		return nil
+	}
+	return store.write(ctx, kept, "", overwritten, overwritten)
 }
 
-// isDerivedObjectFile is true of what git is still writing, or can compute again from the objects.
-func isDerivedObjectFile(name string) bool {
-	base := path.Base(name)
-	if path.Dir(name) == "objects/pack" {
-		return !strings.HasPrefix(base, "pack-") && !strings.HasPrefix(base, "loose-") ||
-			!slices.Contains([]string{".pack", ".idx", ".promisor", ".mtimes"}, path.Ext(base))
+// linkObject gives an object file its name in the backup, and returns its entry as that leaves it.
+func linkObject(file, link string, e entry) (entry, error) {
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return e, err
 	}
-	return name == "objects/info" || strings.HasPrefix(base, "tmp_") || strings.HasSuffix(base, ".lock")
+	switch err := linkOrCopy(file, link); {
+	case errors.Is(err, fs.ErrNotExist): // Git has just packed it.
+		return entry{}, nil
+	case err != nil && !errors.Is(err, fs.ErrExist):
+		return e, err
+	}
+	// A new link changes the file's stamp, for which the next snapshot would read it again.
+	if now := entryOf(file); now.Inode == e.Inode && now.Size == e.Size && now.ModTime == e.ModTime {
+		e.Stamp = now.Stamp
+	}
+	return e, nil
+}
+
+// isAltered reports whether an object file has other contents than before. Its time tells nothing,
+// since git renews that whenever it is about to write the same object again.
+func isAltered(was, is entry, file, link string) bool {
+	if was.saved() && is.saved() {
+		return was.Blob != is.Blob
+	}
+	return was.Size != is.Size || exists(link) && !sameContents(file, link)
+}
+
+// classifyObject is classify for a folder of objects. It leaves out what git is still writing, or can compute again.
+func classifyObject(name, base string, e *entry) zone {
+	isDerived := name == "info" || strings.HasPrefix(base, "tmp_") || strings.HasSuffix(base, ".lock")
+	if path.Dir(name) == "pack" {
+		isPack := strings.HasPrefix(base, "pack-") || strings.HasPrefix(base, "loose-")
+		isDerived = !isPack || !slices.Contains([]string{".pack", ".idx", ".promisor", ".mtimes"}, path.Ext(base))
+	}
+	if isDerived || e.Mode == fs.ModeSymlink {
+		e.Flags = 0
+		return skipZone
+	}
+	return objectZone
 }
 
 // removeDerivedFiles deletes the files that only make git faster. Whatever damaged a repository may have damaged those too.

@@ -20,6 +20,7 @@ const (
 	gitDirZone         // a git directory: hooks and config
 	gitListZone        // the git directories of submodules or of linked worktrees
 	historyZone        // a git directory: everything but its objects and submodules
+	objectZone         // a folder of objects: all that git cannot compute again
 	chosenZone         // the wanted paths, and their neighbours by name only
 )
 
@@ -36,6 +37,8 @@ func (s *scanner) classify(ctx context.Context, z zone, name, base string, e *en
 		return skipZone, nil
 	case z == historyZone:
 		return classifyHistory(name, e), nil
+	case z == objectZone:
+		return classifyObject(name, base, e), nil
 	case z == ignoredZone || z == protectedZone:
 		return s.classifyIgnored(z, name, base, e), nil
 	case z != workZone || base == ".git" || isHostSettings(base) || s.guards[name]:

@@ -76,7 +76,7 @@ func (w *work) noteLeftBehind(ctx context.Context, outcome *Outcome) error {
 		}
 	}
 	outcome.note("Not applied, since only verify wrote them", byVerify)
-	outcome.note("Not applied, since they are ignored", append(ignoredOnes, sortedKeys(w.Ignored)...))
+	outcome.note("Not applied, since they are ignored", slices.Concat(ignoredOnes, sortedKeys(w.Copy.BorrowedWritten), sortedKeys(w.Ignored)))
 	outcome.note("Not applied, since the task left that work in a stash or on another branch of its copy", w.setAside(ctx))
 	outcome.Kept = kept.folder()
 	return nil

@@ -107,13 +107,19 @@ func setModTime(name string, unixNano int64) error {
 	return os.Chtimes(name, time.Time{}, time.Unix(0, unixNano))
 }
 
-// stampOf is zero for a path that does not exist.
-func stampOf(name string) uint64 {
+// entryOf is zero for a path that does not exist.
+func entryOf(name string) entry {
 	var stat unix.Stat_t
-	if unix.Stat(name, &stat) != nil {
-		return 0
+	if unix.Lstat(name, &stat) != nil {
+		return entry{}
 	}
-	return newEntry(&stat, time.Time{}).Stamp
+	return newEntry(&stat, time.Now())
+}
+
+// folderIsGone is also true if a file has taken the place of the folder, or of one above it.
+func folderIsGone(dir string) bool {
+	_, err := os.Stat(dir + "/.")
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
 }
 
 // changedSince reports whether a file may have changed since a moment. It is true of one that is gone.

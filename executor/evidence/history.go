@@ -117,7 +117,7 @@ func (w *work) findRepositories(ctx context.Context, created bool) error {
 func (w *work) recordRepository(ctx context.Context, r *repository, by Author) error {
 	ours := by.inTask() && !r.Created && len(r.State.Refs) > 0
 	now, err := r.read(ctx, w.store)
-	w.dirty = w.dirty || err != nil || r.Damage != "" || !maps.Equal(now.Files, r.State.Files)
+	w.dirty = w.dirty || err != nil || r.Damage != "" || !now.sameFiles(r.State)
 	if damage, unreadable := errors.AsType[*damageError](err); unreadable {
 		switch {
 		case ours:
@@ -143,7 +143,7 @@ func (w *work) recordRepository(ctx context.Context, r *repository, by Author) e
 	if r.Created && !by.inTask() && !maps.Equal(now.Refs, r.State.Refs) {
 		r.Created = false // Someone else has work in it now.
 	}
-	r.Changes.LostObjects = append(r.Changes.LostObjects, r.State.Objects.without(now.Objects)...)
+	r.Changes.LostObjects = append(r.Changes.LostObjects, r.State.ObjectFiles.without(now.ObjectFiles)...)
 	r.State, r.Damage, r.DamagedFiles = now, "", nil
 	return nil
 }

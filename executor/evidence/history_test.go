@@ -104,7 +104,9 @@ func TestDamageIsReported(t *testing.T) {
 	f := repo(t, `echo 1 >a`)
 	f.user(`git gc -q; echo 2 >a; git commit -qam second`)
 	for _, command := range list(`rm -rf .git`, `rm -rf .git/*`, `rm -rf .git/objects/pack`, `rm -rf .git/objects/??`, `echo junk >.git/HEAD`, `echo junk >.git/index`,
-		`echo junk >.git/refs/heads/main`, `echo junk >.git/packed-refs`, `find .git/objects -type f -exec sed -i 's/x/y/' {} +`) {
+		`echo junk >.git/refs/heads/main`, `echo junk >.git/packed-refs`, `find .git/objects -type f -exec sed -i 's/x/y/' {} +`,
+		`for f in .git/objects/pack/*.pack; do chmod u+w $f; echo junk >$f; done`, `chmod -R u+w .git; for f in .git/objects/??/*; do printf junk 1<>$f; done`,
+		`chmod -R u+w .git; for f in .git/objects/*/*; do : >$f; done; rm -rf .git`, `rm -rf .git/objects; touch .git/objects`) {
 		f.begin(evidence.Options{})
 		f.worker(command)
 		if report := f.report(); len(report.Damaged) != 1 || report.Refs[0].Old == "" {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -102,7 +103,7 @@ func (s *scanner) keepIgnored(ctx context.Context, name string, e entry) error {
 	case built || isByproduct(name) || s.namesOnly:
 		s.keep(name, e)
 	default:
-		s.ignoredFiles = append(s.ignoredFiles, namedEntry{name, e})
+		s.optionalFiles = append(s.optionalFiles, namedEntry{name, e})
 	}
 	return nil
 }
@@ -121,7 +122,6 @@ func (s *scanner) walkIgnored(ctx context.Context, root *os.Root) error {
 			}
 		}
 	}
-	s.chooseIgnoredFiles()
 	return nil
 }
 
@@ -158,16 +158,16 @@ func (s *scanner) walkIgnoredFolder(ctx context.Context, root *os.Root, folder n
 	return nil
 }
 
-// chooseIgnoredFiles decides which ignored files have their contents saved.
-func (s *scanner) chooseIgnoredFiles() {
-	slices.SortFunc(s.ignoredFiles, func(a, b namedEntry) int {
+// chooseOptionalFiles decides which of the ignored files, or of the objects, have their contents saved.
+func (s *scanner) chooseOptionalFiles() {
+	slices.SortFunc(s.optionalFiles, func(a, b namedEntry) int {
 		return cmp.Or(cmp.Compare(strings.Count(a.name, "/"), strings.Count(b.name, "/")), cmp.Compare(a.Size, b.Size), strings.Compare(a.name, b.name))
 	})
 	files, bytes := 0, int64(0)
-	for _, file := range s.ignoredFiles {
+	for _, file := range s.optionalFiles {
 		known := s.base[file.name]
 		unchanged := known.Stamp == file.Stamp
-		fits := files < maxIgnoredFiles && bytes+file.Size <= maxIgnoredBytes && file.Size <= maxSavedSize
+		fits := files < maxIgnoredFiles && bytes+file.Size <= s.maxOptionalBytes && file.Size <= maxSavedSize
 		// Undo needs a large file as it was before the task, not again after each run of the tests.
 		needless := s.afterTask && file.Size > maxDiffSize
 		if unchanged && known.saved() || fits && !needless && (!unchanged || s.last == nil) {
@@ -201,6 +201,12 @@ func (w *work) ignoredChanges() []IgnoredChange {
 			change.Path += "/"
 		}
 		changes = append(changes, change)
+	}
+	for _, name := range sortedKeys(w.Copy.BorrowedWritten) {
+		if entryOf(filepath.Join(w.Checkout.Root, name)).Mode.IsDir() {
+			name += "/"
+		}
+		changes = append(changes, IgnoredChange{Path: display(name), Status: Modified})
 	}
 	// What was lost comes first, in case the list has to be cut.
 	slices.SortStableFunc(changes, func(a, b IgnoredChange) int { return strings.Compare(string(b.Status), string(a.Status)) })

@@ -99,3 +99,20 @@ func TestIgnoredSettingsAndModelsAreNoByproducts(t *testing.T) {
 	f.undo()
 	f.equal(f.files(), before)
 }
+
+func TestWritesIntoBorrowedFoldersAreNamed(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `printf 'node_modules\n.venv\ntarget\n' >.gitignore`)
+	f.user(`for d in node_modules .venv target; do mkdir -p $d/lib; echo 1 >$d/lib/x; done`)
+	f.isolate(evidence.Options{})
+	overlay := f.task.Copy().Layer(f.dir+"/.venv") + "/changes"
+	f.check(os.MkdirAll(overlay+"/lib", 0o700))
+	f.worker(`cp -pR "$BASE"/my*/node_modules "$BASE"/my*/target .; mkdir node_modules/.cache; echo 1 >node_modules/.cache/x`)
+	f.equal(f.report().Ignored, []evidence.IgnoredChange{})
+
+	f.as(evidence.Verify, `echo 2 >target/lib/x; touch -t 200101010000 target/lib/x`)
+	f.sh(overlay, `echo patched >lib/x`)
+	f.worker(`echo 1 >node_modules/lib/installed; touch a`)
+	f.equal(f.report().Ignored, []evidence.IgnoredChange{{Path: ".venv/", Status: evidence.Modified}, {Path: "node_modules/", Status: evidence.Modified}})
+	f.equal(f.apply().Notes, list("Not applied, since they are ignored: .venv, node_modules."))
+}

@@ -22,7 +22,7 @@ type Copy struct {
 	Root, Project string
 	// Borrowed names the ignored folders and files of the checkout that the copy lacks, since they
 	// are dependencies, build output or too large. The sandbox supplies them. They are relative to
-	// either root, and are never reported or applied. Root+".layers" is deleted with the copy.
+	// either root, and are never applied. Root+".layers" is deleted with the copy.
 	Borrowed []string
 	// History is the folder from which the copy's repository reads its objects, by this path.
 	// It is empty without git.
@@ -32,6 +32,8 @@ type Copy struct {
 // copyState is what is known about an isolated task's copy.
 type copyState struct {
 	Borrowed pathSet
+	// BorrowedWritten holds those of Borrowed to which the worker has written.
+	BorrowedWritten pathSet
 	// Repositories maps each folder of the copy that has a repository to the checkout's common directory for it.
 	Repositories map[string]string
 	// Base is the commit of HEAD when the copy was made or last refreshed.

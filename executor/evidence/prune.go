@@ -114,6 +114,9 @@ func (l liveSet) addChanges(changes changeSet) {
 
 func (l liveSet) addRepository(b backup, r *repository) {
 	l.addFiles(r.State.Files, r.DamagedFiles)
+	for _, files := range r.State.ObjectFiles {
+		l.addFiles(files)
+	}
 	l.addChanges(r.Changes.Files)
 	for _, d := range r.Changes.Index {
 		l.addChanges(changeSet{"index": d})

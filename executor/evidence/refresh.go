@@ -154,7 +154,7 @@ func (w *work) restart(ctx context.Context, from *source, base snapshot, marked 
 	}
 	for dir, r := range from.repositories {
 		if old := w.repositories[dir]; old != nil {
-			r.Changes.LostObjects = slices.Concat(old.Changes.LostObjects, old.State.Objects.without(r.State.Objects))
+			r.Changes.LostObjects = slices.Concat(old.Changes.LostObjects, old.State.ObjectFiles.without(r.State.ObjectFiles))
 		}
 	}
 	w.Copy.Earlier = append(w.Copy.Earlier, w.currentSeries())

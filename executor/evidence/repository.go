@@ -34,13 +34,16 @@ type repository struct {
 	Damage string
 	// DamagedFiles is what the task left of State.Files.
 	DamagedFiles snapshot
+
+	// cached means that State is an earlier task's, so an object that has gone or changed since is no damage.
+	cached bool
 }
 
 // repositoryState is all that is needed to bring a repository back.
 type repositoryState struct {
-	// Files are those below CommonDir, apart from Objects.
-	Files   snapshot
-	Objects objectList
+	// Files are those below CommonDir, apart from ObjectFiles.
+	Files       snapshot
+	ObjectFiles objectList
 	// Refs maps each ref but the stash, and HEAD, to its value. It is empty if git could not read them.
 	Refs map[string]string
 	// Stash is oldest first.
@@ -48,6 +51,10 @@ type repositoryState struct {
 }
 
 type stashEntry struct{ Hash, Message string }
+
+func (s repositoryState) sameFiles(other repositoryState) bool {
+	return maps.Equal(s.Files, other.Files) && maps.EqualFunc(s.ObjectFiles, other.ObjectFiles, maps.Equal)
+}
 
 // headCommit is "" on a branch that has no commit yet.
 func (s repositoryState) headCommit() string {
@@ -104,7 +111,11 @@ type damageError struct{ reason string }
 
 func (e *damageError) Error() string { return e.reason }
 
+// damaged turns the failures that are a repository's own fault into a [*damageError].
 func damaged(err error) error {
+	if errors.Is(err, os.ErrPermission) {
+		return &damageError{err.Error()}
+	}
 	if failure, ok := errors.AsType[*git.Error](err); ok {
 		return &damageError{excerpt.Line(failure.Stderr, 200)}
 	}
@@ -116,17 +127,19 @@ func damaged(err error) error {
 func (r *repository) read(ctx context.Context, store objects) (repositoryState, error) {
 	var now repositoryState
 	files, err := r.scanFiles(ctx, store)
-	if errors.Is(err, os.ErrPermission) {
-		return now, &damageError{err.Error()}
-	} else if err != nil {
-		return now, err
+	if err != nil {
+		return now, damaged(err)
 	}
 	changed := files.changed()
 	files.base = maps.Clone(files.base)
 	now.Files = files.flatten()
 	var loss objectLoss
-	if now.Objects, loss, err = store.backupOf(r.CommonDir).update(r.CommonDir, r.State.Objects); err != nil {
-		return now, err
+	now.ObjectFiles, loss, err = store.backupOf(r.CommonDir).update(ctx, store, r.CommonDir, r.State.ObjectFiles)
+	if err != nil {
+		return now, damaged(err)
+	}
+	if r.cached {
+		loss = objectLoss{}
 	}
 	switch {
 	case !now.Files[r.own("HEAD")].exists():
@@ -239,23 +252,15 @@ func openRepository(ctx context.Context, store objects, gitDir, commonDir string
 	r := &repository{GitDir: gitDir, CommonDir: commonDir, Changes: newHistoryChanges()}
 	cacheFile := store.historyCacheFile(commonDir)
 	cached := loadHistoryCache(cacheFile)
-	r.State = cached
-	// What has gone since the cache was written is not this task's concern.
-	r.State.Objects = maps.Clone(cached.Objects)
-	for dir, folder := range r.State.Objects {
-		if stampOf(filepath.Join(commonDir, dir)) != folder.Stamp {
-			delete(r.State.Objects, dir)
-		}
-	}
+	r.State, r.cached = cached, true
 	now, err := r.read(ctx, store)
-	r.State = now
+	r.State, r.cached = now, false
 	if _, unreadable := errors.AsType[*damageError](err); unreadable {
 		return r, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the repository %s: %w", gitDir, err)
 	}
-	sameStamp := func(a, b objectFolder) bool { return a.Stamp == b.Stamp }
-	if maps.Equal(now.Files, cached.Files) && maps.EqualFunc(now.Objects, cached.Objects, sameStamp) {
+	if now.sameFiles(cached) {
 		return r, nil
 	}
 	return r, saveHistoryCache(cacheFile, now)

@@ -23,6 +23,8 @@ type scanner struct {
 	justWritten bool
 	// wanted paths count even if they are ignored.
 	wanted pathHashes
+	// maxOptionalBytes bounds what is saved of ignored files, or of objects.
+	maxOptionalBytes int64
 
 	// The fields below are for workZone.
 	rules   *ignoreRules
@@ -57,8 +59,10 @@ type scanner struct {
 	// indexChanged means that a path which was ignored in the last snapshot may be tracked now.
 	indexChanged bool
 
-	ignoredFolders, ignoredFiles []namedEntry
-	ignoredBuildFolders          pathSet
+	// optionalFiles are saved as far as the limits allow.
+	optionalFiles       []namedEntry
+	ignoredFolders      []namedEntry
+	ignoredBuildFolders pathSet
 }
 
 // openRoot refuses a root that has been swapped for a symlink.
@@ -85,8 +89,8 @@ func (s *scanner) scan(ctx context.Context, z zone) (revision, error) {
 	if err == nil {
 		defer root.Close()
 		err = s.read(ctx, root, z)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil // then everything is gone
+	} else if folderIsGone(s.root) {
+		err = nil // Everything is gone.
 	}
 	if err == nil && len(s.seen) < len(s.base) {
 		for name := range s.base {
@@ -108,6 +112,7 @@ func (s *scanner) read(ctx context.Context, root *os.Root, z zone) error {
 	if err == nil {
 		err = s.walkIgnored(ctx, root)
 	}
+	s.chooseOptionalFiles()
 	if s.rules != nil {
 		err = errors.Join(err, s.rules.close())
 	}
@@ -186,6 +191,8 @@ func (s *scanner) enter(ctx context.Context, parent int, name, base string, z zo
 func (s *scanner) note(ctx context.Context, z zone, name string, e entry) error {
 	switch {
 	case !e.exists():
+	case z == objectZone && e.isRegular():
+		s.optionalFiles = append(s.optionalFiles, namedEntry{name, e})
 	case e.is(ignored) && z != chosenZone:
 		return s.keepIgnored(ctx, name, e)
 	case e.is(ignored):

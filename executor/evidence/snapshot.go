@@ -18,6 +18,9 @@ const (
 	maxBytes = 8 << 30
 )
 
+// clockTick is more than the time by which the clock of a file system may lag behind.
+const clockTick = 30 * time.Millisecond
+
 // entry is the state of one path. The zero value stands for a path that does not exist.
 type entry struct {
 	Flags flags
@@ -51,6 +54,8 @@ func (e entry) is(f flags) bool { return e.Flags&f != 0 }
 func (e entry) exists() bool    { return e.is(present) }
 func (e entry) saved() bool     { return e.Blob != "" }
 func (e entry) covered() bool   { return e.exists() && !e.is(ignored) }
+
+func (e entry) isRegular() bool { return e.exists() && e.Mode.IsRegular() }
 
 // knownByStamp is true of an ignored folder that was not searched.
 func (e entry) knownByStamp() bool { return e.Mode.IsDir() && e.is(ignored) && !e.is(walked) }
@@ -112,7 +117,7 @@ func newEntry(stat *unix.Stat_t, now time.Time) entry {
 		e.Stamp = (e.Stamp ^ uint64(part)) * 0x9e3779b97f4a7c15
 		e.Stamp ^= e.Stamp >> 32
 	}
-	tick := 30 * time.Millisecond
+	tick := clockTick
 	if stat.Ctim.Nsec == 0 { // a file system that counts in seconds
 		tick = 2 * time.Second
 	}

@@ -92,7 +92,7 @@ func newWork(dir string) *work {
 		state: state{
 			Secret: pathSet{}, SecretBlobs: map[string]bool{}, Guards: pathSet{}, TestScripts: pathSet{},
 			TestTargets: map[string]bool{}, SessionWrote: pathSet{}, PutBack: pathSet{}, Overdue: map[string]changeSet{},
-			Copy: copyState{Delivered: map[string]*delivery{}},
+			Copy: copyState{BorrowedWritten: pathSet{}, Delivered: map[string]*delivery{}},
 		},
 	}
 }
@@ -183,7 +183,10 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	w.dirty = w.dirty || w.Undone || len(found.updates)+len(found.edits) > 0
+	if by == Worker {
+		w.noteBorrowedWrites()
+	}
+	w.dirty = w.dirty || w.Undone || len(found.updates)+len(found.edits)+len(w.Copy.Borrowed) > 0
 	w.last, w.Scanned, w.Undone, w.Undoing = found.flatten(), found.began, false, false
 	if err := w.recordHistory(ctx, by); err != nil {
 		return Step{}, err
@@ -266,7 +269,7 @@ func (w *work) scanAndPutBack(ctx context.Context, by Author) (found scanResult,
 func (w *work) scanner() *scanner {
 	s := &scanner{
 		root: w.Tree.Root, store: w.store, base: w.last, last: w.last, lastScanned: w.Scanned, namesOnly: w.Reading,
-		wanted: pathHashes{}, protect: w.Protect, guards: w.Guards, skipped: w.Copy.Borrowed,
+		maxOptionalBytes: maxIgnoredBytes, wanted: pathHashes{}, protect: w.Protect, guards: w.Guards, skipped: w.Copy.Borrowed,
 		rules: newIgnoreRules(w.store, w.rulesDir(), w.IgnoreCase),
 	}
 	if w.isolated() {
