@@ -90,6 +90,9 @@ func (s *Store) Apply(ctx context.Context, job Job, options ApplyOptions, by Dec
 		return done, err
 	}
 	outcome.Outcome, err = s.decide(ctx, d)
+	if options.Branch != "" && errors.Is(err, errMergedResultFails) {
+		err = fmt.Errorf("%w (a branch lacks the checkout's uncommitted edits, which the job had)", err)
+	}
 	return outcome, withRemedy(err, job, false)
 }
 
@@ -152,8 +155,8 @@ func (s *Store) Undo(ctx context.Context, job Job, extent Extent, by Decider) (O
 
 // hasFollowUp reports whether a later job of the session has changes that stand in the project.
 func (s *Store) hasFollowUp(ctx context.Context, job Job) bool {
-	chain, _ := s.covered(ctx, job, WholeChain) // It only decides on a hint.
-	return slices.ContainsFunc(chain, func(j Job) bool { return j.StartedAt.After(job.StartedAt) && j.Fate == "" })
+	chain, _ := s.Chain(ctx, job) // It only decides on a hint.
+	return slices.ContainsFunc(chain, func(j Job) bool { return j.StartedAt.After(job.StartedAt) })
 }
 
 func withRemedy(err error, job Job, hasFollowUp bool) error {
@@ -192,7 +195,8 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 			return outcome, &Refusal{Cause: fmt.Errorf("%s is still %s", job.Name(), job.State), Remedy: WaitOrCancel, Job: job.Name()}
 		}
 	}
-	if _, err := s.List(ctx); err != nil { // A job that died in this tree must not be blamed for what follows.
+	all, err := s.List(ctx) // This also ends a job that died in this tree, which must not be blamed for what follows.
+	if err != nil {
 		return outcome, err
 	}
 	latest := d.jobs[len(d.jobs)-1]
@@ -212,7 +216,7 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 	}
 	err = s.amend(ctx, latest.ID, func(job *Job, t *Task) error {
 		if job.Fate == HandedOver {
-			return fmt.Errorf("a later job of session %s has taken over the work of %s; apply or undo that one", job.SessionID, job.Name())
+			return handedOver(*job, all)
 		}
 		root := ""
 		if d.writesTree(*job, *t, e) {
@@ -239,6 +243,15 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 		}
 	}
 	return outcome, err
+}
+
+// handedOver is the error for a job whose copy a follow-up has taken over.
+func handedOver(job Job, all []Job) error {
+	later, found := lastOf(all, func(j Job) bool { return j.SessionID == job.SessionID && j.ID != job.ID })
+	if !found {
+		return fmt.Errorf("a later job has taken over the work of %s, and has since been pruned", job.Name())
+	}
+	return fmt.Errorf("a later job has taken over the work of %s; apply or undo %s", job.Name(), later.Name())
 }
 
 // awaitTurn queues the applies and undos of one project.

@@ -46,6 +46,12 @@ func (s *Store) openChanges(ctx context.Context, job Job, extent Extent) (*evide
 	return s.openEvidence(jobs)
 }
 
+// Chain returns those jobs of a task and its follow-ups that could write and have not been undone, oldest first.
+func (s *Store) Chain(ctx context.Context, job Job) ([]Job, error) {
+	jobs, err := s.covered(ctx, job, WholeChain)
+	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Fate == Undone }), err
+}
+
 // covered returns the jobs of an extent, oldest first. It is never empty.
 func (s *Store) covered(ctx context.Context, job Job, extent Extent) ([]Job, error) {
 	if extent == OneJob {

@@ -37,7 +37,7 @@ func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
 	expect.Has(t, d.Await(model.After("read_file")).Result(), "42")
 	more := d.run("continue_task", args{"session_id": one.SessionID})
 	ended(t, more, executor.Completed, "")
-	expect.Has(t, d.decide("apply_task", one.JobID).Error, "later job")
+	expect.Has(t, d.decide("apply_task", one.JobID).Error, "later job", "job-"+more.JobID[:8])
 	expect.Equal(t, "applied", d.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
 	expect.Equal(t, "the copy", d.Read("copy"), "uncommitted\n")
 

@@ -149,6 +149,30 @@ func TestAChainOfFollowUpsHasOneDiffAndOneUndo(t *testing.T) {
 	expect.Equal(t, "patched", d.Read("answer.txt")+d.Read("latin1"), "42\ncaf\xe9\nth\xe9\n")
 }
 
+func TestTopUndoesAChain(t *testing.T) {
+	d := newDesk(t)
+	d.byPrompt(map[string]string{"First.": "echo 1 >answer.txt", "Second.": theAnswer})
+	d.run("execute_task", args{"prompt": "First."})
+	d.run("continue_task", args{"prompt": "Second."})
+	top := d.SizedTerminal(100, 30, host.Product, "top")
+	top.See("completed")
+	top.Press("u")
+	top.See("the task and its follow-ups (2 jobs)")
+	top.Say("2")
+	top.See("put back answer.txt")
+	expect.Equal(t, "the file", d.Read("answer.txt"), "0\n")
+}
+
+func TestWhatAJobWritesIntoBorrowedFoldersIsNamed(t *testing.T) {
+	d := newDesk(t)
+	// The sandbox copies the small folders, and gives the large one an overlay.
+	d.Run("sh", "-ec", `printf 'node_modules\ndist\nbuild\n' >.gitignore; mkdir -p node_modules/lib dist build; seq 200 | split -l 1 - node_modules/lib/; echo 1 | tee dist/app >build/app`)
+	d.script(model.Shell("echo patched >node_modules/lib/aa; echo 2 >dist/app; cat build/app"))
+	expect.Equal(t, "ignored", d.run("execute_task", args{"isolate": true}).Git.Ignored,
+		[]evidence.IgnoredChange{{Path: "dist/", Status: evidence.Modified}, {Path: "node_modules/", Status: evidence.Modified}})
+	expect.Equal(t, "the checkout", d.Read("node_modules/lib/aa")+d.Read("dist/app"), "1\n1\n")
+}
+
 func TestAFixRoundMayChangeTestsOnlyIfAllowed(t *testing.T) {
 	d := newDesk(t)
 	d.Write("__snapshots__/a.snap", "old\n")

@@ -15,27 +15,24 @@ import (
 var done = model.Say("Done.")
 
 func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
-	w := newProject(t)
-	w.Patience *= 5 // The job's build cache starts empty.
-	d := seat(t, w, "advisor")
-	d.Write("go.mod", "module sum\n\ngo 1.21\n")
-	d.Write("sum.go", "package sum\n\nfunc Sum(a, b int) int { return 0 }\n")
-	d.Write("sum_test.go", "package sum\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif got := Sum(2, 3); got != 5 {\n\t\tt.Fatalf(\"got %d\", got)\n\t}\n}\n")
+	d := newDesk(t)
+	d.Write("sum.sh", "sum() { echo $((0)); }\n")
+	d.Write("sum_test.sh", ". ./sum.sh\n[ $(sum 2 3) = 5 ] || { echo got $(sum 2 3); exit 1; }\n")
 	d.Write("notes.txt", "the user's own edit\n")
 	d.script(
-		model.Shell("sed -i.bak 's/return 0/return a * b/' sum.go; rm sum.go.bak; touch ~/escaped"), model.Say("Multiplied."),
-		model.Shell("sed -i.bak 's/a \\* b/a + b/' sum.go; rm sum.go.bak; mkdir doc; echo adds > 'doc/é x.md'"), model.Say("Added."))
+		model.Shell("sed -i.bak 's/0/$1 * $2/' sum.sh; rm sum.sh.bak; touch ~/escaped"), model.Say("Multiplied."),
+		model.Shell("sed -i.bak 's/\\*/+/' sum.sh; rm sum.sh.bak; mkdir doc; echo adds > 'doc/é x.md'"), model.Say("Added."))
 
-	r := d.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && go test -vet=off ./..."})
+	r := d.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && sh sum_test.sh"})
 
 	ended(t, r, executor.Completed, "")
 	expect.Equal(t, "attempts", types(r), []string{"execute", "fix"})
 	expect.Equal(t, "summaries", []string{r.Attempts[0].Summary, r.Summary}, []string{"Multiplied.", "Added."})
 	expect.Has(t, r.Attempts[1].VerifyFailure, "got 6")
 	expect.Has(t, d.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
-	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.go"})
+	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.sh"})
 	expect.Equal(t, "written by verify", r.Git.VerifyWrote, []string{"stamp"})
-	expect.Has(t, r.Git.Diff, "-func Sum(a, b int) int { return 0 }", "+func Sum(a, b int) int { return a + b }", "+adds")
+	expect.Has(t, r.Git.Diff, "-sum() { echo $((0)); }", "+sum() { echo $(($1 + $2)); }", "+adds")
 	expect.Lacks(t, r.Git.Diff, "own edit")
 	expect.Equal(t, "verify runs", r.Verify.AttemptsUsed, 2)
 	if tokens := r.Attempts[0].Usage.TotalTokens + r.Attempts[1].Usage.TotalTokens; tokens == 0 || r.TotalTokens != tokens {

@@ -5,15 +5,13 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"slices"
 )
 
 // attribute enters the differences from the last snapshot in the change sets. It returns those to
 // files that are not ignored, apart from what sessions wrote.
 func (w *work) attribute(ctx context.Context, by Author, now revision, edits sessionEdits) (changeSet, error) {
 	readOnly, changed := w.readOnly(w.Tree.Root), changeSet{}
-	names := slices.Compact(slices.Sorted(slices.Values(append(now.changed(), sortedKeys(edits)...))))
-	for _, name := range names {
+	for _, name := range sortedSet(now.changed(), sortedKeys(edits)) {
 		whole, counts := w.changeOf(name, now)
 		if !counts {
 			continue

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,20 +18,15 @@ import (
 // applyReason is written to a branch's reflog, by which a later Apply knows that it may add to that branch.
 const applyReason = "agent-intercom: apply"
 
-// checkoutRepository is the project's own, for commands that need no working tree.
-func (w *work) checkoutRepository() *repository {
-	return &repository{GitDir: w.Checkout.GitDir, CommonDir: w.Checkout.CommonDir}
-}
-
 // tipOf is "" if there is no such branch.
 func (w *work) tipOf(ctx context.Context, branch string) string {
-	tip, _ := w.checkoutRepository().git().Run(ctx, "rev-parse", "--verify", "--quiet", "refs/heads/"+branch)
+	tip, _ := w.Checkout.repository().git().Run(ctx, "rev-parse", "--verify", "--quiet", "refs/heads/"+branch)
 	return tip
 }
 
 // deliveredTo is what a branch has of the task's work: nothing, if it has been deleted or reset since.
 func (w *work) deliveredTo(ctx context.Context, branch, tip string) delivery {
-	if d := w.delivered(branch); d.Tip != "" && tip != "" && w.checkoutRepository().isAncestor(ctx, d.Tip, tip) {
+	if d := w.delivered(branch); d.Tip != "" && tip != "" && w.Checkout.repository().isAncestor(ctx, d.Tip, tip) {
 		return d
 	}
 	return delivery{Before: tip}
@@ -43,7 +37,7 @@ func (w *work) checkBranch(ctx context.Context, branch string) (tip string, err 
 	if w.Checkout.GitDir == "" {
 		return "", errors.New("the project has no git repository, so there can be no branch: apply the work to its folder instead")
 	}
-	r, ref := w.checkoutRepository(), "refs/heads/"+branch
+	r, ref := w.Checkout.repository(), "refs/heads/"+branch
 	_, err = r.git().Run(ctx, "check-ref-format", ref)
 	if err != nil || branch == "HEAD" || branch == "@" || strings.HasPrefix(branch, "-") || strings.HasPrefix(branch, "refs/") {
 		return "", fmt.Errorf("%.100q cannot name a branch: choose a name like fix/rounding", branch)
@@ -158,7 +152,7 @@ func (w *work) copyGitDir() string {
 
 // publish moves the new objects into the user's repository, and then the branch from its old tip.
 func (w *work) publish(ctx context.Context, b *committer, branch, old string) error {
-	g := w.checkoutRepository().git()
+	g := w.Checkout.repository().git()
 	pack, err := b.git.Start(ctx, "pack-objects", "--quiet", "--revs", "--stdout")
 	if err != nil {
 		return err
@@ -246,8 +240,8 @@ func (w *work) storeOutput(ctx context.Context, g git.Runner, mode os.FileMode, 
 
 // planBranchUndo takes back what Apply put on branches. One that has moved since, or is checked out, is a conflict.
 func (w *work) planBranchUndo(ctx context.Context) *historyPlan {
-	p := &historyPlan{repository: w.checkoutRepository(), refs: map[string]string{}, now: repositoryState{Refs: map[string]string{}}}
-	for _, branch := range slices.Sorted(maps.Keys(w.Copy.Delivered)) {
+	p := &historyPlan{repository: w.Checkout.repository(), refs: map[string]string{}, now: repositoryState{Refs: map[string]string{}}}
+	for _, branch := range sortedKeys(w.Copy.Delivered) {
 		if branch == "" {
 			continue
 		}

@@ -69,7 +69,7 @@ func (w *work) noteLeftBehind(ctx context.Context, outcome *Outcome) error {
 			ignoredOnes = append(ignoredOnes, name)
 			folder := filepath.Join(w.Tree.Root, name)
 			if d.After.knownByStamp() && mayHoldSources(path.Base(name)) && isSmall(folder) {
-				if err := kept.tree(folder, filepath.Join("not-applied", name)); err != nil {
+				if err := copyTree(folder, filepath.Join(kept.dir, "not-applied", name), copyFile); err != nil {
 					return err
 				}
 			}

@@ -142,11 +142,13 @@ type row[V any] struct {
 
 func encodeRows[V any](out *gob.Encoder, rows map[string]V) error {
 	err := out.Encode(len(rows))
-	var r row[V]
-	for r.Name, r.Value = range rows {
-		if err == nil {
-			err = out.Encode(&r)
+	var r row[V] // One row serves for all, which spares an allocation for each.
+	for name, value := range rows {
+		if err != nil {
+			break
 		}
+		r.Name, r.Value = name, value
+		err = out.Encode(&r)
 	}
 	return err
 }

@@ -122,6 +122,18 @@ func TestDamageIsReported(t *testing.T) {
 	f.equal(f.report().GitState, list("BISECT_START", "logs"))
 }
 
+func TestAGitDirectoryThatWasMovedAsideIsRemoved(t *testing.T) {
+	t.Parallel()
+	f := busyRepository(t)
+	files, history := f.files(), f.history()
+	for _, command := range list(`mv .git .git.bak`, `mv .git old; git init -q`, `git init -q --separate-git-dir=elsewhere`, `mv .git x; ln -s x .git`) {
+		f.begin(evidence.Options{})
+		f.worker(command)
+		f.undo()
+		f.equal([]any{f.files(), f.history()}, []any{files, history})
+	}
+}
+
 func TestUndoRefusesOnAnotherBranch(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo 1 >a`)

@@ -99,7 +99,7 @@ func (w *work) isolate(ctx context.Context, dir string, config settings) (err er
 
 // adopt makes a source what the copy starts from.
 func (w *work) adopt(from *source) {
-	w.last, w.Shared = from.copied(), nil
+	w.last, w.Shared, w.Copy.BorrowedWritten = from.copied(), nil, pathSet{}
 	w.Copy.Borrowed, w.Copy.Repositories, w.Copy.Base = from.borrowed(), from.folders, from.headCommit()
 }
 

@@ -54,10 +54,6 @@ func (k *keeper) files(root, place string, files snapshot) error {
 	return nil
 }
 
-func (k *keeper) tree(dir, place string) error {
-	return copyTree(dir, filepath.Join(k.dir, place), linkOrCopy)
-}
-
 // placeOf is where a repository's files are kept: under a name that git does not take for a repository.
 func (k *keeper) placeOf(r *repository) string {
 	name, inside := below(k.project, r.CommonDir)

@@ -35,13 +35,13 @@ func (s pathSet) covers(name string) bool {
 // pathHashes is a set of paths that keeps only their hashes, for when it may hold all of a project's.
 type pathHashes map[uint64]struct{}
 
-var markSeed = maphash.MakeSeed()
+var pathSeed = maphash.MakeSeed()
 
-func (m pathHashes) add(name string) { m[maphash.String(markSeed, name)] = struct{}{} }
+func (m pathHashes) add(name string) { m[maphash.String(pathSeed, name)] = struct{}{} }
 
 func (m pathHashes) has(name string) bool {
-	_, marked := m[maphash.String(markSeed, name)]
-	return marked
+	_, found := m[maphash.String(pathSeed, name)]
+	return found
 }
 
 // addWithParents adds a path and the folders that lead to it.
@@ -93,9 +93,14 @@ func exists(name string) bool {
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func unionOfKeys[V any](a, b map[string]V) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return sortedSet(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
+}
+
+// sortedSet sorts names and drops those that repeat.
+func sortedSet(lists ...[]string) []string {
+	names := slices.Concat(lists...)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // display makes a name fit for JSON, which would replace bytes that are not UTF-8.

@@ -65,6 +65,9 @@ func Locate(ctx context.Context, cwd string) (Project, error) {
 // gitDirOf is the .git folder of a working tree, or the folder to which its .git file leads.
 func gitDirOf(tree string) string {
 	dotGit := filepath.Join(tree, ".git")
+	if info, err := os.Stat(dotGit); err != nil || !info.Mode().IsRegular() { // Reading a pipe would never end.
+		return dotGit
+	}
 	link, err := os.ReadFile(dotGit)
 	if err != nil {
 		return dotGit
@@ -81,6 +84,11 @@ func commonDirOf(gitDir string) string {
 // git names the git directory explicitly, so that nothing which a worker left in the tree can redirect it.
 func (p Project) git() git.Runner {
 	return git.User(p.Root).With("--git-dir=" + p.GitDir).In(p.Root)
+}
+
+// repository is the project's own, for commands that need no working tree.
+func (p Project) repository() *repository {
+	return &repository{GitDir: p.GitDir, CommonDir: p.CommonDir}
 }
 
 // settings is a repository's configuration, the user's global one included.
@@ -192,11 +200,11 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 	defer cancel()
 	// Others commit meanwhile, on the branches that they have checked out elsewhere.
 	ours := maps.Clone(after)
-	_ = p.git().Each(ctx, '\n', func(line string) {
-		if ref, tree, _ := strings.Cut(line, " "); tree != "" && fspath.Resolve(tree) != p.Root {
+	for ref, tree := range p.repository().checkedOut(ctx) {
+		if fspath.Resolve(tree) != p.Root {
 			delete(ours, ref)
 		}
-	}, "for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads")
+	}
 	revisions := slices.Collect(maps.Values(ours))
 	for _, commit := range before {
 		revisions = append(revisions, "^"+commit)

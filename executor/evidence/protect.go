@@ -43,8 +43,8 @@ func newProtection(globs []string, root, sub string) (protection, error) {
 		count := len(p)
 		for _, base := range bases {
 			for _, form := range []string{glob, literal(glob), strings.ReplaceAll(glob, `\`, "/")} { // app/[id].tsx is a name too
-				if pattern := path.Join(base, form); !strings.HasPrefix(pattern+"/", "../") {
-					p = append(p, strings.ToLower(path.Join(pattern, "**")))
+				if joined := path.Join(base, form); !strings.HasPrefix(joined+"/", "../") {
+					p = append(p, strings.ToLower(path.Join(joined, "**")))
 				}
 			}
 		}
@@ -52,8 +52,7 @@ func newProtection(globs []string, root, sub string) (protection, error) {
 			return nil, fmt.Errorf("protect: %q is outside the project %s: give a path relative to it, with no leading slash", given, root)
 		}
 	}
-	slices.Sort(p)
-	return slices.Compact(p), nil
+	return sortedSet(p), nil
 }
 
 func (p protection) matches(name string) bool {

@@ -22,6 +22,9 @@ func (c *committer) storedForm(ctx context.Context, name string, e entry) (treeE
 	if e.Mode == os.ModeSymlink {
 		conversion = "--no-filters"
 	} else if first := c.work.inCopy[name].Before; first.saved() && first.Blob == c.baseFiles[name].id {
+		if e.Blob == first.Blob {
+			return treeEntry{mode: gitModeOf(e), id: e.Blob}, nil
+		}
 		// Git does not convert the line ends of a file that was committed with CRLF.
 		converted, err := c.hash(ctx, name, first, conversion)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 )
@@ -203,7 +202,7 @@ func (w *work) record(ctx context.Context, by Author) (Step, error) {
 			return Step{}, err
 		}
 	}
-	step.PutBack = displayAll(slices.Compact(slices.Sorted(slices.Values(append(putBack, found.putBack...)))))
+	step.PutBack = displayAll(sortedSet(putBack, found.putBack))
 	return step, ctx.Err()
 }
 

@@ -16,7 +16,7 @@ import (
 var (
 	// inTestFolder matches the folders of tests, fixtures and expected output, in a path in lower case.
 	inTestFolder = pattern(`(^|/)(tests?|spec|e2e|cypress|t|testdata|test[-_](data|fixtures|resources|utils|helpers)|fixtures?|goldens?|` +
-		`snapshots|cassettes|expected|step_definitions|__(tests?|mocks|(test)?fixtures|snapshots|image_snapshots|file_snapshots)__|[^/]*-snapshots|[^/]*\.tests?|` +
+		`snapshots|cassettes|expected|step_definitions|__(tests?|mocks|(test)?fixtures|snapshots|image_snapshots|file_snapshots|screenshots|goldens?)__|_snaps|baselines|[^/]*-snapshots|[^/]*\.tests?|` +
 		`(android|integration[-_]?|unit[-_]?)tests?|testfixtures)/`)
 	// isTestFile matches the name of a test or of its expected output, in lower case.
 	isTestFile = pattern(`^(test[-_].*|tests?\.[a-z]+|expected([-_].*)?\.(txt|out|json|csv|xml|html|ya?ml))$|[-_.](tests?|spec|cy|e2e|unittest)(-d)?\.[a-z]|\.(approved|verified|golden|snap)\.|` +
@@ -26,7 +26,8 @@ var (
 	// isRunnerSettings matches the files that a test runner reads of its own accord, in lower case.
 	isRunnerSettings = pattern(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py|` +
 		`(jest|vitest|playwright|cypress|karma|ava|wdio|web-test-runner)[-.](e2e\.|conf|setup|workspace).*|setuptests\..*|\.(mocharc|nycrc|c8rc|taprc).*|jasmine\.json|` +
-		`\.rspec|phpunit.*\.xml(\.dist)?|nextest\.toml|junit-platform\.properties|testng\.xml|.*\.runsettings|.*\.xctestplan|dart_test\.yaml)$`)
+		`\.rspec|phpunit.*\.xml(\.dist)?|nextest\.toml|junit-platform\.properties|testng\.xml|.*\.runsettings|.*\.xctestplan|dart_test\.yaml|` +
+		`cucumber\.(js|cjs|mjs|json|ya?ml)|behave\.ini|(behat|codeception)\.yml|nightwatch\.conf\..*|\.proverc)$`)
 	// isTestScript matches a file that a test command may name, and that is not the code under test.
 	isTestScript = pattern(`(?i)\.(sh|bash|zsh)$|(^|/|[-_.])(run)?(tests?|checks?|verify|ci)([-_.][^/]*)?$`)
 )
@@ -70,16 +71,19 @@ func (w *work) decidesTests(ctx context.Context, name string, net, latest delta)
 // other things, such as dependencies. It is nil for any other file.
 func (w *work) testPartOf(base string) func(text string) string {
 	switch base {
-	case "package.json", "composer.json", "deno.json":
+	case "package.json", "composer.json", "deno.json", "deno.jsonc":
 		return w.testKeys
-	case "pyproject.toml", "setup.cfg", "cargo.toml", "bunfig.toml":
+	case "pyproject.toml", "setup.cfg", "cargo.toml", "bunfig.toml", "hatch.toml":
 		return testSections
 	case "makefile", "gnumakefile", "justfile", "rakefile", "taskfile.yml", "taskfile.yaml", "cmakelists.txt", "meson.build",
-		"pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "mix.exs":
+		"pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "mix.exs",
+		"build.bazel", ".bazelrc", "package.swift", "build.zig", "project.clj", "maven.config", "gradle.properties":
 		return w.testBlocks
+	case ".npmrc":
+		return npmScriptSettings
 	}
 	switch {
-	case strings.HasPrefix(base, "vite.config."):
+	case strings.HasPrefix(base, "vite.config."), path.Ext(base) == ".mk":
 		return w.testBlocks
 	case path.Ext(base) == ".rs":
 		return rustTests
@@ -175,6 +179,18 @@ func (w *work) testBlocks(text string) string {
 		}
 		if blockIndent >= 0 {
 			part.WriteString(content + "\n")
+		}
+	}
+	return part.String()
+}
+
+// npmScriptSettings picks the lines of an .npmrc that decide whether and how scripts run.
+func npmScriptSettings(text string) string {
+	var part strings.Builder
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "script-shell") || strings.HasPrefix(line, "node-options") {
+			part.WriteString(line + "\n")
 		}
 	}
 	return part.String()

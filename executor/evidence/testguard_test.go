@@ -20,7 +20,8 @@ func TestFilesThatDecideTheTests(t *testing.T) {
 	t.Parallel()
 	guarded := strings.Fields(`src/__snapshots__/a.snap a.test.ts.snap pkg/testdata/x.json want.golden fixtures/user.json src/__mocks__/fs.js spec/a_spec.rb
 		app/src/test/java/A.java CartTests.swift Shop.Tests/Cart.cs a.approved.txt features/a.feature a.cy.ts shop/tests.py regress/expected/a.out expected_output.txt conftest.py pytest.ini tox.ini
-		jest.config.js vitest.config.mts playwright.config.ts .mocharc.yml phpunit.xml.dist .rspec .config/nextest.toml scripts/ci.sh tools/run-tests.js`)
+		jest.config.js vitest.config.mts playwright.config.ts .mocharc.yml phpunit.xml.dist .rspec .config/nextest.toml scripts/ci.sh tools/run-tests.js
+		ui/__screenshots__/a.png baselines/a.txt cucumber.js behave.ini`)
 	free := strings.Fields(`src/app.js latest.go attestation.py contest/a docs/testing.md specification.go app.py checkout.go protest.java deploy.sh expected.hpp`)
 	f := folder(t, ``)
 	for _, name := range slices.Concat(guarded, free) {
@@ -39,18 +40,22 @@ func TestOnlyThePartOfABuildFileThatConcernsTests(t *testing.T) {
 	t.Parallel()
 	// In each file, DEP may change and RUN may not.
 	files := map[string]string{
-		"package.json":   "\ufeff" + `{"scripts": {"test": "npm run unit", "unit": "jest RUN", "build": "DEP"}, "dependencies": {"testing-library": "DEP"}}`,
-		"a/package.json": `{"jest": {"testPathIgnorePatterns": ["RUN"]}, "version": "DEP"}`,
-		"b/package.json": `{"scripts": {"e2e": "cypress RUN", "build": "DEP", "start": "DEP"}}`,
-		"b/Makefile":     "build:\n\tcc DEP\nci: build\n\t./RUN\n",
-		"pyproject.toml": "[project.optional-dependencies]\r\ntest = [\"DEP\"]\r\n[tool.pytest.ini_options]\r\naddopts = \"RUN\"\r\n[tool.ruff]\r\nx = \"DEP\"\r\n",
-		"setup.cfg":      "[metadata]\nname = DEP\n[tool:pytest]\naddopts = RUN\n",
-		"Cargo.toml":     "[lib]\ntest = RUN\n[dev-dependencies]\nproptest = \"DEP\"\n",
-		"Makefile":       "build:\n\tcc DEP\n\ntest: build\n\t./RUN\nlatest:\n\techo DEP\n",
-		"build.gradle":   "dependencies {\n  testImplementation 'DEP'\n}\ntasks.withType(Test) {\n  exclude 'RUN'\n}\n",
-		"pom.xml":        "<dependency>\n  <version>DEP</version>\n  <scope>test</scope>\n</dependency>\n<plugin>\n  <artifactId>maven-surefire-plugin</artifactId>\n  <configuration>RUN</configuration>\n</plugin>\n",
-		"vite.config.ts": "export default {\n  plugins: [DEP],\n  test: {\n    exclude: ['RUN'],\n  },\n}\n",
-		"src/lib.rs":     "fn a() { DEP }\n\n#[cfg(test)]\nmod tests {\n    fn t() {\n        RUN\n    }\n}\n\nfn b() { DEP }\n",
+		"package.json":      "\ufeff" + `{"scripts": {"test": "npm run unit", "unit": "jest RUN", "build": "DEP"}, "dependencies": {"testing-library": "DEP"}}`,
+		"a/package.json":    `{"jest": {"testPathIgnorePatterns": ["RUN"]}, "version": "DEP"}`,
+		"b/package.json":    `{"scripts": {"e2e": "cypress RUN", "build": "DEP", "start": "DEP"}}`,
+		"b/Makefile":        "build:\n\tcc DEP\nci: build\n\t./RUN\n",
+		"pyproject.toml":    "[project.optional-dependencies]\r\ntest = [\"DEP\"]\r\n[tool.pytest.ini_options]\r\naddopts = \"RUN\"\r\n[tool.ruff]\r\nx = \"DEP\"\r\n",
+		".npmrc":            "fund=DEP\nscript-shell=RUN\n",
+		".mvn/maven.config": "-Drevision=DEP\n-DskipTests=RUN\n",
+		"rules.mk":          "build:\n\tcc DEP\ncheck:\n\t./RUN\n",
+		"BUILD.bazel":       "go_library(\n  deps = [DEP],\n)\ngo_test(\n  srcs = [RUN],\n)\n",
+		"setup.cfg":         "[metadata]\nname = DEP\n[tool:pytest]\naddopts = RUN\n",
+		"Cargo.toml":        "[lib]\ntest = RUN\n[dev-dependencies]\nproptest = \"DEP\"\n",
+		"Makefile":          "build:\n\tcc DEP\n\ntest: build\n\t./RUN\nlatest:\n\techo DEP\n",
+		"build.gradle":      "dependencies {\n  testImplementation 'DEP'\n}\ntasks.withType(Test) {\n  exclude 'RUN'\n}\n",
+		"pom.xml":           "<dependency>\n  <version>DEP</version>\n  <scope>test</scope>\n</dependency>\n<plugin>\n  <artifactId>maven-surefire-plugin</artifactId>\n  <configuration>RUN</configuration>\n</plugin>\n",
+		"vite.config.ts":    "export default {\n  plugins: [DEP],\n  test: {\n    exclude: ['RUN'],\n  },\n}\n",
+		"src/lib.rs":        "fn a() { DEP }\n\n#[cfg(test)]\nmod tests {\n    fn t() {\n        RUN\n    }\n}\n\nfn b() { DEP }\n",
 	}
 	f := folder(t, ``)
 	var names []string

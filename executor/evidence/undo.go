@@ -135,7 +135,7 @@ func (w *work) discard(ctx context.Context, kept *keeper, mayWrite MayWrite) (Ou
 	}
 	outcome.Refs = displayAll(sortedKeys(branches.refs))
 	if w.hasUnappliedWork() {
-		if err := w.keepVersions(ctx, kept, "discarded", w.work(), func(d delta) entry { return d.After }); err != nil {
+		if err := w.keepVersions(ctx, kept, "discarded", w.work()); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -143,12 +143,12 @@ func (w *work) discard(ctx context.Context, kept *keeper, mayWrite MayWrite) (Ou
 	return outcome, w.discardCopy()
 }
 
-// keepVersions writes one side of some changes to a folder among the kept files.
-func (w *work) keepVersions(ctx context.Context, kept *keeper, place string, changes changeSet, side func(delta) entry) error {
+// keepVersions writes the files that some changes lead to into a folder among the kept files.
+func (w *work) keepVersions(ctx context.Context, kept *keeper, place string, changes changeSet) error {
 	files := snapshot{}
 	for name, d := range changes {
-		if e := side(d); e.saved() {
-			files[name] = e
+		if d.After.saved() {
+			files[name] = d.After
 		}
 	}
 	if len(files) == 0 {
@@ -177,13 +177,14 @@ func (w *work) planRevert(ctx context.Context, done changeSet) (p revertPlan, er
 			saved[d.Before.Inode] = true
 		}
 	}
+	movedGitDirs := w.movedGitDirs(done)
 	for _, name := range sortedKeys(done) {
 		switch d := done[name]; {
 		case !d.Before.restorable():
 			p.unsaved = append(p.unsaved, name)
 		case !d.Before.exists() && d.After.knownByStamp():
 			p.installed = append(p.installed, name)
-		case !d.Before.exists() && d.After.is(predatesTask) && !saved[d.After.Inode]:
+		case !d.Before.exists() && d.After.is(predatesTask) && !saved[d.After.Inode] && !movedGitDirs.covers(name):
 			p.moved = append(p.moved, name)
 		default:
 			p.back[name] = delta{Before: d.After, After: d.Before, Mixed: d.Mixed}
@@ -203,12 +204,30 @@ func (w *work) planRevert(ctx context.Context, done changeSet) (p revertPlan, er
 	return p, nil
 }
 
+// movedGitDirs finds the folders that were git directories under another name, as after `mv .git .git.bak`.
+// Their files are older than the task, but undo restores those repositories where they were.
+func (w *work) movedGitDirs(done changeSet) pathSet {
+	moved := pathSet{}
+	for _, r := range w.repositories {
+		if r.Damage == "" && r.Changes.empty() {
+			continue
+		}
+		for name, d := range done {
+			has := func(base string) bool { return done[child(name, base)].After.exists() }
+			if !d.Before.exists() && d.After.Mode.IsDir() && has("HEAD") && has("objects") && has("refs") {
+				moved[name] = true
+			}
+		}
+	}
+	return moved
+}
+
 func (w *work) revert(ctx context.Context, p revertPlan, kept *keeper) (Outcome, error) {
 	outcome, err := w.carryOut(ctx, p.plan, kept)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err := w.keepVersions(ctx, kept, "before-the-task", p.rewritten, func(d delta) entry { return d.After }); err != nil {
+	if err := w.keepVersions(ctx, kept, "before-the-task", p.rewritten); err != nil {
 		return Outcome{}, err
 	}
 	var revived, unseen, again, overwritten []string

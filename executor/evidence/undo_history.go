@@ -264,7 +264,7 @@ func (p *historyPlan) removeCreated(kept *keeper, outcome *Outcome) error {
 		return err
 	}
 	defer root.Close()
-	if err := kept.tree(p.CommonDir, kept.placeOf(p.repository)); err != nil {
+	if err := copyTree(p.CommonDir, filepath.Join(kept.dir, kept.placeOf(p.repository)), linkOrCopy); err != nil {
 		return err
 	}
 	return removeTree(p.CommonDir)

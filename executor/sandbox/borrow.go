@@ -31,7 +31,7 @@ func (p *Plan) borrowedMounts() (mounts []Mount) {
 			entries, size = 100, 10<<20
 		}
 		switch {
-		case fits(original, entries, size) && !exists(filepath.Join(p.layersDir(), shortHash(original))):
+		case fits(original, entries, size) && !exists(p.Copy.Layer(original)):
 		case info.IsDir():
 			mounts = append(mounts, Mount{Path: original, Access: Layered, Source: original})
 		default:

@@ -63,11 +63,10 @@ func (b *Box) addLayers() error {
 }
 
 func (b *Box) overlayFor(m Mount) (inside.Overlay, error) {
-	layers, isBorrowed := b.cacheLayers, b.Outside(m.Path) != m.Path
+	dir, isBorrowed := filepath.Join(b.cacheLayers, shortHash(m.Path)), b.Outside(m.Path) != m.Path
 	if isBorrowed {
-		layers = b.layersDir()
+		dir = b.Copy.Layer(m.Path)
 	}
-	dir := filepath.Join(layers, shortHash(m.Path))
 	overlay := inside.Overlay{Path: m.Path, Lower: m.Source, Upper: dir + "/changes", Work: dir + "/work"}
 	for _, inner := range b.Mounts {
 		if inner.Path != m.Path && fspath.Within(inner.Path, m.Path) && !withinAny(inner.Path, overlay.Keep) {

@@ -2,6 +2,7 @@ package top
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"agent-intercom/cmd/agent-intercom/show"
@@ -13,7 +14,9 @@ func (a actions) decide(key string, on subject) (*prompt, error) {
 	switch {
 	case on.job == nil || on.job.State.Live():
 		return nil, errors.New("select a job that has ended")
-	case key != "u" && on.job.Worktree == "":
+	case key == "u":
+		return a.undo(*on.job)
+	case on.job.Worktree == "":
 		return nil, errors.New("only an isolated job has changes to apply")
 	}
 	job, by := *on.job, executor.Decider{Words: show.JobRemedies}
@@ -22,17 +25,40 @@ func (a actions) decide(key string, on subject) (*prompt, error) {
 		return describe("applied", outcome, err), nil
 	}
 	p := &prompt{busy: "Applying…", pageTitle: "Apply " + job.Name(), submit: apply}
-	switch key {
-	case "p":
-		p.label, p.confirms = "Apply "+job.Name()+" to "+show.Folder(job.Cwd)+"?", true
-	case "b":
+	if key == "b" {
 		p.label = "Commit " + job.Name() + " to the branch"
-	default:
-		p.label, p.confirms, p.busy, p.pageTitle = "Undo "+job.Name()+"?", true, "Undoing…", "Undo "+job.Name()
-		p.submit = func(string) (string, error) {
-			outcome, err := a.jobs.Undo(a.ctx, job, executor.OneJob, by)
-			return describe("put back", outcome, err), nil
+	} else {
+		p.label, p.confirms = "Apply "+job.Name()+" to "+show.Folder(job.Cwd)+"?", true
+	}
+	return p, nil
+}
+
+// undo asks how much to take back if the job is one of a chain of follow-ups, and else only for a yes.
+func (a actions) undo(job executor.Job) (*prompt, error) {
+	chain, err := a.jobs.Chain(a.ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	undo := func(extent executor.Extent) (string, error) {
+		outcome, err := a.jobs.Undo(a.ctx, job, extent, executor.Decider{Words: show.JobRemedies})
+		return describe("put back", outcome, err), nil
+	}
+	p := &prompt{busy: "Undoing…", pageTitle: "Undo " + job.Name()}
+	if len(chain) < 2 {
+		p.label, p.confirms = "Undo "+job.Name()+"?", true
+		p.submit = func(string) (string, error) { return undo(executor.OneJob) }
+		return p, nil
+	}
+	one, all := job.Name()+" alone", fmt.Sprintf("the task and its follow-ups (%d jobs)", len(chain))
+	p.label, p.options = "Undo which", []string{one, all}
+	p.submit = func(choice string) (string, error) {
+		switch choice {
+		case one:
+			return undo(executor.OneJob)
+		case all:
+			return undo(executor.WholeChain)
 		}
+		return "", errors.New("type 1 or 2, or press Esc")
 	}
 	return p, nil
 }
