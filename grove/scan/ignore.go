@@ -22,7 +22,8 @@ type ignoreSet map[string]bool
 // configuration or the hooks of the repository that it is asked about.
 type ignorer struct {
 	root, tempDir string
-	gitDir        string // made on first use
+	skipped       []string // the names of folders that the walk never enters, so git need not either
+	gitDir        string   // made on first use
 }
 
 func (g *ignorer) close() {
@@ -68,8 +69,8 @@ func (g *ignorer) list(ctx context.Context, top, dir string) (ignoreSet, error) 
 		return nil, fmt.Errorf("preparing to read ignore rules: %w", err)
 	}
 	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}
-	for _, name := range builtIn {
-		args = append(args, "--exclude="+name+"/") // spares git the descent
+	for _, name := range g.skipped {
+		args = append(args, "--exclude="+name+"/")
 	}
 	theirs, common := gitDirs(top)
 	if exclude := filepath.Join(common, "info", "exclude"); isRegular(exclude) {

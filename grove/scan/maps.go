@@ -13,8 +13,8 @@ import (
 // paragraph, list item and table row that carries a label: its own, or one inherited from the nearest heading,
 // from a heading above that is only labels, from its table's header or from a short lead-in. Legends are left out.
 func Map(path string, content []byte) (title string, file File) {
-	var r reader
-	blocks, _ := readBlocks(path, r.decode(content))
+	tidied, formerLines := tidyLists(Text(content))
+	blocks, _ := readBlocks(path, tidied)
 	file = File{Path: path, Role: RoleMap, Language: markdown}
 	var fromHeading []string
 	handedDown := map[ast.Node][]string{} // by a header to its table, or a lead-in to what follows
@@ -45,7 +45,7 @@ func Map(path string, content []byte) (title string, file File) {
 			}
 			slices.Sort(labels)
 			if len(labels) > 0 && !isOnlyLabels(text) && !among(strings.ToLower(strings.TrimSuffix(text, ".")), "none nothing n/a tbd todo") {
-				file.Items = append(file.Items, Item{Kind: KindMapBlock, Name: text, Line: b.line(), Parent: b.heading, Labels: slices.Compact(labels)})
+				file.Items = append(file.Items, Item{Kind: KindMapBlock, Name: text, Line: formerLines[b.line()], Parent: b.heading, Labels: slices.Compact(labels)})
 			}
 		}
 	}

@@ -49,14 +49,21 @@ func identify(name string) File {
 	case ".js", ".jsx", ".mjs", ".cjs":
 		return code(javascript, isScriptTest())
 	}
-	switch isPlain := ext == "" || ext == ".txt"; {
-	case isPlain && isDocName(stem), !isPlain && IsDocument(base) && (isDocName(stem) || under("docs") || under("doc")):
+	isMarkup := ext != ".txt" && IsDocument(base)
+	switch {
+	case (isMarkup || ext == "" || ext == ".txt") && isDocName(stem),
+		isMarkup && (among(stem, manualNames) || slices.ContainsFunc(manualFolders, under)):
 		return File{Path: name, Role: RoleDoc, Language: markdown}
 	case ext == "" && under("bin"):
 		return code("", false) // its first line will tell
 	}
 	return File{}
 }
+
+// Where projects keep their manuals.
+const manualNames = "usage guide manual api faq"
+
+var manualFolders = []string{"doc", "docs", "documentation", "guide", "guides", "manual"}
 
 // isScriptTestName recognises test.js, test.node.js, test-cart.js, cart_test.ts, cart.spec.browser.ts and the like.
 // It passes over spec.ts and hit-test.ts, which are as likely to be modules.

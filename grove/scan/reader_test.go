@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
+
+	"agent-intercom/internal/expect"
 )
 
 type sample struct {
@@ -144,6 +146,7 @@ func TestClasses(t *testing.T) {
 func TestWhichFilesAreDocuments(t *testing.T) {
 	for name, want := range map[string]bool{
 		"Readme.MD": true, "README": true, "README.txt": true, "a/README.mkd": true, "Docs/use.mdown": true, "doc/a/use.rst": true,
+		"documentation/2-options.md": true, "guide/src/use.md": true, "USAGE.md": true, "FAQ.md": true, "api.txt": false, "api-notes.md": false,
 		"use.md": false, "docs/words.txt": false, "docs/Makefile": false, "README.html": false,
 	} {
 		if got := identify(name).Role == RoleDoc; got != want {
@@ -196,11 +199,15 @@ They charge at night.
 
 func TestWhatABlockOfAMapInherits(t *testing.T) {
 	for text, want := range map[string]string{
-		"Untested:\n- SSO\n- refunds\n- None.":                "SSO, refunds",
-		"Untested：\n<!-- by hand -->\n\n> - refunds":          "refunds",
-		"Untested:\n\nRefunds.\n\nOrders.":                    "Refunds.",
-		"## Untested\n### Billing\n- refunds\n## Cart\n- tax": "refunds",
-		"# The untested shop\n## Billing\n- refunds":          "",
+		"Untested:\n- SSO\n- refunds\n- None.":                                "SSO, refunds",
+		"Untested：\n<!-- by hand -->\n\n> - refunds":                          "refunds",
+		"Untested:\n\nRefunds.\n\nOrders.":                                    "Refunds.",
+		"## Untested\n### Billing\n- refunds\n## Cart\n- tax":                 "refunds",
+		"Documented:\n- tax\n**Untested:**\n- SSO":                            "tax, SSO",
+		"Untested:\n\n    1. SSO\n    2. refunds\n\nOther text\n\n    - code": "SSO, refunds",
+		"Untested:\n•\tSSO\n• refunds":                                        "SSO, refunds",
+		"- Untested:\n  - SSO\n- tax":                                         "SSO",
+		"# The untested shop\n## Billing\n- refunds":                          "",
 	} {
 		_, file := Map("MAP.md", []byte(text))
 		var names []string
@@ -211,6 +218,15 @@ func TestWhatABlockOfAMapInherits(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}
+}
+
+func TestALeadInDirectlyBelowAListStartsItsOwn(t *testing.T) {
+	_, file := Map("MAP.md", []byte("Documented:\n- tax\nUntested:\n- SSO\n"))
+	var got []string
+	for _, item := range file.Items {
+		got = append(got, fmt.Sprint(item.Line, item.Labels))
+	}
+	expect.Equal(t, "lines and labels", got, []string{"2 [documented]", "4 [untested]"})
 }
 
 func TestARowWithAnEscapedPipeKeepsItsLine(t *testing.T) {

@@ -244,3 +244,8 @@ func TestALaterPatternTakesBackAnExclusion(t *testing.T) {
 	root := newProject(t, "a.gen.go", "", "keep.gen.go", "", "b.go", "")
 	wantPaths(t, mustScan(t, root, Options{Exclude: []string{"*.gen.go", "!keep.*"}}), "b.go", "keep.gen.go")
 }
+
+func TestAPatternTakesBackAFolderThatIsSkippedByDefault(t *testing.T) {
+	root := newProject(t, ".gitignore", "*.log\n", "cmd/build/a.go", "", "build/b.go", "", "old/c.go", "")
+	wantPaths(t, mustScan(t, root, Options{Exclude: []string{"!cmd/build/", "old/ \r"}}), "cmd/build/a.go")
+}

@@ -19,7 +19,7 @@ var builtIn = []string{"node_modules", "target", "venv", ".venv", "dist", "build
 
 // CheckPattern reports whether pattern can exclude paths. As in .gitignore, a pattern with no inner slash matches
 // a name at any depth, a trailing slash matches only folders, ** crosses folders, and a leading ! takes back
-// what earlier patterns excluded.
+// what earlier patterns excluded, or a folder such as build that is skipped by default.
 func CheckPattern(pattern string) error {
 	glob := strings.TrimPrefix(pattern, "!")
 	if strings.Trim(glob, "./ ") == "" || !doublestar.ValidatePattern(glob) {
@@ -28,10 +28,10 @@ func CheckPattern(pattern string) error {
 	return nil
 }
 
-// excluded lets the last pattern that matches decide.
-func excluded(patterns []string, name string, isDir bool) bool {
+// excluded lets the last pattern that matches decide, and reports whether there was one.
+func excluded(patterns []string, name string, isDir bool) (isExcluded, isMatched bool) {
 	for _, pattern := range slices.Backward(patterns) {
-		pattern, includes := strings.CutPrefix(pattern, "!")
+		pattern, includes := strings.CutPrefix(strings.TrimSpace(pattern), "!")
 		pattern, dirOnly := strings.CutSuffix(pattern, "/")
 		subject := name
 		if !strings.Contains(pattern, "/") {
@@ -39,10 +39,10 @@ func excluded(patterns []string, name string, isDir bool) bool {
 		}
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
 		if (isDir || !dirOnly) && doublestar.MatchUnvalidated(pattern, subject) {
-			return !includes
+			return !includes, true
 		}
 	}
-	return false
+	return false, false
 }
 
 // folder is one that the walk has yet to read.
@@ -60,6 +60,9 @@ func walk(ctx context.Context, root string, opts Options, result *Result) ([]Fil
 		}
 	}
 	git := ignorer{root: root, tempDir: opts.TempDir}
+	if !slices.ContainsFunc(opts.Exclude, func(pattern string) bool { return strings.Contains(pattern, "!") }) {
+		git.skipped = builtIn
+	}
 	defer git.close()
 	var files []File
 	for queue := []folder{{}}; len(queue) > 0; queue = queue[1:] {
@@ -70,7 +73,8 @@ func walk(ctx context.Context, root string, opts Options, result *Result) ([]Fil
 		entries, err := os.ReadDir(filepath.Join(root, dir.path))
 		if err != nil && dir.path == "" {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			result.Skipped = append(result.Skipped, Skip{dir.path, SkipUnreadable})
 			continue
 		}
@@ -103,11 +107,12 @@ func walk(ctx context.Context, root string, opts Options, result *Result) ([]Fil
 }
 
 func skipReason(name string, entry fs.DirEntry, ignored ignoreSet, exclude []string) string {
+	isExcluded, isMatched := excluded(exclude, strings.TrimSuffix(name, "/"), entry.IsDir())
 	switch {
-	case entry.IsDir() && slices.Contains(builtIn, entry.Name()):
-		return SkipBuiltIn
-	case excluded(exclude, strings.TrimSuffix(name, "/"), entry.IsDir()):
+	case isExcluded:
 		return SkipExcluded
+	case !isMatched && entry.IsDir() && slices.Contains(builtIn, entry.Name()):
+		return SkipBuiltIn
 	case ignored[name]:
 		return SkipIgnored
 	case entry.Type()&fs.ModeSymlink != 0:
