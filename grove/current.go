@@ -13,8 +13,9 @@ import (
 // Except for notes, which may belong to no project, so does an empty name.
 const Current = "."
 
-func currentProject(ctx context.Context, db sqlite.Querier) (Project, error) {
-	folder, err := os.Getwd()
+// projectHolding returns the project that a folder lies in.
+func projectHolding(ctx context.Context, db sqlite.Querier, folder string) (Project, error) {
+	folder, err := absolute(folder)
 	if err != nil {
 		return Project{}, err
 	}
@@ -29,7 +30,7 @@ func currentProject(ctx context.Context, db sqlite.Querier) (Project, error) {
 			return Project{}, fail(Invalid, "%s is the root of both %q and %q; name one", dir, found[0].Name, found[1].Name)
 		}
 	}
-	return Project{}, fail(NotFound, "no project holds %s; name one, or create it", folder)
+	return Project{}, failWith(CreateProject, NotFound, "no project holds %.500s", folder)
 }
 
 // enclosingFolders returns folder and those above it, nearest first. In a linked work tree, each is followed

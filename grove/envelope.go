@@ -33,11 +33,12 @@ type Remedy int
 
 // The remedies. The zero value means that the message has said all.
 const (
-	ChooseHome   Remedy = iota + 1 // use another data directory
-	MoveRoot                       // record where the project's folder is now
-	ScanAfresh                     // read unchanged files too
-	ForceRemoval                   // remove a project with all that it holds
-	ForceUpdate                    // change a work item all the same
+	ChooseHome    Remedy = iota + 1 // use another data directory
+	CreateProject                   // name another project, or register this one
+	MoveRoot                        // record where the project's folder is now
+	ScanAfresh                      // read unchanged files too
+	ForceRemoval                    // remove a project with all that it holds
+	ForceUpdate                     // change a work item all the same
 )
 
 // Wording has a face's words for each remedy.

@@ -9,8 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"agent-intercom/grove/scan"
 )
 
 // The limits on input: maxText in bytes, the others in characters.
@@ -88,10 +87,7 @@ func ReadText(name string, from io.Reader) (string, error) {
 	if len(data) > maxText {
 		return "", checkText(name, string(data))
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return "", err
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := string(scan.Text(data))
 	if strings.ContainsRune(text, 0) {
 		return "", fail(Invalid, "%s is not text; save it as UTF-8", name)
 	}

@@ -87,6 +87,9 @@ func TestHowAVerdictNamesItsTest(t *testing.T) {
 	w := newTiny(t)
 	w.write("tests/test_empty.py", "def test_greets(): pass\n")
 	w.write("tests/greet.bats", "@test greets {\n}\n")
+	w.write("README.md", string(must(os.ReadFile(w.root+"/README.md")))+"\n```\n>>> greet('Ada')\n```\n")
+	w.write("docs/use.md", "# Use\n")
+	w.write("src/latest.js", "/** ```latest()``` */\nfunction latest() {}\n")
 	outside := filepath.Join(t.TempDir(), "secret")
 	check(os.WriteFile(outside, []byte("x"), 0o600))
 	check(os.Symlink(outside, filepath.Join(w.root, "link")))
@@ -94,8 +97,10 @@ func TestHowAVerdictNamesItsTest(t *testing.T) {
 	for given, want := range map[string]string{
 		add: add, "tests/test_calc.py:5": add, "./tests/test_calc.py::test_add_two_integers": add, w.root + "/tests/test_calc.py:4": add,
 		"tests/test_calc.py test_add_two_integers": add, "tests/test_calc.py (outside any test)": "tests/test_calc.py",
+		"`tests/test_calc.py:4`": add, "tests/test_calc.py#L4": add, "test_calc.py, line 4": add, "tests/test_calc.py > test_add_two_integers": add,
+		"src/latest.js:1": "invalid", "README.md:6": "invalid", "README.md:9": "README.md",
 		"tests/greet.bats:1": "tests/greet.bats", "tests/greet.bats": "tests/greet.bats",
-		"": "invalid", "src/tiny/greet.py:1": "invalid", "README.md": "invalid", "test_greets": "invalid", "tests/test_empty.py": "invalid", "tests/test_empty.py:1": "invalid",
+		"": "invalid", "src/tiny/greet.py:1": "invalid", "docs/use.md": "invalid", "test_greets": "invalid", "tests/test_empty.py": "invalid", "tests/test_empty.py:1": "invalid",
 		"test_nothing": "not_found", "tests/test_calc.py:99": "not_found", "tests/test_calc.py::test_nothing": "not_found",
 		outside: "not_found", "link": "not_found", "tests": "not_found",
 	} {

@@ -3,7 +3,6 @@ package grove
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,24 +21,52 @@ type named struct {
 	file   string // set for a whole file
 }
 
-// reference matches path:line, path::title, path:title and "path title". A card gives "path:line title".
+// reference matches a path with a line, as in "a.py:4", "a.py#L4" and "a.py, line 4", or with a title, as in
+// "a.py::title", "a.py > title" and "a.py title". A card gives "path:line title".
 var reference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)^(?:(.+?):(\d+)\b.*|(.+?)::?\s*(.+)|(\S+)\s+(.+))$`)
+	const withLine, withTitle, twoWords = `(.+?)(?::L?|#L|,? \(?lines? )(\d+)\b.*`, `(.+?)::?\s*(.+)`, `(\S+)\s+(?:> )?(.+)`
+	return regexp.MustCompile(`(?s)^(?:` + withLine + `|` + withTitle + `|` + twoWords + `)$`)
 })
+
+// parseReference splits what a judge has written. The path is empty if that names no file.
+func (j *judging) parseReference(text string) (path string, line int, title string) {
+	if path = j.findFile(text); path != "" {
+		return path, 0, ""
+	}
+	if m := reference().FindStringSubmatch(text); m != nil {
+		path = j.findFile(m[1] + m[3] + m[5])
+		line, _ = strconv.Atoi(m[2]) // There may be none.
+		title = m[4] + m[6]
+	}
+	if path == "" {
+		return "", 0, text
+	}
+	return path, line, title
+}
+
+// findFile returns the path from the root of the file that is meant, or "". The end of a path will do if only one scanned file has it.
+func (j *judging) findFile(given string) (path string) {
+	given = j.relative(strings.Trim(given, "`"))
+	if j.files.read(given) != nil {
+		return given
+	}
+	for _, s := range j.comparison.sources {
+		if s.mapKey != "" || !strings.HasSuffix(s.Path, "/"+given) {
+			continue
+		}
+		if path != "" {
+			return ""
+		}
+		path = s.Path
+	}
+	return path
+}
 
 // findNamed finds what a judge means. It may be a file that holds no test known to the scan, such as
 // a fixture, a doctest or a test in another language.
 func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
-	path, line, title := text, 0, ""
-	if m := reference().FindStringSubmatch(text); m != nil && j.files.read(j.relative(text)) == nil {
-		path, title = m[1]+m[3]+m[5], m[4]+m[6]
-		line, _ = strconv.Atoi(m[2]) // There may be none.
-	}
-	path = j.relative(path)
-	isFile := j.files.read(path) != nil
-	if !isFile {
-		path, line, title = "", 0, text
-	}
+	path, line, title := j.parseReference(text)
+	isFile := path != ""
 	if err := j.loadPath(path); err != nil {
 		return named{}, err
 	}
@@ -52,8 +79,8 @@ func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
 		at := places[len(places)-1] // the innermost
 		item := j.comparison.item(at)
 		return named{name: fmt.Sprintf("%s:%d %s", j.comparison.sources[at.File].Path, item.Line, Clip(item.Name, 100)), digest: digestOf(item)}, nil
-	case isFile && len(places) == 0 && f.Kind != gaps.ActualUndocumented && j.holdsNoTest(path):
-		return named{}, fail(Invalid, "%.200s holds no test; name the test, not the code or the docs", path)
+	case isFile && len(places) == 0 && f.Kind != gaps.ActualUndocumented && (j.holdsNoTest(path) || j.comparison.standsAt(f, path, line)):
+		return named{}, fail(Invalid, "%.200q holds no test; name the test, not the code or the docs", text)
 	case isFile && line <= len(j.files.lines(path)) && (len(places) > 0 || j.files.mentions(path, title)):
 		return named{name: path, digest: j.files.digest(path), file: path}, nil
 	case len(places) > 1:
@@ -64,9 +91,25 @@ func (j *judging) findNamed(text string, f gaps.Finding) (named, error) {
 
 // holdsNoTest recognises a module or a document that has no sign of a test, or of a sample that may be run as one.
 func (j *judging) holdsNoTest(path string) bool {
-	isCodeOrDocs := slices.ContainsFunc(j.comparison.sources, func(s *source) bool { return s.Path == path && s.Role != scan.RoleTest })
-	text := path + string(j.files.read(path))
-	return isCodeOrDocs && !slices.ContainsFunc([]string{"test", "assert", ">>>", "```"}, func(sign string) bool { return strings.Contains(text, sign) })
+	index := slices.IndexFunc(j.comparison.sources, func(s *source) bool { return s.Path == path })
+	if index < 0 || j.comparison.sources[index].Role == scan.RoleTest {
+		return false
+	}
+	signs := []string{"assert", "expect(", "def test", ">>>"}
+	if j.comparison.sources[index].Role == scan.RoleDoc || filepath.Ext(path) == ".rs" { // Rust runs the samples in both.
+		signs = append(signs, "```", "test]")
+	}
+	text, words := string(j.files.read(path)), " "+strings.Join(scan.Words(path), " ")
+	return !containsAny(text, signs...) && !containsAny(words, " test", " spec ", " specs ", " fixture", " example") && !strings.Contains(path, "e2e")
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// standsAt reports whether a path and line are those of the finding's own sentence.
+func (c *comparison) standsAt(f gaps.Finding, path string, line int) bool {
+	return c.sources[f.File].Path == path && c.item(f.Place).Line == line
 }
 
 func (j *judging) relative(path string) string {
@@ -96,42 +139,4 @@ func (c *comparison) placesAt(path string, line int, title string, wantsText boo
 		}
 	}
 	return places
-}
-
-// projectFiles reads each file of a project once, and nothing outside its root.
-type projectFiles struct {
-	root  string
-	texts map[string][]byte
-}
-
-func newProjectFiles(root string) *projectFiles { return &projectFiles{root, map[string][]byte{}} }
-
-// read returns nil for what is missing, no regular file, or larger than any text that Grove takes.
-func (p *projectFiles) read(path string) []byte {
-	if text, ok := p.texts[path]; ok {
-		return text
-	}
-	root, err := os.OpenRoot(p.root)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	info, err := root.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxText {
-		return nil
-	}
-	content, err := root.ReadFile(path)
-	if err != nil {
-		return nil
-	}
-	p.texts[path] = scan.Text(content)
-	return p.texts[path]
-}
-
-func (p *projectFiles) lines(path string) []string { return strings.Split(string(p.read(path)), "\n") }
-
-func (p *projectFiles) digest(path string) int { return scan.Digest(p.read(path)) }
-
-func (p *projectFiles) mentions(path, title string) bool {
-	return title == gaps.OutsideTests || strings.Contains(string(p.read(path)), title)
 }

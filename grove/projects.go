@@ -13,7 +13,7 @@ import (
 	"agent-intercom/internal/sqlite"
 )
 
-// Project is a codebase that Grove maps. Operations name one by its name or its id.
+// Project is a codebase that Grove maps. Operations name one by its name, its id or the path of a folder in it.
 type Project struct {
 	ID            int64        `json:"id"`
 	Name          string       `json:"name"`
@@ -35,18 +35,22 @@ func (p *Project) fields() []any {
 }
 
 func findProject(ctx context.Context, db sqlite.Querier, project string) (Project, error) {
-	if project == "" || project == Current {
-		return currentProject(ctx, db)
+	if project == "" || project == Current || strings.Contains(project, "/") {
+		return projectHolding(ctx, db, project)
 	}
 	found, err := sqlite.All(ctx, db, (*Project).fields,
 		"SELECT "+projectColumns+" FROM projects WHERE name = ?1 OR ?2 AND id = ?1 ORDER BY name = ?1 DESC", project, isNumber(project))
 	if err != nil {
 		return Project{}, err
 	}
-	if len(found) == 0 {
-		return Project{}, fail(NotFound, "there is no project %.100q; list the projects, or create it", project)
+	if len(found) > 0 {
+		return found[0], nil
 	}
-	return found[0], nil
+	names, err := column[string](ctx, db, "SELECT name FROM projects ORDER BY name")
+	if err != nil {
+		return Project{}, err
+	}
+	return Project{}, failWith(CreateProject, NotFound, "there is no project %.100q among [%s]", project, Clip(strings.Join(names, " "), 300))
 }
 
 // inProject makes a function for read or write out of one that needs the project.

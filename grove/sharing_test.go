@@ -92,10 +92,18 @@ func TestTheCurrentFolderChoosesTheProject(t *testing.T) {
 		t.Chdir(dir)
 		project, _ := w.Project(t.Context(), "")
 		expect.Equal(t, dir, project.Name, want)
+		t.Chdir("/")
+		project, _ = w.Project(t.Context(), dir)
+		expect.Equal(t, "by the path "+dir, project.Name, want)
 	}
 	_, err := w.CreateProject(t.Context(), "second", link, nil)
 	expect.Equal(t, "a second project", grove.Wrap(nil, err).Error.Message, `project "p" already exists for `+w.root+"; use it")
 	expect.Equal(t, "a move there", code(w.MoveProject(t.Context(), "inner", w.root)), grove.Invalid)
 	t.Chdir(w.root)
 	expect.Equal(t, "removal without a name", code(w.RemoveProject(t.Context(), "", true)), grove.Invalid)
+}
+
+func TestHowAWorkItemNamesAFinding(t *testing.T) {
+	item := newTestStore(t).work("Finding: 1", "finding #2, finding:#3, finding:1, and finding 4 bugs")
+	expect.Equal(t, "refs", item.Refs, []string{"finding:1", "finding:2", "finding:3"})
 }

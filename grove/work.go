@@ -71,10 +71,16 @@ func (w holderOf) Scan(source any) error {
 	return err
 }
 
-var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bfinding:([0-9a-f]{12}(#\d+)?|\d+)\b`) })
+// refPattern also takes "finding: 7" and "finding #7", since a claim that is passed over lets two agents do one job.
+var refPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bfinding(?:: ?#?| #)([0-9a-f]{12}(?:#\d+)?|\d+)\b`)
+})
 
 func refsIn(texts ...string) []string {
-	refs := append([]string{}, refPattern().FindAllString(strings.ToLower(strings.Join(texts, "\n")), -1)...)
+	refs := []string{}
+	for _, match := range refPattern().FindAllStringSubmatch(strings.ToLower(strings.Join(texts, "\n")), -1) {
+		refs = append(refs, "finding:"+match[1])
+	}
 	slices.Sort(refs)
 	return slices.Compact(refs)
 }

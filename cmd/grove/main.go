@@ -56,11 +56,12 @@ func (a *app) print(outcome grove.Envelope) (err error) {
 }
 
 var remedies = grove.Wording{
-	grove.ChooseHome:   "GROVE_HOME or --home chooses another data directory",
-	grove.MoveRoot:     "restore it, or run: grove project move NAME --root PATH",
-	grove.ScanAfresh:   "scan the project again with --fresh",
-	grove.ForceRemoval: "export it, then remove it with --force",
-	grove.ForceUpdate:  "--force changes it all the same",
+	grove.ChooseHome:    "GROVE_HOME or --home chooses another data directory",
+	grove.CreateProject: "name another project, or run: grove project create NAME --root PATH",
+	grove.MoveRoot:      "restore it, or run: grove project move NAME --root PATH",
+	grove.ScanAfresh:    "scan the project again with --fresh",
+	grove.ForceRemoval:  "export it, then remove it with --force",
+	grove.ForceUpdate:   "--force changes it all the same",
 }
 
 func invalid(format string, args ...any) error {

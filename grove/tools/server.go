@@ -101,10 +101,11 @@ func failure(err error) any {
 }
 
 var remedies = grove.Wording{
-	grove.ChooseHome:  "the user can choose another data directory with GROVE_HOME",
-	grove.MoveRoot:    "restore it, or run in a shell: grove project move NAME --root PATH",
-	grove.ScanAfresh:  "call grove_scan with fresh=true",
-	grove.ForceUpdate: "force=true changes it all the same, if your user wants that",
+	grove.ChooseHome:    "the user can choose another data directory with GROVE_HOME",
+	grove.CreateProject: "name another project, or call grove_project_create",
+	grove.MoveRoot:      "restore it, or run in a shell: grove project move NAME --root PATH",
+	grove.ScanAfresh:    "call grove_scan with fresh=true",
+	grove.ForceUpdate:   "force=true changes it all the same, if your user wants that",
 }
 
 // caller is the session that makes a call, or else this server under its client's name. given is the call's author argument.
