@@ -7,12 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"agent-intercom/executor/sandbox/inside"
+	"agent-intercom/internal/lazy"
 )
 
 // Marker is the variable that every process of a sandbox inherits. Its value is the session id.
@@ -46,9 +46,9 @@ var (
 
 var (
 	// secretName matches the name of a variable or setting that holds a credential.
-	secretName = regexp.MustCompile(`(?i)token|passw|passphrase|secret|credential|ident$|login|connectionstring|auth($|[^o])|(^|[^a-z])(key|pat|pass|pwd?|otp|username)($|[^a-z])|[a-z]key$`)
+	secretName = lazy.Regexp(`(?i)token|passw|passphrase|secret|credential|ident$|login|connectionstring|auth($|[^o])|(^|[^a-z])(key|pat|pass|pwd?|otp|username)($|[^a-z])|[a-z]key$`)
 	// secretValue matches a value that sets a credential among other things, as a connection string does.
-	secretValue = regexp.MustCompile(`(?i)(password|pwd|token|secret|(api|access|account)_?key)\s*=`)
+	secretValue = lazy.Regexp(`(?i)(password|pwd|token|secret|(api|access|account)_?key)\s*=`)
 )
 
 // Env is an environment. Its JSON form has the names only.
@@ -74,7 +74,7 @@ func (p *Plan) environment() (env Env, withheld []string) {
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		harmless := withoutURLSecrets(value)
-		isSecret := secretName.MatchString(name) || secretValue.MatchString(harmless)
+		isSecret := secretName().MatchString(name) || secretValue().MatchString(harmless)
 		switch {
 		case slices.Contains(granted, name), slices.Contains(ProxyVariables, name), slices.Contains(NoProxyVariables, name):
 			env[name] = value

@@ -3,13 +3,13 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/sandbox/proxy"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lazy"
 )
 
 // Limit is a limit of the sandbox that a failure may be due to. The zero value means none.
@@ -64,13 +64,13 @@ func (p *Plan) ExplainFailure(ctx context.Context, line, output string, refused 
 
 // grantCommand is the command that lifts a limit, quoted for a shell.
 func grantCommand(kind GrantKind, value string) string {
-	if !plainWord.MatchString(value) {
+	if !plainWord().MatchString(value) {
 		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
 	}
 	return fmt.Sprintf("`%s grant %s %s`", host.Product, kind, value)
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+var plainWord = lazy.Regexp(`^[\w./:@+-]+$`)
 
 // RefusedHosts names the hosts that the sandbox has refused, and says how to open them.
 func RefusedHosts(hosts []string, certain bool) Limit {
@@ -87,19 +87,19 @@ func explainRefused(output string, refused []string) Limit {
 	}
 	shown := anyLine(strings.ToLower(output), func(line string) bool {
 		namesHost := slices.ContainsFunc(refused, func(name string) bool { return strings.Contains(line, name) })
-		return !isAside(line) && (proxyRefusal.MatchString(line) || namesHost && containsAny(line, "err", "fail", "could not", "unable", "refused"))
+		return !isAside(line) && (proxyRefusal().MatchString(line) || namesHost && containsAny(line, "err", "fail", "could not", "unable", "refused"))
 	})
 	return RefusedHosts(refused, shown)
 }
 
 var (
-	proxyRefusal = regexp.MustCompile(`sandbox refused|tunnel.*(fail|403)|proxyerror|proxyconnect|403:? forbidden|(error|code|status|response):? e?403`)
+	proxyRefusal = lazy.Regexp(`sandbox refused|tunnel.*(fail|403)|proxyerror|proxyconnect|403:? forbidden|(error|code|status|response):? e?403`)
 	// unresolved matches how the usual tools report a name that they cannot look up. Its group is the name, if they give it.
-	unresolved = regexp.MustCompile(`(?:could not resolve host(?:name)?:?|eai_again|enotfound|unknownhostexception:|dial tcp: lookup|failed to resolve) '?([a-z0-9][a-z0-9.-]*\.[a-z]+)` +
+	unresolved = lazy.Regexp(`(?:could not resolve host(?:name)?:?|eai_again|enotfound|unknownhostexception:|dial tcp: lookup|failed to resolve) '?([a-z0-9][a-z0-9.-]*\.[a-z]+)` +
 		`|temporary failure in name resolution|network is unreachable|enetunreach`)
-	connectionRefused = regexp.MustCompile(`connection refused|econnrefused|(couldn't|could not|can't|failed to) connect`)
+	connectionRefused = lazy.Regexp(`connection refused|econnrefused|(couldn't|could not|can't|failed to) connect`)
 	// highPort leaves out the ports that cannot be allowed, which are also the likeliest to be line numbers.
-	highPort = regexp.MustCompile(`\b\d{4,5}\b`)
+	highPort = lazy.Regexp(`\b\d{4,5}\b`)
 )
 
 // explainNetwork covers the tools that go past the proxy, and so find no name server and none of the user's listeners.
@@ -110,7 +110,7 @@ func (p *Plan) explainNetwork(output string) Limit {
 	var limits []Limit
 	lower := strings.ToLower(output)
 	for line := range strings.Lines(lower) {
-		match := unresolved.FindStringSubmatch(line)
+		match := unresolved().FindStringSubmatch(line)
 		switch {
 		case match == nil, strings.HasSuffix(match[1], ".invalid"): // Such a name resolves nowhere.
 		case match[1] != "" && !proxy.Allows(p.Hosts, match[1]):
@@ -119,7 +119,7 @@ func (p *Plan) explainNetwork(output string) Limit {
 			limits = append(limits, Limit{Text: "The sandbox reaches other hosts only through the proxy in HTTPS_PROXY", Certain: !isAside(line), Remedy: remedy.OpenNetwork.With()})
 		}
 	}
-	if p.canMount && connectionRefused.MatchString(lower) {
+	if p.canMount && connectionRefused().MatchString(lower) {
 		limits = append(limits, p.explainPorts(lower))
 	}
 	return likeliest(limits...)
@@ -130,11 +130,11 @@ func (p *Plan) explainPorts(text string) Limit {
 	var limits []Limit
 	listening := listeningPorts()
 	for line := range strings.Lines(text) {
-		for _, port := range highPort.FindAllString(line, -1) {
+		for _, port := range highPort().FindAllString(line, -1) {
 			address := proxy.Localhost + ":" + port
 			allowed := slices.ContainsFunc(p.Hosts, func(h proxy.Host) bool { return h.String() == address })
 			if slices.Contains(listening, port) && !allowed {
-				limits = append(limits, RefusedHosts([]string{address}, connectionRefused.MatchString(line) && !isAside(line)))
+				limits = append(limits, RefusedHosts([]string{address}, connectionRefused().MatchString(line) && !isAside(line)))
 			}
 		}
 	}
@@ -142,14 +142,14 @@ func (p *Plan) explainPorts(text string) Limit {
 }
 
 // isAside is true of a line, in lower case, that may name a limit without having failed by it.
-func isAside(line string) bool { return survived.MatchString(line) || quotesTest.MatchString(line) }
+func isAside(line string) bool { return survived().MatchString(line) || quotesTest().MatchString(line) }
 
 var (
 	// survived matches a report of something that the command got over.
-	survived = regexp.MustCompile(`\b(warn|warning|skip|skipped|skipping|ignored|ignoring|falling back|using default|defaulting|passed)\b|--- pass|^\s*(ok|✓|✔) `)
+	survived = lazy.Regexp(`\b(warn|warning|skip|skipped|skipping|ignored|ignoring|falling back|using default|defaulting|passed)\b|--- pass|^\s*(ok|✓|✔) `)
 	// quotesTest matches a test's title, a line of its code, and the text that it expects. A test of how
 	// a program reports a missing variable or file has those words in all three, whatever made it fail.
-	quotesTest = regexp.MustCompile(`^\s*(not ok |# subtest|--- fail|=== (run|name|cont|pause) |[✕✖✗×●▶] |\d+\) |fail .* > |>? *\d+ ?\| )|test\w*\[\w+\]` +
+	quotesTest = lazy.Regexp(`^\s*(not ok |# subtest|--- fail|=== (run|name|cont|pause) |[✕✖✗×●▶] |\d+\) |fail .* > |>? *\d+ ?\| )|test\w*\[\w+\]` +
 		`|raises\w*\(|tothrow|\b(want|wanted|expected|regex)\b[^"']{0,30}["']`)
 )
 

@@ -8,13 +8,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/git"
+	"agent-intercom/internal/lazy"
 )
 
 // sessionVariables describe the user's terminal, desktop or agent. Code mentions them often, and tests seldom need them.
@@ -23,12 +23,12 @@ const sessionVariables = `_ PWD OLDPWD SHLVL PS? HOST HOSTNAME HOSTTYPE NAME MAI
 	CLAUDE* GROK_* MCP_GROK_* CODEX_* OPENCODE* AGENT_INTERCOM_* __*`
 
 var (
-	identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
-	wantsValue = regexp.MustCompile(`keyerror|not set|n't set|unset|not defined|undefined|missing|required|unbound|must be|not found|not present|notpresent|empty|not configured|null or|` +
+	identifier = lazy.Regexp(`[A-Za-z_]\w*`)
+	wantsValue = lazy.Regexp(`keyerror|not set|n't set|unset|not defined|undefined|missing|required|unbound|must be|not found|not present|notpresent|empty|not configured|null or|` +
 		`please (set|export|define|provide)|\b(set|export|define|needs?|no) \W?(the )?\W?[a-z0-9]+_`)
-	assignment = regexp.MustCompile(`(?m)^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=`)
+	assignment = lazy.Regexp(`(?m)^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=`)
 	// shellUse matches a variable in a line of bash. Its second group is there if the line copes without a value.
-	shellUse = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)(:?[-=+])?|\bprintenv (\w+)`)
+	shellUse = lazy.Regexp(`\$\{?([A-Za-z_]\w*)(:?[-=+])?|\bprintenv (\w+)`)
 )
 
 // lackedVariables gives the remedy for each variable that a command run by hand would have:
@@ -63,7 +63,7 @@ func variablesIn(path string) (names []string) {
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, 64<<10)) // What was read before an error still counts.
-	for _, match := range assignment.FindAllSubmatch(start, -1) {
+	for _, match := range assignment().FindAllSubmatch(start, -1) {
 		// The last line of a key in base64 also ends in "=", and must not be shown as a name.
 		if name := string(match[1]); name == strings.ToUpper(name) {
 			names = append(names, name)
@@ -78,12 +78,12 @@ func (p *Plan) explainVariables(output string) Limit {
 	var limits []Limit
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
-		for _, word := range identifier.FindAllString(line, -1) {
+		for _, word := range identifier().FindAllString(line, -1) {
 			remedy := cmp.Or(lacked[word], lacked[strings.ToUpper(word)]) // A settings library may report a variable in lower case.
 			if remedy == "" {
 				continue
 			}
-			wanted := lacked[word] != "" && wantsValue.MatchString(lower) && !isAside(lower)
+			wanted := lacked[word] != "" && wantsValue().MatchString(lower) && !isAside(lower)
 			// A single word, such as DEBUG or PORT, has other meanings in a log.
 			if strings.Contains(word, "_") || wanted && containsAny(lower, "env", "variable", "keyerror") {
 				limits = append(limits, Limit{Text: remedy, Certain: wanted})
@@ -97,14 +97,14 @@ func (p *Plan) explainVariables(output string) Limit {
 func (p *Plan) explainLine(line, output string) Limit {
 	lacked := p.lackedVariables()
 	var limits []Limit
-	for _, use := range shellUse.FindAllStringSubmatch(line, -1) {
+	for _, use := range shellUse().FindAllStringSubmatch(line, -1) {
 		name, hasDefault := use[1]+use[3], use[2] != ""
 		if remedy, ok := lacked[name]; ok && !strings.Contains(line, name+"=") {
 			// With output, the line has got as far as running something, which may have failed for another reason.
 			limits = append(limits, Limit{Text: remedy, Certain: !hasDefault && strings.TrimSpace(output) == ""})
 		}
 	}
-	for _, word := range identifier.FindAllString(line, -1) { // The line may hold a program in another language.
+	for _, word := range identifier().FindAllString(line, -1) { // The line may hold a program in another language.
 		if strings.Contains(word, "_") && !strings.Contains(line, word+"=") {
 			limits = append(limits, Limit{Text: lacked[word]})
 		}
@@ -114,9 +114,9 @@ func (p *Plan) explainLine(line, output string) Limit {
 			limits = append(limits, p.explainPath(path, complaint{}, nil))
 		}
 	}
-	if p.closed() && p.canMount && (connectionRefused.MatchString(strings.ToLower(output)) || strings.TrimSpace(output) == "") {
+	if p.closed() && p.canMount && (connectionRefused().MatchString(strings.ToLower(output)) || strings.TrimSpace(output) == "") {
 		limit := p.explainPorts(line)
-		limit.Certain = limit.Text != "" && connectionRefused.MatchString(strings.ToLower(output))
+		limit.Certain = limit.Text != "" && connectionRefused().MatchString(strings.ToLower(output))
 		limits = append(limits, limit)
 	}
 	return likeliest(limits...)
@@ -125,7 +125,7 @@ func (p *Plan) explainLine(line, output string) Limit {
 // explainByCode finds a lacked variable that the project's code reads. That is never more than a possible cause.
 func (p *Plan) explainByCode(ctx context.Context) Limit {
 	lacked := p.lackedVariables()
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(lacked)), func(name string) bool { return identifier.FindString(name) != name })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(lacked)), func(name string) bool { return identifier().FindString(name) != name })
 	if len(names) == 0 {
 		return Limit{}
 	}
@@ -138,7 +138,7 @@ func (p *Plan) explainByCode(ctx context.Context) Limit {
 	}
 	var found string
 	_ = git.User(p.Cwd).Each(ctx, '\n', func(match string) { // It fails if there is no match.
-		for _, word := range identifier.FindAllString(match, -1) {
+		for _, word := range identifier().FindAllString(match, -1) {
 			if found == "" && lacked[word] != "" {
 				found = word
 				cancel()

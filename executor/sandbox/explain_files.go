@@ -3,13 +3,13 @@ package sandbox
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/adrg/xdg"
 
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/lazy"
 )
 
 // complaint is what a line of output says went wrong with a file.
@@ -17,7 +17,7 @@ type complaint struct{ unwritable, busy, denied, missing, unusable bool }
 
 const writesAllowed = "The sandbox allows writes only to the project, its git data, caches and temp folders"
 
-var unusableFile = regexp.MustCompile(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
+var unusableFile = lazy.Regexp(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
 
 func (p *Plan) complaintIn(lower string) complaint {
 	refused := strings.Contains(lower, "operation not permitted")
@@ -27,7 +27,7 @@ func (p *Plan) complaintIn(lower string) complaint {
 		busy:       containsAny(lower, "resource busy", "ebusy:", "unable to delete", "failed to delete"), // A mount cannot be moved or removed.
 		denied:     refused || strings.Contains(lower, "permission denied"),
 		missing:    containsAny(lower, "no such file", "not found", "enoent", "does not exist", "doesn't exist"),
-		unusable:   unusableFile.MatchString(lower) || connectionRefused.MatchString(lower),
+		unusable:   unusableFile().MatchString(lower) || connectionRefused().MatchString(lower),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"agent-intercom/internal/atomicfile"
 	"agent-intercom/internal/fspath"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lazy"
 	"agent-intercom/internal/lock"
 )
 
@@ -120,7 +120,7 @@ func changeGrants(ctx context.Context, cwd string, kind GrantKind, value string,
 	return value, atomicfile.Write(grantsFile(grants.Project), append(data, '\n'), atomicfile.Options{})
 }
 
-var variablePattern = regexp.MustCompile(`^[A-Za-z_][\w.*-]*$`)
+var variablePattern = lazy.Regexp(`^[A-Za-z_][\w.*-]*$`)
 
 // grantValue checks a value and gives it one spelling.
 func grantValue(cwd string, kind GrantKind, value string) (string, error) {
@@ -130,7 +130,7 @@ func grantValue(cwd string, kind GrantKind, value string) (string, error) {
 	case kind == GrantHost:
 		h, err := proxy.ParseHost(value)
 		return h.String(), err
-	case kind == GrantEnv && !variablePattern.MatchString(value):
+	case kind == GrantEnv && !variablePattern().MatchString(value):
 		return "", errors.New("give the name of a variable without its value, such as DATABASE_URL, or a pattern such as APP_*")
 	case kind == GrantEnv:
 		return value, nil

@@ -3,10 +3,11 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/adrg/xdg"
+
+	"agent-intercom/internal/lazy"
 )
 
 // registrySettings are the files that hold both the address of a package registry, which builds need, and its token.
@@ -25,15 +26,15 @@ func registrySettings() []string {
 }
 
 var (
-	mavenSecrets = regexp.MustCompile(`(?s)<!--.*?-->|<servers\b.*?</servers\s*>|<proxies\b.*?</proxies\s*>|<properties\b.*?</properties\s*>`)
+	mavenSecrets = lazy.Regexp(`(?s)<!--.*?-->|<servers\b.*?</servers\s*>|<proxies\b.*?</proxies\s*>|<properties\b.*?</properties\s*>`)
 	// setting matches a line that gives a value. Its groups are the indented key, the separator and the value.
-	setting = regexp.MustCompile(`^(\s*(?:"[^"]*"|//\S*?:[\w-]+|@[^\s=]*|BUNDLE_\S*[^\s:]|[^\s=:"]+))(\s*[=:]\s*|\s+)(\S.*)$`)
+	setting = lazy.Regexp(`^(\s*(?:"[^"]*"|//\S*?:[\w-]+|@[^\s=]*|BUNDLE_\S*[^\s:]|[^\s=:"]+))(\s*[=:]\s*|\s+)(\S.*)$`)
 	// yarnLogin matches a key of Yarn's that holds a credential, whose value may start on the next line.
-	yarnLogin = regexp.MustCompile(`^(\s*["']?npmAuth(?:Token|Ident)["']?):`)
+	yarnLogin = lazy.Regexp(`^(\s*["']?npmAuth(?:Token|Ident)["']?):`)
 	// plainValue matches an address or a switch.
-	plainValue = regexp.MustCompile(`^["']?((\w+\+)?(https?|file)://\S*|true|false)["']?\s*$`)
+	plainValue = lazy.Regexp(`^["']?((\w+\+)?(https?|file)://\S*|true|false)["']?\s*$`)
 	// buildKey matches the keys that Gradle and Bundler define themselves.
-	buildKey = regexp.MustCompile(`^(org\.gradle\.|kotlin\.|android\.|BUNDLE_(PATH|JOBS|WITHOUT|BUILD__))`)
+	buildKey = lazy.Regexp(`^(org\.gradle\.|kotlin\.|android\.|BUNDLE_(PATH|JOBS|WITHOUT|BUILD__))`)
 )
 
 // redact returns a settings file without its credentials. If the network is closed, the user's proxy goes too.
@@ -41,7 +42,7 @@ func redact(path string, closed bool) []byte {
 	data, _ := os.ReadFile(path) // What we cannot read stays empty.
 	text := withoutURLSecrets(strings.TrimPrefix(string(data), "\ufeff"))
 	if filepath.Ext(path) == ".xml" {
-		return []byte(mavenSecrets.ReplaceAllString(text, ""))
+		return []byte(mavenSecrets().ReplaceAllString(text, ""))
 	}
 	// In these two, users choose the keys, so a key does not tell whether its value is a credential.
 	freeKeys := filepath.Base(path) == "gradle.properties" || filepath.Base(path) == "config"
@@ -57,7 +58,7 @@ func redact(path string, closed bool) []byte {
 			continue
 		}
 		removed = ""
-		parts := setting.FindStringSubmatch(yarnLogin.ReplaceAllString(line, "$1: value"))
+		parts := setting().FindStringSubmatch(yarnLogin().ReplaceAllString(line, "$1: value"))
 		switch {
 		case parts == nil && freeKeys:
 		case parts == nil:
@@ -80,32 +81,32 @@ func indentation(line string) int { return len(line) - len(strings.TrimLeft(line
 
 // isHarmless reports whether a setting holds no credential.
 func isHarmless(key, value string, freeKeys bool) bool {
-	if plainValue.MatchString(value) {
+	if plainValue().MatchString(value) {
 		return !strings.Contains(strings.ToLower(key+value), "hook") // A webhook's address is its credential.
 	}
 	// A value may itself be a table or a command line with a credential in it.
-	if secretName.MatchString(key) || strings.ContainsAny(value, "{=:") && secretName.MatchString(value) {
+	if secretName().MatchString(key) || strings.ContainsAny(value, "{=:") && secretName().MatchString(value) {
 		return false
 	}
-	return !freeKeys || buildKey.MatchString(key) && !strings.HasPrefix(key, "org.gradle.project.")
+	return !freeKeys || buildKey().MatchString(key) && !strings.HasPrefix(key, "org.gradle.project.")
 }
 
 var (
 	// userInURL matches the user and password in a URL. A password may have a slash, unless it would then read as a port and a path.
-	userInURL = regexp.MustCompile(`://(?:[^/\s"'<]*|[^/\s"'<:[]+:\d*[^\d/\s"'<,|][^\s"'<@]*)@`)
+	userInURL = lazy.Regexp(`://(?:[^/\s"'<]*|[^/\s"'<:[]+:\d*[^\d/\s"'<,|][^\s"'<@]*)@`)
 	// webAddress matches a URL. Its groups are the server and the path, which leaves out the query.
-	webAddress = regexp.MustCompile(`(https?://[^/\s"'<,|?]+)([^\s"'<,|?]*)(?:\?[^\s"'<,|]*)?`)
-	longWord   = regexp.MustCompile(`[\w-]{16,}`)
-	hexToken   = regexp.MustCompile(`[0-9a-f-]{32}`)
+	webAddress = lazy.Regexp(`(https?://[^/\s"'<,|?]+)([^\s"'<,|?]*)(?:\?[^\s"'<,|]*)?`)
+	longWord   = lazy.Regexp(`[\w-]{16,}`)
+	hexToken   = lazy.Regexp(`[0-9a-f-]{32}`)
 )
 
 // withoutURLSecrets takes from each URL in a text the places in which registries put a token: the user, the query, and a random word in the path.
 func withoutURLSecrets(text string) string {
-	return webAddress.ReplaceAllStringFunc(userInURL.ReplaceAllString(text, "://"), func(address string) string {
-		parts := webAddress.FindStringSubmatch(address)
-		return parts[1] + longWord.ReplaceAllStringFunc(parts[2], func(word string) string {
+	return webAddress().ReplaceAllStringFunc(userInURL().ReplaceAllString(text, "://"), func(address string) string {
+		parts := webAddress().FindStringSubmatch(address)
+		return parts[1] + longWord().ReplaceAllStringFunc(parts[2], func(word string) string {
 			mixesCases := word != strings.ToLower(word) && word != strings.ToUpper(word)
-			if mixesCases && strings.ContainsAny(word, "0123456789") || hexToken.MatchString(word) {
+			if mixesCases && strings.ContainsAny(word, "0123456789") || hexToken().MatchString(word) {
 				return "withheld"
 			}
 			return word

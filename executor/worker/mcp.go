@@ -8,12 +8,13 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"agent-intercom/internal/lazy"
 )
 
 const redacted = "(not shown)"
@@ -63,11 +64,11 @@ func ReadMCPConfig(file string) ([]MCPServer, error) {
 	return servers, CheckServers(servers)
 }
 
-var variableReference = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
+var variableReference = lazy.Regexp(`\$\{(\w+)(:-[^}]*)?\}`)
 
 func expandJSON(data []byte) (expanded []byte, err error) {
-	expanded = variableReference.ReplaceAllFunc(data, func(reference []byte) []byte {
-		parts := variableReference.FindSubmatch(reference)
+	expanded = variableReference().ReplaceAllFunc(data, func(reference []byte) []byte {
+		parts := variableReference().FindSubmatch(reference)
 		value, set := os.LookupEnv(string(parts[1]))
 		if fallback, given := bytes.CutPrefix(parts[2], []byte(":-")); given && value == "" {
 			return fallback

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agent-intercom/internal/lazy"
 )
 
 // Localhost is the name by which a Host means the user's loopback.
@@ -21,7 +22,7 @@ type Host struct {
 	Port int
 }
 
-var domainPattern = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+var domainPattern = lazy.Regexp(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // ParseHost reads a domain, *.domain or localhost:PORT. It also takes a port after a domain, an IP address, and a URL, of which only the host counts.
 func ParseHost(text string) (Host, error) {
@@ -38,7 +39,7 @@ func ParseHost(text string) (Host, error) {
 		name, h.Port = before, int(number)
 	}
 	h.Name = canonical(name)
-	if _, err := netip.ParseAddr(h.Name); err != nil && (len(h.Name) > 253 || !domainPattern.MatchString(h.Name)) {
+	if _, err := netip.ParseAddr(h.Name); err != nil && (len(h.Name) > 253 || !domainPattern().MatchString(h.Name)) {
 		return h, fmt.Errorf("%.100q is not a host: write a domain such as pypi.org, *.example.com, or localhost:PORT", text)
 	}
 	if h.Name == Localhost && h.Port == 0 {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"agent-intercom/executor/worker"
 	grokhost "agent-intercom/internal/host/grok"
+	"agent-intercom/internal/lazy"
 )
 
 // table is a part of Grok's config that we pass on without knowing all its keys.
@@ -98,12 +98,12 @@ func (k *keyring) protectFile(name string, data []byte) []byte {
 	return protected
 }
 
-var variableReference = regexp.MustCompile(`\$(?:(\w+)|\{(\w+)(:-[^}]*)?\})`)
+var variableReference = lazy.Regexp(`\$(?:(\w+)|\{(\w+)(:-[^}]*)?\})`)
 
 // expand fills in variables as Grok does: one that is not set stays as it is written.
 func expand(text string) string {
-	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
-		parts := variableReference.FindStringSubmatch(reference)
+	return variableReference().ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variableReference().FindStringSubmatch(reference)
 		value, set := os.LookupEnv(parts[1] + parts[2])
 		if fallback, given := strings.CutPrefix(parts[3], ":-"); given && value == "" {
 			return fallback
