@@ -2,6 +2,7 @@
 package fspath
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,18 +39,22 @@ func Repository(dir string) string {
 // Spelling returns a clean, absolute path as the disk spells it. On a file system that ignores letter case,
 // as that of macOS does, the path may have been typed otherwise, and would then differ from the one that git reports.
 func Spelling(path string) string {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if dir == path {
+	return filepath.Join("/", spelling(os.DirFS("/"), filepath.Join(".", path)))
+}
+
+// spelling is Spelling for a path within a file system.
+func spelling(disk fs.FS, path string) string {
+	if path == "." {
 		return path
 	}
-	dir = Spelling(dir)
+	dir, name := spelling(disk, filepath.Dir(path)), filepath.Base(path)
 	for _, otherCase := range []string{strings.ToUpper(name), strings.ToLower(name)} {
-		if _, err := os.Lstat(filepath.Join(dir, otherCase)); err != nil { // Case counts here, so the folder need not be read.
+		if _, err := fs.Lstat(disk, filepath.Join(dir, otherCase)); err != nil { // Case counts here, so the folder need not be read.
 			return filepath.Join(dir, name)
 		}
 	}
 	spelled := name
-	entries, _ := os.ReadDir(dir) // If it cannot be read, the name stays as typed.
+	entries, _ := fs.ReadDir(disk, dir) // If it cannot be read, the name stays as typed.
 	for _, entry := range entries {
 		if entry.Name() == name {
 			return filepath.Join(dir, name)
