@@ -48,7 +48,7 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 	defer watching.Wait()
 	defer t.abort(nil)
 	s.mu.Lock()
-	s.turn = t
+	s.turn, s.saved = t, false
 	s.mu.Unlock()
 
 	watching.Go(func() { s.watchServer(t) })
@@ -68,7 +68,7 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.turn = nil
+	s.turn, s.saved = nil, err == nil
 	return worker.Turn{Message: t.message.String(), Usage: t.closedUsage.Plus(t.openUsage), Limit: t.limit.Text, LimitRemedy: t.limit.Remedy}, err
 }
 

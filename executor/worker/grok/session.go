@@ -48,6 +48,7 @@ type Session struct {
 	offered  []string // the tools that Grok last advertised
 	tools    Tools
 	answered bool // the model has answered in this session
+	saved    bool // the last turn ended well, and Grok saves its transcript before it says so
 }
 
 // Start starts Grok and opens the request's session.
@@ -105,18 +106,28 @@ func (s *Session) startProcess() error {
 func (s *Session) Close() error { return s.close() }
 
 func (s *Session) shutDown() error {
-	// Closing the session saves its transcript. Waiting for Grok to exit by itself would take two seconds more.
+	s.saveTranscript()
+	s.process.Kill() // Grok would take two seconds to exit by itself.
+	err := errors.Join(s.stdin.Close(), s.stdout.Close())
+	<-s.drained
+	return errors.Join(err, s.closeHome())
+}
+
+// saveTranscript closes a session whose last turn was cut short, so that Grok writes down what there is of it.
+func (s *Session) saveTranscript() {
+	s.mu.Lock()
+	saved := s.saved
+	s.mu.Unlock()
+	if saved {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	go func() {
+	go func() { // The request cannot be cancelled while it is written to a Grok that has stopped reading.
 		defer cancel()
 		_, _ = acp.SendRequest[ignored](s.conn, ctx, acp.AgentMethodSessionClose, s.ref)
 	}()
 	<-ctx.Done()
-	s.process.Kill()
-	err := errors.Join(s.stdin.Close(), s.stdout.Close())
-	<-s.drained
-	return errors.Join(err, s.closeHome())
 }
 
 // whyGone is the failure of a call that Grok will never answer.
