@@ -19,6 +19,9 @@ const (
 	maxErrorBody = 64 << 10
 )
 
+// ShortestKey is the least length of a value that is taken for a credential. A shorter one, such as a version, would match ordinary words.
+const ShortestKey = 8
+
 // Endpoint is a server that the worker needs.
 type Endpoint struct {
 	// URL is the base of its paths. A user and password in it are sent with each call that has no other authorization.
@@ -52,7 +55,7 @@ func (e Endpoint) passes(r *http.Request) bool {
 
 // Credential is a key or token that stays outside the sandbox.
 type Credential struct {
-	// Placeholder is what the worker has in its place. The proxy replaces it in the headers and the query of a call.
+	// Placeholder is what the worker has in its place. The proxy replaces it in the headers, the path and the query of a call.
 	Placeholder string
 	source      func(ctx context.Context, rejected string) (string, error)
 	renewable   bool
@@ -85,7 +88,7 @@ func (p *Proxy) callEndpoint(w http.ResponseWriter, r *http.Request) {
 			r.SetBasicAuth(user.Username(), password)
 		}
 		for _, credential := range endpoint.Credentials {
-			if mentions(r.Header, credential.Placeholder) || strings.Contains(r.URL.RawQuery, credential.Placeholder) {
+			if mentions(r.Header, credential.Placeholder) || strings.Contains(r.URL.RequestURI(), credential.Placeholder) {
 				call.values[credential] = ""
 			}
 		}
@@ -170,6 +173,8 @@ func (c endpointCall) send(r *http.Request, body io.ReadCloser) (*http.Response,
 	out.Header.Del("Accept-Encoding") // A compressed error could not be searched.
 	for credential, value := range c.values {
 		replaceIn(out.Header, credential.Placeholder, value)
+		out.URL.RawPath = strings.ReplaceAll(out.URL.EscapedPath(), credential.Placeholder, url.PathEscape(value))
+		out.URL.Path = strings.ReplaceAll(out.URL.Path, credential.Placeholder, value)
 		out.URL.RawQuery = strings.ReplaceAll(out.URL.RawQuery, credential.Placeholder, url.QueryEscape(value))
 	}
 	response, err := c.upstream.RoundTrip(out)
@@ -181,9 +186,8 @@ func (c endpointCall) send(r *http.Request, body io.ReadCloser) (*http.Response,
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	for credential, value := range c.values {
-		const shortestKey = 8 // A shorter value, such as a version in a header, would match ordinary words.
-		if len(value) >= shortestKey {
-			for _, spelling := range []string{value, url.QueryEscape(value)} {
+		if len(value) >= ShortestKey {
+			for _, spelling := range []string{value, url.QueryEscape(value), url.PathEscape(value)} {
 				text = bytes.ReplaceAll(text, []byte(spelling), []byte(credential.Placeholder))
 				replaceIn(response.Header, spelling, credential.Placeholder)
 			}

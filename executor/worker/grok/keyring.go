@@ -32,8 +32,12 @@ var keyVariables = []string{"XAI_API_KEY", "GROK_CODE_XAI_API_KEY", "GROK_DEPLOY
 type keyring struct {
 	// servers holds the credentials of each model server, by its base URL. Those under "" may go to any of them, as Grok sends the login to any.
 	servers map[string][]*proxy.Credential
-	// others are the endpoints that serve no model.
-	others []proxy.Endpoint
+	// lists are the addresses from which Grok only fetches a list of models or a policy.
+	lists []*url.URL
+	// mcpEndpoints are the run's MCP servers.
+	mcpEndpoints []proxy.Endpoint
+	// addressParts holds the credential for each token in an address, by its value.
+	addressParts map[string]*proxy.Credential
 	// variables holds the credential in each variable that a setting names; it is nil if the variable is empty.
 	variables map[string]*proxy.Credential
 	// env is the part of Grok's environment that holds placeholders and addresses.
@@ -43,7 +47,10 @@ type keyring struct {
 }
 
 func newKeyring() *keyring {
-	return &keyring{servers: map[string][]*proxy.Credential{accountServer: nil, apiServer: nil}, variables: map[string]*proxy.Credential{}, env: map[string]string{}}
+	return &keyring{
+		servers:      map[string][]*proxy.Credential{accountServer: nil, apiServer: nil},
+		addressParts: map[string]*proxy.Credential{}, variables: map[string]*proxy.Credential{}, env: map[string]string{},
+	}
 }
 
 // add returns the placeholder of a credential for a server.
@@ -71,25 +78,27 @@ func (k *keyring) addVariable(server, name string) {
 	}
 }
 
-// addAddress notes the server in a setting or variable, and returns its address without any password.
+// addAddress notes the server in a setting or variable, and returns its address without any credential.
 func (k *keyring) addAddress(name, address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" {
 		return address
 	}
+	masked := k.maskedEndpoint(parsed)
 	name = strings.ToLower(name)
 	switch {
 	case strings.HasSuffix(name, "models_list_url"), strings.HasSuffix(name, "models_endpoint"), strings.HasSuffix(name, "managed_config_url"):
-		k.others = append(k.others, proxy.Endpoint{URL: new(*parsed), Calls: []string{"GET "}})
+		k.lists = append(k.lists, parsed)
 	case strings.HasSuffix(name, "base_url") && !strings.Contains(name, "feedback"):
 		k.servers[address] = slices.Clone(k.servers[address]) // This adds the server if it is new.
+	default: // The proxy passes no call to any other address, so it could not put a token back.
+		masked = proxy.Endpoint{URL: parsed}
 	}
-	if parsed.User == nil {
+	if parsed.User == nil && len(masked.Credentials) == 0 {
 		return address
 	}
 	k.replaced++
-	parsed.User = nil
-	return parsed.String()
+	return withoutUser(*masked.URL)
 }
 
 // protectConfig changes a config in place. It also fills in variables, since the worker's Grok does not get them.
@@ -167,7 +176,7 @@ func (k *keyring) protectVariables() {
 	}
 }
 
-// protectServers returns a run's MCP servers with placeholders for their headers and for the values in their queries.
+// protectServers returns a run's MCP servers with placeholders for their headers and for the tokens in their addresses.
 func (k *keyring) protectServers(servers []worker.MCPServer) []worker.MCPServer {
 	servers = slices.Clone(servers)
 	for i, server := range servers {
@@ -175,24 +184,14 @@ func (k *keyring) protectServers(servers []worker.MCPServer) []worker.MCPServer 
 		if err != nil || server.URL == "" {
 			continue
 		}
-		endpoint := proxy.Endpoint{URL: new(*address)}
-		protect := func(value string) string {
+		endpoint := k.maskedEndpoint(address)
+		servers[i].URL, servers[i].Headers = withoutUser(*endpoint.URL), map[string]string{}
+		for name, value := range server.Headers {
 			credential := proxy.Fixed(value)
 			endpoint.Credentials = append(endpoint.Credentials, credential)
-			return credential.Placeholder
+			servers[i].Headers[name] = credential.Placeholder
 		}
-		query := address.Query()
-		for _, values := range query {
-			for j, value := range values {
-				values[j] = protect(value)
-			}
-		}
-		address.User, address.RawQuery = nil, query.Encode()
-		servers[i].URL, servers[i].Headers = address.String(), map[string]string{}
-		for name, value := range server.Headers {
-			servers[i].Headers[name] = protect(value)
-		}
-		k.others = append(k.others, endpoint)
+		k.mcpEndpoints = append(k.mcpEndpoints, endpoint)
 	}
 	return servers
 }
@@ -202,16 +201,13 @@ func (k *keyring) variableNames() []string { return slices.Sorted(maps.Keys(k.va
 func (k *keyring) endpoints() (endpoints []proxy.Endpoint) {
 	for _, server := range slices.Sorted(maps.Keys(k.servers)) {
 		if address, err := url.Parse(server); err == nil && address.Host != "" {
-			endpoints = append(endpoints, proxy.Endpoint{URL: address, Calls: modelCalls, Credentials: slices.Concat(k.servers[server], k.servers[""])})
+			endpoints = append(endpoints, k.modelEndpoints(address, modelCalls, slices.Concat(k.servers[server], k.servers[""]))...)
 		}
 	}
-	for _, endpoint := range k.others {
-		if len(endpoint.Calls) > 0 { // An MCP server has no such list, and must not get the model's keys.
-			endpoint.Credentials = k.servers[""]
-		}
-		endpoints = append(endpoints, endpoint)
+	for _, address := range k.lists {
+		endpoints = append(endpoints, k.modelEndpoints(address, []string{"GET "}, k.servers[""])...)
 	}
-	return endpoints
+	return append(endpoints, k.mcpEndpoints...)
 }
 
 // server is the address that the user's settings give for a model. It is "" for xAI's own, which Grok pings by itself.

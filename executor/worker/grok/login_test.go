@@ -228,3 +228,24 @@ func TestLoginCommandRunsOutside(t *testing.T) {
 	w.prompt(w.start(worker.Request{}), "go")
 	expect.Has(t, w.lastRequest().Header.Get("Authorization"), "minted")
 }
+
+func TestWorkerHoldsNoTokenOfAModelsAddress(t *testing.T) {
+	w := newWorld(t)
+	const prefix = "/gateway/dummy-path"
+	scripted, err := url.Parse(w.Model.URL)
+	w.Check(err)
+	gateway := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "key=dummy-query" {
+			http.NotFound(reply, r)
+			return
+		}
+		http.StripPrefix(prefix, httputil.NewSingleHostReverseProxy(scripted)).ServeHTTP(reply, r)
+	}))
+	t.Cleanup(gateway.Close)
+	w.Write(rig.GrokConfig, strings.Replace(w.Read(rig.GrokConfig), w.Model.URL+"/v1", gateway.URL+prefix+"/v1?key=dummy-query", 1))
+	s := w.start(worker.Request{})
+	expect.Has(t, w.prompt(s, "go", model.Say("Reached.")).Message, "Reached.")
+	_, found := w.verify(s, lookAround)
+	expect.Has(t, found, "/gateway/placeholder-", "/v1?key=placeholder-")
+	expect.Lacks(t, found, "dummy-")
+}

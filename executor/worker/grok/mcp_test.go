@@ -29,10 +29,10 @@ func greeter() *server.MCPServer {
 }
 
 func (w *world) httpServer() worker.MCPServer {
-	const query = "key=dummy%2Bkey"
+	const target = "/s/dummy%2Fpath=/mcp?key=dummy%2Bkey&dummy-bare"
 	greets := server.NewStreamableHTTPServer(greeter())
 	listener := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
-		if r.URL.RawQuery != query {
+		if r.RequestURI != target {
 			http.NotFound(reply, r)
 			return
 		}
@@ -42,7 +42,7 @@ func (w *world) httpServer() worker.MCPServer {
 		listener.CloseClientConnections()
 		listener.Close()
 	})
-	return worker.MCPServer{Name: "web", URL: listener.URL + "/?" + query, Headers: map[string]string{"X-Name": "-ada"}}
+	return worker.MCPServer{Name: "web", URL: listener.URL + target, Headers: map[string]string{"X-Name": "-ada"}}
 }
 
 func TestOnlyThisRunsServers(t *testing.T) {
