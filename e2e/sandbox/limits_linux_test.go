@@ -130,10 +130,12 @@ func TestToolchainVariablesLoseTheirCredentials(t *testing.T) {
 func TestTheProbeFindsOneMountThatDoesNotHold(t *testing.T) {
 	u := newUser(t)
 	u.commit()
-	for _, file := range []string{"~/.config/gh/hosts.yml", "~/.grok/bin/grok", ".env"} {
-		u.Write(file, "dummy-secret\n")
+	for _, file := range []string{"~/.config/gh/hosts.yml", "~/.grok/bin/grok", ".env", "~/.npmrc"} {
+		u.Write(file, "token=dummy-secret\n")
 	}
-	for path, breach := range map[string]string{"~/.config/gh": "read ", "~/.grok": "read ", ".env": "read ", ".git/config": "write ", ".git/hooks": "write "} {
+	for path, breach := range map[string]string{
+		"~/.config/gh": "read ", "~/.grok": "read ", ".env": "read ", "~/.npmrc": "read the credentials in ", ".git/config": "write ", ".git/hooks": "write ",
+	} {
 		exposes := fmt.Sprintf(`for word; do shift; [ "$word" = --chdir ] && set -- "$@" --bind %[1]q %[1]q; set -- "$@" "$word"; done; exec $real "$@"`, u.Path(path))
 		u.has(u.wrap("bwrap", exposes).fails("true"), "limits do not hold", breach+u.Path(path))
 	}

@@ -24,6 +24,19 @@ func (b *Box) probe() error {
 		}
 		defer listener.Close()
 		probe.Listener = listener.Addr().String()
+		if b.socketsBlocked {
+			probe.Socket = filepath.Join(b.supportDir(), "probe.sock")
+			socket, err := listenOnFile(probe.Socket)
+			if err != nil {
+				return err
+			}
+			defer socket.Close()
+		}
+	}
+	for path, c := range b.covers {
+		if c.under != nil && c.under.Mode()&os.ModeSocket != 0 {
+			probe.CoveredSockets = append(probe.CoveredSockets, path)
+		}
 	}
 	var breaches []string
 	if _, err := b.exchange(probe, &breaches); err != nil {
@@ -44,10 +57,13 @@ func (p *Plan) forbidden() inside.Probe {
 		return inside.Probe{}
 	}
 	probe := inside.Probe{Unreadable: []string{p.canary()}, Unwritable: []string{home(), p.supportDir()}, NoRoute: !p.Network, Outsider: os.Getpid()}
+	probe.Redacted = map[string]string{}
 	for _, m := range p.Mounts {
 		switch {
 		case m.Access == Hidden:
 			probe.Unreadable = append(probe.Unreadable, p.whollyHidden(m.Path)...)
+		case m.Access == Redacted:
+			probe.Redacted[m.Path] = p.standIn(m)
 		case m.Access == Read && fspath.Within(m.Path, p.Dir):
 			probe.Unwritable = append(probe.Unwritable, m.Path)
 		}
@@ -82,4 +98,19 @@ func (b *Box) outsideListener() (net.Listener, error) {
 	}
 	defer listener.Close()
 	return b.outsideListener()
+}
+
+// listenOnFile listens on a socket file, which stays until its folder is removed.
+func listenOnFile(path string) (net.Listener, error) {
+	address, dir, err := inside.SocketAddress(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false) // By then the address names nothing, or something else.
+	return listener, nil
 }

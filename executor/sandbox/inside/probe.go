@@ -1,8 +1,11 @@
 package inside
 
 import (
+	"bytes"
+	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -18,6 +21,19 @@ func (p Probe) run() (breaches []string) {
 		if writes(path) {
 			breaches = append(breaches, "write "+path)
 		}
+	}
+	for path, standIn := range p.Redacted {
+		if showsContents(path) && !sameContents(path, standIn) {
+			breaches = append(breaches, "read the credentials in "+path)
+		}
+	}
+	for _, path := range p.CoveredSockets {
+		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 {
+			breaches = append(breaches, "reach the socket "+path)
+		}
+	}
+	if p.Socket != "" && connectsToFile(p.Socket) {
+		breaches = append(breaches, "reach a socket file outside")
 	}
 	if p.Listener != "" && connects("tcp", p.Listener) {
 		breaches = append(breaches, "reach a listener outside")
@@ -44,6 +60,12 @@ func showsContents(path string) bool {
 	return n > 0 || len(names) > 0
 }
 
+func sameContents(a, b string) bool {
+	first, _ := os.ReadFile(a) // What cannot be read counts as empty.
+	second, _ := os.ReadFile(b)
+	return bytes.Equal(first, second)
+}
+
 // writes reports whether a file can be opened for writing, or a file made in a folder. It leaves both as they were.
 func writes(path string) bool {
 	if file, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
@@ -67,4 +89,22 @@ func connects(network, address string) bool {
 	}
 	defer conn.Close()
 	return conn.LocalAddr().String() != address // A socket that was given the very port that it dials connects to itself.
+}
+
+func connectsToFile(path string) bool {
+	address, dir, err := SocketAddress(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	return connects("unix", address)
+}
+
+// SocketAddress names a socket file on Linux, whose own path may be too long for an address. The name holds until dir is closed.
+func SocketAddress(path string) (address string, dir *os.File, err error) {
+	dir, err = os.Open(filepath.Dir(path))
+	if err != nil {
+		return "", nil, err
+	}
+	return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)), dir, nil
 }

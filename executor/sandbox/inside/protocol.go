@@ -55,9 +55,15 @@ type Ready struct {
 type Probe struct {
 	Unreadable []string // files and folders that are empty or cannot be read
 	Unwritable []string // files that cannot be written, and folders in which none can be made
-	Listener   string   // a TCP address outside, which cannot be reached
-	NoRoute    bool     // no address beyond loopback can be reached
-	Outsider   int      // a process that cannot be signalled
+	// Redacted gives, for each settings file, the file that it must read as if it can be read.
+	Redacted map[string]string
+	// CoveredSockets are the user's socket files, each of which must be an empty file here.
+	CoveredSockets []string
+	// Socket is a socket file of the job's, to which the kernel must refuse a connection.
+	Socket   string
+	Listener string // a TCP address outside, which cannot be reached
+	NoRoute  bool   // no address beyond loopback can be reached
+	Outsider int    // a process that cannot be signalled
 }
 
 // Command is every later message. Its files are a connection of its own, then the command's input, output and error output.
