@@ -1,10 +1,8 @@
 package executor
 
 import (
-	"context"
 	"os"
 
-	"agent-intercom/executor/evidence"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tree"
 	"agent-intercom/internal/faultlog"
@@ -13,20 +11,11 @@ import (
 // editsDir is the folder of a job in which the hooks of sessions keep what those write meanwhile.
 const editsDir = "session-edits"
 
-// RecordSessionEdits has the sessions' hooks note what they write in the project until the job
-// finishes, and returns the folder of those notes. It is empty for a job that works in a copy.
-// Call it before the first snapshot.
-func (p *Process) RecordSessionEdits(ctx context.Context) (dir string, err error) {
-	job := p.Job()
-	if job.Worktree != "" {
-		return "", nil
-	}
-	project, err := evidence.Locate(ctx, job.Cwd)
-	if err != nil {
-		return "", err
-	}
+// RecordSessionEdits has the sessions' hooks note what they write below root until the job finishes,
+// and returns the folder of those notes. Call it before the first snapshot.
+func (p *Process) RecordSessionEdits(root string) (dir string, err error) {
 	dir = p.store.path(p.id, editsDir)
-	p.recording, err = tree.Open(presence.Root(p.store.state)).Record(project.Root, dir)
+	p.recording, err = tree.Open(presence.Root(p.store.state)).Record(root, dir)
 	return dir, err
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -10,22 +11,22 @@ import (
 )
 
 // beginEvidence takes the job's first snapshot, or goes on with those of the work that it continues.
-func (p *process) beginEvidence(ctx context.Context) error {
-	editsDir, err := p.RecordSessionEdits(ctx)
-	if err != nil {
-		return err
+func (p *process) beginEvidence(ctx context.Context) (err error) {
+	t, job := &p.Task, p.Job()
+	options := evidence.Options{
+		Cwd: job.Cwd, Project: p.plan.Repository(), Worktree: job.Worktree, Protect: t.Request.Protect, Secret: p.plan.Secrets, OnlyReads: job.ReadOnly,
 	}
-	if p.Job().Worktree != "" { // Making a copy is the one thing that a job's process does faster on more processors.
+	if job.Worktree == "" {
+		options.SessionEdits, err = p.RecordSessionEdits(cmp.Or(options.Project.Root, job.Cwd))
+		if err != nil {
+			return err
+		}
+	} else { // Making a copy is the one thing that a job's process does faster on more processors.
 		before := runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
 		defer runtime.GOMAXPROCS(before)
 	}
-	t := &p.Task
 	if t.Begun {
 		return p.resumeEvidence(ctx)
-	}
-	options := evidence.Options{
-		Cwd: p.Job().Cwd, Worktree: p.Job().Worktree, Protect: t.Request.Protect, Secret: p.plan.Secrets,
-		OnlyReads: p.Job().ReadOnly, SessionEdits: editsDir,
 	}
 	switch {
 	case t.ReadsIn != "":
@@ -33,13 +34,13 @@ func (p *process) beginEvidence(ctx context.Context) error {
 			return err
 		}
 		options = evidence.Options{Cwd: t.ReadsIn, OnlyReads: true}
-	case p.Job().WritesProject():
+	case job.WritesProject():
 		options.ReadOnly = p.plan.Unwritable()
 	}
 	if p.evidence, err = p.Snapshots().Begin(ctx, t.Evidence, options); err != nil {
 		return err
 	}
-	if unmatched := p.evidence.UnmatchedProtect(); len(unmatched) > 0 && !p.Job().ReadOnly {
+	if unmatched := p.evidence.UnmatchedProtect(); len(unmatched) > 0 && !job.ReadOnly {
 		t.Warn("These protect patterns match no file, so they only keep such a file from being created: " + excerpt.List(unmatched) + ".")
 	}
 	t.Begun = true

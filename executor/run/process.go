@@ -43,8 +43,9 @@ type process struct {
 
 // Main is a job's process, from the arguments of [executor.ProcessCommand] to its end.
 func Main(ctx context.Context, store *executor.Store, args []string) error {
-	// A job lives long and mostly waits, so memory counts for more than speed. On one processor, garbage cannot outrun the collector.
-	runtime.GOMAXPROCS(1)
+	// A job lives long and mostly waits, so memory counts for more than speed.
+	// It has a second processor only for its start, when the sandbox and the first snapshot are made side by side.
+	runtime.GOMAXPROCS(2)
 	debug.SetGCPercent(20)
 	attached, err := store.Attach(args)
 	if err != nil {
@@ -95,6 +96,7 @@ func (p *process) run(ctx context.Context) error {
 	if err := p.prepare(ctx); err != nil {
 		return err
 	}
+	runtime.GOMAXPROCS(1) // On one processor, garbage cannot outrun the collector.
 	prompt, err := p.firstPrompt(ctx)
 	if err != nil {
 		return err

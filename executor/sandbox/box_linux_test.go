@@ -110,7 +110,7 @@ func TestCheckoutIsHiddenWhereTheCopyStaysAtItsOwnPath(t *testing.T) {
 	in := newCopy(w)
 	box := start(t, w, Request{Copy: in, Needs: Needs{SessionCwd: in.Root}})
 	got := output(t, box, "pwd; cat code node_modules/package1/index.js; cat ~/project/code")
-	if !strings.HasPrefix(got, in.Root+"\ncopied\ndependency\ncat: ") || !strings.Contains(box.Explain(got).Text, "without isolate") {
+	if !strings.HasPrefix(got, in.Root+"\ncopied\ndependency\ncat: ") || !strings.Contains(box.Explain(got).Text, "in place") {
 		t.Errorf("got %q, explained as %+v", got, box.Explain(got))
 	}
 }

@@ -131,7 +131,7 @@ const excludesFile = "git-excludes"
 // configureGit keeps commits working where signing keys and secrets are hidden, and keeps git from pruning history by itself.
 func (p *Plan) configureGit(env Env) {
 	config := [][2]string{{"commit.gpgSign", "false"}, {"tag.gpgSign", "false"}, {"gc.auto", "0"}, {"maintenance.auto", "false"}}
-	if p.repo.top != "" && len(p.Secrets) > 0 {
+	if p.repo.Root != "" && len(p.Secrets) > 0 {
 		config = append(config, [2]string{"core.excludesFile", filepath.Join(p.supportDir(), excludesFile)})
 	}
 	env["GIT_CONFIG_COUNT"] = strconv.Itoa(len(config))

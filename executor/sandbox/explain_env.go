@@ -133,7 +133,7 @@ func (p *Plan) explainByCode(ctx context.Context) Limit {
 	defer cancel()
 	reads := `([Ee][Nn][Vv][A-Za-z_:]*(\.get|\.fetch)?[.([{]["']?|\$\{?)(` + strings.Join(names, "|") + `)([^A-Za-z0-9_]|$)`
 	files := "--untracked"
-	if p.repo.top == "" {
+	if p.repo.Root == "" {
 		files = "--no-index"
 	}
 	var found string

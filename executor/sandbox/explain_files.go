@@ -62,7 +62,7 @@ func (p *Plan) explainErrors(lower string) Limit {
 	case p.canMount && containsAny(lower, "cross-device link", "exdev:"):
 		return Limit{Text: "The sandbox has /tmp, your caches and an isolated job's large ignored folders on mounts of their own. " +
 			"Nothing can be renamed or linked from one to another, and a folder that was already in one cannot be renamed. " +
-			"Set TMPDIR to a folder in the project, or run the task without isolate."}
+			"Set TMPDIR to a folder in the project, or run the task in place."}
 	}
 	return Limit{}
 }
@@ -86,7 +86,7 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 	case (reach == Redacted || reach == Hidden && withinAny(path, credentials)) && exists(path):
 		return Limit{Text: fmt.Sprintf("The sandbox hides the credentials in %s. To open it, have the user run %s.", path, grantCommand(GrantRead, path)), Certain: reach == Hidden}
 	case reach == Hidden && p.Copy != nil && fspath.Within(path, p.Copy.Project):
-		return Limit{Text: fmt.Sprintf("An isolated job cannot read the checkout here, and something refers to %s, as an editable install does. Run the task without isolate.", path), Certain: true}
+		return Limit{Text: fmt.Sprintf("An isolated job cannot read the checkout here, and something refers to %s, as an editable install does. Run the task in place.", path), Certain: true}
 	case c.missing && reach == Private && !p.mounted(path) && exists(path):
 		kind, isDevice := GrantRead, fspath.Within(path, "/dev")
 		if isDevice {
@@ -98,12 +98,12 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 	case (c.busy || c.unwritable) && slices.Contains(p.pinned(), path):
 		return Limit{Text: fmt.Sprintf("The sandbox keeps %s in place, because it holds hooks or settings that your next command would obey. Move it yourself.", path), Certain: true}
 	case c.busy && reach == Layered && p.mounted(path):
-		return Limit{Text: fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task without isolate.", path), Certain: true}
+		return Limit{Text: fmt.Sprintf("The sandbox lends %s as a mount, which can be emptied but not removed. Empty it instead, or run the task in place.", path), Certain: true}
 	case !c.unwritable:
 	case p.ReadOnly && fspath.Within(path, p.Dir):
 		return Limit{Text: "This run is read-only. To change files, start one that may write.", Certain: true}
 	case reach == Read || reach == Hidden:
-		return Limit{Text: fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or choose a cwd that contains it.",
+		return Limit{Text: fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or work in a folder that contains it.",
 			path, grantCommand(GrantWrite, grantablePath(path))), Certain: true}
 	}
 	return Limit{}

@@ -17,8 +17,8 @@ const gitTimeout = 30 * time.Second
 
 // repository is the git checkout around a folder. The zero value stands for none.
 type repository struct {
-	top, gitDir, commonDir string
-	config                 evidence.Config
+	evidence.Project
+	config evidence.Config
 }
 
 // findRepository sees the project as the evidence does, so that no git data is writable that it does not watch.
@@ -37,40 +37,40 @@ func findRepository(dir string) (repository, error) {
 	if err != nil {
 		return repository{}, checkGit(ctx)
 	}
-	return repository{project.Root, project.GitDir, project.CommonDir, config}, nil
+	return repository{project, config}, nil
 }
 
 // data returns the folders that a commit writes. A worker can leave a .git that points at any
 // repository, so one elsewhere counts only if it points back.
 func (r repository) data() []string {
-	if r.top == "" {
+	if r.Root == "" {
 		return nil
 	}
-	dotGit := filepath.Join(r.top, ".git")
-	if r.gitDir == r.commonDir {
-		if r.gitDir == dotGit || r.config.NamesWorkTree {
-			return []string{r.gitDir}
+	dotGit := filepath.Join(r.Root, ".git")
+	if r.GitDir == r.CommonDir {
+		if r.GitDir == dotGit || r.config.NamesWorkTree {
+			return []string{r.GitDir}
 		}
 		return nil
 	}
-	back, _ := os.ReadFile(filepath.Join(r.gitDir, "gitdir"))
-	if filepath.Dir(r.gitDir) == filepath.Join(r.commonDir, "worktrees") && resolve(absolute(r.gitDir, strings.TrimSpace(string(back)))) == dotGit {
-		return []string{r.commonDir, r.gitDir}
+	back, _ := os.ReadFile(filepath.Join(r.GitDir, "gitdir"))
+	if filepath.Dir(r.GitDir) == filepath.Join(r.CommonDir, "worktrees") && resolve(absolute(r.GitDir, strings.TrimSpace(string(back)))) == dotGit {
+		return []string{r.CommonDir, r.GitDir}
 	}
 	return nil
 }
 
 // mainCheckout is the checkout that owns the git data: another than top for a linked worktree.
 func (r repository) mainCheckout() string {
-	if len(r.data()) > 0 && filepath.Base(r.commonDir) == ".git" && !fspath.Within(home(), filepath.Dir(r.commonDir)) {
-		return filepath.Dir(r.commonDir)
+	if len(r.data()) > 0 && filepath.Base(r.CommonDir) == ".git" && !fspath.Within(home(), filepath.Dir(r.CommonDir)) {
+		return filepath.Dir(r.CommonDir)
 	}
-	return r.top
+	return r.Root
 }
 
 // guarded returns what git would run or obey in this repository.
 func (r repository) guarded() []string {
-	paths := slices.DeleteFunc(slices.Clone(r.config.Runnables), func(path string) bool { return path == r.top })
+	paths := slices.DeleteFunc(slices.Clone(r.config.Runnables), func(path string) bool { return path == r.Root })
 	if data := r.data(); len(data) > 0 {
 		paths = append(paths, guardedInGitDir(data[0])...)
 	}
@@ -102,8 +102,8 @@ func (r repository) excludes(secrets, hidden []string) []byte {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, secret := range secrets {
-		if fspath.Within(secret, r.top) {
-			rules = append(rules, "\n"+escape.Replace(strings.TrimPrefix(secret, r.top))...)
+		if fspath.Within(secret, r.Root) {
+			rules = append(rules, "\n"+escape.Replace(strings.TrimPrefix(secret, r.Root))...)
 		}
 	}
 	return append(rules, '\n')

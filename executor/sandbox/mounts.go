@@ -150,7 +150,7 @@ func (v *view) addProject() {
 		v.add(Read, p.Copy.Root)
 		v.addExisting(Read, p.Copy.History)
 	}
-	v.addExisting(Read, p.repo.top)
+	v.addExisting(Read, p.repo.Root)
 	project := Write
 	if p.ReadOnly {
 		project = Read
@@ -212,7 +212,7 @@ func (p *Plan) Unwritable() []string {
 			paths = append(paths, m.Path)
 		}
 	}
-	for dir := p.Cwd; p.repo.top != "" && dir != p.repo.top && fspath.Within(dir, p.repo.top); dir = filepath.Dir(dir) {
+	for dir := p.Cwd; p.repo.Root != "" && dir != p.repo.Root && fspath.Within(dir, p.repo.Root); dir = filepath.Dir(dir) {
 		for _, sibling := range children(filepath.Dir(dir)) {
 			if sibling != dir && access(p.Mounts, sibling) != Write &&
 				!slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Access == Write && fspath.Within(m.Path, sibling) }) {

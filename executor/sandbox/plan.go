@@ -141,8 +141,8 @@ func (p *Plan) Seen(path string) string {
 	return rebase(path, p.Copy.Root, p.Copy.Project)
 }
 
-// Top is the real top folder of the repository that commands work in, or "" if there is none.
-func (p *Plan) Top() string { return p.repo.top }
+// Repository is the real place of the repository that commands work in. It is the zero value if there is none.
+func (p *Plan) Repository() evidence.Project { return p.repo.Project }
 
 // CheckHosts refuses a list of allowed hosts that is malformed or too long.
 func CheckHosts(hosts []string) error {

@@ -32,7 +32,7 @@ func (b *Box) prepareFiles() error {
 
 func (b *Box) writeSupport() error {
 	files := map[string][]byte{b.canary(): []byte("canary\n"), filepath.Join(b.supportDir(), emptyFile): nil}
-	if b.repo.top != "" {
+	if b.repo.Root != "" {
 		secrets := b.Secrets
 		if b.Copy != nil {
 			secrets = append(b.emptySecrets(), secrets...)

@@ -26,11 +26,11 @@ func (p *Plan) survey() error {
 	if p.grants, err = readGrants(p.project); err != nil {
 		return err
 	}
-	roots, opened := []string{cmp.Or(checkout.top, p.Cwd), p.project}, p.opened()
+	roots, opened := []string{cmp.Or(checkout.Root, p.Cwd), p.project}, p.opened()
 	if p.Copy != nil {
 		p.repo = repository{}
 		if gitDir := p.Copy.Root + "/.git"; isDir(gitDir) {
-			p.repo = repository{top: p.Copy.Root, gitDir: gitDir, commonDir: gitDir, config: evidence.Config{GlobalIgnore: checkout.config.GlobalIgnore}}
+			p.repo = repository{evidence.Project{Root: p.Copy.Root, GitDir: gitDir, CommonDir: gitDir}, evidence.Config{GlobalIgnore: checkout.config.GlobalIgnore}}
 		}
 		roots = append(roots, p.Copy.Root)
 		for _, path := range p.opened() {

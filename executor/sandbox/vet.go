@@ -24,7 +24,7 @@ func (p *Plan) flaw() error {
 	case !p.Sandboxed:
 		return errors.New("the plan has no sandbox")
 	case access(p.Mounts, p.Dir) == Hidden:
-		return fmt.Errorf("cwd %s is a folder that a worker may not read: choose a project folder", p.Cwd)
+		return fmt.Errorf("%s is a folder that a worker may not read: choose a project folder", p.Cwd)
 	case p.ReadOnly && access(p.Mounts, p.Dir) == Write:
 		return errors.New("a read-only run could write the project")
 	}
@@ -44,9 +44,9 @@ func (p *Plan) flaw() error {
 func checkCwd(cwd string) error {
 	switch {
 	case fspath.Within(home(), cwd):
-		return fmt.Errorf("cwd %s is or contains your home folder: choose a project folder", cwd)
+		return fmt.Errorf("%s is or contains your home folder: choose a project folder", cwd)
 	case fspath.Within(cwd, resolve(host.StateDir())), fspath.Within(cwd, sessionsDir()):
-		return fmt.Errorf("cwd %s holds the state of %s: choose a project folder", cwd, host.Product)
+		return fmt.Errorf("%s holds the state of %s: choose a project folder", cwd, host.Product)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func describe(c worker.Cause) (what, cure string) {
 	case worker.UnknownModel:
 		return "Unknown model", ""
 	case worker.UnknownSession:
-		return "The session cannot be resumed", "Give the id of a session that ran in this cwd, or start a new task."
+		return "The session cannot be resumed", "Give the id of a session that ran in this folder, or start a new task."
 	case worker.TurnLimit:
 		return "Grok reached the turn limit", ""
 	case worker.OutputLimit:

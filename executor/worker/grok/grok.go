@@ -55,7 +55,7 @@ func (w *Worker) check() error {
 	userHome, cwd := fspath.Resolve(grokhost.Home()), fspath.Resolve(w.Cwd)
 	switch {
 	case fspath.Within(cwd, userHome) && !fspath.Within(cwd, filepath.Join(userHome, "worktrees")):
-		return fmt.Errorf("cwd %s holds the state of Grok: choose a project folder", cwd)
+		return fmt.Errorf("%s holds the state of Grok: choose a project folder", cwd)
 	case w.MCPOnly && len(w.MCPServers) == 0:
 		return errors.New("mcp-only leaves the worker no tools without an MCP server: name one in an MCP config")
 	case w.ReadOnly && !w.MCPOnly && !slices.ContainsFunc(w.tools.Only, readsFiles):

@@ -61,7 +61,7 @@ func (w *Worker) projectInstructions(dirs []string) (paths []string) {
 
 // projectDirs are the real folders from the top of the repository down to the one in which the worker starts.
 func (s *Session) projectDirs() []string {
-	top := s.box.Top()
+	top := s.box.Repository().Root
 	dirs := []string{s.box.Outside(s.box.Dir)}
 	for top != "" && dirs[0] != top && fspath.Within(dirs[0], top) {
 		dirs = slices.Insert(dirs, 0, filepath.Dir(dirs[0]))
