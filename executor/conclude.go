@@ -11,15 +11,17 @@ import (
 	"agent-intercom/executor/worker"
 )
 
-// conclude takes the last snapshot of a job whose Grok has gone, and gives the job its outcome.
+// conclude takes the last snapshot of a job whose worker has ended, and gives the job its outcome.
 func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) {
 	parked := errors.Is(outcome, ErrParked)
+	unchanged := !t.Begun
 	if t.Begun {
 		report, err := s.saveReport(ctx, job.ID, t)
 		if err != nil {
 			t.Warn("The evidence is incomplete: " + err.Error() + ".")
 			outcome = cmp.Or(outcome, err)
 		}
+		unchanged = report != nil && report.Empty()
 		// A broken repository is the likely reason for whatever verify has met.
 		damaged := report != nil && len(report.Damaged) > 0 && t.Author == evidence.Verify && !errors.Is(outcome, ErrCancelled) && t.diedBy.IsZero()
 		if outcome == nil || worker.CauseOf(outcome) == CauseVerifyFailed || damaged {
@@ -42,6 +44,9 @@ func (s *Store) conclude(ctx context.Context, job *Job, t *Task, outcome error) 
 	default:
 		job.State, job.ExitCode = Failed, new(1)
 		job.Error, job.Remedy = outcome.Error(), worker.NextOf(outcome)
+		if unchanged {
+			job.Remedy = job.Remedy.WithoutUndo()
+		}
 	}
 	job.FinishedAt = time.Now()
 }
@@ -56,7 +61,8 @@ func (s *Store) saveReport(ctx context.Context, id string, t *Task) (*evidence.R
 	if err != nil {
 		return nil, cmp.Or(failure, err)
 	}
-	return &report, cmp.Or(failure, s.writeJSON(id, s.path(id, reportFile), report, replaceFile))
+	err = s.writeJSON(id, s.path(id, reportFile), report, replaceFile)
+	return &report, cmp.Or(failure, err)
 }
 
 // freeIdleCopy gives back the disk of a copy to which a job has added no work.

@@ -12,6 +12,8 @@ import (
 	"agent-intercom/internal/lock"
 )
 
+var errTreeLocked = errors.New("is locked")
+
 // lockToRun locks what a job needs while it has a process.
 func (s *Store) lockToRun(ctx context.Context, job Job) ([]*os.File, error) {
 	if !job.WritesProject() {
@@ -21,7 +23,11 @@ func (s *Store) lockToRun(ctx context.Context, job Job) ([]*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.lockForJob(ctx, job, project.Root)
+	locks, err := s.lockForJob(ctx, job, project.Root)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && errors.Is(err, errTreeLocked) {
+		refusal.Remedy = WaitOrIsolate // Unlike an apply or an undo, new work can go into a copy.
+	}
+	return locks, err
 }
 
 // lockForJob locks the job's session and, unless root is empty, that working tree.
@@ -61,7 +67,7 @@ func (s *Store) lockProject(ctx context.Context, root string) ([]*os.File, error
 			other, _ := evidence.Locate(ctx, j.Cwd) // If it has gone, it is not the holder.
 			return j.WritesProject() && other.Root != "" && (fspath.Within(other.Root, root) || fspath.Within(root, other.Root))
 		})
-		return nil, refuse(WaitOrIsolate, "%s is locked: %s is writing there", root, holder)
+		return nil, refuse(WaitOrCancel, "%s %w: %s is writing there", root, errTreeLocked, holder)
 	}
 	return locks, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agent-intercom/executor/evidence"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/executor/tools/words"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/transports"
@@ -62,7 +63,11 @@ func (p *Peer) announce(s *Store, job Job) {
 	}
 	t, err := s.loadTask(job.ID)
 	p.LogError(err)
-	draft := intercom.Draft{To: job.Caller, Kind: intercom.Result, Status: intercom.Failed, Text: digest(job, t, s.report(job.ID))}
+	wording := words.Remedies
+	if caller, err := p.Session.Resolve(job.Caller); err == nil && caller.Role == intercom.Shell {
+		wording = words.Shell
+	}
+	draft := intercom.Draft{To: job.Caller, Kind: intercom.Result, Status: intercom.Failed, Text: digest(job, t, s.report(job.ID), wording)}
 	switch job.State {
 	case Completed:
 		draft.Status = intercom.Completed
@@ -73,13 +78,14 @@ func (p *Peer) announce(s *Store, job Job) {
 	p.LogError(err)
 }
 
-func digest(job Job, t Task, report *evidence.Report) string {
+// digest is a job's result in short, as the text of a message.
+func digest(job Job, t Task, report *evidence.Report, wording remedy.Words) string {
 	lines := []string{fmt.Sprintf("%s %s: %s", job.Name(), job.State, job.Prompt)}
 	if job.State == Parked {
-		lines = append(lines, "No answer came in time. "+words.ResumeParked+" It asks: "+t.Question.String())
+		lines = append(lines, wording.Say("No answer came in time.", remedy.ResumeParked.With(job.Name()))+" It asks: "+t.Question.String())
 	}
 	if job.Error != "" {
-		lines = append(lines, "Error: "+job.Worded(words.Remedies).Error)
+		lines = append(lines, "Error: "+job.Worded(wording).Error)
 	}
 	if report != nil {
 		lines = append(lines, "Changed files: "+cmp.Or(excerpt.List(report.Paths()), "none"))
@@ -90,7 +96,7 @@ func digest(job Job, t Task, report *evidence.Report) string {
 			lines = append(lines, "Changed by the job, and put back: "+excerpt.List(report.PutBack))
 		}
 		if job.Fate == Unapplied && len(report.Changes) > 0 {
-			lines = append(lines, words.ApplyOrUndo)
+			lines = append(lines, wording.Say("The changes are in a private copy.", remedy.ApplyOrUndo.With(job.Name())))
 		}
 	}
 	if t.Verify != nil {
@@ -99,7 +105,7 @@ func digest(job Job, t Task, report *evidence.Report) string {
 	if len(t.Attempts) > 0 {
 		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[len(t.Attempts)-1].Summary, 500))
 	}
-	lines = append(lines, warnings(job, t, report, words.Remedies)...)
-	lines = append(lines, words.SeeEvidence+job.Name())
+	lines = append(lines, warnings(job, t, report, wording)...)
+	lines = append(lines, wording.Say("", remedy.SeeEvidence.With(job.Name())))
 	return excerpt.Of(strings.Join(lines, "\n"), KeptOutput)
 }

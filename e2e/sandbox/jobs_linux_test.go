@@ -14,6 +14,7 @@ import (
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/executor"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -91,13 +92,13 @@ func TestALimitSpendsNoFixRound(t *testing.T) {
 	} {
 		r := u.task("true", model.Args{"verify_command": verify})
 		u.ended(r, executor.CauseSandboxLimit, 1)
-		u.has(r.Error, remedy)
-		u.lacks(r.Error, "dummy-secret")
+		expect.Has(t, r.Error, remedy)
+		expect.Lacks(t, r.Error, "dummy-secret")
 	}
 
 	possible := u.task(get("http://docs.test"), model.Args{"verify_command": "python3 quiet.py 2>/dev/null", "max_fix_attempts": 1})
 	u.ended(possible, executor.CauseVerifyFailed, 2)
-	u.has(strings.Join(possible.Warnings, "\n"), "may be due to a limit", "grant env SHOP_SETTINGS", "grant host docs.test")
+	expect.Has(t, strings.Join(possible.Warnings, "\n"), "may be due to a limit", "grant env SHOP_SETTINGS", "grant host docs.test")
 
 	u.Run(host.Product, "grant", "env", "SHOP_SETTINGS")
 	u.ended(u.task("true", model.Args{"verify_command": needsVariable}), "", 1)
@@ -107,7 +108,7 @@ func TestARefusedHostIsNamedWhenTheTurnFails(t *testing.T) {
 	u := newUser(t)
 	r := u.task(get("http://docs.test"), model.Args{"max_turns": 1})
 	u.ended(r, "turn_limit", 1)
-	u.has(strings.Join(r.Warnings, "\n"), "grant host docs.test")
+	expect.Has(t, strings.Join(r.Warnings, "\n"), "grant host docs.test")
 }
 
 func TestAGrantedSecretReachesAnIsolatedJob(t *testing.T) {
@@ -155,9 +156,22 @@ func TestAJobUsesTheUsersProxy(t *testing.T) {
 	r := u.task("env; "+tunnel, model.Args{"verify_command": tunnel, "allow_hosts": []string{"pkg.test"}})
 	u.ended(r, "", 1)
 	seen := u.Await(model.After("run_terminal_command")).Result()
-	u.has(seen, "through a tunnel")
-	u.lacks(seen, "dummy-secret")
+	expect.Has(t, seen, "through a tunnel")
+	expect.Lacks(t, seen, "dummy-secret")
 	if modelCalls.Load() == 0 {
 		t.Error("the model was not called through the user's proxy")
 	}
+}
+
+func TestAShellIsMailedItsOwnRemedies(t *testing.T) {
+	u := newUser(t)
+	u.Model.Script(model.Steps(model.Say("I changed nothing.")))
+	u.Run(host.Product, "run", "--background", "--verify", "false", "--max-fix-attempts", "1", "Work.")
+	var mail string
+	u.Until("the job's result", func() bool {
+		mail = strings.Join(strings.Fields(u.Run(host.Product, "inbox")), " ")
+		return strings.Contains(mail, "Verify failed")
+	})
+	expect.Has(t, mail, "after 1 fix round.", "guide Grok with `run --resume`.", "`jobs show job-")
+	expect.Lacks(t, mail, "undo", "task_status")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -54,15 +55,15 @@ func TestOnlyAllowedHostsAreReached(t *testing.T) {
 	u = u.with("http_proxy=http://127.0.0.1:" + u.serve(say("proxied")))
 	allowed := []string{"--allow-host", "localhost:" + database, "--allow-host", "Pkg.test,*.cdn.test"}
 
-	u.has(u.passes(strings.Join([]string{get("http://localhost:" + database), get("http://pkg.test"), get("http://a.b.cdn.test")}, " && "), allowed...),
+	expect.Has(t, u.passes(strings.Join([]string{get("http://localhost:" + database), get("http://pkg.test"), get("http://a.b.cdn.test")}, " && "), allowed...),
 		"database localhost", "proxied pkg.test", "proxied a.b.cdn.test")
 	for _, name := range []string{"other.test", "cdn.test", "sub.pkg.test", "evilcdn.test"} {
-		u.has(u.fails(get("http://"+name), allowed...), "--allow-host", "grant host "+name)
+		expect.Has(t, u.fails(get("http://"+name), allowed...), "--allow-host", "grant host "+name)
 	}
-	u.has(u.fails(get("https://secure.test")), "grant host secure.test")
-	u.has(u.fails(get("http://127.0.0.1:"+admin), allowed...), "grant host localhost:"+admin)
-	u.has(u.fails("no_proxy= NO_PROXY= "+get("http://127.0.0.1:"+admin), allowed...), "403")
-	u.has(u.passes("no_proxy=localhost "+get("http://localhost:"+admin)+" && "+get("http://other.test"), "--network"), "admin", "proxied other.test")
+	expect.Has(t, u.fails(get("https://secure.test")), "grant host secure.test")
+	expect.Has(t, u.fails(get("http://127.0.0.1:"+admin), allowed...), "grant host localhost:"+admin)
+	expect.Has(t, u.fails("no_proxy= NO_PROXY= "+get("http://127.0.0.1:"+admin), allowed...), "403")
+	expect.Has(t, u.passes("no_proxy=localhost "+get("http://localhost:"+admin)+" && "+get("http://other.test"), "--network"), "admin", "proxied other.test")
 }
 
 // withCaches gives the user things in the places where tools keep them.
@@ -123,8 +124,8 @@ func TestToolchainVariablesLoseTheirCredentials(t *testing.T) {
 	u := newUser(t, "DOTNET_ConnectionStrings__Shop=dummy", "CCACHE_REMOTE_STORAGE=http://cache.test|bearer-token=dummy", "UV_INDEX_SHOP_PAT=dummy",
 		"PIP_EXTRA_INDEX_URL=https://pypi.test/simple?token=dummy", "GOPROXY=https://go.test:8443,https://u:dummy@other.test|direct", "CFLAGS=-DUSE_AUTH=1")
 	env := u.passes("env")
-	u.lacks(env, "dummy")
-	u.has(env, "=https://pypi.test/simple\n", "=https://go.test:8443,https://other.test|direct\n", "CFLAGS=-DUSE_AUTH=1")
+	expect.Lacks(t, env, "dummy")
+	expect.Has(t, env, "=https://pypi.test/simple\n", "=https://go.test:8443,https://other.test|direct\n", "CFLAGS=-DUSE_AUTH=1")
 }
 
 func TestTheProbeFindsOneMountThatDoesNotHold(t *testing.T) {
@@ -137,7 +138,7 @@ func TestTheProbeFindsOneMountThatDoesNotHold(t *testing.T) {
 		"~/.config/gh": "read ", "~/.grok": "read ", ".env": "read ", "~/.npmrc": "read the credentials in ", ".git/config": "write ", ".git/hooks": "write ",
 	} {
 		exposes := fmt.Sprintf(`for word; do shift; [ "$word" = --chdir ] && set -- "$@" --bind %[1]q %[1]q; set -- "$@" "$word"; done; exec $real "$@"`, u.Path(path))
-		u.has(u.wrap("bwrap", exposes).fails("true"), "limits do not hold", breach+u.Path(path))
+		expect.Has(t, u.wrap("bwrap", exposes).fails("true"), "limits do not hold", breach+u.Path(path))
 	}
 }
 
@@ -161,8 +162,8 @@ func TestToolsAndProjectsInTheTempFolder(t *testing.T) {
 	u.Write(temp+"/tool/share/data", "installed\n")
 	u.Write(temp+"/notes", "private\n")
 	u = user{u.With("PATH="+temp+"/tool/bin:"+u.Getenv("PATH"), "TMPDIR="+filepath.Dir(temp)).In(temp + "/project"), t}
-	u.has(u.passes("tool && touch made $TMPDIR/scratch"), "installed")
-	u.has(u.fails("cat "+temp+"/notes"), "grant read "+temp+"/notes")
+	expect.Has(t, u.passes("tool && touch made $TMPDIR/scratch"), "installed")
+	expect.Has(t, u.fails("cat "+temp+"/notes"), "grant read "+temp+"/notes")
 	if !u.Exists("made") || u.Exists(filepath.Dir(temp)+"/scratch") {
 		t.Error("the project is not writable, or the temp folder is shared")
 	}
@@ -173,7 +174,7 @@ func TestAHiddenFileIsAnOrdinaryEmptyOne(t *testing.T) {
 	u.Write(".gitignore", ".env\n")
 	u.commit()
 	u.Write(".env", "KEY=dummy-secret\n")
-	u.lacks(u.passes(`test -f .env && source .env && echo $KEY && node --env-file=.env -e '' &&
+	expect.Lacks(t, u.passes(`test -f .env && source .env && echo $KEY && node --env-file=.env -e '' &&
 		python3 -c 'import shutil; shutil.copytree(".", "/tmp/copy")' && cat /tmp/copy/.env`), "dummy-secret")
 }
 
@@ -208,21 +209,22 @@ func TestGrants(t *testing.T) {
 	all := strings.Join(lines, " && ")
 	user{u.In("~/linked"), t}.passes(all)
 	user{u.In("~/other"), t}.fails(grants[6][2])
-	u.has(u.Run(host.Product, "grant"), "read  "+u.Path(".env"), "write "+u.Path("~/new/folder")+"/\n", "env   SHOP_*")
+	expect.Has(t, u.Run(host.Product, "grant"), "read  "+u.Path(".env"), "write "+u.Path("~/new/folder")+"/\n", "env   SHOP_*")
 	if status := u.Run("git", "status", "--short"); status != "?? .env\n" || u.Read("~/report.xml") != "passed\n" {
 		t.Errorf("the project has %q", status)
 	}
 
 	u.Run(host.Product, "grant", "revoke", "read", ".env")
 	u.fails(grants[0][2])
-	u.has(u.fails(host.Product+" grant read .env"), "cannot change its own limits")
+	expect.Has(t, u.fails(host.Product+" grant read .env"), "cannot change its own limits")
 	for words, args := range map[string][]string{
 		"home folder": {"write", "~/"}, "no job may reach": {"read", "~/.local/state/agent-intercom/grants"}, "without its value": {"env", "KEY=x"},
 		"below port 1024": {"host", "localhost:80"}, "of its own": {"read", "/tmp"},
 		"name its port": {"host", "localhost"}, "no grant of": {"revoke", "env", "OTHER"}, "read, write, env or host": {"exec", "ls"},
 	} {
 		out := u.Try("", host.Product, append([]string{"grant"}, args...)...)
-		if u.has(out.Stderr, words); out.Status == 0 {
+		expect.Has(t, out.Stderr, words)
+		if out.Status == 0 {
 			t.Errorf("%q was accepted", args)
 		}
 	}
@@ -250,8 +252,8 @@ func TestCauseAndCureOfAMissingSandbox(t *testing.T) {
 			if r.JobID != "" { // With a git that is too old, the call itself is refused.
 				u.ended(r, "no_sandbox", 0)
 			}
-			u.has(r.Error, words)
-			u.has(u.Try("", host.Product, "doctor").Stdout, words)
+			expect.Has(t, r.Error, words)
+			expect.Has(t, u.Try("", host.Product, "doctor").Stdout, words)
 			if status, output := u.try("touch ran"); status != 125 || u.Exists("ran") {
 				t.Errorf("exit status %d: %s", status, output)
 			}

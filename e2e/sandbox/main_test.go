@@ -99,21 +99,3 @@ func (u user) serve(handler http.HandlerFunc) string {
 func get(url string) string {
 	return fmt.Sprintf(`python3 -c 'import urllib.request as r; print(r.urlopen("%s").read().decode())'`, url)
 }
-
-func (u user) has(text string, parts ...string) {
-	u.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			u.t.Errorf("no %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func (u user) lacks(text string, parts ...string) {
-	u.t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			u.t.Errorf("%q is in:\n%.3000s", part, text)
-		}
-	}
-}

@@ -13,7 +13,9 @@ type Kind string
 // The kinds. A comment names the values that a remedy of that kind has.
 const (
 	ResumeCancelled  Kind = "resume_cancelled"
+	Resume           Kind = "resume"
 	ResumeOrUndo     Kind = "resume_or_undo"
+	Guide            Kind = "guide"
 	GuideOrUndo      Kind = "guide_or_undo"
 	Undo             Kind = "undo"
 	JudgeTests       Kind = "judge_tests"
@@ -28,10 +30,13 @@ const (
 	InstallCommand   Kind = "install_command"
 	AllowHosts       Kind = "allow_hosts" // the hosts in quotes, and the command that grants the first
 	OpenNetwork      Kind = "open_network"
-	Wait             Kind = "wait"       // the job's name
-	ReadLog          Kind = "read_log"   // the log's path
-	ReadDiff         Kind = "read_diff"  // the job's name, the next file's index and the offset in it
-	ReadFiles        Kind = "read_files" // the job's name and the next file's index
+	Wait             Kind = "wait"          // the job's name
+	ReadLog          Kind = "read_log"      // the log's path
+	ReadDiff         Kind = "read_diff"     // the job's name, the next file's index and the offset in it
+	ReadFiles        Kind = "read_files"    // the job's name and the next file's index
+	ResumeParked     Kind = "resume_parked" // the job's name
+	ApplyOrUndo      Kind = "apply_or_undo" // the job's name
+	SeeEvidence      Kind = "see_evidence"  // the job's name
 )
 
 // Remedy is a kind with its values. The zero value means none.
@@ -42,6 +47,18 @@ type Remedy struct {
 
 // With makes a remedy of this kind.
 func (k Kind) With(values ...string) Remedy { return Remedy{k, values} }
+
+// WithoutUndo is the remedy for a job that has changed nothing.
+func (r Remedy) WithoutUndo() Remedy {
+	switch r.Kind {
+	case ResumeOrUndo:
+		return Resume.With()
+	case GuideOrUndo:
+		return Guide.With()
+	default:
+		return r
+	}
+}
 
 // Note is a text that every interface shows as it is, and the remedy that follows it.
 type Note struct {

@@ -14,7 +14,7 @@ import (
 
 // loop lets Grok work and verify judge, until verify passes or another round would not help.
 func (p *process) loop(ctx context.Context, prompt string) error {
-	if len(p.Task.Attempts) == 0 { // A job that was parked goes on with its last.
+	if len(p.Task.Attempts) == 0 { // A job that was parked goes on with its last attempt.
 		p.Task.Attempts = []executor.Attempt{{Type: executor.FirstAttempt}}
 	}
 	for hasWork := prompt != ""; ; hasWork = true {
@@ -40,10 +40,7 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		case p.corrected():
 			prompt, next.Type = "", executor.CorrectionAttempt
 		case failed:
-			return &worker.Failure{
-				Cause: executor.CauseVerifyFailed, Detail: fmt.Sprintf("Verify %s after %d fix rounds", p.Task.Verify.Outcome(), fixes),
-				Next: remedy.GuideOrUndo.With(),
-			}
+			return verifyFailure(p.Task.Verify, fixes)
 		default:
 			return nil
 		}
@@ -58,6 +55,14 @@ func (p *process) loop(ctx context.Context, prompt string) error {
 		}
 		p.Task.Attempts = append(p.Task.Attempts, next)
 	}
+}
+
+func verifyFailure(v *executor.Verify, fixes int) error {
+	detail := fmt.Sprintf("Verify %s after %d fix round", v.Outcome(), fixes)
+	if fixes != 1 {
+		detail += "s"
+	}
+	return &worker.Failure{Cause: executor.CauseVerifyFailed, Detail: detail, Next: remedy.GuideOrUndo.With()}
 }
 
 // attempt runs turns until Grok ends one with no question to ask and no correction to take.

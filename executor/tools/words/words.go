@@ -1,13 +1,15 @@
-// Package words names the executor's tools and their arguments to a model. It stands apart from
-// package tools because a job's process needs it for mail, and must not link the MCP library.
+// Package words names the executor's tools to a model, and its commands to a person. It stands apart from
+// both interfaces because a job's process needs it for mail, and must not link the MCP library.
 package words
 
 import "agent-intercom/executor/remedy"
 
-// Remedies words the remedies of a job's result.
+// Remedies words the remedies of a job's result for a model.
 var Remedies = remedy.Words{
 	remedy.ResumeCancelled:  ", and continue_task takes the session up again",
 	remedy.ResumeOrUndo:     "Go on with continue_task, or take it back with undo_task.",
+	remedy.Resume:           "Go on with continue_task.",
+	remedy.Guide:            "Read verify.output, then guide Grok with continue_task.",
 	remedy.GuideOrUndo:      "Read verify.output, then guide Grok with continue_task or take the changes back with undo_task.",
 	remedy.Undo:             "Take the changes back with undo_task.",
 	remedy.JudgeTests:       "Read their diff and decide: keep it, have them restored with continue_task, or use undo_task.",
@@ -26,13 +28,13 @@ var Remedies = remedy.Words{
 	remedy.ReadLog:          "The log has more: task_status with log_cursor: 0.",
 	remedy.ReadDiff:         "For the rest call task_status with diff_file: $2, diff_offset: $3.",
 	remedy.ReadFiles:        "For the rest call task_status with diff_file: $2.",
+	remedy.ResumeParked:     "Only continue_task resumes it.",
+	remedy.ApplyOrUndo:      "Use apply_task or undo_task.",
+	remedy.SeeEvidence:      "For the evidence, call task_status with job_id $1",
 }
 
 // The sentences that only a job's mail has.
 const (
-	ResumeParked = "Only continue_task resumes it."
-	ApplyOrUndo  = "The changes are in a private copy: use apply_task or undo_task."
-	SeeEvidence  = "For the evidence, call task_status with job_id " // The job's name follows.
-	StillAsking  = "The job still waits for an answer to its question: use intercom_reply or continue_task."
-	SeeProgress  = "For the job's progress and result, use task_status."
+	StillAsking = "The job still waits for an answer to its question: use intercom_reply or continue_task."
+	SeeProgress = "For the job's progress and result, use task_status."
 )
