@@ -16,8 +16,8 @@ import (
 	"agent-intercom/internal/lock"
 )
 
-// missedBeats is how long a job may have lived after its last heartbeat.
-const missedBeats = 3 * presence.Backstop
+// heartbeatGap is how long a job may have lived after its last heartbeat.
+const heartbeatGap = 3 * presence.Backstop
 
 // recoverJob records the end of a job whose process has died, with the evidence of what it had done.
 func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
@@ -42,16 +42,16 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 		return job, err
 	}
 	defer journal.close()
-	lastSign := s.lastSignOfLife(job)
-	t.diedBy = lastSign.Add(missedBeats)
+	lastSeen := s.lastHeartbeat(job)
+	t.diedBy = lastSeen.Add(heartbeatGap)
 	if !t.Begun && job.Fate == Unapplied {
 		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // The copy was never finished, so it holds no work.
 	}
 	s.conclude(ctx, &job, &t, &worker.Failure{
-		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.lastWords(id), ": "), Remedy: "What it had changed stays.",
+		Cause: CauseKilled, Detail: strings.TrimSuffix("The job's process died: "+s.errorOutput(id), ": "), Remedy: "What it had changed stays.",
 		Next: remedy.ResumeOrUndo.With(),
 	})
-	job.FinishedAt = lastSign
+	job.FinishedAt = lastSeen
 	journal.add(endEvent(job))
 	if err := s.save(job, t); err != nil {
 		return job, err
@@ -71,14 +71,14 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 	return job, nil
 }
 
-func (s *Store) lastSignOfLife(job Job) time.Time {
+func (s *Store) lastHeartbeat(job Job) time.Time {
 	if info, err := os.Stat(s.path(job.ID, aliveLock)); err == nil && info.ModTime().After(job.StartedAt) {
 		return info.ModTime()
 	}
 	return job.StartedAt
 }
 
-func (s *Store) lastWords(id string) string {
+func (s *Store) errorOutput(id string) string {
 	words, _ := os.ReadFile(s.path(id, crashFile)) // Usually the file is empty.
 	return excerpt.Line(string(words), 300)
 }

@@ -143,7 +143,7 @@ func folder(cwd string) (string, error) {
 	return fspath.Spelling(resolved), nil
 }
 
-// over fills what the request leaves open from the one that it continues.
+// over returns the request with what it leaves open filled in from the one that it continues.
 func (r Request) over(earlier Request) Request {
 	r.SessionID = earlier.SessionID
 	r.Model = cmp.Or(r.Model, earlier.Model)
@@ -165,7 +165,7 @@ func (r Request) over(earlier Request) Request {
 	return r
 }
 
-// answering is over for the same job, which also keeps what its own call opened up.
+// answering is like over, for an answer to a job's question. The job also keeps the network, servers and rules that it was started with.
 func (r Request) answering(task Request) Request {
 	r.Mode, r.Brief, r.Isolate, r.ReadOnly = task.Mode, task.Brief, task.Isolate, task.ReadOnly
 	r.Base, r.AllowTestChanges = task.Base, r.AllowTestChanges || task.AllowTestChanges

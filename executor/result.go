@@ -131,7 +131,7 @@ func (s *Store) wholeResult(job Job, t Task, words remedy.Words) Result {
 		return r
 	}
 	r.Run = &Run{
-		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Usage: job.Usage, Stdout: s.Log(job, nil, 600).Text, Stderr: s.lastWords(job.ID),
+		Mode: job.Mode, Cwd: job.Cwd, ExitCode: job.ExitCode, Usage: job.Usage, Stdout: s.Log(job, nil, 600).Text, Stderr: s.errorOutput(job.ID),
 		Command: []string{grokhost.Executable(), "agent", "stdio"}, AuthOK: job.Cause != worker.NotLoggedIn && job.Cause != worker.NoSubscription,
 	}
 	return r

@@ -48,7 +48,7 @@ func (s *Store) Start(ctx context.Context, r Request) (Job, error) {
 	return s.start(ctx, r, jobs, false)
 }
 
-// inSessions lists the jobs but for those that named a session which Grok did not have.
+// inSessions lists the jobs, less those that named a session which the worker did not have.
 func (s *Store) inSessions(ctx context.Context) ([]Job, error) {
 	jobs, err := s.List(ctx)
 	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Cause == worker.UnknownSession }), err

@@ -36,20 +36,20 @@ func (p *process) join(ctx context.Context) error {
 		}
 		p.Update(func(job *executor.Job) { job.Advisor = r.Advisor })
 	}
-	steerers := []string{r.Caller}
+	instructors := []string{r.Caller}
 	if named {
-		steerers = append(steerers, r.Advisor)
+		instructors = append(instructors, r.Advisor)
 	}
-	p.mail.listen(func(m intercom.Message) { p.receive(ctx, m, p.mail.isFrom(m, steerers)) })
+	p.mail.listen(func(m intercom.Message) { p.receive(ctx, m, p.mail.isFrom(m, instructors)) })
 	return nil
 }
 
-// receive acts on one message. Only the caller and the advisor may steer.
-func (p *process) receive(ctx context.Context, m intercom.Message, maySteer bool) {
+// receive acts on one message. Only the caller and the advisor may instruct the job.
+func (p *process) receive(ctx context.Context, m intercom.Message, mayInstruct bool) {
 	p.mu.Lock()
 	job, session := p.Job(), p.session
 	p.mu.Unlock()
-	if !maySteer {
+	if !mayInstruct {
 		p.mail.reply(m, "This job takes instructions only from its caller and its advisor, so your message was not passed on.")
 		return
 	}

@@ -106,7 +106,8 @@ func (p *process) run(ctx context.Context) error {
 
 // finish stops the worker, takes the last snapshot and publishes the outcome.
 func (p *process) finish(ctx context.Context, outcome error) error {
-	outcome = cmp.Or(outcome, p.stopWorker())
+	err := p.stopWorker()
+	outcome = cmp.Or(outcome, err)
 	if p.mail != nil {
 		p.mail.stopListening()
 	}

@@ -56,7 +56,8 @@ func (p *process) prepare(ctx context.Context) error {
 		}
 	}
 	err := p.startWorker(ctx, r.VerifyCommand)
-	return cmp.Or(err, snapshot.Wait())
+	snapshotErr := snapshot.Wait()
+	return cmp.Or(err, snapshotErr)
 }
 
 func (p *process) startWorker(ctx context.Context, verifyCommand string) error {
@@ -73,7 +74,8 @@ func (p *process) startWorker(ctx context.Context, verifyCommand string) error {
 	p.mu.Lock()
 	p.session = session
 	p.mu.Unlock()
-	return cmp.Or(err, check.Wait())
+	checkErr := check.Wait()
+	return cmp.Or(err, checkErr)
 }
 
 // stopWorker ends the worker and then the sandbox, as far as they were started.

@@ -53,10 +53,10 @@ type Box struct {
 	cleanups    []func() error
 	close       func() error
 
-	mending        sync.Mutex
+	covering       sync.Mutex
 	covers         map[string]*cover // by path; nil where mounts are not used
 	socketsBlocked bool
-	breach         error // why Mend ended the sandbox
+	coverFailure   error // why RestoreCovers ended the sandbox
 }
 
 // Start starts a sandbox from a plan that passes Vet, and probes it. The context bounds only the start.
@@ -111,7 +111,7 @@ func (b *Box) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("the sandbox did not start in %v", startTimeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { b.control.Close() })()
-	for _, step := range []func() error{b.setUp, b.addLayers, b.Mend, b.probe} {
+	for _, step := range []func() error{b.setUp, b.addLayers, b.RestoreCovers, b.probe} {
 		if err := step(); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
@@ -186,13 +186,13 @@ func (b *Box) exchange(message, answer any) (files []*os.File, err error) {
 		files, err = inside.Receive(b.control, answer)
 	}
 	if err != nil {
-		return nil, diagnose(err, b.lastWords())
+		return nil, diagnose(err, b.errorOutput())
 	}
 	return files, nil
 }
 
-// lastWords is what the init wrote before it ended.
-func (b *Box) lastWords() string {
+// errorOutput is what the init wrote before it ended.
+func (b *Box) errorOutput() string {
 	select {
 	case <-b.exited:
 		return b.complaints.String()

@@ -43,7 +43,7 @@ func (b *Box) Start(command Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.Mend(); err != nil {
+	if err := b.RestoreCovers(); err != nil {
 		return nil, err
 	}
 	conn, theirs, err := inside.Pair()
@@ -81,10 +81,10 @@ func (b *Box) Start(command Command) (*Process, error) {
 }
 
 func (b *Box) whyEnded() error {
-	words := b.lastWords()
-	b.mending.Lock()
-	defer b.mending.Unlock()
-	return cmp.Or(b.breach, errors.New(strings.TrimSpace("the sandbox has ended "+words)))
+	words := b.errorOutput()
+	b.covering.Lock()
+	defer b.covering.Unlock()
+	return cmp.Or(b.coverFailure, errors.New(strings.TrimSpace("the sandbox has ended "+words)))
 }
 
 // Done is closed when the command and all that it started have ended.

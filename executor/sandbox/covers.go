@@ -62,11 +62,11 @@ func (b *Box) watchCovers() {
 	}
 }
 
-// keepCovered mends the sandbox until it ends.
+// keepCovered restores the covers until the sandbox ends.
 func (b *Box) keepCovered() {
 	ticker := time.NewTicker(coverPoll)
 	defer ticker.Stop()
-	for b.Mend() == nil {
+	for b.RestoreCovers() == nil {
 		select {
 		case <-ticker.C:
 		case <-b.exited:
@@ -75,13 +75,13 @@ func (b *Box) keepCovered() {
 	}
 }
 
-// Mend covers each hidden or unwritable path that has been replaced. If it cannot, it ends the sandbox and returns the reason.
+// RestoreCovers covers each hidden or unwritable path that has been replaced. If it cannot, it ends the sandbox and returns the reason.
 // The box does this by itself several times a second and before each command. A worker calls it before each of its tools.
-func (b *Box) Mend() error {
-	b.mending.Lock()
-	defer b.mending.Unlock()
-	if b.breach != nil || b.covers == nil {
-		return b.breach
+func (b *Box) RestoreCovers() error {
+	b.covering.Lock()
+	defer b.covering.Unlock()
+	if b.coverFailure != nil || b.covers == nil {
+		return b.coverFailure
 	}
 	if !b.socketsBlocked && !b.Network {
 		b.watchSockets()
@@ -92,12 +92,12 @@ func (b *Box) Mend() error {
 			return nil
 		}
 		if _, err := b.mount(inside.Mounts{Covers: due}); err != nil {
-			b.breach = &Unavailable{
+			b.coverFailure = &Unavailable{
 				Reason: fmt.Sprintf("%s appeared or was replaced, and could not be covered: %v", due[0].Path, err),
 				Cure:   "Continue the session, which covers it afresh. Covering it during a run takes nsenter, from util-linux, and Linux 5.12 or later.",
 			}
 			b.control.Close()
-			return b.breach
+			return b.coverFailure
 		}
 	}
 }
@@ -142,8 +142,8 @@ func (b *Box) replacedCovers() (due []inside.Cover) {
 }
 
 func (b *Box) releaseCovers() {
-	b.mending.Lock()
-	defer b.mending.Unlock()
+	b.covering.Lock()
+	defer b.covering.Unlock()
 	for _, c := range b.covers {
 		c.release()
 	}

@@ -15,6 +15,7 @@ import (
 	"agent-intercom/executor/sandbox"
 	"agent-intercom/executor/worker"
 	"agent-intercom/internal/expect"
+	"agent-intercom/internal/fspath"
 	grokhost "agent-intercom/internal/host/grok"
 )
 
@@ -206,7 +207,7 @@ func TestToolchains(t *testing.T) {
 	w.Adopt()
 	w.Check(os.Symlink(os.DevNull, w.Path("~/.bash_history")))
 	w.Write("sub/go.mod", "module sample\n\ngo 1.22\n")
-	w.Write("sub/a_test.go", "package sample\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {}\n")
+	w.Write("sub/a.go", "package sample\n") // It imports nothing, since this user's cache is cold.
 	w.Write("sub/package.json", `{"scripts": {"test": "node --test"}}`)
 	w.Write("sub/a.test.js", "require('node:test')('a', () => {})\n")
 	w.Write("~/.npmrc", "//registry.invalid/:_authToken=dummy\n")
@@ -225,8 +226,7 @@ func TestToolchains(t *testing.T) {
 		expect.Lacks(t, output, "dummy-secret")
 	}
 	user := w.In("sub").Unprivileged()
-	user.Patience *= 4 // Go builds its library from cold
-	expect.Has(t, user.Run(w.self(), ownerRole, "npm test && go test -vet=off ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
+	expect.Has(t, user.Run(w.self(), ownerRole, "npm test && go build ./... && git commit --allow-empty -m work && echo passed-$?"), "passed-0")
 	if code, output := w.verify(w.start(worker.Request{Network: true}), `mkdir -p "$(go env GOMODCACHE)" "$(go env GOPATH)/pkg/sumdb"`); code != 0 {
 		t.Errorf("go get could not write: %s", output)
 	}
@@ -240,7 +240,7 @@ func TestUnusualPlaces(t *testing.T) {
 	// Grok lives in its own home, which is hidden; the home is a link to a temp folder; the project has an odd name.
 	w.Check(os.MkdirAll(w.Path("~/.grok/bin"), 0o700))
 	w.Check(os.MkdirAll(w.Path("~/.grok/downloads"), 0o700))
-	w.Run("cp", "--reflink=auto", grokhost.Executable(), w.Path("~/.grok/downloads/grok-1"))
+	w.Check(os.Link(fspath.Resolve(grokhost.Executable()), w.Path("~/.grok/downloads/grok-1")))
 	w.Check(os.Symlink("../downloads/grok-1", w.Path("~/.grok/bin/grok")))
 	moved := filepath.Join(w.Getenv("TMPDIR"), "home")
 	w.Check(os.Rename(w.Home, moved))

@@ -73,7 +73,7 @@ func (s *Session) openAs(ctx context.Context, resume bool) error {
 	request := openRequest{Cwd: s.box.Dir, MCPServers: s.mcpServers()}
 	request.Meta.SessionID, request.Meta.ApproveAll, request.Meta.Rules = w.SessionID, s.tools.ApproveAll, rules
 	request.Meta.Profile = agentProfile{"worker", "Works on a delegated task", s.tools.Only, s.tools.Removed, w.MaxTurns}
-	request.Meta.Hooks = json.RawMessage(`{"PreToolUse": [{"hookCallbackIds": ["mend"]}]}`)
+	request.Meta.Hooks = json.RawMessage(`{"PreToolUse": [{"hookCallbackIds": ["before-tool"]}]}`)
 	method := acp.AgentMethodSessionNew
 	if resume {
 		method, request.SessionID = acp.AgentMethodSessionResume, w.SessionID

@@ -35,8 +35,7 @@ type turn struct {
 	lateOutcome error  // of a turn that a late correction started
 }
 
-// Prompt sends text, whole and as text, and waits for the turn to end. The Turn holds what there is of it
-// even with an error, which is a *Failure or, if ctx ended and so cancelled the turn, ctx's cause.
+// Prompt runs one turn, as [worker.Session] describes.
 // Grok's background tasks end with the turn; a process that a command detached runs until Close.
 func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) {
 	if ctx.Err() != nil {
@@ -56,7 +55,7 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		ended = s.converse(t, text)
+		ended = s.awaitTurn(t, text)
 	}()
 	select {
 	case <-done:
@@ -72,8 +71,8 @@ func (s *Session) Prompt(ctx context.Context, text string) (worker.Turn, error) 
 	return worker.Turn{Message: t.message.String(), Usage: t.closedUsage.Plus(t.openUsage), Limit: t.limit.Text, LimitRemedy: t.limit.Remedy}, err
 }
 
-// converse runs until Grok has ended the turn, cancelled or not.
-func (s *Session) converse(t *turn, text string) error {
+// awaitTurn runs until Grok has ended the turn, cancelled or not.
+func (s *Session) awaitTurn(t *turn, text string) error {
 	ctx := context.WithoutCancel(t.ctx)
 	request := struct {
 		sessionRef
@@ -97,9 +96,11 @@ func (s *Session) converse(t *turn, text string) error {
 	t.over = true
 	t.steering.Unlock()
 	if t.steered {
-		err = cmp.Or(err, s.awaitLateTurn(ctx, t))
+		lateErr := s.awaitLateTurn(ctx, t)
+		err = cmp.Or(err, lateErr)
 	}
-	return cmp.Or(err, s.stopBackground(ctx))
+	stopErr := s.stopBackground(ctx)
+	return cmp.Or(err, stopErr)
 }
 
 // stopBackground stops what a turn left in the background. It would change files during verify,

@@ -16,8 +16,8 @@ func (s *Session) serve(_ context.Context, method string, params json.RawMessage
 	case "_x.ai/ask_user_question":
 		return s.answer(params), nil
 	case "_x.ai/hooks/run": // before each tool call
-		_ = s.box.Mend() // If it fails, the sandbox ends, and Grok with it.
-		return s.vetEdit(params), nil
+		_ = s.box.RestoreCovers() // If it fails, the sandbox ends, and Grok with it.
+		return s.checkEdit(params), nil
 	case acp.ClientMethodSessionRequestPermission:
 		return refuse(params), nil
 	default:
@@ -30,8 +30,8 @@ type hookReply struct {
 	Reason   string `json:"reason,omitempty"`
 }
 
-// vetEdit answers the hook before a tool call, whose input is that of a session's hook.
-func (s *Session) vetEdit(params json.RawMessage) hookReply {
+// checkEdit answers the hook before a tool call, whose input is that of a session's hook.
+func (s *Session) checkEdit(params json.RawMessage) hookReply {
 	event, err := grokhost.Host{}.Decode(params)
 	if err != nil || len(event.Tool.Writes) == 0 || s.hooks.MayWrite == nil {
 		return hookReply{}

@@ -12,9 +12,9 @@ import (
 	"agent-intercom/executor/worker"
 )
 
-// patience sets how long a turn bears a server that it has never reached, or that is silent: at most 2¾ times this.
+// serverWait sets how long a turn waits for a server that it has never reached, or that is silent: at most 2¾ times this.
 // Grok would wait for ever for a reply to begin. Any other failure is left to Grok, which retries for about five minutes.
-var patience = 20 * time.Second
+var serverWait = 20 * time.Second
 
 // health is what a turn, with its subagents, has seen of the model's server.
 type health struct {
@@ -52,7 +52,7 @@ func (h *health) note(u *update) {
 
 // unreachable is the failure of a server to which the proxy has long been unable to connect.
 func (h *health) unreachable() *worker.Failure {
-	if h.failure != nil && strings.Contains(h.failure.Detail, proxy.Unreachable) && h.heard.Sub(h.firstFailed) >= patience {
+	if h.failure != nil && strings.Contains(h.failure.Detail, proxy.Unreachable) && h.heard.Sub(h.firstFailed) >= serverWait {
 		return h.failure
 	}
 	return nil
@@ -60,7 +60,7 @@ func (h *health) unreachable() *worker.Failure {
 
 // silence is how long the turn has waited for the server, if that is long.
 func (h *health) silence() time.Duration {
-	if waited := time.Since(h.heard); len(h.busy) == 0 && waited >= patience*3/2 {
+	if waited := time.Since(h.heard); len(h.busy) == 0 && waited >= serverWait*3/2 {
 		return waited
 	}
 	return 0
@@ -83,10 +83,10 @@ func (s *Session) watchServer(t *turn) {
 		select {
 		case <-t.ctx.Done():
 			return
-		case <-time.After(patience / 8):
+		case <-time.After(serverWait / 8):
 		}
 		verdict, silence := s.health(t)
-		if verdict == nil && silence > 0 && time.Since(told) >= patience {
+		if verdict == nil && silence > 0 && time.Since(told) >= serverWait {
 			told = time.Now()
 			s.tell(worker.Event{Kind: worker.Silence, Text: "the model has sent nothing for " + silence.Round(time.Second).String()})
 			if hangs(t.ctx, s.server) {
@@ -103,7 +103,7 @@ func (s *Session) watchServer(t *turn) {
 
 // hangs reports whether a server leaves a request unanswered. Any status or error is a sign of life, or one that Grok sees too.
 func hangs(ctx context.Context, url string) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverWait)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, url, nil)
 	if err != nil {

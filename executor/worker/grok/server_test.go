@@ -19,11 +19,11 @@ import (
 	"agent-intercom/executor/worker"
 )
 
-func shortPatience(t *testing.T) {
+func shortServerWait(t *testing.T) {
 	t.Helper()
-	usual := patience
-	patience = 1600 * time.Millisecond
-	t.Cleanup(func() { patience = usual })
+	usual := serverWait
+	serverWait = 1600 * time.Millisecond
+	t.Cleanup(func() { serverWait = usual })
 }
 
 // serveModel puts a handler of the test's in the model's place.
@@ -34,7 +34,7 @@ func (w *world) serveModel(handler http.HandlerFunc) {
 }
 
 func TestServerThatNeverAnswers(t *testing.T) {
-	shortPatience(t)
+	shortServerWait(t)
 	w := newWorld(t)
 	w.serveModel(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	_, err := w.start(worker.Request{}).Prompt(t.Context(), "go")
@@ -53,11 +53,11 @@ func (w *world) failFirst(fault func(http.ResponseWriter) (over bool)) {
 }
 
 func TestAFailingServerIsWaitedFor(t *testing.T) {
-	shortPatience(t)
+	shortServerWait(t)
 	for name, status := range map[string]int{"unavailable": http.StatusServiceUnavailable, "rate limited": http.StatusTooManyRequests} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			outage := 5 * patience / 2
+			outage := 5 * serverWait / 2
 			first := sync.OnceValue(time.Now)
 			w.failFirst(func(reply http.ResponseWriter) bool {
 				if time.Since(first()) >= outage {
@@ -75,7 +75,7 @@ func TestAFailingServerIsWaitedFor(t *testing.T) {
 }
 
 func TestServerThatWasNeverReached(t *testing.T) {
-	shortPatience(t)
+	shortServerWait(t)
 	w := newWorld(t)
 	w.Check(w.Model.Close())
 	ctx, cancel := context.WithTimeout(t.Context(), w.Patience)
@@ -101,10 +101,10 @@ func TestTimeoutNamesAServerThatFailsUnderASubagent(t *testing.T) {
 }
 
 func TestThinkingIsNoFailure(t *testing.T) {
-	shortPatience(t)
+	shortServerWait(t)
 	w := newWorld(t)
 	s := w.start(worker.Request{})
-	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Reply{Text: "At last.", Delay: 3 * patience}); turn.Message != "At last." {
+	if turn := w.prompt(s, "go", model.Fail(500, "once"), model.Reply{Text: "At last.", Delay: 3 * serverWait}); turn.Message != "At last." {
 		t.Errorf("%+v", turn)
 	}
 

@@ -29,12 +29,12 @@ func (s *Session) connect() {
 	s.conn.SetLogger(slog.New(slog.DiscardHandler))
 	go func() {
 		defer close(s.drained)
-		forward.CloseWithError(sift(s.stdout, forward, s.notified))
+		forward.CloseWithError(splitMessages(s.stdout, forward, s.notified))
 	}()
 }
 
-// sift hands each notification to notified, in order, and writes all other lines to forward.
-func sift(r io.Reader, forward io.Writer, notified func(method string, params json.RawMessage)) error {
+// splitMessages hands each notification to notified, in order, and writes all other lines to forward.
+func splitMessages(r io.Reader, forward io.Writer, notified func(method string, params json.RawMessage)) error {
 	lines := bufio.NewReaderSize(r, 64<<10)
 	for {
 		line, err := lines.ReadSlice('\n')
