@@ -74,7 +74,7 @@ func (s *Store) Apply(ctx context.Context, job Job, options ApplyOptions, by Dec
 	if job.Worktree == "" {
 		return outcome, fmt.Errorf("%s was not isolated, so its changes are in the project already", job.Name())
 	}
-	d := decision{jobs: []Job{job}, by: by, fate: Applied, writesTree: func(Job, Task, *evidence.Task) bool { return options.Branch == "" }}
+	d := decision{jobs: []Job{job}, by: by, changeState: Applied, writesTree: func(Job, Task, *evidence.Task) bool { return options.Branch == "" }}
 	d.act = func(e *evidence.Task, t Task) (evidence.Outcome, error) {
 		apply := evidence.ApplyOptions{Branch: options.Branch, MayWrite: by.mayWrite, Message: cmp.Or(strings.TrimSpace(options.Message), t.Title, job.Prompt)}
 		if t.Request.VerifyCommand != "" && !options.SkipVerify {
@@ -142,7 +142,7 @@ func (s *Store) Undo(ctx context.Context, job Job, extent Extent, by Decider) (O
 		return Outcome{}, err
 	}
 	outcome, err := s.decide(ctx, decision{
-		jobs: jobs, by: by, fate: Undone,
+		jobs: jobs, by: by, changeState: Undone,
 		writesTree: func(job Job, t Task, e *evidence.Task) bool {
 			return job.Worktree == "" || t.EverApplied || e.Interrupted()
 		},
@@ -180,9 +180,9 @@ func withRemedy(err error, job Job, hasFollowUp bool) error {
 
 // decision is an apply or an undo of jobs of one session, the oldest first.
 type decision struct {
-	jobs []Job
-	by   Decider
-	fate Fate
+	jobs        []Job
+	by          Decider
+	changeState ChangeState
 	// writesTree and act are given the latest job's records.
 	writesTree func(Job, Task, *evidence.Task) bool
 	act        func(*evidence.Task, Task) (evidence.Outcome, error)
@@ -204,7 +204,7 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 	if err != nil {
 		return outcome, err
 	}
-	if e == nil && latest.Fate != HandedOver || latest.ReadOnly {
+	if e == nil && latest.ChangeState != HandedOver || latest.ReadOnly {
 		return evidence.Outcome{Files: []string{}, Notes: []string{"The job changed nothing."}}, nil
 	}
 	if e != nil {
@@ -215,7 +215,7 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 		defer turn.Close()
 	}
 	err = s.amend(ctx, latest.ID, func(job *Job, t *Task) error {
-		if job.Fate == HandedOver {
+		if job.ChangeState == HandedOver {
 			return handedOver(*job, all)
 		}
 		root := ""
@@ -230,14 +230,14 @@ func (s *Store) decide(ctx context.Context, d decision) (outcome evidence.Outcom
 		if outcome, err = d.act(e, *t); err != nil {
 			return err
 		}
-		t.EverApplied = t.EverApplied || d.fate == Applied && root != ""
-		job.setFate(d.fate)
+		t.EverApplied = t.EverApplied || d.changeState == Applied && root != ""
+		job.setChangeState(d.changeState)
 		return nil
 	})
 	for _, earlier := range d.jobs[:len(d.jobs)-1] {
 		if err == nil {
 			err = s.amend(context.WithoutCancel(ctx), earlier.ID, func(job *Job, _ *Task) error {
-				job.setFate(d.fate)
+				job.setChangeState(d.changeState)
 				return nil
 			})
 		}

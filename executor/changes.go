@@ -49,7 +49,7 @@ func (s *Store) openChanges(ctx context.Context, job Job, extent Extent) (*evide
 // Chain returns those jobs of a task and its follow-ups that could write and have not been undone, oldest first.
 func (s *Store) Chain(ctx context.Context, job Job) ([]Job, error) {
 	jobs, err := s.covered(ctx, job, WholeChain)
-	return slices.DeleteFunc(jobs, func(j Job) bool { return j.Fate == Undone }), err
+	return slices.DeleteFunc(jobs, func(j Job) bool { return j.ChangeState == Undone }), err
 }
 
 // covered returns the jobs of an extent, oldest first. It is never empty.
@@ -58,7 +58,7 @@ func (s *Store) covered(ctx context.Context, job Job, extent Extent) ([]Job, err
 		return []Job{job}, nil
 	}
 	jobs, err := s.List(ctx)
-	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return j.SessionID != job.SessionID || j.ReadOnly || j.Fate == HandedOver })
+	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return j.SessionID != job.SessionID || j.ReadOnly || j.ChangeState == HandedOver })
 	if len(jobs) == 0 {
 		return []Job{job}, err
 	}

@@ -76,9 +76,9 @@ func (s *Store) freeIdleCopy(ctx context.Context, job *Job, t Task, report evide
 		return
 	}
 	if report.Empty() {
-		job.Fate = Unchanged
+		job.ChangeState = Unchanged
 	} else {
-		job.Fate = Applied // The job added nothing to what an earlier apply brought in.
+		job.ChangeState = Applied // The job added nothing to what an earlier apply brought in.
 	}
 }
 

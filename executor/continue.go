@@ -226,8 +226,8 @@ func (s *Store) resume(ctx context.Context, id string, r Request) (Job, error) {
 	}
 	defer closeAll(locks)
 	t.Request, t.Resume = r, true
-	if job.Fate == Applied { // while it was parked
-		job.Fate = Unapplied
+	if job.ChangeState == Applied { // while it was parked
+		job.ChangeState = Unapplied
 	}
 	return s.spawn(job, t, alive, locks)
 }

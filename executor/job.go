@@ -61,32 +61,32 @@ const (
 // KeptOutput is how many bytes are kept of a verify run, a question or an answer.
 const KeptOutput = 16_000
 
-// Fate is what has become of a job's changes. It is empty while they stand in the user's tree as the job made them.
-type Fate string
+// ChangeState is what has become of a job's changes. It is empty while they stand in the user's tree as the job made them.
+type ChangeState string
 
-// The fates.
+// The states of a job's changes.
 const (
-	Unapplied  Fate = "unapplied" // They wait in a private worktree.
-	Applied    Fate = "applied"
-	Undone     Fate = "undone"
-	Unchanged  Fate = "none"      // The job changed nothing in its worktree.
-	HandedOver Fate = "continued" // A later job of the session has taken over the worktree.
+	Unapplied  ChangeState = "unapplied" // They wait in a private worktree.
+	Applied    ChangeState = "applied"
+	Undone     ChangeState = "undone"
+	Unchanged  ChangeState = "none"      // The job changed nothing in its worktree.
+	HandedOver ChangeState = "continued" // A later job of the session has taken over the worktree.
 )
 
 // Job is the record of one run. It is small, so that listing is cheap; Store.Result has the rest.
 type Job struct {
-	ID        string `json:"id"`
-	State     State  `json:"state"`
-	Step      string `json:"step,omitempty"` // what a live job is doing
-	Mode      Mode   `json:"mode"`
-	ReadOnly  bool   `json:"readOnly,omitempty"`
-	Prompt    string `json:"prompt"` // its start
-	Cwd       string `json:"cwd"`
-	Worktree  string `json:"worktree,omitempty"`
-	Fate      Fate   `json:"changes,omitempty"`
-	SessionID string `json:"sessionId"`
-	Caller    string `json:"caller,omitempty"`
-	Advisor   string `json:"advisor,omitempty"` // as in Request
+	ID          string      `json:"id"`
+	State       State       `json:"state"`
+	Step        string      `json:"step,omitempty"` // what a live job is doing
+	Mode        Mode        `json:"mode"`
+	ReadOnly    bool        `json:"readOnly,omitempty"`
+	Prompt      string      `json:"prompt"` // its start
+	Cwd         string      `json:"cwd"`
+	Worktree    string      `json:"worktree,omitempty"`
+	ChangeState ChangeState `json:"changes,omitempty"`
+	SessionID   string      `json:"sessionId"`
+	Caller      string      `json:"caller,omitempty"`
+	Advisor     string      `json:"advisor,omitempty"` // as in Request
 	// Starter is the process that started a job which has no Caller.
 	Starter   int `json:"starter,omitempty"`
 	Questions int `json:"questions,omitempty"`
@@ -213,10 +213,10 @@ func (v *Verify) Outcome() string {
 	}
 }
 
-// setFate notes what has become of the job's changes. A parked job cannot go on without them.
-func (j *Job) setFate(fate Fate) {
-	j.Fate = fate
-	if fate == Undone || fate == HandedOver {
+// setChangeState notes what has become of the job's changes. A parked job cannot go on without them.
+func (j *Job) setChangeState(changeState ChangeState) {
+	j.ChangeState = changeState
+	if changeState == Undone || changeState == HandedOver {
 		j.abandon()
 	}
 }

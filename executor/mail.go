@@ -95,7 +95,7 @@ func digest(job Job, t Task, report *evidence.Report, wording remedy.Words) stri
 		if len(report.PutBack) > 0 {
 			lines = append(lines, "Changed by the job, and put back: "+excerpt.List(report.PutBack))
 		}
-		if job.Fate == Unapplied && len(report.Changes) > 0 {
+		if job.ChangeState == Unapplied && len(report.Changes) > 0 {
 			lines = append(lines, wording.Say("The changes are in a private copy.", remedy.ApplyOrUndo.With(job.Name())))
 		}
 	}

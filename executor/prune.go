@@ -57,7 +57,7 @@ func (s *Store) forget(ctx context.Context, job Job) error {
 		return err
 	}
 	defer lock.Release(alive)
-	if job.Fate != HandedOver {
+	if job.ChangeState != HandedOver {
 		if err := s.evidence.Remove(ctx, t.Evidence); err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (s *Store) recoverJob(ctx context.Context, id string) (Job, error) {
 	defer journal.close()
 	lastSeen := s.lastHeartbeat(job)
 	t.diedBy = lastSeen.Add(heartbeatGap)
-	if !t.Begun && job.Fate == Unapplied {
+	if !t.Begun && job.ChangeState == Unapplied {
 		_ = errors.Join(s.evidence.Remove(ctx, t.Evidence), os.RemoveAll(job.Worktree)) // The copy was never finished, so it holds no work.
 	}
 	s.conclude(ctx, &job, &t, &worker.Failure{

@@ -27,11 +27,11 @@ type Result struct {
 	Cause    worker.Cause `json:"cause,omitempty"`
 	Warnings []string     `json:"warnings,omitempty"`
 
-	Attempts []Attempt `json:"attempts"`
-	Git      *Git      `json:"git"`
-	Verify   *Verify   `json:"verify"`
-	Worktree string    `json:"worktree,omitempty"`
-	Fate     Fate      `json:"changes,omitempty"`
+	Attempts    []Attempt   `json:"attempts"`
+	Git         *Git        `json:"git"`
+	Verify      *Verify     `json:"verify"`
+	Worktree    string      `json:"worktree,omitempty"`
+	ChangeState ChangeState `json:"changes,omitempty"`
 
 	TotalTokens int    `json:"totalTokens"`
 	DurationMs  int64  `json:"durationMs"`
@@ -82,7 +82,7 @@ func (s *Store) Result(ctx context.Context, job Job, limit int, words remedy.Wor
 	}
 	whole := s.wholeResult(job, t, words)
 	whole.Warnings = warnings(job, t, report, words)
-	hasDiff := err == nil && report != nil && len(report.Changes) > 0 && job.Fate != HandedOver
+	hasDiff := err == nil && report != nil && len(report.Changes) > 0 && job.ChangeState != HandedOver
 
 	// Every text gets the same share, and what that leaves goes to the diff.
 	within := func(share int) Result { return whole.within(share, job, report, words) }
@@ -112,7 +112,7 @@ func (s *Store) wholeResult(job Job, t Task, words remedy.Words) Result {
 	r := Result{
 		OK: job.State == Completed || job.State == Running || job.State == Queued, Status: job.State, JobID: job.ID, SessionID: job.SessionID,
 		Error: job.Worded(words).Error, Cause: job.Cause, Attempts: attempts(job, t), Verify: t.Verify,
-		Worktree: job.Worktree, Fate: job.Fate, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
+		Worktree: job.Worktree, ChangeState: job.ChangeState, TotalTokens: job.TotalTokens, DurationMs: job.Duration().Milliseconds(), LogPath: job.LogPath,
 	}
 	switch {
 	case job.State.Asking():

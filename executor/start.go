@@ -63,7 +63,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	}
 	t := Task{Request: r, Resume: resume, Evidence: id, Author: evidence.Outside, Title: commitSubject(r.Prompt)}
 	earlier, resumed := lastOf(jobs, func(j Job) bool { return j.SessionID == r.SessionID })
-	t.AfterUndo = earlier.Fate == Undone
+	t.AfterUndo = earlier.ChangeState == Undone
 	switch {
 	case r.Refresh && earlier.Worktree == "":
 		return Job{}, errNoCopy
@@ -76,7 +76,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 	case resumed && r.Isolate:
 		return Job{}, refuse(OmitSessionOrCopy, "that session works in the project itself, and Grok cannot move it")
 	case r.Isolate:
-		job.Worktree, job.Fate = filepath.Join(s.worktrees, r.SessionID), Unapplied
+		job.Worktree, job.ChangeState = filepath.Join(s.worktrees, r.SessionID), Unapplied
 		if exists(job.Worktree) {
 			return Job{}, refuse(OmitSession, "%s holds work of a job that is not in %s", job.Worktree, s.jobs)
 		}
@@ -94,7 +94,7 @@ func (s *Store) start(ctx context.Context, r Request, jobs []Job, resume bool) (
 		return job, err
 	}
 	return job, s.amend(ctx, earlier.ID, func(earlier *Job, _ *Task) error {
-		earlier.setFate(HandedOver)
+		earlier.setChangeState(HandedOver)
 		return nil
 	})
 }
@@ -106,7 +106,7 @@ func (s *Store) shareWorktree(earlier Job, job *Job, t *Task) error {
 	if err != nil {
 		return err
 	}
-	if earlier.Fate == Undone {
+	if earlier.ChangeState == Undone {
 		return evidence.ErrDiscarded
 	}
 	job.Worktree = earlier.Worktree
@@ -116,7 +116,7 @@ func (s *Store) shareWorktree(earlier Job, job *Job, t *Task) error {
 		} else if before.Begun {
 			t.Request.Protect = before.Request.Protect
 		}
-		job.Fate, t.Evidence, t.Begun, t.EverApplied = Unapplied, before.Evidence, before.Begun, before.EverApplied
+		job.ChangeState, t.Evidence, t.Begun, t.EverApplied = Unapplied, before.Evidence, before.Begun, before.EverApplied
 		t.Title = cmp.Or(before.Title, earlier.Prompt)
 		return nil
 	}

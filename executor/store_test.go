@@ -49,7 +49,7 @@ func pastJob(t *testing.T, s *Store, age time.Duration, isolated bool, done Task
 	id := uuid.NewString()
 	job := Job{ID: id, SessionID: id, Cwd: t.TempDir(), StartedAt: time.Now().Add(-age), LogPath: s.path(id) + ".log"}
 	if isolated {
-		job.Worktree, job.Fate = filepath.Join(s.worktrees, id), Unapplied
+		job.Worktree, job.ChangeState = filepath.Join(s.worktrees, id), Unapplied
 	}
 	must(t, errors.Join(os.MkdirAll(s.path(id), 0o700), os.WriteFile(job.LogPath, nil, 0o600)))
 	e, err := s.evidence.Begin(t.Context(), id, evidence.Options{Cwd: job.Cwd, Worktree: job.Worktree})

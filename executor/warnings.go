@@ -12,7 +12,7 @@ func warnings(job Job, t Task, report *evidence.Report, words remedy.Words) []st
 	for _, warning := range t.Warnings {
 		stored = append(stored, words.Say(warning.Text, warning.Remedy))
 	}
-	if report == nil || job.Fate == Undone {
+	if report == nil || job.ChangeState == Undone {
 		return stored
 	}
 	var all []string

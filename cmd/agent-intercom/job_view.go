@@ -150,18 +150,18 @@ func describeChanges(job executor.Job, git *executor.Git, section func(label, bo
 	if len(git.Changes) > 0 {
 		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
 	}
-	if !git.NoChanges && job.Fate == executor.Unapplied && job.State.Ended() {
+	if !git.NoChanges && job.ChangeState == executor.Unapplied && job.State.Ended() {
 		section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
 	}
 }
 
 // jobState also says what has become of the changes.
 func jobState(job executor.Job) string {
-	if job.Fate == "" || !job.State.Ended() {
+	if job.ChangeState == "" || !job.State.Ended() {
 		return string(job.State)
 	}
-	if job.Fate == executor.Unchanged {
+	if job.ChangeState == executor.Unchanged {
 		return string(job.State) + ", no changes"
 	}
-	return string(job.State) + ", " + string(job.Fate)
+	return string(job.State) + ", " + string(job.ChangeState)
 }

@@ -67,7 +67,7 @@ func TestUndoBringsBackTheUsersWork(t *testing.T) {
 	expect.Equal(t, "error", d.decide("undo_task", r.JobID).Error, "")
 	expect.Equal(t, "commits", d.Run("git", "log", "--format=%s"), "start\n")
 	expect.Equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
-	expect.Equal(t, "the record", d.onlyJob().Fate, executor.Undone)
+	expect.Equal(t, "the record", d.onlyJob().ChangeState, executor.Undone)
 	expect.Has(t, d.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
 	d.run("continue_task", args{"prompt": "Try again."})
 	expect.Has(t, d.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
@@ -80,6 +80,6 @@ func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
 	d.reach(id, executor.Parked)
 	expect.Equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
 	r := d.run("continue_task", args{"job_id": id})
-	expect.Equal(t, "changes", r.Fate, executor.Unapplied)
+	expect.Equal(t, "changes", r.ChangeState, executor.Unapplied)
 	expect.Equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
 }

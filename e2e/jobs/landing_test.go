@@ -211,7 +211,7 @@ func TestACopyWithoutChangesIsFreedAndCanBeContinued(t *testing.T) {
 	d := newDesk(t)
 	d.byPrompt(map[string]string{"Now work.": "cp notes.txt copy"})
 	r := d.run("execute_task", args{"isolate": true})
-	expect.Equal(t, "freed", []any{r.Fate, d.Exists(r.Worktree)}, []any{executor.Unchanged, false})
+	expect.Equal(t, "freed", []any{r.ChangeState, d.Exists(r.Worktree)}, []any{executor.Unchanged, false})
 	r = d.run("continue_task", args{"prompt": "Now work."})
 	expect.Equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"copy"})
 	d.script(model.Call("read_file", args{"target_file": "copy"}))

@@ -78,7 +78,7 @@ func openStore(t *testing.T, archive string) {
 	w.Check(json.Unmarshal([]byte(jobs("--json")), &list))
 	var states []string
 	for _, job := range list {
-		states = append(states, strings.TrimSpace(job.Prompt+" "+string(job.State)+" "+string(job.Fate)))
+		states = append(states, strings.TrimSpace(job.Prompt+" "+string(job.State)+" "+string(job.ChangeState)))
 	}
 	expect.Equal(t, "jobs", states, []string{
 		"Find the answer. completed", "Tidy up. failed", "Choose a store. parked", "Extend the list. completed unapplied", "Review. completed",

@@ -95,7 +95,7 @@ func (t *tools) await(ctx context.Context, job executor.Job, limit time.Duration
 func (t *tools) recent(ctx context.Context) ([]executor.Job, error) {
 	jobs, err := t.store.List(ctx)
 	newest := min(len(jobs), recentJobs)
-	older := slices.DeleteFunc(jobs[newest:], func(j executor.Job) bool { return j.State.Ended() && j.Fate != executor.Unapplied })
+	older := slices.DeleteFunc(jobs[newest:], func(j executor.Job) bool { return j.State.Ended() && j.ChangeState != executor.Unapplied })
 	jobs = executor.Worded(jobs[:newest+len(older)], words.Remedies)
 	return excerpt.Fit(mcptool.Limit(ctx)-100, len(jobs), func(n int) []executor.Job { return jobs[:n] }), err
 }

@@ -72,10 +72,10 @@ func (p *page) hints() []string {
 	if p.job != nil && !p.job.State.Ended() {
 		hints = append(hints, "c cancel")
 	}
-	if p.job != nil && p.job.Fate == executor.Unapplied && !p.job.State.Live() {
+	if p.job != nil && p.job.ChangeState == executor.Unapplied && !p.job.State.Live() {
 		hints = append(hints, "p apply", "b branch")
 	}
-	if p.job != nil && !p.job.State.Live() && !p.job.ReadOnly && p.job.Fate != executor.Undone {
+	if p.job != nil && !p.job.State.Live() && !p.job.ReadOnly && p.job.ChangeState != executor.Undone {
 		hints = append(hints, "u undo")
 	}
 	return append(hints, "q back")

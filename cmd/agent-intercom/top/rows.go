@@ -50,7 +50,7 @@ func (m *model) jobRows() []row {
 	for _, job := range m.jobList {
 		step := job.Step
 		if !job.State.Live() {
-			step = cmp.Or(job.Worded(show.JobRemedies).Error, string(job.Fate))
+			step = cmp.Or(job.Worded(show.JobRemedies).Error, string(job.ChangeState))
 		}
 		r := row{subject{job: &job}, job.ID, []string{m.screen().Paint(show.Cyan, job.Name()), m.jobState(job.State),
 			job.Duration().Round(time.Second).String(), tokens(job.TotalTokens), show.Gist(step), show.Gist(job.Prompt)}, job.Cwd}
