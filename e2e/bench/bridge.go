@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/broker/brokertest"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 )
 
 func init() {
@@ -50,14 +49,10 @@ func bridgeCrossing(b *bench) {
 	const burst, spacing = 600, 20 * time.Millisecond // Slow enough for the rate not to count.
 	alice := newAgent(b.World, "alice")
 	var theirs *brokertest.Peer
-	b.figure("from a broker's start to joining it", timed("", func() {
+	b.figure("from a broker's start to joining it", timeOf(func() {
 		theirs = b.broker("~/.pi/agent").Join("pi-1", "Pi", "")
-		brokertest.Until(b.T, "alice has joined", func() bool {
-			var listing tools.Listing
-			alice.Call("intercom_list", model.Args{}, &listing)
-			return len(listing.Sessions) > 0
-		})
-	}).sample().Seconds(), "s")
+		alice.awaitPeer("a peer of the broker", func(view.Session) bool { return true })
+	}).Seconds(), "s")
 
 	var in, out int
 	rest := func() { time.Sleep(spacing) }
@@ -71,10 +66,10 @@ func bridgeCrossing(b *bench) {
 			alice.send("pi", smallText)
 			theirs.Mail(out)
 		}, rest))
-	b.figure("a burst of 600, until they have it", timed("", func() {
+	b.figure("a burst of 600, until they have it", timeOf(func() {
 		for range burst {
 			alice.send("pi", smallText)
 		}
 		theirs.Mail(out + burst)
-	}).sample().Seconds(), "s")
+	}).Seconds(), "s")
 }

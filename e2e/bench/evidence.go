@@ -28,7 +28,10 @@ func evidenceOf(b *bench, files int) {
 	b.Run("sh", "-ec", "git init -q; git add -A; git -c user.name=B -c user.email=b@example.com -c gc.auto=0 commit -qm start; git gc -q")
 
 	ctx, count := context.Background(), 0
-	unique := func() string { count++; return strconv.Itoa(count) }
+	unique := func() string {
+		count++
+		return strconv.Itoa(count)
+	}
 	store := evidence.Store{Dir: b.Path("~/evidence")}
 	begin := func(store evidence.Store, worktree string) *evidence.Task {
 		task, err := store.Begin(ctx, unique(), evidence.Options{Cwd: b.Project, Worktree: worktree})

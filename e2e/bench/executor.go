@@ -2,9 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,7 +37,7 @@ func executorFixRound(b *bench) {
 	b.Run("grok", "-p", "Start.", "--always-approve", "-s", session)
 	server := b.MCP("bench", host.Product, "mcp")
 	resume := []string{"-p", "Fix it.", "--always-approve", "-r", session}
-	keyOnly := &bench{b.With("GROK_AUTH_PATH=" + b.Path("~/no-login")), b.T}
+	keyOnly := b.in(b.With("GROK_AUTH_PATH=" + b.Path("~/no-login")))
 	b.compare(20, b.process("a fresh grok -p -r", "", "grok", resume...), keyOnly.process("the same without a login file", "", "grok", resume...),
 		subject{"a fix round", func() time.Duration {
 			server.Try("run_task", model.Args{"cwd": b.Project, "prompt": "Work.", "verify_command": "false"})
@@ -78,11 +75,10 @@ func executorTask(b *bench) {
 		timed("task_status of one", func() { server.Call("task_status", model.Args{"job_id": listed.Jobs[0].ID}, nil) }))
 }
 
-// executorMemory reads the peak of the job's own process from Linux's /proc, until that has gone.
+// executorMemory reads the peak of the job's own process, until that has gone.
 func executorMemory(b *bench) {
 	b.editEachPrompt()
 	server := b.MCP("bench", host.Product, "mcp")
-	highWater := regexp.MustCompile(`VmHWM:\s*(\d+)`)
 	for _, load := range []struct{ name, command, verify string }{
 		{"no output", "true", "true"},
 		{"200 MB of output, twice", "yes some output | head -c 200000000", "yes error: output | head -c 200000000"},
@@ -92,15 +88,15 @@ func executorMemory(b *bench) {
 	} {
 		b.Model.Script(model.Steps(model.Shell(load.command)))
 		server.Call("run_task", model.Args{"cwd": b.Project, "prompt": "Work.", "verify_command": load.verify, "background": true}, nil)
-		peak := 0
-		for pids := b.Pids(executor.ProcessCommand); len(pids) > 0; time.Sleep(5 * time.Millisecond) {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pids[0]))
-			match := highWater.FindSubmatch(status)
-			if match == nil {
-				break
-			}
-			peak, _ = strconv.Atoi(string(match[1]))
+		pids := b.Pids(executor.ProcessCommand)
+		if len(pids) == 0 {
+			b.Fatalf("the job with %s had ended before it could be measured", load.name)
 		}
-		b.figure("peak memory, "+load.name, float64(peak)/1000, "MB")
+		peak := 0.0
+		for now := peakMemory(pids[0]); now > 0; now = peakMemory(pids[0]) {
+			peak = now
+			time.Sleep(5 * time.Millisecond)
+		}
+		b.figure("peak memory, "+load.name, peak, "MB")
 	}
 }

@@ -53,11 +53,7 @@ func groveScan(b *bench) {
 func groveStart(b *bench) {
 	b.Run("grove", "status")
 	b.compare(50, b.spawnFloor(),
-		subject{"start to initialize", func() time.Duration {
-			began := time.Now()
-			defer b.MCP("bench", "grove", "mcp").Close()
-			return time.Since(began)
-		}},
+		b.serverStart("start to initialize", "grove", "mcp"),
 		b.process("grove status", "", "grove", "status"))
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"time"
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/internal/host"
@@ -28,12 +27,5 @@ func launcherHook(b *bench) {
 
 func launcherServer(b *bench) {
 	launch := b.Plugin() + "/plugin/launch"
-	start := func(name, program string, args ...string) subject {
-		return subject{name, func() time.Duration {
-			began := time.Now()
-			defer b.MCP("bench", program, args...).Close()
-			return time.Since(began)
-		}}
-	}
-	b.compare(50, start("start to initialize", host.Product, "mcp"), start("the same through the launcher", launch, host.Product, "mcp"))
+	b.compare(50, b.serverStart("start to initialize", host.Product, "mcp"), b.serverStart("the same through the launcher", launch, host.Product, "mcp"))
 }

@@ -1,19 +1,15 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/e2e/model"
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/relay"
@@ -31,26 +27,10 @@ func init() {
 
 // direct links a machine without a cable, which would add its own time.
 func (b *bench) direct(hub *fleet.Hub, name string) *fleet.Machine {
-	w := rig.New(b.T).With("AGENT_INTERCOM_MAX_HOPS=1000000")
-	w.Run(host.Product, "link", hub.Run(host.Product, "hub", "invite", name))
-	return &fleet.Machine{World: w, Name: name}
-}
-
-// awaitPeer waits until the agent lists a peer that its monitor can wake, or any peer of that name.
-func (a *agent) awaitPeer(name string, monitored bool) {
-	a.world.Until(name, func() bool {
-		for offset, more := 0, true; more; {
-			var listing view.Listing
-			a.Call("intercom_list", model.Args{"offset": offset}, &listing)
-			for _, s := range listing.Sessions {
-				if s.Name == name && (s.Route != "" || !monitored) {
-					return true
-				}
-			}
-			offset, more = listing.NextOffset, listing.NextOffset > 0
-		}
-		return false
-	})
+	m := fleet.NewMachine(b.T, name)
+	m.LiftHopLimit()
+	m.Run(host.Product, "link", hub.Run(host.Product, "hub", "invite", name))
+	return m
 }
 
 // barePublish is the floor: a publish that the hub has synced, over TLS, with nothing of ours at either end.
@@ -71,38 +51,10 @@ func (b *bench) barePublish(hub *fleet.Hub) subject {
 	})
 }
 
-// remoteWakes is wakes for recipients on another machine.
-func remoteWakes(name string, sender *agent, far *fleet.Machine) subject {
-	const quickNotices = 8
-	var recipient *agent
-	var lines *bufio.Scanner
-	count := 0
-	return subject{name, func() time.Duration {
-		if count%quickNotices == 0 {
-			if recipient != nil {
-				recipient.Close()
-			}
-			recipient = newAgent(far.World, fmt.Sprint("peer-", count))
-			lines, _ = recipient.monitor()
-			sender.awaitPeer(recipient.name+"@"+far.Name, true)
-		}
-		count++
-		time.Sleep(200 * time.Millisecond) // The last message's receipts have passed, and everyone is asleep.
-		start := time.Now()
-		sent := sender.Start("intercom_send", model.Args{"to": recipient.name + "@" + far.Name, "message": smallText})
-		lines.Scan()
-		took := time.Since(start)
-		sent.Into(nil)
-		sender.world.Check(lines.Err())
-		recipient.drain()
-		return took
-	}}
-}
-
 func machinesWake(b *bench) {
 	hub := fleet.StartHub(b.T)
 	alice := newAgent(b.direct(hub, "desk").World, "alice")
-	b.compare(100, b.barePublish(hub), remoteWakes("send to the remote monitor's line", alice, b.direct(hub, "laptop")))
+	b.compare(100, b.barePublish(hub), wakes("send to the remote monitor's line", alice, b.direct(hub, "laptop")))
 }
 
 func machinesThroughput(b *bench) {
@@ -110,36 +62,28 @@ func machinesThroughput(b *bench) {
 	hub := fleet.StartHub(b.T)
 	desk, laptop := b.direct(hub, "desk"), b.direct(hub, "laptop")
 	floor := b.barePublish(hub)
-	b.figure("synced JetStream publishes, one after another", each/timed("", func() {
+	b.figure("synced JetStream publishes, one after another", each/timeOf(func() {
 		for range each {
 			floor.sample()
 		}
-	}).sample().Seconds(), "/s")
+	}).Seconds(), "/s")
 
 	bob := newAgent(laptop.World, "bob")
 	var agents []*agent
 	for i := range senders {
 		agents = append(agents, newAgent(desk.World, fmt.Sprint("sender", i)))
-		agents[i].awaitPeer("bob@laptop", false)
+		agents[i].awaitName("bob@laptop")
 	}
 	carriers := slices.Concat(desk.Relays(), []int{hub.Pid()}, laptop.Relays())
 	before := b.cpuTime(carriers...)
-	took := timed("", func() {
-		var all sync.WaitGroup
-		for _, a := range agents {
-			all.Go(func() {
-				for range each {
-					a.send("bob@laptop", smallText)
-				}
-			})
-		}
-		all.Wait()
+	took := timeOf(func() {
+		sendTogether(agents, "bob@laptop", each)
 		b.Until("all to arrive", func() bool {
 			var listing view.Listing
 			bob.Call("intercom_list", model.Args{"include_self": true, "scope": "directory"}, &listing)
 			return listing.Sessions[0].Unread == senders*each
 		})
-	}).sample()
+	})
 	b.figure("messages through the hub, until they are stored", senders*each/took.Seconds(), "/s")
 	b.figure("CPU of both relays and the hub for each", 1e6*(b.cpuTime(carriers...)-before).Seconds()/(senders*each), "µs")
 	b.resident("the sending relay, resident", desk.Relays()...)
@@ -147,7 +91,7 @@ func machinesThroughput(b *bench) {
 
 	bob.drain()
 	for range 20 {
-		agents[0].send("bob@laptop", strings.Repeat(smallText, 800))
+		agents[0].send("bob@laptop", largeText)
 	}
 	for count := 0; count < 20; time.Sleep(10 * time.Millisecond) {
 		count += bob.drain()
@@ -161,7 +105,7 @@ func machinesIdle(b *bench) {
 	hub := fleet.StartHub(b.T)
 	desk, laptop := hub.Machine("desk"), hub.Machine("laptop")
 	alice, bob := newAgent(desk.World, "alice"), newAgent(laptop.World, "bob")
-	alice.awaitPeer("bob@laptop", false)
+	alice.awaitName("bob@laptop")
 	alice.send("bob@laptop", smallText)
 	b.Until("the mail", func() bool { return bob.drain() == 1 })
 	time.Sleep(3 * time.Second)
@@ -172,21 +116,6 @@ func machinesIdle(b *bench) {
 	b.resident("the relay, resident", desk.Relays()...)
 	b.figure("the hub, idle CPU", 1000*(b.cpuTime(hub.Pid())-hubTime).Seconds()/watch.Seconds(), "ms/s")
 	b.resident("the hub, resident", hub.Pid())
-}
-
-// populate gives a machine online peers. They live in this process, since a thousand servers would measure only the box.
-func (b *bench) populate(m *fleet.Machine, count int) (sessions []*intercom.Session) {
-	store, err := intercom.Open(context.Background(), fleet.StateDir(m.World))
-	b.Check(err)
-	b.Cleanup(func() { _ = store.Close() })
-	for i := range count {
-		session, err := store.Join(intercom.Identity{ID: fmt.Sprint("agent-", i), Role: intercom.Agent, Cwd: m.Project})
-		b.Check(err)
-		b.Cleanup(session.Close)
-		sessions = append(sessions, session)
-	}
-	m.Run(host.Product, "link") // This starts the relay if it has ended.
-	return sessions
 }
 
 func machinesScale(b *bench) {
@@ -201,11 +130,12 @@ func machinesScale(b *bench) {
 	var changers []*intercom.Session
 	for i := range machines - 2 {
 		others = append(others, large.Machine(fmt.Sprint("m", i)))
-		changers = append(changers, b.populate(others[i], peersEach)[0])
-		many.awaitPeer(fmt.Sprintf("agent-%d@m%d", peersEach-1, i), false)
+		changers = append(changers, b.joinPeers(others[i].World, peersEach)[0])
+		others[i].Run(host.Product, "link") // This starts the relay if it has ended.
+		many.awaitName(fmt.Sprintf("peer%d@m%d", peersEach-1, i))
 	}
 	label := fmt.Sprintf("%d machines of %d peers", machines, peersEach)
-	b.compare(100, remoteWakes("send to the remote line, 2 machines", few, near), remoteWakes("send to the remote line, "+label, many, far))
+	b.compare(100, wakes("send to the remote line, 2 machines", few, near), wakes("send to the remote line, "+label, many, far))
 	b.compare(500, timed("a local send, 2 machines", func() { few.send("alice", smallText) }),
 		timed("a local send, "+label, func() { many.send("alice", smallText) }))
 

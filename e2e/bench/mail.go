@@ -1,19 +1,14 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
 
@@ -27,56 +22,6 @@ func init() {
 	scenario("mail/throughput", mailThroughput)
 }
 
-var smallText = strings.Repeat("some words ", 28)[:300]
-
-// agent is the server of a Grok session whose native id and name are both name.
-type agent struct {
-	*rig.Client
-	world *rig.World
-	name  string
-}
-
-func newAgent(w *rig.World, name string) *agent {
-	w = w.With("GROK_SESSION_ID="+name, "AGENT_INTERCOM_SESSION_NAME="+name)
-	return &agent{w.MCP(rig.AsGrok, host.Product, "mcp"), w, name}
-}
-
-func (a *agent) send(to, text string) {
-	a.Call("intercom_send", model.Args{"to": to, "message": text}, nil)
-}
-
-// drain reads all of the agent's mail, and counts it.
-func (a *agent) drain() (count int) {
-	for more := true; more; {
-		var page tools.Pending
-		a.Call("intercom_pending", model.Args{"mark_read": true}, &page)
-		count, more = count+len(page.Unread), page.More > 0
-	}
-	return count
-}
-
-// monitor starts the agent's monitor, and returns its output once it watches.
-func (a *agent) monitor() (lines *bufio.Scanner, pid int) {
-	command := a.world.Command(host.WakeProgram, "monitor", a.name)
-	out, err := command.StdoutPipe()
-	a.world.Check(cmp.Or(err, command.Start()))
-	a.world.Until("the monitor", func() bool {
-		var status tools.Status
-		a.Call("intercom_status", model.Args{}, &status)
-		return status.Route != ""
-	})
-	return bufio.NewScanner(out), command.Process.Pid
-}
-
-// between times run, and then tidies up outside the time.
-func between(name string, run, tidy func()) subject {
-	sample := timed(name, run).sample
-	return subject{name, func() time.Duration {
-		defer tidy()
-		return sample()
-	}}
-}
-
 func (b *bench) syncFloor() subject { return b.syncedAppend("a synced append", smallText) }
 
 func (b *bench) syncedAppend(name, text string) subject {
@@ -84,7 +29,8 @@ func (b *bench) syncedAppend(name, text string) subject {
 	b.Check(err)
 	return timed(name, func() {
 		_, err := file.WriteString(text)
-		b.Check(cmp.Or(err, file.Sync()))
+		b.Check(err)
+		b.Check(file.Sync())
 	})
 }
 
@@ -102,38 +48,11 @@ func mailSend(b *bench) {
 	send := timed("send, 300 bytes", func() { alice.send("bob", smallText) })
 	b.compare(1000, b.syncFloor(), timed("an MCP ping", func() { alice.Request("ping", nil, nil) }), send)
 	b.beside(200, send, b.amqSends(), b.adapterSends())
-	large := strings.Repeat(smallText, 800)
-	b.compare(100, b.syncFloor(), b.syncedAppend("a synced append of 240 KB", large), timed("send, 240 KB", func() { alice.send("bob", large) }))
-}
-
-// wakes times a send until the monitor's line. A session takes only a few quick notices, so it goes through new ones.
-func wakes(name string, sender *agent) subject {
-	const quickNotices = 8
-	var recipient *agent
-	var lines *bufio.Scanner
-	count := 0
-	return subject{name, func() time.Duration {
-		if count++; count%quickNotices == 1 {
-			if recipient != nil {
-				recipient.Close()
-			}
-			recipient = newAgent(sender.world, fmt.Sprint(sender.name, "-peer-", count))
-			lines, _ = recipient.monitor()
-		}
-		time.Sleep(5 * time.Millisecond) // Everyone is asleep, as in life.
-		start := time.Now()
-		sent := sender.Start("intercom_send", model.Args{"to": recipient.name, "message": smallText})
-		lines.Scan()
-		took := time.Since(start)
-		sent.Into(nil)
-		sender.world.Check(lines.Err())
-		recipient.drain()
-		return took
-	}}
+	b.compare(100, b.syncFloor(), b.syncedAppend("a synced append of 240 KB", largeText), timed("send, 240 KB", func() { alice.send("bob", largeText) }))
 }
 
 func mailWake(b *bench) {
-	wake := wakes("send to the monitor's line", newAgent(b.World, "alice"))
+	wake := wakes("send to the monitor's line", newAgent(b.World, "alice"), nil)
 	b.compare(200, b.syncFloor(), wake)
 	b.beside(30, wake, b.amqWakes(), b.adapterWakes())
 }
@@ -163,22 +82,22 @@ func mailRead(b *bench) {
 
 func (b *bench) hook(name string, a *agent, result string) subject {
 	event := fmt.Sprintf(`{"hookEventName":"post_tool_use","sessionId":%q,"toolName":"read_file","toolResult":%q}`, a.name, result)
-	return (&bench{a.world, b.T}).process(name, event, host.WakeProgram, "hook")
+	return b.in(a.world).process(name, event, host.WakeProgram, "hook")
 }
 
 func mailHook(b *bench) {
 	alice := newAgent(b.World, "alice")
 	alice.monitor()
-	b.compare(300, b.spawnFloor(), b.hook("hook", alice, smallText), b.hook("hook, after a result of 240 KB", alice, strings.Repeat(smallText, 800)))
+	b.compare(300, b.spawnFloor(), b.hook("hook", alice, smallText), b.hook("hook, after a result of 240 KB", alice, largeText))
 }
 
 func mailIdle(b *bench) {
 	const watch = 10 * time.Second
 	alice, bob := newAgent(b.World, "alice"), newAgent(b.World, "bob")
-	_, monitor := bob.monitor()
+	monitor := bob.monitor()
 	alice.send("bob", smallText)
 	bob.drain()
-	pids := []int{bob.Cmd.Process.Pid, monitor}
+	pids := []int{bob.Cmd.Process.Pid, monitor.Process.Pid}
 	before := b.cpuTime(pids...)
 	time.Sleep(watch)
 	b.figure("server and monitor, idle CPU", 1000*(b.cpuTime(pids...)-before).Seconds()/watch.Seconds(), "ms/s")
@@ -186,37 +105,12 @@ func mailIdle(b *bench) {
 	b.adapterMemory()
 }
 
-func (b *bench) resident(name string, pids ...int) {
-	kilobytes := 0
-	for _, pid := range pids {
-		size, err := strconv.Atoi(strings.TrimSpace(b.Run("ps", "-o", "rss=", "-p", strconv.Itoa(pid))))
-		b.Check(err)
-		kilobytes += size
-	}
-	b.figure(name, float64(kilobytes)*1024/1e6, "MB")
-}
-
-// cpuTime sums the threads' time on a processor. It needs Linux.
-func (b *bench) cpuTime(pids ...int) (total time.Duration) {
-	for _, pid := range pids {
-		threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-		b.Check(err)
-		for _, thread := range threads {
-			var spent time.Duration
-			_, err := fmt.Sscan(b.Read(fmt.Sprintf("/proc/%d/task/%s/schedstat", pid, thread.Name())), &spent)
-			b.Check(err)
-			total += spent
-		}
-	}
-	return total
-}
-
 func mailThroughput(b *bench) {
 	const senders, each = 8, 1000
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The processors are for the servers.
 	alice, bob := newAgent(b.World, "alice"), newAgent(b.World, "bob")
 	rate := func(name string, count int, run func()) {
-		took := timed(name, run).sample()
+		took := timeOf(run)
 		if got := bob.drain(); got != count {
 			b.Fatalf("%d of %d messages arrived", got, count)
 		}
@@ -235,15 +129,18 @@ func mailThroughput(b *bench) {
 	for i := range senders {
 		agents = append(agents, newAgent(b.World, fmt.Sprint("sender", i)))
 	}
-	rate("eight senders, each waiting for its receipt", senders*each, func() {
-		var all sync.WaitGroup
-		for _, a := range agents {
-			all.Go(func() {
-				for range each {
-					a.send("bob", smallText)
-				}
-			})
-		}
-		all.Wait()
-	})
+	rate("eight senders, each waiting for its receipt", senders*each, func() { sendTogether(agents, "bob", each) })
+}
+
+// sendTogether has each agent send count messages, one after another.
+func sendTogether(agents []*agent, to string, count int) {
+	var all sync.WaitGroup
+	for _, a := range agents {
+		all.Go(func() {
+			for range count {
+				a.send(to, smallText)
+			}
+		})
+	}
+	all.Wait()
 }

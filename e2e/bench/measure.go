@@ -21,13 +21,32 @@ type subject struct {
 	sample func() time.Duration
 }
 
+// in returns the same bench with another world.
+func (b *bench) in(w *rig.World) *bench { return &bench{w, b.T} }
+
+func timeOf(run func()) time.Duration {
+	start := time.Now()
+	run()
+	return time.Since(start)
+}
+
 // timed is a subject whose every part counts.
 func timed(name string, run func()) subject {
+	return subject{name, func() time.Duration { return timeOf(run) }}
+}
+
+// between times run, and then tidies up outside the time.
+func between(name string, run, tidy func()) subject {
 	return subject{name, func() time.Duration {
-		start := time.Now()
-		run()
-		return time.Since(start)
+		defer tidy()
+		return timeOf(run)
 	}}
+}
+
+// serverStart is a subject that starts an MCP server, until it has answered initialize.
+func (b *bench) serverStart(name, program string, args ...string) subject {
+	var server *rig.Client
+	return between(name, func() { server = b.MCP("bench", program, args...) }, func() { server.Close() })
 }
 
 // process is a subject that runs a command to a successful end, with input on its stdin.

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
-	"os/exec"
 	"time"
 
 	"agent-intercom/e2e/model"
@@ -14,7 +11,7 @@ import (
 
 // queue is a world in which AMQ knows alice and bob.
 func (b *bench) queue() *bench {
-	queue := &bench{b.With("AMQ_NO_UPDATE_CHECK=1", "AM_ROOT="+b.Path("~/queue")), b.T}
+	queue := b.in(b.With("AMQ_NO_UPDATE_CHECK=1", "AM_ROOT="+b.Path("~/queue")))
 	queue.Run(peers["amq"], "init", "--root", b.Path("~/queue"), "--agents", "alice,bob")
 	return queue
 }
@@ -36,24 +33,16 @@ func (b *bench) amqWakes() []subject {
 	}
 	queue := b.queue()
 	return []subject{{"AMQ's send to its watch's line", func() time.Duration {
-		watch := queue.Command(peers["amq"], "watch", "--me", "bob", "--timeout", "60s", "--json")
-		lines := b.lines(watch)
+		watch := startReading(queue.World, peers["amq"], "watch", "--me", "bob", "--timeout", "60s", "--json")
 		time.Sleep(100 * time.Millisecond) // It does not say when it is watching.
-		took := timed("", func() {
+		took := timeOf(func() {
 			queue.amqSend().sample()
-			lines.Scan()
-		}).sample()
+			watch.awaitLine()
+		})
 		b.Check(watch.Wait())
 		queue.Run(peers["amq"], "drain", "--me", "bob")
 		return took
 	}}}
-}
-
-// lines starts a command, and returns its output.
-func (b *bench) lines(command *exec.Cmd) *bufio.Scanner {
-	out, err := command.StdoutPipe()
-	b.Check(cmp.Or(err, command.Start()))
-	return bufio.NewScanner(out)
 }
 
 // adapter starts an Agent Intercom server. Its broker is in a folder where our servers do not look.
@@ -93,12 +82,12 @@ func (b *bench) adapterWakes() []subject {
 		return nil
 	}
 	alice, bob := b.adapters()
-	lines := b.lines(bob.world.Command(peers["intercom-monitor"]))
+	monitor := startReading(bob.world, peers["intercom-monitor"])
 	time.Sleep(2 * time.Second) // It does not say when it is watching.
 	var phase time.Duration
 	return []subject{between("Agent Intercom's send to its monitor's line", func() {
 		alice.send("bob", smallText)
-		lines.Scan()
+		monitor.awaitLine()
 	}, func() { // It polls, so sends must not keep step with it.
 		phase = (phase + 137*time.Millisecond) % time.Second
 		time.Sleep(phase)
@@ -110,10 +99,9 @@ func (b *bench) adapterMemory() {
 		return
 	}
 	alice, bob := b.adapters()
-	monitor := bob.world.Command(peers["intercom-monitor"])
-	lines := b.lines(monitor)
+	monitor := startReading(bob.world, peers["intercom-monitor"])
 	time.Sleep(2 * time.Second)
 	alice.send("bob", smallText)
-	lines.Scan()
+	monitor.awaitLine()
 	b.resident("Agent Intercom's, without its broker", bob.Cmd.Process.Pid, monitor.Process.Pid)
 }

@@ -2,14 +2,15 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"agent-intercom/e2e/model"
 	"agent-intercom/e2e/rig"
-	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/codex"
 	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/opencode"
 )
 
 func init() { scenario("hosts/requests", hostsRequests) }
@@ -18,60 +19,67 @@ func init() { scenario("hosts/requests", hostsRequests) }
 type receiver struct {
 	kind    host.Kind
 	install string
-	open    func(*rig.World) *rig.Session
+	open    func(*rig.World) *rig.Terminal
+	// released means that the last release works with this host.
+	released bool
+}
+
+var receivers = []receiver{
+	{grok.Kind, "grok plugin install ~/plugin --trust", func(w *rig.World) *rig.Terminal {
+		w.Leader()
+		return w.Grok("--leader").Terminal
+	}, true},
+	{claude.Kind, "claude plugin install agent-intercom --marketplace ~/plugin", func(w *rig.World) *rig.Terminal { return w.Claude().Terminal }, true},
+	{codex.Kind, "codex plugin marketplace add ~/plugin && codex plugin add agent-intercom@agent-intercom", func(w *rig.World) *rig.Terminal { return w.Codex().Terminal }, false},
+	{opencode.Kind, "true", func(w *rig.World) *rig.Terminal { return w.OpenCode() }, false}, // Setup installs its plugin.
 }
 
 // hostsRequests counts what the receiver of an ask or a task pays: its model requests, the bytes that they add to
 // its conversation, and the bytes that they send in all.
 func hostsRequests(b *bench) {
-	const setup = "~/plugin/plugin/launch agent-intercom setup --yes"
-	receivers := []receiver{
-		{grok.Kind, "grok plugin install ~/plugin --trust && " + setup, func(w *rig.World) *rig.Session { w.Leader(); return w.Grok("--leader") }},
-		{claude.Kind, "claude plugin install agent-intercom --marketplace ~/plugin && " + setup, func(w *rig.World) *rig.Session { return w.Claude() }},
-	}
 	fmt.Printf("  %-44s %8s %12s %12s\n", "", "requests", "bytes added", "bytes sent")
-	for _, r := range receivers {
-		for _, build := range [][2]string{{"last release", rig.Released()}, {"this build", b.Plugin()}} {
-			counted := rig.Scope(func(t rig.T) {
-				w := rig.New(t)
-				w.Run("cp", "-R", build[1], w.Path("~/plugin"))
-				w.Run("sh", "-c", r.install)
-				countRequests(w, r, build[0])
-			})
-			if !counted {
-				b.Fatalf("%s with %s was not counted", r.kind, build[0])
-			}
+	count := func(r receiver, build, plugin string) {
+		counted := rig.Scope(func(t rig.T) {
+			w := rig.New(t)
+			w.Run("cp", "-R", plugin, w.Path("~/plugin"))
+			w.Run("sh", "-c", r.install+" && ~/plugin/plugin/launch agent-intercom setup --yes")
+			countRequests(w, r, build)
+		})
+		if !counted {
+			b.Errorf("%s with %s was not counted", r.kind, build)
 		}
+	}
+	for _, r := range receivers {
+		if r.released {
+			count(r, "last release", rig.Released())
+		}
+		count(r, "this build", b.Plugin())
 	}
 }
 
 func countRequests(w *rig.World, r receiver, build string) {
 	const question = "Which port does the API use?"
-	sender, session := w.MCP("bench", w.Installed(host.Product), "mcp"), r.open(w)
-	id := string(r.kind) + "-" + session.ID
-	idle := func() {
-		w.Until(id+" to be idle", func() bool {
-			var listing tools.Listing
-			sender.Call("intercom_list", model.Args{}, &listing)
-			return slices.ContainsFunc(listing.Sessions, func(s tools.Session) bool { return s.ID == id && s.Route != "" && s.Activity == "idle" })
-		})
+	sender := &agent{Client: w.MCP("bench", w.Installed(host.Product), "mcp"), world: w}
+	w.Model.Script(model.MailReader("8080"))
+	window := r.open(w)
+	idle := func() string { return sender.awaitIdle(ofHost(r.kind)) }
+	ask := func(id string) {
+		sender.Call("intercom_ask", model.Args{"to": id, "message": question}, new(view.Asked))
 	}
-	ask := func() { sender.Call("intercom_ask", model.Args{"to": id, "message": question}, new(tools.Asked)) }
-	task := func() {
-		sender.Call("intercom_send", model.Args{"to": id, "kind": "task", "message": question}, new(tools.Sent))
-		sender.Call("intercom_pending", model.Args{"mark_read": true, "wait_ms": 60_000}, new(tools.Pending))
+	task := func(id string) {
+		sender.Call("intercom_send", model.Args{"to": id, "kind": "task", "message": question}, new(view.Sent))
+		sender.Call("intercom_pending", model.Args{"mark_read": true, "wait_ms": 60_000}, new(view.Pending))
 	}
-	session.Script(model.MailReader("8080"))
 	// The first turn of any session carries the host's own preamble, which is no cost of mail.
 	idle()
-	session.Say("hello")
-	session.See("Done.")
-	for i, exchange := range []func(){ask, ask, task} {
+	window.Say("hello")
+	window.See("Done.")
+	for i, exchange := range []func(id string){ask, ask, task} {
+		id := idle()
+		before := w.Model.Requests()
+		exchange(id)
 		idle()
-		before := w.Model.Requests(session.Owns)
-		exchange()
-		idle()
-		requests := w.Model.Requests(session.Owns)[len(before):]
+		requests := w.Model.Requests()[len(before):]
 		sent := 0
 		for _, request := range requests {
 			sent += len(request.Body)

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -68,14 +65,11 @@ func sandboxMemory(b *bench) {
 	const verify = "yes output | head -c 50000000; touch waiting; until [ -e measured ]; do sleep 0.05; done"
 	call := b.MCP("bench", host.Product, "mcp").Start("run_task", model.Args{"cwd": b.Project, "prompt": "Work.", "verify_command": verify})
 	b.Until("verify to wait", func() bool { return b.Exists("waiting") })
-	total := 0
+	total := 0.0
 	for _, pid := range append(b.Pids(executor.ProcessCommand), b.Pids(inside.InitArgument)...) {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		b.Check(err)
-		peak, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-		total += peak
+		total += peakMemory(pid)
 	}
 	b.Write("measured", "")
 	call.Result()
-	b.figure("peak memory of a job's own processes", float64(total)/1000, "MB")
+	b.figure("peak memory of a job's own processes", total, "MB")
 }

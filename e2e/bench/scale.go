@@ -16,27 +16,27 @@ func init() {
 	scenario("scale/messages", scaleMessages)
 }
 
-// office is a state folder of its own, with two agents.
-type office struct {
+// state is a state folder of its own, with two agents.
+type state struct {
 	*rig.World
 	name       string
 	alice, bob *agent
 }
 
-func (b *bench) office(name string) office {
+func (b *bench) state(name string) state {
 	w := b.With("AGENT_INTERCOM_HOME=" + b.Path("~/"+name))
-	return office{w, name, newAgent(w, "alice"), newAgent(w, "bob")}
+	return state{w, name, newAgent(w, "alice"), newAgent(w, "bob")}
 }
 
 // against times each thing that must not slow down, in an empty store and in a full one.
-func (b *bench) against(empty, full office, more ...func(office) subject) {
-	for _, feature := range append([]func(office) subject{
-		func(o office) subject {
-			return between("send", func() { o.alice.send("bob", smallText) }, func() { o.bob.drain() })
+func (b *bench) against(empty, full state, more ...func(state) subject) {
+	for _, feature := range append([]func(state) subject{
+		func(s state) subject {
+			return between("send", func() { s.alice.send("bob", smallText) }, func() { s.bob.drain() })
 		},
-		func(o office) subject { return wakes("wake", o.alice) },
-		func(o office) subject { return reads("pending", o.alice, o.bob) },
-		func(o office) subject { return b.hook("hook", o.bob, smallText) },
+		func(s state) subject { return wakes("wake", s.alice, nil) },
+		func(s state) subject { return reads("pending", s.alice, s.bob) },
+		func(s state) subject { return b.hook("hook", s.bob, smallText) },
 	}, more...) {
 		base, loaded := feature(empty), feature(full)
 		base.name, loaded.name = base.name+", "+empty.name, loaded.name+", "+full.name
@@ -44,12 +44,12 @@ func (b *bench) against(empty, full office, more ...func(office) subject) {
 	}
 }
 
-func calling(name, tool string, args model.Args) func(office) subject {
-	return func(o office) subject { return timed(name, func() { o.bob.Call(tool, args, nil) }) }
+func calling(name, tool string, args model.Args) func(state) subject {
+	return func(s state) subject { return timed(name, func() { s.bob.Call(tool, args, nil) }) }
 }
 
 func scaleSessions(b *bench) {
-	empty, full := b.office("empty"), b.office("200 sessions")
+	empty, full := b.state("empty"), b.state("200 sessions")
 	for i := range 198 {
 		newAgent(full.World, fmt.Sprint("agent", i))
 	}
@@ -61,7 +61,7 @@ func scaleMessages(b *bench) {
 	if *quick {
 		count /= 10
 	}
-	empty, full := b.office("empty"), b.office(fmt.Sprint(count, " messages"))
+	empty, full := b.state("empty"), b.state(fmt.Sprint(count, " messages"))
 	full.alice.send("bob", smallText+" needle")
 	full.bob.drain()
 	// Sending them would take a quarter of an hour, so the one that was sent is copied, with other words.
@@ -75,7 +75,7 @@ func scaleMessages(b *bench) {
 	b.Check(db.Close())
 	full.Patience = 10 * time.Minute
 	indexer := newAgent(full.World, "indexer")
-	b.figure("indexing them all for search", timed("", func() { indexer.Call("intercom_history", model.Args{"search": "needle"}, nil) }).sample().Seconds(), "s")
+	b.figure("indexing them all for search", timeOf(func() { indexer.Call("intercom_history", model.Args{"search": "needle"}, nil) }).Seconds(), "s")
 	empty.alice.send("bob", smallText+" needle")
 	b.against(empty, full,
 		calling("list", "intercom_list", model.Args{}),

@@ -20,7 +20,7 @@ func treeHook(b *bench) {
 	if *quick {
 		sessions /= 10
 	}
-	empty, full := b.office("empty"), b.office(fmt.Sprint(sessions*each, " claims"))
+	empty, full := b.state("empty"), b.state(fmt.Sprint(sessions*each, " claims"))
 	root := presence.Root(full.Getenv("AGENT_INTERCOM_HOME"))
 	for i := range sessions {
 		session := b.treeSession(root, fmt.Sprint("agent", i))
@@ -45,16 +45,16 @@ func treeHook(b *bench) {
 		{"after an edit", "post_tool_use", "src/free.go"},
 		{"before a claimed file", "pre_tool_use", fmt.Sprintf("src/part%d/file0.go", sessions-1)},
 	} {
-		hook := func(o office) subject {
+		hook := func(s state) subject {
 			event := fmt.Sprintf(`{"hookEventName":%q,"sessionId":"bob","cwd":%q,"toolName":"write","toolUseId":"1","toolInput":{"file_path":%q}}`, c.event, b.Project, c.file)
-			return (&bench{o.World, b.T}).process(c.what+", "+o.name, event, host.WakeProgram, "hook")
+			return b.in(s.World).process(c.what+", "+s.name, event, host.WakeProgram, "hook")
 		}
 		b.compare(300, b.spawnFloor(), hook(empty), hook(full))
 	}
-	claim := func(o office) subject {
-		return subject{"a claim, " + o.name, func() time.Duration {
-			defer o.bob.Call("intercom_claim", model.Args{"release": true}, nil)
-			return timed("", func() { o.bob.Call("intercom_claim", model.Args{"paths": []string{"docs/**/*.md"}}, nil) }).sample()
+	claim := func(s state) subject {
+		return subject{"a claim, " + s.name, func() time.Duration {
+			defer s.bob.Call("intercom_claim", model.Args{"release": true}, nil)
+			return timeOf(func() { s.bob.Call("intercom_claim", model.Args{"paths": []string{"docs/**/*.md"}}, nil) })
 		}}
 	}
 	b.compare(30, claim(empty), claim(full))

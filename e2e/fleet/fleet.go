@@ -143,6 +143,9 @@ func (h *Hub) Link(name string, w *rig.World, cable *rig.Cable) *Machine {
 	return m
 }
 
+// LiftHopLimit lets what is started from now on exchange thousands of messages.
+func (m *Machine) LiftHopLimit() { m.World = m.With("AGENT_INTERCOM_MAX_HOPS=1000000") }
+
 // Relays has the process id of the machine's relay, if one runs.
 func (m *Machine) Relays() []int { return m.Pids(" " + string(nats.Serve) + " " + StateDir(m.World)) }
 

@@ -150,7 +150,8 @@ func TestAClusterLosesItsLeader(t *testing.T) {
 	insist(desk, s.link("admin", "laptop", "--prepare"))
 	insist(laptop, s.link("limited", "laptop"))
 
-	tireless(desk, laptop)
+	desk.LiftHopLimit()
+	laptop.LiftHopLimit()
 	lead, worker := join(desk, "lead"), join(laptop, "worker")
 	streams := bothWays(t, &lead, &worker)
 	js := s.admin()

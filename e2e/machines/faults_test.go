@@ -67,16 +67,10 @@ func bothWays(t *testing.T, lead, worker *peer) []*stream {
 	return []*stream{{t: t, from: lead, to: worker, address: "worker@laptop"}, {t: t, from: worker, to: lead, address: "lead@desk"}}
 }
 
-// tireless lifts the hop limit, which an exchange of thousands of messages would meet.
-func tireless(machines ...*fleet.Machine) {
-	for _, m := range machines {
-		m.World = m.With("AGENT_INTERCOM_MAX_HOPS=1000000")
-	}
-}
-
 func TestMailArrivesOnceAndInOrderThroughFaults(t *testing.T) {
 	hub, desk, laptop := pair(t)
-	tireless(desk, laptop)
+	desk.LiftHopLimit()
+	laptop.LiftHopLimit()
 	rounds, each := 14, 10
 	if *long {
 		rounds, each = 200, 25

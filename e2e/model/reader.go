@@ -30,7 +30,7 @@ func MailReader(answer string) Script {
 		switch called := r.Called(); {
 		case called == "ToolSearch" || called == "search_tool":
 			return afterSearch
-		case r.Has("unread. Call intercom_pending"):
+		case r.Has("unread. Call "):
 			mayClose = r.Has("your closing text")
 			return use(r, "intercom_pending", Args{"mark_read": true})
 		case called != "intercom_pending":
