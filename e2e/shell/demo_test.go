@@ -13,9 +13,9 @@ import (
 func TestTheDemoRunsTheWholeJobAndLeavesTheHomeAlone(t *testing.T) {
 	p := newPerson(t)
 	p.Patience = 8 * time.Minute // It builds.
-	// The hosts are lent, since there is no network to fetch them from.
+	// The hosts are lent, since there is no network to fetch them from. So are the programs, which other tests link too.
 	fetched, cache := filepath.Dir(filepath.Dir(p.Command("grok").Path)), p.In("~/.cache/agent-intercom-dev").Project
-	for _, name := range []string{"bin", "grok.version", "claude.version"} {
+	for _, name := range []string{"bin", "programs", "grok.version", "claude.version"} {
 		p.Check(os.Symlink(filepath.Join(fetched, name), filepath.Join(cache, name)))
 	}
 	own := func() string {
