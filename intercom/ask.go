@@ -88,7 +88,8 @@ func (s *Session) Ask(ctx context.Context, draft Draft, timeout time.Duration) (
 	if err != nil {
 		return answer, err
 	}
-	return answer, s.takeAnswer(ctx, answer)
+	err = s.takeAnswer(ctx, &answer)
+	return answer, err
 }
 
 // endsWait selects the mail that ends the wait of the peer ?1, whose question at position ?2 has the id ?3 and went to the peer ?4.
@@ -152,13 +153,18 @@ func (p *Peer) hasGone() bool {
 }
 
 // takeAnswer records that the asker has been given what ended its wait, so that it does not also come as mail.
-func (s *Session) takeAnswer(ctx context.Context, answer Answer) error {
+func (s *Session) takeAnswer(ctx context.Context, answer *Answer) error {
 	if answer.Message.ID == "" && answer.Ending != Offline {
 		return nil
 	}
 	return s.store.write(func(t *tx) error {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if answer.Message.ID == "" { // Upkeep may have seen the receiver go too, and sent its notice meanwhile.
+			if err := s.lookForAnswer(t, answer); err != nil {
+				return err
+			}
 		}
 		if answer.Message.ID == "" {
 			return t.noteTold(answer.Question.Message, Gone)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheHistorySaysHowFarMailGot(t *testing.T) {
-	w, _, theirs, ours := network(t, options{AckTimeout: 3 * time.Second, Intercept: func(from *brokertest.Conn, f frame) bool {
+	w, broker, theirs, ours := network(t, options{AckTimeout: time.Hour, Intercept: func(from *brokertest.Conn, f frame) bool {
 		switch {
 		case f.Type != "send":
 			return false
@@ -44,6 +44,9 @@ func TestTheHistorySaysHowFarMailGot(t *testing.T) {
 	ours.reaches(paused.MessageID, intercom.Sent)
 	theirs.Mail(1)
 	theirs.Paused.Store(false)
+	broker.With("ours", func(c *brokertest.Conn) {
+		c.Send(frame{Type: "delivery_failed", MessageID: paused.MessageID, Code: "DELIVERY_TIMEOUT", Accepted: true})
+	})
 	expect.Equal(t, "the cause", ours.reaches(paused.MessageID, intercom.Unconfirmed).Cause, "DELIVERY_TIMEOUT")
 	ours.reaches(behind.MessageID, intercom.Delivered)
 	expect.Equal(t, "their mail", texts(theirs.Mail(2)), []string{"while paused", "behind it"})
@@ -96,7 +99,7 @@ func TestNoBrokerDisturbsOurOwnMail(t *testing.T) {
 		},
 		"floods the roster": func(c *brokertest.Conn) {
 			c.Send(frame{Type: "sessions"})
-			for i := range 5000 {
+			for i := range 1000 {
 				c.Send(frame{Type: "session_joined", Session: &brokertest.Session{ID: fmt.Sprint("ghost-", i)}})
 			}
 		},

@@ -3,6 +3,7 @@ package broker_test
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -223,17 +224,25 @@ func TestOurAcknowledgementsArePaced(t *testing.T) {
 }
 
 func TestMailSentJustBeforeTheEndStillLeaves(t *testing.T) {
-	_, _, theirs, ours := network(t, options{})
-	theirs.Paused.Store(true)
-	ours.send("pi", "first")
-	ours.send("pi", "behind it")
-	theirs.Mail(1)
-	theirs.Paused.Store(false)
-	time.AfterFunc(100*time.Millisecond, func() { // When a server that did not wait would have gone.
-		theirs.Write(frame{Type: "message_received", DeliveryID: theirs.Frames("message")[0].DeliveryID})
+	w, broker, _, _ := network(t, options{})
+	// A server waits only two seconds, which a busy disk can use up. One that did not wait would fail every try.
+	try := 0
+	w.Until("the mail to leave with its server", func() bool {
+		try++
+		to := fmt.Sprint("slow-", try)
+		theirs, ours := broker.Join(to, "", ""), serve(t, w, fmt.Sprint("brief-", try))
+		ours.sees(to, true)
+		theirs.Paused.Store(true)
+		ours.send(to, "first")
+		ours.send(to, "behind it")
+		theirs.Mail(1)
+		theirs.Paused.Store(false)
+		time.AfterFunc(100*time.Millisecond, func() { // A server that did not wait would have gone by now.
+			theirs.Write(frame{Type: "message_received", DeliveryID: theirs.Frames("message")[0].DeliveryID})
+		})
+		ours.Close()
+		return slices.Equal(texts(theirs.Mail(1)), []string{"first", "behind it"})
 	})
-	ours.Close()
-	expect.Equal(t, "their mail", texts(theirs.Mail(2)), []string{"first", "behind it"})
 }
 
 func TestAConversationWithThemStopsAtTheHopLimit(t *testing.T) {

@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
 func TestEverybodyAppearsOnce(t *testing.T) {
@@ -46,8 +48,13 @@ func TestAPeerThatLeftIsOfflineThoughASuspendedSessionSawIt(t *testing.T) {
 	w, _, theirs, ours := network(t, options{})
 	suspended := serve(t, w, "suspended")
 	suspended.brokerIs("connected")
-	w.Check(suspended.Cmd.Process.Signal(syscall.SIGSTOP))
 	defer suspended.Kill()
+	// With the write lock in our hands, it cannot be stopped in the middle of a write.
+	writing, err := lock.Wait(t.Context(), w.Path("~/.local/state/agent-intercom/write.lock"), lock.Exclusive)
+	w.Check(err)
+	w.Check(suspended.Cmd.Process.Signal(syscall.SIGSTOP))
+	_, err = syscall.Wait4(suspended.Cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+	w.Check(errors.Join(err, writing.Close()))
 	theirs.Leave()
 	ours.sees("pi-1", false)
 	expect.Equal(t, "the delivery", ours.send("pi", "hello").Delivery, "offline")

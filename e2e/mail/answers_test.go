@@ -18,7 +18,7 @@ func (p *peer) give(to, task string) tools.Sent {
 }
 
 func TestAReplyWithoutAnIDGoesOnlyToWhatWasRead(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, worker, other := join(w, "lead"), join(w, "worker"), join(w, "other")
 	task := lead.give("worker", "migrate")
 	worker.refused(t, "reply", args{"message": "done", "status": "completed"}, "intercom_pending")
@@ -41,7 +41,7 @@ func TestAReplyWithoutAnIDGoesOnlyToWhatWasRead(t *testing.T) {
 }
 
 func TestEveryIDOfAMessageWorksUnderEveryName(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	c, d, e := join(w, "c"), join(w, "d"), join(w, "e")
 	id := c.send("d", "from c").MessageID
 	e.ask(d, "from e")
@@ -64,7 +64,7 @@ func TestEveryIDOfAMessageWorksUnderEveryName(t *testing.T) {
 }
 
 func TestNoMeaningIsDropped(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, worker := join(w, "lead"), join(w, "worker")
 	id := lead.send("worker", "hello").MessageID
 	for _, c := range []struct {
@@ -101,7 +101,7 @@ func TestNoMeaningIsDropped(t *testing.T) {
 }
 
 func TestAnAskWithoutAnAnswerIsNoToolError(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	join(w, "away").Kill()
 	interrupted := alice.ask(bob, "first")
@@ -123,7 +123,7 @@ func TestAnAskWithoutAnAnswerIsNoToolError(t *testing.T) {
 
 func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
 	const most = 330 // With the ask in both lists it would be 633.
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	alice.ask(bob, "Which port does the API use?")
 	read := bob.Try("intercom_pending", args{"mark_read": true}).Text
@@ -154,7 +154,7 @@ func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
 }
 
 func TestASenderCancelsItsTask(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, worker := join(w, "lead"), join(w, "worker")
 	begun := lead.give("worker", "begun")
 	worker.read()
@@ -177,7 +177,7 @@ func TestASenderCancelsItsTask(t *testing.T) {
 }
 
 func TestATaskForATeamIsCancelledInOneCall(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead := join(w, "lead")
 	for _, name := range []string{"a", "b", "c"} {
 		join(w, name)
@@ -209,7 +209,7 @@ func TestATaskForATeamIsCancelledInOneCall(t *testing.T) {
 }
 
 func TestWhatWasWrittenBeforeAnAskWasReadIsNotPassedOffAsItsAnswer(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, worker := join(w, "lead"), join(w, "worker")
 	ask := lead.ask(worker, "Safe to drop the table?")
 	worker.send("lead", "Yes, going ahead.")
@@ -219,7 +219,7 @@ func TestWhatWasWrittenBeforeAnAskWasReadIsNotPassedOffAsItsAnswer(t *testing.T)
 }
 
 func TestTheShellsJSONListsEachOpenItemWhole(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead := join(w, "lead")
 	w.Run(host.Product, "inbox", "--as", "ci")
 	lead.Try("intercom_ask", args{"to": "ci", "message": "green?", "timeout_ms": 1})
@@ -231,7 +231,7 @@ func TestTheShellsJSONListsEachOpenItemWhole(t *testing.T) {
 }
 
 func TestAnAgentThatWakesItselfFromItsShellIsStopped(t *testing.T) {
-	w := rig.New(t).With("AGENT_INTERCOM_MAX_HOPS=3")
+	w := newWorld(t).With("AGENT_INTERCOM_MAX_HOPS=3")
 	self := join(w, "self")
 	self.sees(self.id, seated)
 	stoppedAt := func(from *rig.World) int {
@@ -251,7 +251,7 @@ func TestAnAgentThatWakesItselfFromItsShellIsStopped(t *testing.T) {
 }
 
 func TestMembershipChangesWakeNobody(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, worker := join(w, "lead"), join(w, "worker")
 	call[tools.Joined](lead, "join", args{"name": "core", "create": true, "members": []string{"worker"}})
 	worker.refused(t, "join", args{"name": "core", "remove": []string{"lead"}}, "manager")
@@ -270,7 +270,7 @@ func TestMembershipChangesWakeNobody(t *testing.T) {
 }
 
 func TestALoopThroughShellCommandsStops(t *testing.T) {
-	w := rig.New(t).With("AGENT_INTERCOM_MAX_HOPS=4")
+	w := newWorld(t).With("AGENT_INTERCOM_MAX_HOPS=4")
 	pair := []*peer{join(w, "a"), join(w, "b")}
 	var stopped []bool
 	for hop := range 5 {

@@ -21,7 +21,7 @@ func (p *peer) ask(to *peer, question string) *rig.Pending {
 }
 
 func TestParallelAsksAndSelectors(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob, carol := join(w, "alice"), join(w, "bob"), join(w, "carol")
 	bob.refused(t, "reply", args{"message": "x"}, "no open ask")
 	var asks []*rig.Pending
@@ -57,7 +57,7 @@ func TestParallelAsksAndSelectors(t *testing.T) {
 }
 
 func TestAnAskOutlivesItsWait(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w.With("PI_INTERCOM_ASK_TIMEOUT_MS=30"), "bob")
 	if result := asked(t, bob.Start("intercom_ask", args{"to": "alice", "message": "timed"})); result.OK || result.Ended != intercom.TimedOut {
 		t.Errorf("%+v", result)
@@ -78,7 +78,7 @@ func TestAnAskOutlivesItsWait(t *testing.T) {
 }
 
 func TestOnlyMailMeantForAnAskerEndsItsWait(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	log := []intercom.Attachment{{Type: "file", Name: "log", Content: strings.Repeat("line\n", 1000)}}
 	ask := alice.Start("intercom_ask", args{"to": "bob", "message": "why?", "attachments": log, "timeout_ms": 3_600_000})
@@ -102,7 +102,7 @@ func TestOnlyMailMeantForAnAskerEndsItsWait(t *testing.T) {
 }
 
 func TestTooManyWaitsAreRefusedAndTheServerStillAnswers(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	for range 2 * intercom.MaxWaits {
 		alice.Start("intercom_ask", args{"to": "bob", "message": "well?", "timeout_ms": 3_600_000})
@@ -112,7 +112,7 @@ func TestTooManyWaitsAreRefusedAndTheServerStillAnswers(t *testing.T) {
 }
 
 func TestARingOfAsksDoesNotBlock(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	a, b, c := join(w, "a"), join(w, "b"), join(w, "c")
 	a.refused(t, "ask", args{"to": "a", "message": "me?"}, "yourself")
 	first, second, third := a.ask(b, "ab"), b.ask(c, "bc"), c.ask(a, "ca")
@@ -137,7 +137,7 @@ func TestARingOfAsksDoesNotBlock(t *testing.T) {
 }
 
 func TestATaskStaysOpenUntilItsResult(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	boss, worker := join(w, "boss"), join(w, "worker")
 	worker.refused(t, "ask", args{"kind": "needs_advisor", "message": "who?"}, "no open task")
 	waiting := boss.Start("intercom_ask", args{"to": "worker", "kind": "task", "message": "build it", "timeout_ms": 3_600_000})
@@ -157,7 +157,8 @@ func TestATaskStaysOpenUntilItsResult(t *testing.T) {
 
 	boss.Kill()
 	worker.Kill()
-	boss, worker = resume(w, boss.native, "boss"), resume(w, worker.native, "worker")
+	worker = resume(w, worker.native, "worker") // It comes first, or the boss could be told that it has gone.
+	boss = resume(w, boss.native, "boss")
 	owed, awaited := call[tools.Status](worker, "status", args{}).Owed, call[tools.Status](boss, "status", args{}).Awaited
 	if len(owed) != 1 || owed[0].From.Name != "boss" || len(awaited) != 1 || awaited[0].Text != "build it" {
 		t.Errorf("owed %+v, awaited %+v", owed, awaited)
@@ -174,7 +175,7 @@ func TestATaskStaysOpenUntilItsResult(t *testing.T) {
 }
 
 func TestARingOfThanksStopsAtFiftyHops(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	ring := []*peer{join(w, "a"), join(w, "b"), join(w, "c")}
 	hop := 1
 	for ; hop < 100; hop++ {

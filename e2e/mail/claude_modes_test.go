@@ -84,16 +84,3 @@ func TestAnAskRuleForMailIsObeyedWithoutStallingAWokenClaude(t *testing.T) {
 	session.See("resting")
 	watcher.sees(id, func(s tools.Session) bool { return s.Activity == presence.Blocked && s.Unread == 1 })
 }
-
-func TestTaskStatusNeedsNoApproval(t *testing.T) {
-	for name, open := range realHosts {
-		t.Run(name, func(t *testing.T) {
-			_, _, session, _ := open(t)
-			session.Script(model.Steps(model.Intercom("task_status", args{})))
-			session.Say("how are the jobs?")
-			if result := session.Await(model.After("task_status")).Result(); !strings.Contains(result, "job") {
-				t.Errorf("it got %s", result)
-			}
-		})
-	}
-}

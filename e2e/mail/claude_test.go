@@ -15,7 +15,7 @@ import (
 
 func claudeWorld(t *testing.T) *rig.World {
 	t.Helper()
-	w := rig.New(t)
+	w := newWorld(t)
 	w.InstallClaude()
 	w.Model.Script(answering)
 	return w
@@ -100,7 +100,7 @@ func TestClaudeKeepsItsAddressAndMail(t *testing.T) {
 }
 
 func TestClaudeWakesByItsWaiterWhereNoMonitorRuns(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Model.Script(answering)
 	watcher, claude := join(w, "watcher"), withoutMonitor(w)
 	for _, question := range []string{"first?", "second?", "third?"} {
@@ -117,7 +117,7 @@ func TestClaudeWakesByItsWaiterWhereNoMonitorRuns(t *testing.T) {
 }
 
 func TestClaudesWaiterOutlastsAnInterruptedOrFailedTurn(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Model.Script(func(*model.Request) model.Reply { return model.Reply{Text: "too late", Delay: time.Minute} })
 	watcher, claude := join(w, "watcher"), withoutMonitor(w)
 	id := "claude-" + claude.ID

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host/grok"
@@ -16,11 +15,11 @@ import (
 
 // A test cannot set the clock, so this one moves the stored times the other way, under running processes.
 func TestAClockJumpKeepsOrderNoticesAndMail(t *testing.T) {
+	t.Parallel()
 	const year = 365 * 24 * time.Hour
 	for name, jump := range map[string]time.Duration{"forward": year, "back": -year} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := rig.New(t)
+			w := newWorld(t)
 			state := w.Path("~/state")
 			w = w.With("AGENT_INTERCOM_HOME=" + state)
 			alice, bob := join(w, "alice"), join(w, "bob")

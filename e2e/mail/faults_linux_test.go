@@ -21,7 +21,7 @@ import (
 // stateWorld has its state folder at a path that is awkward, and too long for a socket.
 func stateWorld(t *testing.T) (w *rig.World, state string) {
 	t.Helper()
-	w = rig.New(t)
+	w = newWorld(t)
 	state = w.Path("~/é t?é#%/" + strings.Repeat("long", 40))
 	w.Check(os.MkdirAll(state, 0o700))
 	return w.With("AGENT_INTERCOM_HOME=" + state), state
@@ -155,7 +155,7 @@ func TestNewerStoreIsRefusedByNewAndRunningServers(t *testing.T) {
 }
 
 func TestOldServersCarryOnWhenTheirProgramsAreReplaced(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Setup()
 	old := &peer{Client: w.With("GROK_SESSION_ID=old").MCP(rig.AsGrok, w.Installed(host.Product), "mcp"), w: w, id: "grok-old"}
 	w.Check(os.RemoveAll(filepath.Dir(w.Installed(host.Product))))

@@ -13,7 +13,7 @@ import (
 
 func grokWorld(t *testing.T) *rig.World {
 	t.Helper()
-	w := rig.New(t)
+	w := newWorld(t)
 	w.InstallGrok()
 	w.Setup()
 	w.Model.Script(answering)
@@ -77,7 +77,7 @@ func TestGrokWakesGrokByLeaderWithoutAPrompt(t *testing.T) {
 }
 
 func TestMonitorIsOfferedWithoutSetup(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.InstallGrok()
 	w.Model.Script(answering)
 	watcher, helper := join(w, "watcher"), w.Grok("--always-approve")
@@ -140,7 +140,7 @@ func TestHiddenTurnAnswersAndCannotOpenADialog(t *testing.T) {
 }
 
 func TestUnguardedWelcomeScreenIsNotWokenUntilSomebodyTypes(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.InstallGrok()
 	watcher := join(w, "watcher")
 	terminal, id := welcome(w, watcher)

@@ -21,6 +21,7 @@ func whoami(c *rig.Client) (self tools.Self) {
 }
 
 func TestIdentityFollowsTheClientAndTheVariables(t *testing.T) {
+	t.Parallel()
 	inherited := []string{"GROK_SESSION_ID=0123456789", "CLAUDE_CODE_SESSION_ID=c1", "CLAUDE_PID=1"}
 	for _, c := range []struct {
 		client          string
@@ -43,7 +44,7 @@ func TestIdentityFollowsTheClientAndTheVariables(t *testing.T) {
 }
 
 func TestLinkServesAGrokSession(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Setup()
 	if self := whoami(w.With("GROK_SESSION_ID=g1").MCP("script", w.Installed("agent-intercom-grok-mcp"))); self.SessionID != "grok-g1" {
 		t.Errorf("%+v", self)
@@ -51,7 +52,7 @@ func TestLinkServesAGrokSession(t *testing.T) {
 }
 
 func TestBadVariableIsNamed(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	for _, variable := range []string{"AGENT_INTERCOM_SCOPE_ID", "AGENT_INTERCOM_SESSION_ID"} {
 		if out := w.With(variable+"=no good").Try("", host.Product, "mcp"); out.Status == 0 || !strings.Contains(out.Stderr, variable) {
 			t.Errorf("%+v", out)
@@ -61,7 +62,7 @@ func TestBadVariableIsNamed(t *testing.T) {
 }
 
 func TestNameFollowsThatSessionsTitleAndTheGivenOneStays(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	summary := func(native, title string) {
 		w.Write("~/.grok/sessions/%2Fsomewhere/"+native+"/summary.json", fmt.Sprintf(`{"info":{"id":%q},"session_summary":"Auto","generated_title":%q}`, native, title))
@@ -79,7 +80,7 @@ func TestNameFollowsThatSessionsTitleAndTheGivenOneStays(t *testing.T) {
 }
 
 func TestSecondServerWaitsAndTakesOver(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, owner := join(w, "alice"), join(w.With("AGENT_INTERCOM_SESSION_ID=bob"), "bob")
 	second := join(w.With("AGENT_INTERCOM_SESSION_ID=bob"), "second")
 	var failure tools.Failure
@@ -96,7 +97,7 @@ func TestSecondServerWaitsAndTakesOver(t *testing.T) {
 }
 
 func TestAddressesNeverGuess(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	named := func(id, name string) *peer { return join(w.With("AGENT_INTERCOM_SESSION_ID="+id), name) }
 	sender, first, second := join(w, "sender"), named("alice-1", "twin"), named("alice-2", "twin")
 	named("worker-9", "alice-1")
@@ -121,7 +122,7 @@ func TestAddressesNeverGuess(t *testing.T) {
 }
 
 func TestScopesFilterAndAnExactIDCrosses(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	scoped := w.With("AGENT_INTERCOM_SCOPE_ID=0123456789abcdef")
 	outside, boss := join(w, "outside"), join(scoped, "boss")
 	worker := join(scoped.With("AGENT_INTERCOM_MANAGER_TARGET=boss"), "worker")
@@ -137,7 +138,7 @@ func TestScopesFilterAndAnExactIDCrosses(t *testing.T) {
 }
 
 func TestListNarrowsToADirectoryOrRepository(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Run("git", "init", "-q")
 	here := join(w, "here")
 	join(w, "beside")
@@ -155,7 +156,7 @@ func TestListNarrowsToADirectoryOrRepository(t *testing.T) {
 }
 
 func TestStateIsPrivate(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	state := w.Path("~/st ate/é")
 	w = w.With("AGENT_INTERCOM_HOME=" + state)
 	alice := join(w, "alice")
@@ -170,7 +171,7 @@ func TestStateIsPrivate(t *testing.T) {
 }
 
 func TestResultIsSentOnceToGrokAndInBothFormsToOthers(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	if result := join(w, "grok").Try("intercom_whoami", args{}); result.Structured != nil {
 		t.Errorf("Grok also got %s", result.Structured)
 	}
@@ -184,7 +185,7 @@ func TestResultIsSentOnceToGrokAndInBothFormsToOthers(t *testing.T) {
 }
 
 func TestAWaitTakesNoMailFromAnAddressThatItsSessionHasLeft(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	show := func(session string) {
 		w.Write("~/.grok/active_sessions.json", fmt.Sprintf(`[{"session_id":%q,"pid":%d}]`, session, os.Getpid()))
 	}

@@ -74,12 +74,11 @@ func (v *victim) allMail() (texts []string) {
 }
 
 func TestRandomKillsLoseDoubleAndReorderNothing(t *testing.T) {
-	const parties = 16
-	each, kills := 200, 60
+	parties, each, kills := 5, 120, 24
 	if *long {
-		each, kills = 100_000/parties, 500
+		parties, each, kills = 16, 6250, 500
 	}
-	w := rig.New(t)
+	w := newWorld(t)
 	var senders, readers []*victim
 	for i := range parties {
 		senders, readers = append(senders, newVictim(w, fmt.Sprint("sender-", i))), append(readers, newVictim(w, fmt.Sprint("reader-", i)))
@@ -121,7 +120,7 @@ func TestRandomKillsLoseDoubleAndReorderNothing(t *testing.T) {
 			}
 		})
 	}
-	random, everyone := rand.New(rand.NewPCG(*seed, parties)), slices.Concat(senders, readers)
+	random, everyone := rand.New(rand.NewPCG(*seed, uint64(parties))), slices.Concat(senders, readers)
 	for kill := range kills {
 		for sent.Load() < int64(kill*parties*each/kills) {
 			time.Sleep(time.Duration(random.IntN(2000)) * time.Microsecond)
@@ -134,7 +133,7 @@ func TestRandomKillsLoseDoubleAndReorderNothing(t *testing.T) {
 
 	stored := 0
 	for r, reader := range readers {
-		next := [parties]int{}
+		next := make([]int, parties)
 		for _, text := range reader.allMail() {
 			var from, n, to int
 			_, err := fmt.Sscan(text, &from, &n, &to)

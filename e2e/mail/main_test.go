@@ -25,6 +25,13 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 type args = model.Args
 
+// newWorld also makes the test parallel, since most of its time goes in waiting.
+func newWorld(t *testing.T) *rig.World {
+	t.Helper()
+	t.Parallel()
+	return rig.New(t)
+}
+
 // peer is a server process that the test drives as a host would.
 type peer struct {
 	*rig.Client

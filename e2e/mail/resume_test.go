@@ -24,6 +24,7 @@ func finishesAfterResume(t *testing.T, w *rig.World, lead *peer, id string, end,
 }
 
 func TestAResumedSessionGoesOnWithItsTaskUnasked(t *testing.T) {
+	t.Parallel()
 	t.Run("grok", func(t *testing.T) {
 		w := grokWorld(t)
 		lead, window := join(w, "lead"), w.Terminal(host.Product, "grok", "--name", "w2")

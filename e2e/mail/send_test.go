@@ -18,7 +18,7 @@ import (
 )
 
 func TestMailAndAsksSurviveAKill(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	if sent := alice.send("bob", "one"); sent.Delivery != "online" || !strings.Contains(sent.Note, "cannot be woken") {
 		t.Errorf("%+v", sent)
@@ -43,12 +43,13 @@ func TestMailAndAsksSurviveAKill(t *testing.T) {
 	}
 }
 
-func TestAThousandSendsAtOnceArriveOnceInOrderAndInPages(t *testing.T) {
-	w := rig.New(t)
+func TestManySendsAtOnceArriveOnceInOrderAndInPages(t *testing.T) {
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	var sends []*rig.Pending
 	var want, got []string
-	for i := range 1000 {
+	const count = 300 // More than a server reads ahead, and than fit three pages.
+	for i := range count {
 		want = append(want, strconv.Itoa(i))
 		sends = append(sends, alice.Start("intercom_send", args{"to": "bob", "message": want[i]}))
 	}
@@ -57,7 +58,7 @@ func TestAThousandSendsAtOnceArriveOnceInOrderAndInPages(t *testing.T) {
 	}
 	looked := call[tools.Pending](bob, "pending", args{})
 	next := call[tools.Pending](bob, "pending", args{"after": looked.Unread[len(looked.Unread)-1].ContextID})
-	if next.Unread[0].Text != want[len(looked.Unread)] || looked.More+len(looked.Unread) != 1000 {
+	if next.Unread[0].Text != want[len(looked.Unread)] || looked.More+len(looked.Unread) != count {
 		t.Errorf("after %d messages with %d more came %q", len(looked.Unread), looked.More, next.Unread[0].Text)
 	}
 	for more := true; more; {
@@ -74,7 +75,7 @@ func TestAThousandSendsAtOnceArriveOnceInOrderAndInPages(t *testing.T) {
 }
 
 func TestLongTextAndAttachmentsCanBeReadWhole(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	text, content := strings.Repeat("é\"\x01 line\n", 6000), strings.Repeat("日本語", 9000)
 	sent := call[tools.Sent](alice, "send", args{"to": "bob", "message": text, "attachments": []intercom.Attachment{
@@ -105,13 +106,13 @@ func TestLongTextAndAttachmentsCanBeReadWhole(t *testing.T) {
 }
 
 func TestBadMailIsRefusedAndHarmsNothing(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	attach := func(count, size int) []intercom.Attachment {
 		return slices.Repeat([]intercom.Attachment{{Type: "file", Name: "f", Content: strings.Repeat("x", size)}}, count)
 	}
 	for reason, change := range map[string]args{
-		"262144":        {"message": strings.Repeat("x", 10<<20)},
+		"262144":        {"message": strings.Repeat("x", intercom.MaxText+1)},
 		"blank":         {"message": " \n"},
 		"limit is 16":   {"attachments": attach(17, 1)},
 		"524288":        {"attachments": attach(1, 512<<10+1)},
@@ -138,7 +139,7 @@ func TestBadMailIsRefusedAndHarmsNothing(t *testing.T) {
 }
 
 func TestMirrorHasTheContractsRecord(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice := join(w, "alice")
 	join(w.With("CLAUDE_INTERCOM_INBOX=logs/bob.jsonl"), "bob")
 	sent := alice.send("bob", "two\nlines")
@@ -151,7 +152,7 @@ func TestMirrorHasTheContractsRecord(t *testing.T) {
 }
 
 func TestPendingWaitsAndACancelledWaitTakesNothing(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
 	waiting := func(s tools.Session) bool { return s.Route == presence.Wait }
 	wait := bob.Start("intercom_pending", args{"wait_ms": 600_000, "mark_read": true})
@@ -175,7 +176,7 @@ func TestPendingWaitsAndACancelledWaitTakesNothing(t *testing.T) {
 }
 
 func TestHistoryHoldsOnlyOnesOwnMail(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	alice, bob, carol := join(w, "alice"), join(w, "bob"), join(w, "carol")
 	history := func(p *peer, query args) (found []string) {
 		for _, record := range call[tools.History](p, "history", query).Messages {
@@ -213,7 +214,7 @@ func TestHistoryHoldsOnlyOnesOwnMail(t *testing.T) {
 }
 
 func TestTeams(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	lead, front, writer, stranger := join(w, "lead"), join(w, "front"), join(w, "writer"), join(w, "stranger")
 	lead.refused(t, "join", args{"name": "launch", "create": true, "members": []string{"front", "nobody"}}, "no peer")
 	made := call[tools.Joined](lead, "join", args{"name": "launch", "create": true, "members": []string{"front", "writer"}, "work": "ship it"})

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/host"
 )
 
 func TestStoreOfEachFormatOpensWhole(t *testing.T) {
+	t.Parallel()
 	for _, format := range []string{"1", "2"} {
 		t.Run(format, func(t *testing.T) { openStored(t, format) })
 	}
@@ -20,7 +20,7 @@ func TestStoreOfEachFormatOpensWhole(t *testing.T) {
 
 func openStored(t *testing.T, format string) {
 	t.Helper()
-	w := rig.New(t)
+	w := newWorld(t)
 	state := w.Path("~/state")
 	w.Check(os.CopyFS(state, os.DirFS("testdata/stores/"+format)))
 	w = w.With("AGENT_INTERCOM_HOME="+state, "AGENT_INTERCOM_SESSION_ID=worker")

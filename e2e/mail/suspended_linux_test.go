@@ -6,14 +6,12 @@ import (
 	"syscall"
 	"testing"
 
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/tools"
 	"agent-intercom/internal/lock"
 )
 
 func TestAServerStoppedInsideASendHoldsUpOnlyWritesAndIsNamed(t *testing.T) {
-	t.Parallel()
-	w := rig.New(t)
+	w := newWorld(t)
 	state := w.Path("~/state")
 	w = w.With("AGENT_INTERCOM_HOME=" + state)
 	alice, bob, stuck := join(w, "alice"), join(w, "bob"), join(w, "stuck")

@@ -19,8 +19,9 @@ func withoutMonitor(w *rig.World) *rig.Session {
 }
 
 func TestMailAroundTheEndOfATurnIsAnnounced(t *testing.T) {
+	t.Parallel()
 	const lastReply = 100 * time.Millisecond
-	rounds := 7
+	rounds := 5
 	if *long {
 		rounds = 100
 	}

@@ -76,7 +76,8 @@ func allowOnce(terminal *rig.Terminal) {
 	}
 }
 
-func TestAnAskCostsTwoRequestsTheFirstTimeToo(t *testing.T) {
+func TestAnAskCostsTwoRequestsAndTaskStatusNeedsNoApproval(t *testing.T) {
+	t.Parallel()
 	for name, open := range realHosts {
 		t.Run(name, func(t *testing.T) {
 			w, sender, session, id := open(t)
@@ -91,11 +92,18 @@ func TestAnAskCostsTwoRequestsTheFirstTimeToo(t *testing.T) {
 					t.Fatalf("%d asks took %d requests", round, len(requests))
 				}
 			}
+
+			session.Script(model.Steps(model.Intercom("task_status", args{})))
+			session.Say("how are the jobs?")
+			if result := session.Await(model.After("task_status")).Result(); !strings.Contains(result, "job") {
+				t.Errorf("it got %s", result)
+			}
 		})
 	}
 }
 
 func TestClosingTextOfATypedTurnIsNoAnswer(t *testing.T) {
+	t.Parallel()
 	for name, open := range realHosts {
 		t.Run(name, func(t *testing.T) {
 			_, sender, session, id := open(t)
@@ -121,6 +129,7 @@ func TestClosingTextOfATypedTurnIsNoAnswer(t *testing.T) {
 }
 
 func TestSenderIsToldOfADialogAFailureAndAnIdleReceiver(t *testing.T) {
+	t.Parallel()
 	for name, open := range realHosts {
 		t.Run(name, func(t *testing.T) {
 			w, sender, session, id := open(t)
@@ -145,6 +154,7 @@ func TestSenderIsToldOfADialogAFailureAndAnIdleReceiver(t *testing.T) {
 }
 
 func TestABlockedSessionGetsOneNoticeAndAnAskReturnsAtOnce(t *testing.T) {
+	t.Parallel()
 	for name, open := range realHosts {
 		t.Run(name, func(t *testing.T) {
 			w, sender, session, id := open(t)
@@ -175,6 +185,7 @@ func TestABlockedSessionGetsOneNoticeAndAnAskReturnsAtOnce(t *testing.T) {
 }
 
 func TestACompactedSessionIsRemindedOfWhatItOwes(t *testing.T) {
+	t.Parallel()
 	for name, open := range realHosts {
 		t.Run(name, func(t *testing.T) {
 			w, sender, session, id := open(t)

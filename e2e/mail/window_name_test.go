@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"agent-intercom/e2e/model"
-	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/tools"
@@ -74,6 +73,7 @@ func TestANameFromAVariableTakesItsAskAlongAfterNew(t *testing.T) {
 }
 
 func TestChildDoesNotTakeItsParentsName(t *testing.T) {
+	t.Parallel()
 	for name, command := range map[string]string{
 		"in the shell":      "claude -p child",
 		"in the background": "(claude -p child >/dev/null 2>&1 &)",
@@ -97,7 +97,7 @@ func TestChildDoesNotTakeItsParentsName(t *testing.T) {
 }
 
 func TestAWrapperAroundTheServerKeepsThePairing(t *testing.T) {
-	w := rig.New(t)
+	w := newWorld(t)
 	w.Model.Script(answering)
 	w.Write("~/wrap", "#!/bin/sh\n\"$@\"\nexit $?\n")
 	w.Run("chmod", "+x", w.Path("~/wrap"))
