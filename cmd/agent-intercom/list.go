@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,17 +50,12 @@ func (s *shell) peerTable(peers []view.Session) string {
 }
 
 func (s *shell) explainListing(peers []intercom.Peer) {
-	unready := unreadyWindows(s.Session)
-	if len(peers)+len(unready) == 0 {
+	waiting := waitingWindows(s.Session)
+	if len(peers)+len(waiting) == 0 {
 		s.note("%s", show.NobodyHere)
 	}
-	for _, name := range unready {
+	for _, name := range waiting {
 		s.pointToWindow(name)
-	}
-	for _, peer := range peers {
-		if peer.Online && peer.Activity == presence.Blocked {
-			s.pointToWindow(peer.Name)
-		}
 	}
 	for _, peer := range peers {
 		if s.Width > 0 && peer.Obstacle != "" && peer.LocalAgent() {
@@ -71,8 +65,8 @@ func (s *shell) explainListing(peers []intercom.Peer) {
 	}
 }
 
-// unreadyWindows names the detached sessions that are no peers yet, as when the host asks whether to trust its folder.
-func unreadyWindows(session *intercom.Session) []string {
+// waitingWindows names the detached sessions that are blocked or are no peers yet, as when the host asks whether to trust its folder.
+func waitingWindows(session *intercom.Session) []string {
 	registry, _ := windows() // A malformed scope has already stopped the command.
 	names := registry.Names()
 	if len(names) == 0 {
@@ -80,6 +74,9 @@ func unreadyWindows(session *intercom.Session) []string {
 	}
 	online, _ := session.List(intercom.Listing{}) // The command has just read the same.
 	return slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(online, func(p intercom.Peer) bool { return strings.EqualFold(p.Name, name) })
+		detached, _ := registry.Find(name)
+		return slices.ContainsFunc(online, func(p intercom.Peer) bool { // A peer may have been renamed, so its process decides.
+			return p.LocalAgent() && p.Activity != presence.Blocked && slices.Contains(slices.Collect(host.Lineage(p.PID)), detached.Process)
+		})
 	})
 }

@@ -48,7 +48,8 @@ func TestABlockedPeerIsShownRingsTheBellAndEndsAnAsk(t *testing.T) {
 	bob := p.agent("bob")
 	top := p.top()
 	top.See("1 online")
-	top.Tmux("pipe-pane", "cat >"+host.ShellWord(p.Path("drawn")))
+	p.Write("drawn", "")
+	top.Tmux("pipe-pane", "cat >>"+host.ShellWord(p.Path("drawn")))
 	root := bob.status().StateDir
 	seats, err := filepath.Glob(filepath.Join(string(root), "seats", "*"))
 	p.Check(err)

@@ -52,7 +52,7 @@ func TestDoctorsRemediesMendWhatItFinds(t *testing.T) {
 		t.Error("no round trip was timed")
 	}
 	expect.Equal(t, "mail in the real state folder", p.run("history"), "")
-	expect.Equal(t, "processes left", p.Pids("agent-intercom"), nil)
+	p.Until("doctor's processes to end", func() bool { return len(p.Pids("agent-intercom")) == 0 })
 
 	p = p.without("codex", "opencode")
 	p.Run("grok", "plugin", "disable", host.Product)

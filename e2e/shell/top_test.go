@@ -43,6 +43,7 @@ func TestTopShowsTrafficAndConsumesNone(t *testing.T) {
 	ann, bob := p.agent("ann"), p.agent("bob")
 	ann.send("bob", "Port the parser\n"+controls+"\nto the end", "kind", "task")
 	bob.send("tester", "For the person")
+	top.See("as tester (1 unread)")
 	screen := p.look(top, "For the person")
 	expect.InOrder(t, screen, "2 online · 0 busy · 2 unread · 1 open", "as tester (1 unread)", "Peers 2", "bob", "mcp", "online", "none", "1", "~/project", "task Port the parser", `a\x1b]0`, "q quit")
 	top.Press("Tab", "Tab", "Enter")
@@ -83,6 +84,7 @@ func TestTopSendsAndAnswers(t *testing.T) {
 	for _, to := range []string{"tester", "bob"} {
 		asking := ann.Start("intercom_ask", args{"to": to, "message": "Which, " + to + "?", "kind": "needs_advisor", "options": []string{"red", "blue"}, "timeout_ms": 80_000})
 		top.See("Which, " + to)
+		top.See("1 open")
 		top.Press("a")
 		p.look(top, "2. blue")
 		top.Press("2", "Enter")
@@ -102,6 +104,7 @@ func TestTopAnswersTheViewersQuestionFirstAndKeepsANumberThatIsAnOption(t *testi
 	ann.send("bob", "An older question", "kind", "needs_advisor")
 	ann.Call("intercom_send", args{"to": "tester", "message": "How many workers?", "kind": "needs_advisor", "options": []string{"2", "4"}}, nil)
 	top.See("How many workers?")
+	top.See("2 open")
 	top.Press("a", "2", "Enter")
 	got := ann.mail()[0]
 	expect.Equal(t, "answer", got.Text, "2")
@@ -155,10 +158,12 @@ func TestTopAnswersReadsAndCancelsAJob(t *testing.T) {
 	screen := p.look(top, "verif")
 	var status struct{ Job executor.Job }
 	advisor.Call("task_status", args{"job_id": name}, &status)
-	if expect.InOrder(t, screen, name, "running", fmt.Sprintf(" %d ", status.Job.TotalTokens)); status.Job.TotalTokens == 0 {
+	expect.InOrder(t, screen, name, "running", fmt.Sprintf(" %d ", status.Job.TotalTokens))
+	if status.Job.TotalTokens == 0 {
 		t.Error("the job has counted no tokens")
 	}
 
+	p.Until("verify to start", func() bool { return len(p.Pids("sleep 600")) > 0 })
 	top.Press("d")
 	top.See("+42")
 	t.Log("\n" + top.Screen())

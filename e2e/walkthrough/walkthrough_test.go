@@ -27,6 +27,9 @@ func TestWalkthrough(t *testing.T) {
 	page.run("claude", "docs is ready")
 	page.run("claude", "lead is ready")
 	page.run("list", "api\tgrok", "docs\tclaude", "lead\tclaude")
+	if hints := w.Try("", host.Product, "list").Stderr; hints != "" {
+		t.Errorf("all are ready, but list says: %s", hints)
+	}
 
 	page.run("send", "lead")
 	page.run("inbox", "completed", "Both are done")

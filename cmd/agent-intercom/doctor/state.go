@@ -61,7 +61,7 @@ func versions(peers []intercom.Peer) check.Finding {
 		}
 	}
 	if len(others) > 0 {
-		return name.Warn(excerpt.List(others)+", and this is "+version.Number, "/reload-plugins   # in each of those sessions")
+		return name.Warn(excerpt.List(others)+", and this is "+version.Number, "restart those sessions; in Claude Code, /reload-plugins is enough")
 	}
 	return name.OK("no running server differs from " + version.Number)
 }
