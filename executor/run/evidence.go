@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 
 	"agent-intercom/executor/evidence"
 	"agent-intercom/internal/excerpt"
@@ -21,9 +20,6 @@ func (p *process) beginEvidence(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-	} else { // Making a copy is the one thing that a job's process does faster on more processors.
-		before := runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
-		defer runtime.GOMAXPROCS(before)
 	}
 	if t.Begun {
 		return p.resumeEvidence(ctx)

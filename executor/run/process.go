@@ -44,8 +44,8 @@ type process struct {
 // Main is a job's process, from the arguments of [executor.ProcessCommand] to its end.
 func Main(ctx context.Context, store *executor.Store, args []string) error {
 	// A job lives long and mostly waits, so memory counts for more than speed.
-	// It has a second processor only for its start, when the sandbox and the first snapshot are made side by side.
-	runtime.GOMAXPROCS(2)
+	// It has several processors only for its start, when it makes the sandbox, the first snapshot and perhaps a copy.
+	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
 	debug.SetGCPercent(20)
 	attached, err := store.Attach(args)
 	if err != nil {
