@@ -55,7 +55,7 @@ func TestUsersSocketsAreOutOfReach(t *testing.T) {
 	}
 }
 
-func TestSandboxEndsIfACoverCannotBeMended(t *testing.T) {
+func TestSandboxEndsIfACoverCannotBeRestored(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".env", "old\n")
 	box := start(t, w, Request{})

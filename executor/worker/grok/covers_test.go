@@ -51,7 +51,7 @@ func TestReplacedFilesStayCovered(t *testing.T) {
 	}
 }
 
-func TestCoverIsMendedUnderARunningCommand(t *testing.T) {
+func TestCoverIsRestoredUnderARunningCommand(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".env", "old\n")
 	s := w.start(worker.Request{})

@@ -267,7 +267,8 @@ func TestReviewInATempFolder(t *testing.T) {
 	s := w.start(worker.Request{Cwd: project, ReadOnly: true})
 	expect.Has(t, w.use(s, model.Call("read_file", model.Args{"target_file": "file"})), "contents")
 	w.use(s, model.Shell("touch new"))
-	if w.verify(s, "touch new"); w.Exists(project + "/new") {
+	w.verify(s, "touch new")
+	if w.Exists(project + "/new") {
 		t.Error("a review wrote its project")
 	}
 }

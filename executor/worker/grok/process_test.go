@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,8 +21,11 @@ import (
 	"agent-intercom/internal/expect"
 )
 
-// playOwner is a job in small: one prompt and one verify, then a report of its peak memory.
+// playOwner does the least that a job does: one prompt and one verify, then a report of its peak memory.
 func playOwner(verify string) {
+	// These are a job's settings. With others, the peak would depend on how busy the machine is.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(20)
 	ctx := context.Background()
 	check := func(err error) {
 		if err != nil {

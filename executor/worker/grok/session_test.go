@@ -214,7 +214,8 @@ func TestBackgroundWorkEndsWithTheTurn(t *testing.T) {
 	w.Check(err)
 	before := len(w.Model.Requests())
 	w.Until("the background work to end", func() bool { return len(w.strays()) == 0 })
-	if w.verify(s, "sleep 1.5"); len(w.Model.Requests()) > before {
+	w.verify(s, "sleep 1.5")
+	if len(w.Model.Requests()) > before {
 		t.Errorf("Grok went back to work during verify: %s", w.lastRequest().NewText())
 	}
 	if turn := w.prompt(s, "Fix it.", model.Say("Fixed.")); turn.Message != "Fixed." {
