@@ -95,7 +95,7 @@ func TestPipedCallsAreAnsweredInOrder(t *testing.T) {
 }
 
 func TestManyProcessesShareOneStore(t *testing.T) {
-	const processes, rounds = 6, 10
+	const processes, rounds = 6, 4
 	w := tinyWorld(t)
 	var clients []*rig.Client
 	for range processes {

@@ -29,6 +29,11 @@ func onceConnected(replies ...model.Reply) model.Script {
 	}
 }
 
+// awaitAddress waits for the session's other server, which gives it the address that Grove takes as the author.
+func awaitAddress(w *rig.World, session *rig.Session) {
+	w.Until("the session to have an address", func() bool { return strings.Contains(w.Run("agent-intercom", "list", "--json"), session.ID[:8]) })
+}
+
 // Grok finds a gap and records it. Claude then finds Grok's note and work item, and takes the work.
 func TestAgentsInBothHostsShareGroveThroughThePlugin(t *testing.T) {
 	w := tinyWorld(t)
@@ -46,6 +51,7 @@ func TestAgentsInBothHostsShareGroveThroughThePlugin(t *testing.T) {
 		tool("work_create", args{"project": "tiny", "title": "Test the greeting", "plan": "finding:1"}),
 		tool("knowledge_write", args{"project": "tiny", "key": "style", "title": "Test style", "body": "Use assertEqual."}),
 		readLong, model.Say("recorded it")))
+	awaitAddress(w, grok)
 	grok.Say("find a gap")
 	grok.See("recorded it")
 	var advice envelope[grove.Recommendation]
@@ -60,6 +66,7 @@ func TestAgentsInBothHostsShareGroveThroughThePlugin(t *testing.T) {
 		tool("recommend_next", args{"project": "tiny"}),
 		tool("work_update", args{"id": 1, "status": "in_progress"}),
 		readLong, model.Say("took it")))
+	awaitAddress(w, claude)
 	claude.Say("take the next step")
 	claude.See("took it")
 	var hits envelope[grove.Hits]

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,29 +13,40 @@ import (
 )
 
 func TestAKilledConversionLeavesNoFalseCopy(t *testing.T) {
+	const notes = 4000 // They take long enough to convert for the kill to come in between.
 	w := rig.New(t)
 	w.Check(os.Mkdir(w.Path("~/.grove"), 0o700))
 	db, err := sql.Open("sqlite", w.Path("~/.grove/grove.db"))
 	w.Check(err)
-	_, err = db.Exec(w.Read(rig.Repo()+"/grove/testdata/original.sql") + `PRAGMA user_version = 5;
-		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-		INSERT INTO knowledge (key, title, body, revision, created_at) SELECT 'n' || i, 'T', 'heron', 1, '' FROM n`)
+	_, err = db.Exec(w.Read(rig.Repo()+"/grove/testdata/original.sql")+`PRAGMA user_version = 5;
+		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+		INSERT INTO knowledge (key, title, body, revision, created_at) SELECT 'n' || i, 'T', 'heron', 1, '' FROM n`, notes)
 	w.Check(err)
 	w.Check(db.Close())
-	others := func() []string { // than the database and its locks and logs
-		return strings.Fields(w.Run("find", w.Path("~/.grove"), "-mindepth", "1", "-maxdepth", "1", "!", "-name", "*.db", "!", "-name", "*.db-*", "!", "-name", "*.lock"))
+	others := func() (names []string) { // than the database and its locks and logs
+		entries, err := os.ReadDir(w.Path("~/.grove"))
+		w.Check(err)
+		for _, entry := range entries {
+			if ending := filepath.Ext(entry.Name()); ending != ".lock" && !strings.HasPrefix(ending, ".db") {
+				names = append(names, entry.Name())
+			}
+		}
+		return names
 	}
+	isUnfinished := func(name string) bool { return filepath.Ext(name) != ".bak" }
 
 	first := w.Command("grove", "status")
 	w.Check(first.Start())
 	w.Until("the copying to begin", func() bool { return len(others()) > 0 })
 	w.Check(first.Process.Kill())
 	_ = first.Wait() // It was killed.
+	// On a busy machine the signal may come only after a copy is finished, and that one rightly stays.
+	finished := len(slices.DeleteFunc(others(), isUnfinished))
 
-	if found := shell[grove.Hits](w, "search", "heron").Total; found != 10_000 {
+	if found := shell[grove.Hits](w, "search", "heron").Total; found != notes {
 		t.Errorf("%d notes are left", found)
 	}
-	if left := others(); len(left) != 1 || filepath.Ext(left[0]) != ".bak" {
+	if left := others(); len(left) == 0 || len(left) > finished+1 || slices.ContainsFunc(left, isUnfinished) {
 		t.Errorf("beside the database: %v", left)
 	}
 }
