@@ -93,9 +93,11 @@ func countFindings(ctx context.Context, tx *sql.Tx, project int64) (confirmed, u
 	if err != nil {
 		return nil, nil, err
 	}
-	unchecked, err = tally(ctx, tx, []string{gaps.DeclaredUntested, gaps.ActualUndocumented},
-		"SELECT kind, count(*) "+openFindings+" AND verdict = 'unchecked' GROUP BY 1", project)
-	return confirmed, unchecked, err
+	// There are thousands of these, of only two kinds, and GROUP BY would sort them all.
+	var all, modules int
+	err = tx.QueryRowContext(ctx, "SELECT count(*), count(*) FILTER (WHERE kind = ?2) "+openFindings+" AND verdict = 'unchecked'",
+		project, gaps.ActualUndocumented).Scan(&all, &modules)
+	return confirmed, Counts{gaps.DeclaredUntested: all - modules, gaps.ActualUndocumented: modules}, err
 }
 
 // Gaps is a page of a project's findings. Counts has all its confirmed gaps, and Unchecked all that wait

@@ -83,9 +83,13 @@ func mapKey(ctx context.Context, tx *sql.Tx, project int64, path string) (string
 	slug = fmt.Sprintf("%.*s", maxKey-10, cmp.Or(strings.Trim(slug, "._-"), "map"))
 	for key, n := slug, 2; ; key, n = fmt.Sprintf("%s-%d", slug, n), n+1 {
 		holder, err := one[string](ctx, tx, "SELECT path FROM sources WHERE project_id = ? AND map_key = ?", project, key)
-		if _, gone := os.Stat(holder); err != nil || gone != nil {
-			return key, err
+		if err != nil {
+			return "", err
 		}
+		if _, err := os.Stat(holder); err == nil {
+			continue
+		}
+		return key, nil // No map has the key, or its file has gone.
 	}
 }
 

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"agent-intercom/grove/gaps"
 	"agent-intercom/grove/scan"
+	"agent-intercom/internal/lazy"
 )
 
 // named is the test, the sentence or the whole file that a verdict names.
@@ -23,10 +22,13 @@ type named struct {
 
 // reference matches a path with a line, as in "a.py:4", "a.py#L4" and "a.py, line 4", or with a title, as in
 // "a.py::title", "a.py > title" and "a.py title". A card gives "path:line title".
-var reference = sync.OnceValue(func() *regexp.Regexp {
-	const withLine, withTitle, twoWords = `(.+?)(?::L?|#L|,? \(?lines? )(\d+)\b.*`, `(.+?)::?\s*(.+)`, `(\S+)\s+(?:> )?(.+)`
-	return regexp.MustCompile(`(?s)^(?:` + withLine + `|` + withTitle + `|` + twoWords + `)$`)
-})
+var reference = lazy.Regexp(`(?s)^(?:` + pathAndLine + `|` + pathAndTitle + `|` + twoParts + `)$`)
+
+const (
+	pathAndLine  = `(.+?)(?::L?|#L|,? \(?lines? )(\d+)\b.*`
+	pathAndTitle = `(.+?)::?\s*(.+)`
+	twoParts     = `(\S+)\s+(?:> )?(.+)`
+)
 
 // parseReference splits what a judge has written. The path is empty if that names no file.
 func (j *judging) parseReference(text string) (path string, line int, title string) {

@@ -77,7 +77,8 @@ func (q query) snippet(body string) string {
 		text.WriteString("…")
 		at = all[first].start
 	}
-	if all = all[first:]; len(all) > snippetWords {
+	all = all[first:]
+	if len(all) > snippetWords {
 		all = all[:snippetWords]
 		end = all[snippetWords-1].end
 	}

@@ -4,13 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
+	"agent-intercom/internal/lazy"
 	"agent-intercom/internal/sqlite"
 )
 
@@ -72,9 +71,7 @@ func (w holderOf) Scan(source any) error {
 }
 
 // refPattern also takes "finding: 7" and "finding #7", since a claim that is passed over lets two agents do one job.
-var refPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bfinding(?:: ?#?| #)([0-9a-f]{12}(?:#\d+)?|\d+)\b`)
-})
+var refPattern = lazy.Regexp(`\bfinding(?:: ?#?| #)([0-9a-f]{12}(?:#\d+)?|\d+)\b`)
 
 func refsIn(texts ...string) []string {
 	refs := []string{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"agent-intercom/grove/scan"
@@ -117,7 +118,15 @@ func isShortOption(name string) bool { return len(name) == 2 && name[0] == '-' }
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
 func (p *Project) sentenceFindings() []Finding {
-	findings := make([]Finding, len(p.sentences))
+	findings, symbols := make([]Finding, len(p.sentences)), make([]*Nearest, len(p.sentences))
+	var searching sync.WaitGroup
+	searching.Go(func() { // Each index has its own buffers, so the two can be searched at once.
+		for i := range p.sentences {
+			for _, id := range p.symbols.nearest(p.sentences[i].words, 1, nil) {
+				symbols[i] = p.describe(p.symbols.entries[id])
+			}
+		}
+	})
 	for i := range p.sentences {
 		s := &p.sentences[i]
 		item := p.item(s.Place)
@@ -130,13 +139,14 @@ func (p *Project) sentenceFindings() []Finding {
 			evidence.NearestTest = p.describe(p.tests.entries[id])
 			coverage = p.tests.coverage(s.words, id)
 		}
-		for _, id := range p.symbols.nearest(s.words, 1, nil) {
-			evidence.NearestSymbol = p.describe(p.symbols.entries[id])
-		}
 		findings[i] = Finding{
 			Kind: DeclaredUntested, Place: s.Place, Subject: p.quote(s.Place), Evidence: evidence,
 			Rank: rank(item, s.isTranslated, len(evidence.UntestedNames) > 0, coverage),
 		}
+	}
+	searching.Wait()
+	for i := range findings {
+		findings[i].Evidence.NearestSymbol = symbols[i]
 	}
 	return findings
 }

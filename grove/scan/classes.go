@@ -35,7 +35,8 @@ func newPhrase(text string) phrase {
 // find returns the first of the comma-separated wordings that the phrase holds, or "".
 func (p phrase) find(wordings string) string {
 	for wording := range strings.SplitSeq(wordings, ",") {
-		if wording = strings.TrimSpace(wording); among(wording, string(p)) {
+		wording = strings.TrimSpace(wording)
+		if among(wording, string(p)) {
 			return wording
 		}
 	}

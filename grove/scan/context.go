@@ -2,11 +2,11 @@ package scan
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
+
+	"agent-intercom/internal/lazy"
 )
 
 // maxContext is the number of characters that are kept of the text before a sentence, and of the text after it.
@@ -54,10 +54,13 @@ func lastCharacters(text string, limit int) string {
 }
 
 // optionPair matches "-v, --verbose" and "--verbose (-v)", with any of the usual marks between the two.
-var optionPair = sync.OnceValue(func() *regexp.Regexp {
-	const short, long, between = `(-[a-zA-Z])`, `(--[a-zA-Z][\w-]+)`, "(?:[`*, /|(\\\\]| or )+"
-	return regexp.MustCompile(`(?:^|[^\w-])(?:` + short + between + long + `|` + long + between + short + `\b)`)
-})
+var optionPair = lazy.Regexp(`(?:^|[^\w-])(?:` + shortOption + optionJoint + longOption + `|` + longOption + optionJoint + shortOption + `\b)`)
+
+const (
+	shortOption = `(-[a-zA-Z])`
+	longOption  = `(--[a-zA-Z][\w-]+)`
+	optionJoint = "(?:[`*, /|(\\\\]| or )+"
+)
 
 // optionPairs returns each short option of a document followed by its long form, joined by spaces.
 func optionPairs(text []byte) string {

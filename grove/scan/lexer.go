@@ -110,7 +110,8 @@ func (l *lexer) blockEnd(i int) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		case '"', '\'':

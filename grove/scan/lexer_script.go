@@ -117,7 +117,8 @@ func (l *lexer) element(start int) int {
 			l.tokens[brace].kind = '(' // it holds a value, not a block
 		case inTag == 0 && c == '<' && next == '/', inTag == 1 && c == '/' && next == '>':
 			i, inTag = l.after(i, ">"), 0
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				return i
 			}
 		case c == '<':

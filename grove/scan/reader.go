@@ -144,7 +144,8 @@ func clip(text string, limit int) string {
 	}
 	if len(text) > limit {
 		for at := range text {
-			if limit--; limit < 0 {
+			limit--
+			if limit < 0 {
 				return text[:at]
 			}
 		}

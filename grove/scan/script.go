@@ -253,7 +253,8 @@ func (s *source) body(i int) int {
 }
 
 func (s *source) bodyEnd(i int) int {
-	if i = s.body(i); s.kind(i) == '{' {
+	i = s.body(i)
+	if s.kind(i) == '{' {
 		return s.skip(i)
 	}
 	return i

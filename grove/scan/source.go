@@ -144,7 +144,8 @@ func (s *source) skipAngles(i int) int {
 		case '<':
 			depth++
 		case '>':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		case ';', ')', ']', '}', tokenEnd:
