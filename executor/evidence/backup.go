@@ -88,7 +88,7 @@ func (b backup) update(ctx context.Context, store objects, commonDir string, kno
 
 // updateFolder brings the backup of one folder of objects up to date with a revision of it.
 func updateFolder(ctx context.Context, store objects, original, kept string, found revision, loss *objectLoss) error {
-	if err := os.MkdirAll(kept, 0o700); err != nil {
+	if err := os.MkdirAll(kept, 0o700); err != nil { // A copy's repository needs it, even with no object in it.
 		return err
 	}
 	overwritten := snapshot{}
@@ -96,11 +96,11 @@ func updateFolder(ctx context.Context, store objects, original, kept string, fou
 		was, file, link := found.base[name], filepath.Join(original, name), filepath.Join(kept, name)
 		switch {
 		case !was.isRegular() && is.isRegular():
-			linked, err := linkObject(file, link, is)
-			if err != nil {
+			if err := linkObject(file, link); errors.Is(err, fs.ErrNotExist) { // Git has just packed it.
+				found.updates[name] = entry{}
+			} else if err != nil && !errors.Is(err, fs.ErrExist) {
 				return err
 			}
-			found.updates[name] = linked
 			continue
 		case !was.isRegular():
 			continue
@@ -121,26 +121,14 @@ func updateFolder(ctx context.Context, store objects, original, kept string, fou
 	return store.write(ctx, kept, "", overwritten, overwritten)
 }
 
-// linkObject gives an object file its name in the backup, and returns its entry as that leaves it.
-func linkObject(file, link string, e entry) (entry, error) {
+func linkObject(file, link string) error {
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
-		return e, err
+		return err
 	}
-	switch err := linkOrCopy(file, link); {
-	case errors.Is(err, fs.ErrNotExist): // Git has just packed it.
-		return entry{}, nil
-	case err != nil && !errors.Is(err, fs.ErrExist):
-		return e, err
-	}
-	// A new link changes the file's stamp, for which the next snapshot would read it again.
-	if now := entryOf(file); now.Inode == e.Inode && now.Size == e.Size && now.ModTime == e.ModTime {
-		e.Stamp = now.Stamp
-	}
-	return e, nil
+	return linkOrCopy(file, link)
 }
 
-// isAltered reports whether an object file has other contents than before. Its time tells nothing,
-// since git renews that whenever it is about to write the same object again.
+// isAltered reports whether an object file has other contents than before.
 func isAltered(was, is entry, file, link string) bool {
 	if was.saved() && is.saved() {
 		return was.Blob != is.Blob
@@ -158,6 +146,11 @@ func classifyObject(name, base string, e *entry) zone {
 	if isDerived || e.Mode == fs.ModeSymlink {
 		e.Flags = 0
 		return skipZone
+	}
+	// Git renews an object's times whenever it meets the same contents again, and each new link does so
+	// too. Reading it again for that is needless, as long as nobody has made it writable.
+	if e.isRegular() && e.Mode&0o222 == 0 {
+		e.Flags, e.ModTime, e.Stamp = present, 0, stampOf(int64(e.Inode), e.Size)
 	}
 	return objectZone
 }

@@ -113,10 +113,7 @@ func newEntry(stat *unix.Stat_t, now time.Time) entry {
 		e.Mode |= fs.ModeIrregular
 	}
 	// The change time is the one that a worker cannot set back.
-	for _, part := range [...]int64{int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()} {
-		e.Stamp = (e.Stamp ^ uint64(part)) * 0x9e3779b97f4a7c15
-		e.Stamp ^= e.Stamp >> 32
-	}
+	e.Stamp = stampOf(int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano())
 	tick := clockTick
 	if stat.Ctim.Nsec == 0 { // a file system that counts in seconds
 		tick = 2 * time.Second
@@ -125,6 +122,14 @@ func newEntry(stat *unix.Stat_t, now time.Time) entry {
 		e.Flags |= racy
 	}
 	return e
+}
+
+func stampOf(parts ...int64) (stamp uint64) {
+	for _, part := range parts {
+		stamp = (stamp ^ uint64(part)) * 0x9e3779b97f4a7c15
+		stamp ^= stamp >> 32
+	}
+	return stamp
 }
 
 // snapshot is the state of a tree, by path below its root.
