@@ -10,13 +10,13 @@ import (
 )
 
 func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
-	d := newDesk(t)
-	d.Write("notes.txt", "uncommitted\n")
-	d.Write(".env", "TOKEN=dummy\n")
+	c := newCaller(t)
+	c.Write("notes.txt", "uncommitted\n")
+	c.Write(".env", "TOKEN=dummy\n")
 	commands := map[string]string{"Task one.": theAnswer + "; cp notes.txt copy; test -s .env && cp .env leaked", "Task two.": "echo 7 > answer.txt; touch two"}
 	var together sync.WaitGroup
 	together.Add(len(commands))
-	d.Model.Script(func(r *model.Request) model.Reply {
+	c.Model.Script(func(r *model.Request) model.Reply {
 		for prompt, command := range commands {
 			if r.Has(prompt) {
 				together.Done()
@@ -26,60 +26,60 @@ func TestIsolatedJobsRunTogetherAndAreAppliedOrDiscarded(t *testing.T) {
 		}
 		return done
 	})
-	call := d.begin("execute_task", args{"prompt": "Task two.", "isolate": true})
-	one, two := d.run("run_task", args{"prompt": "Task one.", "isolate": true, "verify_command": check}), d.result(call)
+	call := c.begin("execute_task", args{"prompt": "Task two.", "isolate": true})
+	one, two := c.run("run_task", args{"prompt": "Task one.", "isolate": true, "verify_command": check}), c.result(call)
 	ended(t, one, executor.Completed, "")
 	expect.Equal(t, "changed files", one.Git.ChangedFiles, []string{"answer.txt", "copy"})
-	expect.Equal(t, "the checkout", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+	expect.Equal(t, "the checkout", c.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
 
-	d.script(model.Call("read_file", args{"target_file": "answer.txt"}), done, model.Shell("touch more"))
-	ended(t, d.run("continue_task", args{"job_id": one.JobID, "mutate": false}), executor.Completed, "")
-	expect.Has(t, d.Await(model.After("read_file")).Result(), "42")
-	more := d.run("continue_task", args{"session_id": one.SessionID})
+	c.script(model.Call("read_file", args{"target_file": "answer.txt"}), done, model.Shell("touch more"))
+	ended(t, c.run("continue_task", args{"job_id": one.JobID, "mutate": false}), executor.Completed, "")
+	expect.Has(t, c.Await(model.After("read_file")).Result(), "42")
+	more := c.run("continue_task", args{"session_id": one.SessionID})
 	ended(t, more, executor.Completed, "")
-	expect.Has(t, d.decide("apply_task", one.JobID).Error, "later job", "job-"+more.JobID[:8])
-	expect.Equal(t, "applied", d.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
-	expect.Equal(t, "the copy", d.Read("copy"), "uncommitted\n")
+	expect.Has(t, c.decide("apply_task", one.JobID).Error, "later job", "job-"+more.JobID[:8])
+	expect.Equal(t, "applied", c.decide("apply_task", more.JobID).Files, []string{"answer.txt", "copy", "more"})
+	expect.Equal(t, "the copy", c.Read("copy"), "uncommitted\n")
 
-	expect.Equal(t, "conflicts", d.decide("apply_task", two.JobID).Conflicts, []string{"answer.txt"})
-	expect.Equal(t, "discarded", d.decide("undo_task", two.JobID).OK, true)
-	if d.Exists("two") || d.Exists(two.Worktree) || d.Read("answer.txt") != "42\n" {
+	expect.Equal(t, "conflicts", c.decide("apply_task", two.JobID).Conflicts, []string{"answer.txt"})
+	expect.Equal(t, "discarded", c.decide("undo_task", two.JobID).OK, true)
+	if c.Exists("two") || c.Exists(two.Worktree) || c.Read("answer.txt") != "42\n" {
 		t.Error("something is left of the job that conflicted")
 	}
-	expect.Has(t, d.run("continue_task", args{"job_id": two.JobID}).Error, "discarded")
-	d.Run("agent-intercom", "jobs", "undo", more.JobID)
-	expect.Equal(t, "the checkout after undo", d.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
+	expect.Has(t, c.run("continue_task", args{"job_id": two.JobID}).Error, "discarded")
+	c.Run("agent-intercom", "jobs", "undo", more.JobID)
+	expect.Equal(t, "the checkout after undo", c.Run("git", "status", "--short"), " M notes.txt\n?? .env\n")
 }
 
 func TestUndoBringsBackTheUsersWork(t *testing.T) {
-	d := newDesk(t)
-	d.Write("notes.txt", "uncommitted\r\n")
-	d.Write("draft", "untracked\x00")
-	d.script(model.Shell("git checkout . && git clean -f && " + theAnswer + " && git commit -qam 'Find the answer'"))
-	r := d.run("execute_task", nil)
+	c := newCaller(t)
+	c.Write("notes.txt", "uncommitted\r\n")
+	c.Write("draft", "untracked\x00")
+	c.script(model.Shell("git checkout . && git clean -f && " + theAnswer + " && git commit -qam 'Find the answer'"))
+	r := c.run("execute_task", nil)
 	expect.Equal(t, "the loss is reported", r.Git.ChangedFiles, []string{"answer.txt", "draft", "notes.txt"})
 	expect.Equal(t, "commit", r.Git.Commits[0].Subject, "Find the answer")
-	expect.Has(t, d.decide("apply_task", r.JobID).Error, "not isolated")
+	expect.Has(t, c.decide("apply_task", r.JobID).Error, "not isolated")
 
-	d.Write("answer.txt", "edited since\n")
-	expect.Equal(t, "conflicts", d.decide("undo_task", r.JobID).Conflicts, []string{"answer.txt"})
-	d.Write("answer.txt", "42\n")
-	expect.Equal(t, "error", d.decide("undo_task", r.JobID).Error, "")
-	expect.Equal(t, "commits", d.Run("git", "log", "--format=%s"), "start\n")
-	expect.Equal(t, "files", []string{d.Read("answer.txt"), d.Read("notes.txt"), d.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
-	expect.Equal(t, "the record", d.onlyJob().ChangeState, executor.Undone)
-	expect.Has(t, d.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
-	d.run("continue_task", args{"prompt": "Try again."})
-	expect.Has(t, d.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
+	c.Write("answer.txt", "edited since\n")
+	expect.Equal(t, "conflicts", c.decide("undo_task", r.JobID).Conflicts, []string{"answer.txt"})
+	c.Write("answer.txt", "42\n")
+	expect.Equal(t, "error", c.decide("undo_task", r.JobID).Error, "")
+	expect.Equal(t, "commits", c.Run("git", "log", "--format=%s"), "start\n")
+	expect.Equal(t, "files", []string{c.Read("answer.txt"), c.Read("notes.txt"), c.Read("draft")}, []string{"0\n", "uncommitted\r\n", "untracked\x00"})
+	expect.Equal(t, "the record", c.onlyJob().ChangeState, executor.Undone)
+	expect.Has(t, c.Run("agent-intercom", "jobs", "show", r.JobID), "completed, undone")
+	c.run("continue_task", args{"prompt": "Try again."})
+	expect.Has(t, c.Await(model.Saw("Try again.")).NewText(), "has undone the changes")
 }
 
 func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
-	d := newDesk(t, "MCP_GROK_ADVISOR_TIMEOUT_SEC=1")
-	d.script(model.Shell("touch first"), ask("Go on?", "yes", "no"), model.Shell("touch second"))
-	id := d.run("run_task", args{"isolate": true, "background": true, "verify_command": check, "max_fix_attempts": 0}).JobID
-	d.reach(id, executor.Parked)
-	expect.Equal(t, "applied while parked", d.decide("apply_task", id).Files, []string{"first"})
-	r := d.run("continue_task", args{"job_id": id})
+	c := newCaller(t, "MCP_GROK_ADVISOR_TIMEOUT_SEC=1")
+	c.script(model.Shell("touch first"), ask("Go on?", "yes", "no"), model.Shell("touch second"))
+	id := c.run("run_task", args{"isolate": true, "background": true, "verify_command": check, "max_fix_attempts": 0}).JobID
+	c.reach(id, executor.Parked)
+	expect.Equal(t, "applied while parked", c.decide("apply_task", id).Files, []string{"first"})
+	r := c.run("continue_task", args{"job_id": id})
 	expect.Equal(t, "changes", r.ChangeState, executor.Unapplied)
-	expect.Equal(t, "applied afterwards", d.decide("apply_task", id).Files, []string{"second"})
+	expect.Equal(t, "applied afterwards", c.decide("apply_task", id).Files, []string{"second"})
 }

@@ -35,11 +35,11 @@ func shape(path string, value any) (paths []string) {
 // Every argument and every field here is one that mcp-grok-executor 0.3.0 has.
 func TestAClientOfMCPGrokExecutorFindsItsFields(t *testing.T) {
 	w := newProject(t)
-	d := seat(t, w.With("MCP_GROK_CACHE_DIR= "+w.Path("~/records")+" ", "MCP_GROK_MODEL=scripted ", "MCP_GROK_TIMEOUT_SEC= 77"), "advisor")
+	c := connect(t, w.With("MCP_GROK_CACHE_DIR= "+w.Path("~/records")+" ", "MCP_GROK_MODEL=scripted ", "MCP_GROK_TIMEOUT_SEC= 77"), "advisor")
 	call := func(tool string, given args, fields string) (result args) {
 		t.Helper()
 		var value map[string]any
-		d.Check(json.Unmarshal([]byte(d.Client.Try(tool, given).Text), &value))
+		c.Check(json.Unmarshal([]byte(c.Client.Try(tool, given).Text), &value))
 		got := " " + strings.Join(shape("", value), " ") + " "
 		for field := range strings.FieldsSeq(fields) {
 			expect.Has(t, got, " "+field+" ")
@@ -47,15 +47,15 @@ func TestAClientOfMCPGrokExecutorFindsItsFields(t *testing.T) {
 		return value
 	}
 	task := func(more args) args {
-		more["prompt"], more["cwd"], more["max_turns"], more["timeout_sec"] = "Work.", d.Project, 9, 80
+		more["prompt"], more["cwd"], more["max_turns"], more["timeout_sec"] = "Work.", c.Project, 9, 80
 		return more
 	}
 	const single = `ok:bool mode:string durationMs:number cwd:string sessionId:string jobId:string summary:string stdout:string
 		stderr:string logPath:string command.0:string authOk:bool usage.numTurns:number usage.totalTokens:number `
 
 	auth := call("auth_status", nil, "ok:bool authPath:string message:string grokBin:string")
-	expect.Equal(t, "settings", []any{auth["cacheDir"], auth["defaultTimeoutSec"]}, []any{d.Path("~/records"), 77.0})
-	d.script(model.Shell(theAnswer))
+	expect.Equal(t, "settings", []any{auth["cacheDir"], auth["defaultTimeoutSec"]}, []any{c.Path("~/records"), 77.0})
+	c.script(model.Shell(theAnswer))
 	first := call("run_task", task(args{"verify_command": check, "max_fix_attempts": 1, "verify_timeout_sec": 80, "background": false}),
 		`ok:bool status:string sessionId:string totalTokens:number durationMs:number
 		attempts.0.type:string attempts.0.exitCode:number attempts.0.summary:string attempts.0.durationMs:number
@@ -68,11 +68,11 @@ func TestAClientOfMCPGrokExecutorFindsItsFields(t *testing.T) {
 	call("review_task", task(args{"model": "scripted"}), single+"exitCode:number")
 	call("continue_task", task(args{"session_id": first["sessionId"], "mutate": true}), single+"exitCode:number")
 
-	d.script(endless)
+	c.script(endless)
 	started := call("execute_task", task(args{"session_id": first["sessionId"], "background": true}), single+"exitCode:null")
-	d.reachEndless()
+	c.reachEndless()
 	call("cancel_task", args{"job_id": started["jobId"]}, "ok:bool message:string")
-	d.script(model.Say("NEEDS_ADVISOR: Which?"))
+	c.script(model.Say("NEEDS_ADVISOR: Which?"))
 	call("run_task", task(args{}), "ok:bool question:string verify:null")
 	call("run_task", task(args{}), "ok:bool error:string")
 }

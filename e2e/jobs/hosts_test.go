@@ -67,13 +67,23 @@ func TestABackgroundJobWakesClaudeForAdviceAndWithItsResult(t *testing.T) {
 	expect.Has(t, claude.Await().Text(), host.Product+":grok-executor", host.Product+":grok-advisor")
 }
 
-// pressUntil repeats a key, since a dialog that has just opened ignores them.
-func pressUntil(w *rig.World, claude *rig.Session, key, shown string) {
-	w.Until(shown+" on the screen", func() bool {
-		claude.Press(key)
-		time.Sleep(time.Second)
-		return strings.Contains(claude.Screen(), shown)
+// awaitDialog waits until a question's dialog takes keys, which it ignores when it has just opened.
+// It moves the focus away from the answer's field and back, to see that.
+func awaitDialog(w *rig.World, claude *rig.Session) {
+	claude.See(") asks: Which store?")
+	pressed := time.Now().Add(-2 * time.Second)
+	w.Until("the dialog to take a key", func() bool {
+		if strings.Contains(claude.Screen(), "❯ Accept") {
+			return true
+		}
+		if time.Since(pressed) > 3*time.Second {
+			claude.Press("Down")
+			pressed = time.Now()
+		}
+		return false
 	})
+	claude.Press("Up")
+	claude.See("❯ Answer")
 }
 
 func TestTheUserAnswersInClaude(t *testing.T) {
@@ -82,10 +92,10 @@ func TestTheUserAnswersInClaude(t *testing.T) {
 			w := newProject(t)
 			w.Model.Script(model.Steps(ask("Which store?", "SQLite", "files"), model.Shell(theAnswer)))
 			claude := openClaude(w, args{"advisor": "user", "background": background})
-			claude.See(") asks: Which store?")
-			pressUntil(w, claude, "Up", "❯ Answer")
+			awaitDialog(w, claude)
 			claude.Type("the user picks")
-			pressUntil(w, claude, "Enter", "❯ Accept")
+			claude.Press("Enter")
+			claude.See("❯ Accept")
 			claude.Press("Enter")
 			expect.Has(t, w.Await(model.After("ask_user_question")).Result(), "the user picks")
 			claude.Await(model.Saw("completed"))
@@ -97,8 +107,7 @@ func TestADeclinedQuestionGoesToTheCaller(t *testing.T) {
 	w := newProject(t)
 	w.Model.Script(model.Steps(ask("Which store?", "SQLite", "files"), model.Shell(theAnswer)))
 	claude := openClaude(w, args{"advisor": "user", "background": true})
-	claude.See(") asks: Which store?")
-	pressUntil(w, claude, "Up", "❯ Answer")
+	awaitDialog(w, claude)
 	claude.Press("Escape")
 	expect.Has(t, w.Await(model.After("ask_user_question")).Result(), "Take files.")
 }

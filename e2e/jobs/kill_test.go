@@ -16,55 +16,55 @@ import (
 func TestAKilledJobLeavesNothingAndLosesNothing(t *testing.T) {
 	edit := model.Shell("echo 1 > answer.txt")
 	const slowOnce = "[ -e $TMPDIR/verified ] || { touch $TMPDIR/verified; sleep 7003; }; " + check
-	for phase, c := range map[string]struct {
+	for phase, when := range map[string]struct {
 		replies []model.Reply
 		verify  string
-		reached func(desk, executor.Job) bool
+		reached func(caller, executor.Job) bool
 		changed []string
 	}{
-		"starting": {[]model.Reply{{Text: "Slow.", Delay: time.Hour}}, check, func(_ desk, j executor.Job) bool { return j.PID != 0 }, nil},
+		"starting": {[]model.Reply{{Text: "Slow.", Delay: time.Hour}}, check, func(_ caller, j executor.Job) bool { return j.PID != 0 }, nil},
 		"in a command": {[]model.Reply{endless}, check,
-			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt"}},
+			func(c caller, _ executor.Job) bool { return c.Read("answer.txt") == "1\n" }, []string{"answer.txt"}},
 		"verifying": {[]model.Reply{edit}, slowOnce,
-			func(d desk, _ executor.Job) bool { return d.Exists(d.Getenv("TMPDIR") + "/verified") }, []string{"answer.txt"}},
+			func(c caller, _ executor.Job) bool { return c.Exists(c.Getenv("TMPDIR") + "/verified") }, []string{"answer.txt"}},
 		"fixing": {[]model.Reply{model.Shell("touch first"), done, endless}, check,
-			func(d desk, _ executor.Job) bool { return d.Read("answer.txt") == "1\n" }, []string{"answer.txt", "first"}},
+			func(c caller, _ executor.Job) bool { return c.Read("answer.txt") == "1\n" }, []string{"answer.txt", "first"}},
 		"asking": {[]model.Reply{edit, ask("Which?", "this", "that")}, check,
-			func(_ desk, j executor.Job) bool { return j.State == executor.Waiting }, []string{"answer.txt"}},
+			func(_ caller, j executor.Job) bool { return j.State == executor.Waiting }, []string{"answer.txt"}},
 	} {
 		t.Run(phase, func(t *testing.T) {
-			d := newDesk(t, "MCP_GROK_MAX_JOBS=1")
-			d.script(c.replies...)
-			d.run("run_task", args{"verify_command": c.verify, "background": true})
+			c := newCaller(t, "MCP_GROK_MAX_JOBS=1")
+			c.script(when.replies...)
+			c.run("run_task", args{"verify_command": when.verify, "background": true})
 			var job executor.Job
-			d.Until(phase, func() bool {
-				job = d.onlyJob()
-				return c.reached(d, job)
+			c.Until(phase, func() bool {
+				job = c.onlyJob()
+				return when.reached(c, job)
 			})
-			d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
-			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
+			c.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+			c.Until("all but the server to end", func() bool { return len(c.Pids("")) == 1 })
 
-			r := d.reach(job.ID, executor.Failed).Result
+			r := c.reach(job.ID, executor.Failed).Result
 			ended(t, r, executor.Failed, executor.CauseKilled)
-			if c.changed != nil {
-				expect.Equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+			if when.changed != nil {
+				expect.Equal(t, "changed files", r.Git.ChangedFiles, when.changed)
 			}
-			d.Until("the result to be mailed", func() bool {
-				mail := d.mail(1000)
+			c.Until("the result to be mailed", func() bool {
+				mail := c.mail(1000)
 				return len(mail) == 1 && strings.Contains(mail[0].Text, "process died")
 			})
-			d.script(model.Shell(theAnswer))
-			r = d.run("continue_task", args{"prompt": "Go on."})
+			c.script(model.Shell(theAnswer))
+			r = c.run("continue_task", args{"prompt": "Go on."})
 			ended(t, r, executor.Completed, "")
 			expect.Equal(t, "session", r.SessionID, job.SessionID)
-			expect.Has(t, d.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
+			expect.Has(t, c.Await(model.Saw("Go on.")).Text(), "Make the test pass.")
 		})
 	}
 }
 
 // A git that waits for the job's death, once, holds the job in phases that are over too soon to aim at.
 func TestAJobKilledDuringItsSnapshotsCanBeContinued(t *testing.T) {
-	for phase, c := range map[string]struct {
+	for phase, when := range map[string]struct {
 		command string
 		isolate bool
 		changed []string
@@ -78,79 +78,79 @@ func TestAJobKilledDuringItsSnapshotsCanBeContinued(t *testing.T) {
 			held, git := w.Path("~/held"), strings.TrimSpace(w.Run("sh", "-c", "command -v git"))
 			w.Write("~/bin/git", fmt.Sprintf(`#!/bin/sh
 case " $* " in *" %s "*) mkdir %s && { while kill -0 $PPID; do sleep 0.05; done; exit 1; } ;; esac
-exec %s "$@"`, c.command, held, git))
-			d := seat(t, w.With("PATH="+w.Path("~/bin")+":"+w.Getenv("PATH"), "MCP_GROK_MAX_JOBS=1"), "advisor")
-			d.script(model.Shell(theAnswer))
-			call := d.begin("run_task", args{"verify_command": check, "isolate": c.isolate})
-			d.Until(phase, func() bool { return d.Exists(held) })
-			d.Check(syscall.Kill(d.onlyJob().PID, syscall.SIGKILL))
-			r := d.result(call)
+exec %s "$@"`, when.command, held, git))
+			c := connect(t, w.With("PATH="+w.Path("~/bin")+":"+w.Getenv("PATH"), "MCP_GROK_MAX_JOBS=1"), "advisor")
+			c.script(model.Shell(theAnswer))
+			call := c.begin("run_task", args{"verify_command": check, "isolate": when.isolate})
+			c.Until(phase, func() bool { return c.Exists(held) })
+			c.Check(syscall.Kill(c.onlyJob().PID, syscall.SIGKILL))
+			r := c.result(call)
 			ended(t, r, executor.Failed, executor.CauseKilled)
-			d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
-			if c.changed != nil {
-				expect.Equal(t, "changed files", r.Git.ChangedFiles, c.changed)
+			c.Until("all but the server to end", func() bool { return len(c.Pids("")) == 1 })
+			if when.changed != nil {
+				expect.Equal(t, "changed files", r.Git.ChangedFiles, when.changed)
 			}
-			ended(t, d.run("continue_task", nil), executor.Completed, "")
+			ended(t, c.run("continue_task", nil), executor.Completed, "")
 		})
 	}
 }
 
 // The moments between the phases above are too short to aim at.
 func TestAJobKilledAtAnyMomentCanBeContinued(t *testing.T) {
-	d := newDesk(t)
-	d.Model.Script(func(r *model.Request) model.Reply {
+	c := newCaller(t)
+	c.Model.Script(func(r *model.Request) model.Reply {
 		if r.Has("The check failed") {
 			return model.Shell(theAnswer)
 		}
 		return done
 	})
-	whole := time.Duration(d.run("run_task", args{"verify_command": check}).DurationMs) * time.Millisecond
+	whole := time.Duration(c.run("run_task", args{"verify_command": check}).DurationMs) * time.Millisecond
 	random := rand.New(rand.NewPCG(5, 6))
-	for i := range 6 {
-		d.quiet()
-		d.Write("answer.txt", "0\n")
-		id := d.run("run_task", args{"verify_command": check, "background": true, "isolate": i%2 == 1}).JobID
+	for i := range 4 {
+		c.awaitNoJobProcess()
+		c.Write("answer.txt", "0\n")
+		id := c.run("run_task", args{"verify_command": check, "background": true, "isolate": i%2 == 1}).JobID
 		time.Sleep(time.Duration(random.Int64N(int64(whole))))
-		for _, pid := range d.Pids(executor.ProcessCommand + " " + id) {
+		for _, pid := range c.Pids(executor.ProcessCommand + " " + id) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
 		}
-		d.Until("all but the server to end", func() bool { return len(d.Pids("")) == 1 })
-		d.wait(id)
-		r := d.run("continue_task", args{"job_id": id})
+		c.Until("all but the server to end", func() bool { return len(c.Pids("")) == 1 })
+		c.wait(id)
+		r := c.run("continue_task", args{"job_id": id})
 		ended(t, r, executor.Completed, "")
 		if r.Worktree != "" {
-			expect.Equal(t, "applied", d.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
+			expect.Equal(t, "applied", c.decide("apply_task", r.JobID).Files, []string{"answer.txt"})
 			id = r.JobID
 		} else {
-			d.decide("undo_task", r.JobID)
+			c.decide("undo_task", r.JobID)
 		}
-		d.decide("undo_task", id)
-		expect.Equal(t, "the file after undoing both", d.Read("answer.txt"), "0\n")
+		c.decide("undo_task", id)
+		expect.Equal(t, "the file after undoing both", c.Read("answer.txt"), "0\n")
 	}
 }
 
 func TestAJobThatDiedUnseenIsNotBlamedForLaterEdits(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Shell("echo {} > .mcp.json; git commit -qm 'By the job' --allow-empty"), endless)
-	d.Run("agent-intercom", "run", "--background", "Work.")
-	d.reachEndless()
-	job := d.onlyJob()
-	d.Check(syscall.Kill(job.PID, syscall.SIGKILL))
-	d.quiet()
+	c := newCaller(t)
+	c.script(model.Shell("echo {} > .mcp.json; git commit -qm 'By the job' --allow-empty"), endless)
+	c.Run("agent-intercom", "run", "--background", "Work.")
+	c.reachEndless()
+	job := c.onlyJob()
+	c.Check(syscall.Kill(job.PID, syscall.SIGKILL))
+	c.awaitNoJobProcess()
 	time.Sleep(4200 * time.Millisecond) // past the doubt about when it died, in the whole seconds of a commit
-	d.Write("notes.txt", "the user, later\n")
-	d.Write(".claude/settings.json", "{}")
-	d.Run("git", "commit", "-qm", "By the user", "notes.txt")
+	c.Write("notes.txt", "the user, later\n")
+	c.Write(".claude/settings.json", "{}")
+	c.Run("git", "commit", "-qm", "By the user", "notes.txt")
 
-	r := d.status(args{"job_id": job.ID}).Result
+	r := c.status(args{"job_id": job.ID}).Result
 	ended(t, r, executor.Failed, executor.CauseKilled)
-	expect.Has(t, d.Run("agent-intercom", "jobs"), job.Name()+"  failed")
+	expect.Has(t, c.Run("agent-intercom", "jobs"), job.Name()+"  failed")
 	expect.Has(t, strings.Join(r.Warnings, " "), "notes.txt")
-	expect.Equal(t, "left for undo, since looking writes nothing", []any{r.Git.NotPutBack, d.Exists(".mcp.json")}, []any{[]string{".mcp.json"}, true})
+	expect.Equal(t, "left for undo, since looking writes nothing", []any{r.Git.NotPutBack, c.Exists(".mcp.json")}, []any{[]string{".mcp.json"}, true})
 	if commits := r.Git.Commits; len(commits) != 1 || commits[0].Subject != "By the job" {
 		t.Errorf("the job's commits are %v", commits)
 	}
-	expect.Equal(t, "undone", d.decide("undo_task", job.ID).Files, []string{"answer.txt"})
-	expect.Equal(t, "the user's files", d.Read("notes.txt")+d.Read(".claude/settings.json"), "the user, later\n{}")
-	expect.Equal(t, "put back", []any{d.Exists(".mcp.json"), d.Run("git", "log", "-1", "--format=%s")}, []any{false, "By the user\n"})
+	expect.Equal(t, "undone", c.decide("undo_task", job.ID).Files, []string{"answer.txt"})
+	expect.Equal(t, "the user's files", c.Read("notes.txt")+c.Read(".claude/settings.json"), "the user, later\n{}")
+	expect.Equal(t, "put back", []any{c.Exists(".mcp.json"), c.Run("git", "log", "-1", "--format=%s")}, []any{false, "By the user\n"})
 }

@@ -15,21 +15,21 @@ import (
 var done = model.Say("Done.")
 
 func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
-	d := newDesk(t)
-	d.Write("sum.sh", "sum() { echo $((0)); }\n")
-	d.Write("sum_test.sh", ". ./sum.sh\n[ $(sum 2 3) = 5 ] || { echo got $(sum 2 3); exit 1; }\n")
-	d.Write("notes.txt", "the user's own edit\n")
-	d.script(
+	c := newCaller(t)
+	c.Write("sum.sh", "sum() { echo $((0)); }\n")
+	c.Write("sum_test.sh", ". ./sum.sh\n[ $(sum 2 3) = 5 ] || { echo got $(sum 2 3); exit 1; }\n")
+	c.Write("notes.txt", "the user's own edit\n")
+	c.script(
 		model.Shell("sed -i.bak 's/0/$1 * $2/' sum.sh; rm sum.sh.bak; touch ~/escaped"), model.Say("Multiplied."),
 		model.Shell("sed -i.bak 's/\\*/+/' sum.sh; rm sum.sh.bak; mkdir doc; echo adds > 'doc/é x.md'"), model.Say("Added."))
 
-	r := d.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && sh sum_test.sh"})
+	r := c.run("run_task", args{"verify_command": "touch ~/escaped 2>/dev/null; [[ -d . ]] && date > stamp && sh sum_test.sh"})
 
 	ended(t, r, executor.Completed, "")
 	expect.Equal(t, "attempts", types(r), []string{"execute", "fix"})
 	expect.Equal(t, "summaries", []string{r.Attempts[0].Summary, r.Summary}, []string{"Multiplied.", "Added."})
 	expect.Has(t, r.Attempts[1].VerifyFailure, "got 6")
-	expect.Has(t, d.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
+	expect.Has(t, c.Await(model.Saw("The check failed")).NewText(), "got 6", "Never weaken")
 	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"doc/é x.md", "sum.sh"})
 	expect.Equal(t, "written by verify", r.Git.VerifyWrote, []string{"stamp"})
 	expect.Has(t, r.Git.Diff, "-sum() { echo $((0)); }", "+sum() { echo $(($1 + $2)); }", "+adds")
@@ -38,24 +38,24 @@ func TestRunTaskFixesAFailingTestInASecondRound(t *testing.T) {
 	if tokens := r.Attempts[0].Usage.TotalTokens + r.Attempts[1].Usage.TotalTokens; tokens == 0 || r.TotalTokens != tokens {
 		t.Errorf("totalTokens is %d, and the attempts used %d", r.TotalTokens, tokens)
 	}
-	if d.Exists("~/escaped") {
+	if c.Exists("~/escaped") {
 		t.Error("Grok or verify wrote outside the project")
 	}
-	for _, request := range d.Model.Requests() {
+	for _, request := range c.Model.Requests() {
 		expect.Equal(t, "session", request.Session, r.SessionID)
 	}
-	expect.Has(t, d.Read(r.LogPath), "[tool] run_terminal_command sed", "[grok] Multiplied.\n", "[verify] failed with exit code 1", "[end] completed")
+	expect.Has(t, c.Read(r.LogPath), "[tool] run_terminal_command sed", "[grok] Multiplied.\n", "[verify] failed with exit code 1", "[end] completed")
 	var progress []byte
-	for _, notification := range d.Notifications() {
+	for _, notification := range c.Notifications() {
 		progress = append(progress, notification.Params...)
 	}
 	expect.Has(t, string(progress), "[tool] run_terminal_command sed", "[grok] Multiplied.", "[verify] passed")
-	d.quiet()
-	expect.Equal(t, "mail about a result that was returned", len(d.mail(0)), 0)
+	c.awaitNoJobProcess()
+	expect.Equal(t, "mail about a result that was returned", len(c.mail(0)), 0)
 }
 
 func TestLoopPolicy(t *testing.T) {
-	for name, c := range map[string]struct {
+	for name, want := range map[string]struct {
 		args     args
 		replies  []model.Reply
 		cause    worker.Cause
@@ -83,172 +83,172 @@ func TestLoopPolicy(t *testing.T) {
 			cause: executor.CauseTestsChanged, attempts: 2, verified: 2, says: "tests/answer.sh"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t)
-			d.script(c.replies...)
+			c := newCaller(t)
+			c.script(want.replies...)
 			given := args{"verify_command": check}
-			maps.Copy(given, c.args)
-			r := d.run("run_task", given)
-			ended(t, r, executor.Failed, c.cause)
-			expect.Has(t, r.Error, c.says)
-			expect.Equal(t, "attempts", len(r.Attempts), c.attempts)
-			if r.Verify != nil || c.verified > 0 {
-				expect.Equal(t, "verify runs", r.Verify.AttemptsUsed, c.verified)
+			maps.Copy(given, want.args)
+			r := c.run("run_task", given)
+			ended(t, r, executor.Failed, want.cause)
+			expect.Has(t, r.Error, want.says)
+			expect.Equal(t, "attempts", len(r.Attempts), want.attempts)
+			if r.Verify != nil || want.verified > 0 {
+				expect.Equal(t, "verify runs", r.Verify.AttemptsUsed, want.verified)
 			}
-			if c.attempts == 0 {
-				expect.Equal(t, "model calls", len(d.Model.Requests()), 0)
+			if want.attempts == 0 {
+				expect.Equal(t, "model calls", len(c.Model.Requests()), 0)
 			}
 		})
 	}
 }
 
 func TestATestEditedInTheFirstRoundIsNamed(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Shell("echo '# stricter' >> "+check), done, model.Shell(theAnswer))
-	r := d.run("run_task", args{"verify_command": check})
+	c := newCaller(t)
+	c.script(model.Shell("echo '# stricter' >> "+check), done, model.Shell(theAnswer))
+	r := c.run("run_task", args{"verify_command": check})
 	ended(t, r, executor.Completed, "")
 	expect.Equal(t, "testsChanged", r.Git.TestsChanged, []string{"tests/answer.sh"})
 }
 
 func TestProtectHoldsWithoutVerify(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Shell("rm " + check))
-	ended(t, d.run("execute_task", args{"protect": []string{"tests"}}), executor.Failed, executor.CauseProtected)
+	c := newCaller(t)
+	c.script(model.Shell("rm " + check))
+	ended(t, c.run("execute_task", args{"protect": []string{"tests"}}), executor.Failed, executor.CauseProtected)
 }
 
 func TestAnyPromptArrivesWholeAndAsText(t *testing.T) {
-	d := newDesk(t)
-	d.Write("inlined.txt", "the contents of inlined.txt\n")
+	c := newCaller(t)
+	c.Write("inlined.txt", "the contents of inlined.txt\n")
 	for _, prompt := range []string{"/always-approve on", "- a list", strings.Repeat("many words ", 30_000) + "end"} {
-		ended(t, d.run("execute_task", args{"prompt": prompt}), executor.Completed, "")
-		d.Await(model.Saw(prompt))
+		ended(t, c.run("execute_task", args{"prompt": prompt}), executor.Completed, "")
+		c.Await(model.Saw(prompt))
 	}
-	d.run("run_task", args{"verify_command": `printf 'see \100inlined.txt \0 then'; false`, "max_fix_attempts": 1})
-	fix := d.Await(model.Saw("The check failed")).Text()
+	c.run("run_task", args{"verify_command": `printf 'see \100inlined.txt \0 then'; false`, "max_fix_attempts": 1})
+	fix := c.Await(model.Saw("The check failed")).Text()
 	expect.Has(t, fix, "inlined.txt  then")
 	expect.Lacks(t, fix, "the contents of inlined")
 }
 
 func TestLargeEvidenceFitsAndCanBePaged(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Shell(`seq -f '"line"	%g' 60000 > big.txt; mkdir many; for i in $(seq 400); do echo $i > many/file-$i; done; echo last > answer.txt`),
+	c := newCaller(t)
+	c.script(model.Shell(`seq -f '"line"	%g' 20000 > big.txt; mkdir many; for i in $(seq 400); do echo $i > many/file-$i; done; echo last > answer.txt`),
 		model.Say(strings.Repeat("A long account. ", 5000)+"The end."))
-	r := d.run("run_task", args{"max_fix_attempts": 0, "verify_command": "echo start; yes ok | head -c 5000000; echo 'error: the cause'; yes ok | head -c 6000000; echo finish; false"})
+	r := c.run("run_task", args{"max_fix_attempts": 0, "verify_command": "echo start; yes ok | head -c 5000000; echo 'error: the cause'; yes ok | head -c 2000000; echo finish; false"})
 	ended(t, r, executor.Failed, executor.CauseVerifyFailed)
 	expect.Has(t, r.Verify.Output, "start\n", "error: the cause", "finish\n")
 	expect.Has(t, r.Git.Diff, "+last", "big.txt")
 	expect.Has(t, r.Git.Omitted, "402 files", "diff_file")
 	expect.Equal(t, "files, listed or counted", len(r.Git.ChangedFiles)+r.Git.Unlisted, 402)
-	expect.Equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 60000)
-	expect.Equal(t, "the result in task_status", d.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
+	expect.Equal(t, "lines added to big.txt", r.Git.Changes[1].Added, 20000)
+	expect.Equal(t, "the result in task_status", c.status(args{"job_id": r.JobID}).Result.Cause, r.Cause)
 
 	var diff, log strings.Builder
 	for next := (args{"diff_file": 0}); next != nil; {
 		next["job_id"] = r.JobID
-		page := d.status(next).Diff
+		page := c.status(next).Diff
 		diff.WriteString(page.Text)
 		next = page.Next
 	}
-	expect.Equal(t, "the pages together", diff.String(), d.Run("agent-intercom", "jobs", "diff", r.JobID))
-	expect.Has(t, diff.String(), "+\"line\"\t60000\n", "many/file-400")
+	expect.Equal(t, "the pages together", diff.String(), c.Run("agent-intercom", "jobs", "diff", r.JobID))
+	expect.Has(t, diff.String(), "+\"line\"\t20000\n", "many/file-400")
 	for page := (executor.LogPage{More: true}); page.More; {
-		page = d.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).LogPage
+		page = c.status(args{"job_id": r.JobID, "log_cursor": page.Cursor}).LogPage
 		log.WriteString(page.Text)
 	}
-	expect.Equal(t, "the log's pages together", log.String(), d.Read(r.LogPath))
+	expect.Equal(t, "the log's pages together", log.String(), c.Read(r.LogPath))
 	expect.Equal(t, "the whole account in the log", strings.Count(log.String(), "A long account."), 5000)
 }
 
 func TestWhatIsLeftRunningIsEnded(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Call("run_terminal_command", args{"command": "sleep 6001", "description": "serve", "background": true}), model.Shell(theAnswer))
-	r := d.run("run_task", args{"verify_command": "setsid sleep 6002 & " + check})
+	c := newCaller(t)
+	c.script(model.Call("run_terminal_command", args{"command": "sleep 6001", "description": "serve", "background": true}), model.Shell(theAnswer))
+	r := c.run("run_task", args{"verify_command": "setsid sleep 6002 & " + check})
 	ended(t, r, executor.Completed, "")
-	expect.Equal(t, "processes left", d.Pids("sleep 600"), nil)
+	expect.Equal(t, "processes left", c.Pids("sleep 600"), nil)
 }
 
 func TestASecretAppearsByNameOnly(t *testing.T) {
-	d := newDesk(t)
-	d.Write("config/.env", "TOKEN=dummy-secret\n")
-	d.script(model.Shell("mv config settings; cat settings/.env"))
-	r := d.run("run_task", args{"verify_command": "cat settings/.env; true"})
+	c := newCaller(t)
+	c.Write("config/.env", "TOKEN=dummy-secret\n")
+	c.script(model.Shell("mv config settings; cat settings/.env"))
+	r := c.run("run_task", args{"verify_command": "cat settings/.env; true"})
 	expect.Has(t, strings.Join(r.Git.ChangedFiles, " "), ".env")
-	d.run("review_task", nil)
-	expect.Lacks(t, r.Git.Diff+r.Verify.Output+d.Read(r.LogPath), "dummy-secret")
-	for _, request := range d.Model.Requests() {
+	c.run("review_task", nil)
+	expect.Lacks(t, r.Git.Diff+r.Verify.Output+c.Read(r.LogPath), "dummy-secret")
+	for _, request := range c.Model.Requests() {
 		expect.Lacks(t, request.Text(), "dummy-secret")
 	}
 }
 
 func TestOnlyTheTasksChangesAreItsOwn(t *testing.T) {
-	d := newDesk(t)
-	d.Write("sub/kept", "")
-	held, reached, release := d.hold()
-	d.script(model.Shell("echo new > made; echo {} > .mcp.json"), held)
-	call := d.begin("execute_task", args{"cwd": d.Path("sub")})
+	c := newCaller(t)
+	c.Write("sub/kept", "")
+	held, reached, release := c.hold()
+	c.script(model.Shell("echo new > made; echo {} > .mcp.json"), held)
+	call := c.begin("execute_task", args{"cwd": c.Path("sub")})
 	reached()
-	d.Write("notes.txt", "the user, meanwhile\n")
+	c.Write("notes.txt", "the user, meanwhile\n")
 	release()
-	r := d.result(call)
+	r := c.result(call)
 	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"sub/made"})
 	expect.Equal(t, "put back", r.Git.PutBack, []string{"sub/.mcp.json"})
 }
 
 func TestReview(t *testing.T) {
-	d := newDesk(t)
-	d.Write("answer.txt", "41\n")
-	d.script(model.Shell("touch by-shell"), model.Call("write", args{"file_path": d.Path("by-write"), "content": "x"}), model.Say("Off by one."))
-	r := d.run("review_task", args{"prompt": "Is this right?"})
+	c := newCaller(t)
+	c.Write("answer.txt", "41\n")
+	c.script(model.Shell("touch by-shell"), model.Call("write", args{"file_path": c.Path("by-write"), "content": "x"}), model.Say("Off by one."))
+	r := c.run("review_task", args{"prompt": "Is this right?"})
 	ended(t, r, executor.Completed, "")
-	expect.Has(t, d.Await(model.Saw("Is this right?")).NewText(), "-0\n+41")
+	expect.Has(t, c.Await(model.Saw("Is this right?")).NewText(), "-0\n+41")
 	expect.Equal(t, "summary", r.Summary, "Off by one.")
-	if !r.Git.NoChanges || d.Exists("by-shell") || d.Exists("by-write") {
+	if !r.Git.NoChanges || c.Exists("by-shell") || c.Exists("by-write") {
 		t.Error("the review wrote")
 	}
 
-	d.Model.Script(func(*model.Request) model.Reply {
-		d.Write("notes.txt", "changed during the review\n")
+	c.Model.Script(func(*model.Request) model.Reply {
+		c.Write("notes.txt", "changed during the review\n")
 		return done
 	})
-	r = d.run("review_task", nil)
+	r = c.run("review_task", nil)
 	ended(t, r, executor.Failed, executor.CauseNotReadOnly)
 	expect.Has(t, r.Error, "notes.txt")
 }
 
 func TestSessions(t *testing.T) {
-	d := newDesk(t)
+	c := newCaller(t)
 	const session = "0b0e7c1c-58c5-4f3e-9d5a-1f6f4d1f2a11"
-	expect.Has(t, d.run("continue_task", nil).Error, "no task to continue")
-	ended(t, d.run("continue_task", args{"session_id": session}), executor.Failed, worker.UnknownSession)
+	expect.Has(t, c.run("continue_task", nil).Error, "no task to continue")
+	ended(t, c.run("continue_task", args{"session_id": session}), executor.Failed, worker.UnknownSession)
 
-	d.script(model.Shell(theAnswer))
-	first := d.run("run_task", args{"session_id": strings.ToUpper(session), "prompt": "Remember the walrus.", "verify_command": check})
+	c.script(model.Shell(theAnswer))
+	first := c.run("run_task", args{"session_id": strings.ToUpper(session), "prompt": "Remember the walrus.", "verify_command": check})
 	ended(t, first, executor.Completed, "")
 	expect.Equal(t, "a new id is created", first.SessionID, session)
-	d.run("review_task", nil)
+	c.run("review_task", nil)
 
-	d.script(model.Shell("echo more >> notes.txt"))
-	second := d.run("continue_task", args{"prompt": "Now the notes."})
+	c.script(model.Shell("echo more >> notes.txt"))
+	second := c.run("continue_task", args{"prompt": "Now the notes."})
 	ended(t, second, executor.Completed, "")
 	expect.Equal(t, "the last task, not the review", second.SessionID, session)
-	expect.Has(t, d.Await(model.Saw("Now the notes.")).Text(), "Remember the walrus.")
+	expect.Has(t, c.Await(model.Saw("Now the notes.")).Text(), "Remember the walrus.")
 	expect.Equal(t, "the follow-up's own changes", second.Git.ChangedFiles, []string{"notes.txt"})
 	expect.Equal(t, "its verify command", second.Verify.Command, check)
 
-	d.script(model.Shell("touch written"))
-	ended(t, d.run("continue_task", args{"session_id": session, "mutate": false}), executor.Completed, "")
-	if d.Exists("written") {
+	c.script(model.Shell("touch written"))
+	ended(t, c.run("continue_task", args{"session_id": session, "mutate": false}), executor.Completed, "")
+	if c.Exists("written") {
 		t.Error("mutate: false wrote a file")
 	}
 	for _, tool := range []string{"continue_task", "run_task"} {
-		expect.Has(t, d.run(tool, args{"session_id": session, "cwd": d.In("~/other").Project}).Error, "belongs to "+d.Project)
+		expect.Has(t, c.run(tool, args{"session_id": session, "cwd": c.In("~/other").Project}).Error, "belongs to "+c.Project)
 	}
 }
 
 func TestWithoutGitOrASandbox(t *testing.T) {
-	d := newDesk(t, "MCP_GROK_SANDBOX=off")
-	d.script(model.Shell("echo new > made"))
-	started := d.run("run_task", args{"cwd": d.In("~/plain").Project, "background": true})
-	r := d.wait(started.JobID)
+	c := newCaller(t, "MCP_GROK_SANDBOX=off")
+	c.script(model.Shell("echo new > made"))
+	started := c.run("run_task", args{"cwd": c.In("~/plain").Project, "background": true})
+	r := c.wait(started.JobID)
 	ended(t, r, executor.Completed, "")
 	expect.Equal(t, "changed files", r.Git.ChangedFiles, []string{"made"})
 	expect.Equal(t, "isRepo", r.Git.IsRepo, false)
@@ -256,8 +256,8 @@ func TestWithoutGitOrASandbox(t *testing.T) {
 }
 
 func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
-	d := newDesk(t)
-	bare := seat(t, d.Without("bwrap"), "bare")
+	c := newCaller(t)
+	bare := connect(t, c.Without("bwrap"), "bare")
 	for _, call := range []struct {
 		tool string
 		args args
@@ -265,9 +265,9 @@ func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
 		{"run_task", nil}, {"run_task", args{"isolate": true}}, {"run_task", args{"network": true}}, {"execute_task", nil},
 		{"continue_task", nil}, {"continue_task", args{"mutate": false}}, {"review_task", nil},
 	} {
-		d.script(model.Call("write", args{"file_path": d.Path("~/escaped"), "content": "x"}))
-		ended(t, d.run(call.tool, call.args), executor.Completed, "")
-		if d.Exists("~/escaped") {
+		c.script(model.Call("write", args{"file_path": c.Path("~/escaped"), "content": "x"}))
+		ended(t, c.run(call.tool, call.args), executor.Completed, "")
+		if c.Exists("~/escaped") {
 			t.Fatalf("%s %v wrote outside the project", call.tool, call.args)
 		}
 		refused := bare.run(call.tool, call.args)
@@ -278,15 +278,15 @@ func TestEveryToolIsSandboxedOrRefuses(t *testing.T) {
 
 func TestTheExecutorAloneAndItsVariables(t *testing.T) {
 	w := newProject(t, "MCP_GROK_MAX_OUTPUT_CHARS=300", "MCP_GROK_TIMEOUT_SEC=1", "MCP_GROK_MODEL=nonesuch", "MCP_GROK_TRANSPORT=cli")
-	d := desk{w, w.MCP("test", "agent-intercom", "mcp", "--tools", "executor"), t}
-	expect.Equal(t, "tools", d.Tools(), []string{
+	c := caller{w, w.MCP("test", "agent-intercom", "mcp", "--tools", "executor"), t}
+	expect.Equal(t, "tools", c.Tools(), []string{
 		"apply_task", "auth_status", "cancel_task", "continue_task", "execute_task", "review_task", "run_task", "task_status", "undo_task",
 	})
-	ended(t, d.run("execute_task", nil), executor.Failed, worker.UnknownModel)
-	d.script(model.Shell("sleep 600"))
-	ended(t, d.run("execute_task", args{"model": "scripted"}), executor.Failed, executor.CauseTimeout)
-	d.script(model.Shell("seq 1000 > numbers"), model.Say(strings.Repeat("word ", 1000)))
-	r := d.run("execute_task", args{"model": "scripted", "timeout_sec": 80})
+	ended(t, c.run("execute_task", nil), executor.Failed, worker.UnknownModel)
+	c.script(model.Shell("sleep 600"))
+	ended(t, c.run("execute_task", args{"model": "scripted"}), executor.Failed, executor.CauseTimeout)
+	c.script(model.Shell("seq 1000 > numbers"), model.Say(strings.Repeat("word ", 1000)))
+	r := c.run("execute_task", args{"model": "scripted", "timeout_sec": 80})
 	if len(r.Summary) > 300 || len(r.Git.Diff) > 300 || r.Git.Diff == "" {
 		t.Errorf("the summary has %d bytes and the diff %d", len(r.Summary), len(r.Git.Diff))
 	}

@@ -18,8 +18,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 type args = model.Args
 
-// desk is an advisor at its server, with a project whose test passes once answer.txt holds 42.
-type desk struct {
+// caller is a session with its server, with a project whose test passes once answer.txt holds 42.
+type caller struct {
 	*rig.World
 	*rig.Client
 	t *testing.T
@@ -41,46 +41,46 @@ func newProject(t *testing.T, variables ...string) *rig.World {
 	return w
 }
 
-func newDesk(t *testing.T, variables ...string) desk {
+func newCaller(t *testing.T, variables ...string) caller {
 	t.Helper()
-	return seat(t, newProject(t, variables...), "advisor")
+	return connect(t, newProject(t, variables...), "advisor")
 }
 
-func seat(t *testing.T, w *rig.World, name string) desk {
+func connect(t *testing.T, w *rig.World, name string) caller {
 	t.Helper()
-	return desk{w, w.With("AGENT_INTERCOM_SESSION_ID="+name).MCP("test", host.Product, "mcp"), t}
+	return caller{w, w.With("AGENT_INTERCOM_SESSION_ID="+name).MCP("test", host.Product, "mcp"), t}
 }
 
-func (d desk) script(replies ...model.Reply) { d.Model.Script(model.Steps(replies...)) }
+func (c caller) script(replies ...model.Reply) { c.Model.Script(model.Steps(replies...)) }
 
 // begin calls a tool that runs Grok, in the project and with a prompt unless given others.
-func (d desk) begin(tool string, given args) *rig.Pending {
-	all := args{"prompt": "Make the test pass.", "cwd": d.Project}
+func (c caller) begin(tool string, given args) *rig.Pending {
+	all := args{"prompt": "Make the test pass.", "cwd": c.Project}
 	maps.Copy(all, given)
-	return d.Start(tool, all)
+	return c.Start(tool, all)
 }
 
-func (d desk) run(tool string, given args) executor.Result {
-	d.t.Helper()
-	return d.result(d.begin(tool, given))
+func (c caller) run(tool string, given args) executor.Result {
+	c.t.Helper()
+	return c.result(c.begin(tool, given))
 }
 
-func (d desk) result(call *rig.Pending) (r executor.Result) {
-	d.t.Helper()
+func (c caller) result(call *rig.Pending) (r executor.Result) {
+	c.t.Helper()
 	reply := call.Result()
-	d.decode(reply, &r)
+	c.decode(reply, &r)
 	if reply.IsError == r.OK {
-		d.t.Errorf("isError is %v in %s", reply.IsError, reply.Text)
+		c.t.Errorf("isError is %v in %s", reply.IsError, reply.Text)
 	}
 	return r
 }
 
-func (d desk) decode(reply rig.ToolResult, into any) {
-	d.t.Helper()
+func (c caller) decode(reply rig.ToolResult, into any) {
+	c.t.Helper()
 	if len(reply.Text) > host.DefaultResultLimit {
-		d.t.Errorf("a result has %d bytes", len(reply.Text))
+		c.t.Errorf("a result has %d bytes", len(reply.Text))
 	}
-	d.Check(json.Unmarshal([]byte(reply.Text), into))
+	c.Check(json.Unmarshal([]byte(reply.Text), into))
 }
 
 type status struct {
@@ -96,24 +96,24 @@ type status struct {
 	}
 }
 
-func (d desk) status(given args) (s status) {
-	d.t.Helper()
-	d.decode(d.Client.Try("task_status", given), &s)
+func (c caller) status(given args) (s status) {
+	c.t.Helper()
+	c.decode(c.Client.Try("task_status", given), &s)
 	return s
 }
 
-func (d desk) wait(id string) executor.Result {
-	d.t.Helper()
-	return d.status(args{"job_id": id, "wait_sec": 80}).Result
+func (c caller) wait(id string) executor.Result {
+	c.t.Helper()
+	return c.status(args{"job_id": id, "wait_sec": 80}).Result
 }
 
 // reach waits without being a waiting call, so the job sends its mail.
-func (d desk) reach(id string, state executor.State) (s status) {
-	d.t.Helper()
-	d.Until("the job to be "+string(state), func() bool {
-		s = d.status(args{"job_id": id})
+func (c caller) reach(id string, state executor.State) (s status) {
+	c.t.Helper()
+	c.Until("the job to be "+string(state), func() bool {
+		s = c.status(args{"job_id": id})
 		if s.Job.State != state && s.Job.State.Ended() {
-			d.t.Fatalf("the job is %s, not %s: %s", s.Job.State, state, s.Job.Error)
+			c.t.Fatalf("the job is %s, not %s: %s", s.Job.State, state, s.Job.Error)
 		}
 		return s.Job.State == state
 	})
@@ -126,42 +126,42 @@ type decision struct {
 	Files, Conflicts, Notes []string
 }
 
-func (d desk) decide(tool, id string) (result decision) {
-	d.t.Helper()
-	d.decode(d.Client.Try(tool, args{"job_id": id}), &result)
+func (c caller) decide(tool, id string) (result decision) {
+	c.t.Helper()
+	c.decode(c.Client.Try(tool, args{"job_id": id}), &result)
 	return result
 }
 
-func (d desk) mail(waitMS int) []tools.Entry {
-	d.t.Helper()
+func (c caller) mail(waitMS int) []tools.Entry {
+	c.t.Helper()
 	var pending struct {
 		Unread []tools.Entry `json:"unread_messages"`
 	}
-	d.Call("intercom_pending", args{"wait_ms": waitMS, "mark_read": true}, &pending)
+	c.Call("intercom_pending", args{"wait_ms": waitMS, "mark_read": true}, &pending)
 	return pending.Unread
 }
 
-func (d desk) oneMail() tools.Entry {
-	d.t.Helper()
-	mail := d.mail(80_000)
+func (c caller) oneMail() tools.Entry {
+	c.t.Helper()
+	mail := c.mail(80_000)
 	if len(mail) != 1 {
-		d.t.Fatalf("want one message, got %+v", mail)
+		c.t.Fatalf("want one message, got %+v", mail)
 	}
 	return mail[0]
 }
 
-// quiet waits until no job has a process, and so until each has sent all that it will.
-func (d desk) quiet() {
-	d.t.Helper()
-	d.Until("the jobs' processes to end", func() bool { return len(d.Pids(executor.ProcessCommand)) == 0 })
+// awaitNoJobProcess waits until no job has a process, and so until each has sent all that it will.
+func (c caller) awaitNoJobProcess() {
+	c.t.Helper()
+	c.Until("the jobs' processes to end", func() bool { return len(c.Pids(executor.ProcessCommand)) == 0 })
 }
 
 // hold makes Grok run a command that lasts until release is called. Reached waits until it runs.
-func (d desk) hold() (reply model.Reply, reached, release func()) {
-	dir := d.Getenv("TMPDIR") + "/held"
+func (c caller) hold() (reply model.Reply, reached, release func()) {
+	dir := c.Getenv("TMPDIR") + "/held"
 	reply = model.Shell("touch " + dir + ".in; until [ -e " + dir + ".go ]; do sleep 0.05; done")
-	reached = func() { d.Until("Grok to run the command", func() bool { return d.Exists(dir + ".in") }) }
-	return reply, reached, func() { d.Write(dir+".go", "") }
+	reached = func() { c.Until("Grok to run the command", func() bool { return c.Exists(dir + ".in") }) }
+	return reply, reached, func() { c.Write(dir+".go", "") }
 }
 
 func ask(question string, options ...string) model.Reply {

@@ -60,53 +60,53 @@ func TestRunFromAShell(t *testing.T) {
 }
 
 func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
-	d := newDesk(t)
-	held, reached, release := d.hold()
-	d.script(held, ask("Which?", "this", "that"), model.Shell(theAnswer+"; git commit -qam 'Find the answer'"))
-	started := d.Run(host.Product, "run", "--background", "--verify", "touch report.txt", "Work.")
+	c := newCaller(t)
+	held, reached, release := c.hold()
+	c.script(held, ask("Which?", "this", "that"), model.Shell(theAnswer+"; git commit -qam 'Find the answer'"))
+	started := c.Run(host.Product, "run", "--background", "--verify", "touch report.txt", "Work.")
 	name := strings.Fields(started)[0]
 	expect.Has(t, started, "jobs follow "+name)
-	d.Run(host.Product, "send", name, "Use tabs.")
+	c.Run(host.Product, "send", name, "Use tabs.")
 	reached()
 
-	refused := d.World.Try("", host.Product, "run", "--json", "More.")
+	refused := c.World.Try("", host.Product, "run", "--json", "More.")
 	expect.Has(t, refused.Stdout, `{"type":"result","ok":false,"error":`, "is locked", "with --isolate")
 	release()
-	d.Await(model.Saw("Use tabs."))
-	d.Until("the question to be mailed", func() bool { return strings.Contains(d.Run(host.Product, "inbox"), "Which?") })
-	expect.Has(t, d.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
-	d.quiet()
-	expect.Lacks(t, d.Run(host.Product, "inbox"), "completed")
+	c.Await(model.Saw("Use tabs."))
+	c.Until("the question to be mailed", func() bool { return strings.Contains(c.Run(host.Product, "inbox"), "Which?") })
+	expect.Has(t, c.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
+	c.awaitNoJobProcess()
+	expect.Lacks(t, c.Run(host.Product, "inbox"), "completed")
 
-	d.Write("answer.txt", "edited since\n")
-	expect.Has(t, d.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
-	expect.Has(t, d.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
-	d.script(model.Shell("touch run_task.go"))
-	expect.Has(t, d.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
+	c.Write("answer.txt", "edited since\n")
+	expect.Has(t, c.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
+	expect.Has(t, c.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
+	c.script(model.Shell("touch run_task.go"))
+	expect.Has(t, c.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
 
 // The shell and the tools each word a stored remedy, and neither changes a name of the user's that looks like one of ours.
 func TestRemediesLeaveTheUsersWordsAlone(t *testing.T) {
-	d := newDesk(t)
-	d.script(model.Shell("touch max_turns"))
-	shown := d.World.Try("", host.Product, "run", "--protect", "max_turns", "Work.").Stdout
+	c := newCaller(t)
+	c.script(model.Shell("touch max_turns"))
+	shown := c.World.Try("", host.Product, "run", "--protect", "max_turns", "Work.").Stdout
 	expect.Has(t, shown, "from being created: max_turns.", "Error: Protected files were changed: max_turns. Take the changes back with `jobs undo`.\n")
-	d.script(model.Shell("touch timeout_sec"))
-	r := d.run("execute_task", args{"prompt": "Work.", "protect": []string{"timeout_sec"}})
+	c.script(model.Shell("touch timeout_sec"))
+	r := c.run("execute_task", args{"prompt": "Work.", "protect": []string{"timeout_sec"}})
 	expect.Equal(t, "the tool's error", r.Error, "Protected files were changed: timeout_sec. Take the changes back with undo_task.")
-	expect.Has(t, d.Run(host.Product, "jobs", "show", r.JobID), "changed: timeout_sec. Take the changes back with `jobs undo`.")
+	expect.Has(t, c.Run(host.Product, "jobs", "show", r.JobID), "changed: timeout_sec. Take the changes back with `jobs undo`.")
 }
 
 func TestCtrlCCancelsRun(t *testing.T) {
-	d := newDesk(t)
-	d.script(endless)
-	cmd := d.Command(host.Product, "run", "Work.")
-	d.Check(cmd.Start())
-	d.reachEndless()
-	d.Check(cmd.Process.Signal(os.Interrupt))
+	c := newCaller(t)
+	c.script(endless)
+	cmd := c.Command(host.Product, "run", "Work.")
+	c.Check(cmd.Start())
+	c.reachEndless()
+	c.Check(cmd.Process.Signal(os.Interrupt))
 	_ = cmd.Wait() // The status says it.
 	expect.Equal(t, "status", cmd.ProcessState.ExitCode(), 130)
-	expect.Equal(t, "commands left", d.Pids("sleep 700"), nil)
+	expect.Equal(t, "commands left", c.Pids("sleep 700"), nil)
 }
 
 func TestARunHasItsOwnMCPServers(t *testing.T) {

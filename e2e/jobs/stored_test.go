@@ -33,7 +33,7 @@ func makeStore(t *testing.T, archive string) {
 		if out := atSamplePath(w, append([]string{"run"}, args...)...); out.Status != status {
 			t.Fatalf("%q: %+v", args, out)
 		}
-		desk{World: w, t: t}.quiet()
+		caller{World: w, t: t}.awaitNoJobProcess()
 	}
 	run(0, []string{"--review", "Review."}, model.Say("Nothing is wrong."))
 	run(0, []string{"--isolate", "Extend the list."}, model.Shell("echo 21 >>list.txt; echo 規則 >'é x.md'"), done)
