@@ -91,7 +91,11 @@ func openStore(t *testing.T, archive string) {
 	expect.Has(t, r.Git.Diff, "-0\n+42\n")
 	expect.Has(t, jobs("show", fixed), "Found.", "Verify passed", " Find the answer\n", "Written by verify: verified")
 	expect.Has(t, jobs("follow", "--json", fixed), `"text":"echo 41 >answer.txt"`, "failed with exit code 1", `"type":"end"`)
-	expect.Has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt. Take the changes back with undo_task.")
+	undo := "`jobs undo`"
+	if filepath.Base(archive) == "1.tar.gz" { // The first release stored a remedy as text.
+		undo = "undo_task"
+	}
+	expect.Has(t, jobs("show", failed), " D draft\n M notes.txt", "Protected files were changed: notes.txt. Take the changes back with "+undo+".")
 	expect.Has(t, jobs("show", parked), "Which store?\n- SQLite", "?? store.txt")
 	expect.Has(t, jobs("show", review), "Nothing is wrong.")
 	expect.Has(t, jobs("diff", isolated), "+21\n", "+++ b/é x.md\n", "+規則\n")

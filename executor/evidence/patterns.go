@@ -1,9 +1,10 @@
 package evidence
 
 import (
-	"regexp"
 	"strings"
 	"sync"
+
+	"agent-intercom/internal/lazy"
 )
 
 // Every program that shows jobs links this package, and few of their runs need its patterns. So
@@ -11,7 +12,7 @@ import (
 
 // pattern returns a function that reports whether a text matches a regular expression.
 func pattern(expression string) func(text string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	compiled := lazy.Regexp(expression)
 	return func(text string) bool { return compiled().MatchString(text) }
 }
 

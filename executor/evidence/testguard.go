@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"agent-intercom/internal/lazy"
 )
 
 var (
@@ -196,9 +196,7 @@ func npmScriptSettings(text string) string {
 	return part.String()
 }
 
-var rustTestModule = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+(?:;| \{.*?^\})`)
-})
+var rustTestModule = lazy.Regexp(`(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+(?:;| \{.*?^\})`)
 
 // rustTests picks the test modules, which Rust keeps in the file that they test.
 func rustTests(text string) string {
