@@ -11,39 +11,30 @@ import (
 )
 
 // news is what a running turn has yet to be told.
-func (c call) news() string {
-	owner, live := c.liveOwner()
+func (c *call) news() string {
 	// Everything that we could say asks for a call, which would open a dialog.
-	if !live || !c.canSay() || c.seat.Turn().Read().MailAsks {
+	if c.turn.MailAsks || !c.serverRuns() {
 		return ""
 	}
-	mark := owner.Box.Mark().Read()
-	mail := c.mailNotice(owner, mark)
+	mark := c.owner.Box.Mark().Read()
+	mail := c.mailNotice(mark)
 	if mail == "" {
 		mail = c.forgottenReminder(mark)
 	}
 	if mail == "" && c.event.Kind == host.TurnEnding {
-		mail = owedReminder(owner.Box, mark)
+		mail = c.owedReminder(mark)
 	}
-	lines := slices.DeleteFunc([]string{mail, c.monitorOffer(owner)}, func(line string) bool { return line == "" })
+	lines := slices.DeleteFunc([]string{mail, c.monitorOffer()}, func(line string) bool { return line == "" })
 	return strings.Join(lines, "\n")
 }
 
-// canSay reports whether the host would put our words before the model at this event.
-func (c call) canSay() bool {
-	return c.host.Encode(c.event, host.Decision{Say: presence.Automated}) != nil
-}
+func (c *call) serverRuns() bool { return c.owner.Box != "" && c.owner.Box.Alive().Held() }
 
-func (c call) liveOwner() (owner presence.Owner, live bool) {
-	owner = c.seat.Owner().Read()
-	return owner, owner.Box != "" && owner.Box.Alive().Held()
-}
-
-func (c call) mailNotice(owner presence.Owner, mark presence.Mark) string {
+func (c *call) mailNotice(mark presence.Mark) string {
 	if mark.Oldest == 0 {
 		return ""
 	}
-	return sayOnce(owner.Box.Notice(), mark.Text(owner.Host), func(n *presence.Notice) bool {
+	return sayOnce(c, c.owner.Box.Notice(), mark.Text(c.owner.Host), func(n *presence.Notice) bool {
 		if c.event.Kind == host.AfterTool {
 			n.Arrive(mark, time.Now())
 		}
@@ -53,37 +44,41 @@ func (c call) mailNotice(owner presence.Owner, mark presence.Mark) string {
 }
 
 // forgottenReminder tells a conversation that was cleared or compacted what its session still owes.
-func (c call) forgottenReminder(mark presence.Mark) string {
-	if !c.seat.Turn().Read().Forgot {
+func (c *call) forgottenReminder(mark presence.Mark) string {
+	if !c.turn.Forgot {
 		return ""
 	}
 	text := fmt.Sprintf("%sfrom before this conversation was cleared or compacted, you still owe intercom_reply to %d ask(s) and %d task(s); "+
 		"intercom_pending lists them.", presence.Automated, mark.Asks, mark.Owed-mark.Asks)
-	return sayOnce(c.seat.Turn(), text, func(turn *presence.Turn) bool {
+	return sayOnce(c, c.seat.Turn(), text, func(turn *presence.Turn) bool {
 		due := turn.Forgot && mark.Owed > 0
 		turn.Forgot = false
 		return due
 	})
 }
 
-func owedReminder(box presence.Box, mark presence.Mark) string {
+func (c *call) owedReminder(mark presence.Mark) string {
 	if mark.Owed == 0 {
 		return ""
 	}
 	text := fmt.Sprintf("%s%d of the asks or tasks sent to you still await intercom_reply; intercom_pending lists them.", presence.Automated, mark.Owed)
-	return sayOnce(box.Notice(), text, func(n *presence.Notice) bool {
+	return sayOnce(c, c.owner.Box.Notice(), text, func(n *presence.Notice) bool {
 		due := mark.LatestOwed > n.OwedTold
 		n.OwedTold = max(n.OwedTold, mark.LatestOwed)
 		return due
 	})
 }
 
-func (c call) monitorOffer(owner presence.Owner) string {
-	offer := c.host.Advice(owner.Native, c.seat.Turn().Read(), c.seat.Route(owner.Host)).Monitor
-	if offer == "" || c.event.Continued {
+// monitorOffer asks a session that nothing can wake to start its monitor, once for each prompt.
+func (c *call) monitorOffer() string {
+	if c.turn.Offered || c.event.Continued || c.seat.Route(c.owner.Host) != "" {
 		return ""
 	}
-	return sayOnce(c.seat.Turn(), presence.Automated+offer, func(turn *presence.Turn) bool {
+	offer := c.host.Advice(c.owner.Native, c.turn, "").Monitor
+	if offer == "" {
+		return ""
+	}
+	return sayOnce(c, c.seat.Turn(), presence.Automated+offer, func(turn *presence.Turn) bool {
 		due := !turn.Offered
 		turn.Offered = true
 		return due
@@ -91,7 +86,11 @@ func (c call) monitorOffer(owner presence.Owner) string {
 }
 
 // sayOnce returns text if due finds that it is still to be said, and could note in the record that it has been.
-func sayOnce[T comparable](record presence.Record[T], text string, due func(*T) bool) string {
+// Where the host would not show the text, it stays due for a later event.
+func sayOnce[T comparable](c *call, record presence.Record[T], text string, due func(*T) bool) string {
+	if c.host.Encode(c.event, host.Decision{Say: text}) == nil {
+		return ""
+	}
 	say := false
 	if err := record.Update(func(value *T) { say = due(value) }); err != nil || !say {
 		return ""

@@ -13,7 +13,7 @@ import (
 const readMailTool = "intercom_pending"
 
 // permit decides on a tool call that is about to run.
-func (c call) permit() host.Decision {
+func (c *call) permit() host.Decision {
 	tool := c.event.Tool
 	switch {
 	case tool.Ours == readMailTool && c.event.Subagent:
@@ -32,14 +32,12 @@ func (c call) permit() host.Decision {
 func refuse(reason string) host.Decision { return host.Decision{Refuse: presence.Automated + reason} }
 
 // barredOutOfSight reports whether the call could open a dialog in a turn that we started and that nobody sees.
-func (c call) barredOutOfSight() bool {
-	turn := c.seat.Turn().Read()
-	neverTyped := turn.Hooked && turn.TypedAt == 0
-	if !neverTyped && !turn.Woken {
+func (c *call) barredOutOfSight() bool {
+	neverTyped := c.turn.Hooked && c.turn.TypedAt == 0
+	if !neverTyped && !c.turn.Woken {
 		return false
 	}
-	owner := c.seat.Owner().Read()
-	return owner.Box != "" && !owner.Headless && !c.host.Seen(owner.Native, turn) && !onlyReadsInside(owner.Cwd, c.event.Tool)
+	return c.owner.Box != "" && !c.owner.Headless && !c.host.Seen(c.owner.Native, c.turn) && !onlyReadsInside(c.owner.Cwd, c.event.Tool)
 }
 
 func onlyReadsInside(dir string, tool host.Tool) bool {

@@ -16,8 +16,8 @@ import (
 
 // shareTree records what the session does to files, and adds to a decision what keeps it from
 // overwriting another session's work. A subagent's calls count as its session's.
-func (c call) shareTree(decision host.Decision) host.Decision {
-	session := tree.Open(c.root).Session(c.seat.Owner().Read().Box)
+func (c *call) shareTree(decision host.Decision) host.Decision {
+	session := tree.Open(c.root).Session(c.owner.Box)
 	tool := c.event.Tool
 	treeCall := tree.Call{ID: tool.CallID, Tool: cmp.Or(tool.Ours, tool.Name), Reads: tool.Reads, Writes: tool.Writes, EndUnreported: tool.EndUnreported}
 	switch kind := c.event.Kind; {
@@ -61,11 +61,10 @@ func overtakenWarning(overtaken *tree.ChangedError) string {
 // peerWords names a peer by its id, which its host or user chose, unless that could be read as a sentence.
 func peerWords(peer tree.Identity) string {
 	const maxID = 64
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	switch {
 	case peer.ID == "":
 		return "another session"
-	case len(peer.ID) <= maxID && strings.Trim(peer.ID, plain) == "":
+	case len(peer.ID) <= maxID && host.IsToken(peer.ID):
 		return "the session " + peer.ID
 	}
 	return fmt.Sprintf("the session with pid %d in intercom_list", peer.PID)

@@ -11,24 +11,21 @@ import (
 )
 
 // startConversation handles a conversation that is new, cleared or compacted, and so does not know what its session owes.
-func (c call) startConversation() host.Decision {
+func (c *call) startConversation() host.Decision {
 	c.record(func(turn *presence.Turn) {
 		turn.Forgot = true
 		if c.event.Kind == host.SessionStarted {
 			turn.Hooked, turn.MailAsks = true, turn.MailAsks || c.event.MailAsks
-			rest(turn)
+			markIdle(turn)
 		}
 	})
-	if !c.canSay() { // The reminder then waits for the next tool call.
+	if !c.serverRuns() { // The reminder then waits for the next tool call.
 		return host.Decision{}
 	}
-	if owner, live := c.liveOwner(); live {
-		return host.Decision{Say: c.forgottenReminder(owner.Box.Mark().Read())}
-	}
-	return host.Decision{}
+	return host.Decision{Say: c.forgottenReminder(c.owner.Box.Mark().Read())}
 }
 
-func (c call) submitPrompt() host.Decision {
+func (c *call) submitPrompt() host.Decision {
 	event, now := c.event, time.Now().UnixMilli()
 	isNotice := !event.Typed && strings.Contains(event.Text, presence.Automated)
 	if isNotice && event.MailAsks {
@@ -39,8 +36,8 @@ func (c call) submitPrompt() host.Decision {
 		c.renewRefusedNotice()
 	}
 	var mark presence.Mark
-	if box := c.seat.Owner().Read().Box; box != "" {
-		mark = box.Mark().Read()
+	if c.owner.Box != "" {
+		mark = c.owner.Box.Mark().Read()
 	}
 	c.record(func(turn *presence.Turn) {
 		if event.Typed {
@@ -51,23 +48,20 @@ func (c call) submitPrompt() host.Decision {
 			turn.ByMail = isNotice && strings.Contains(event.Text, presence.ClosingRule)
 		}
 		turn.Woken = isNotice
-		c.goOn(turn)
+		c.markRunning(turn)
 	})
 	return host.Decision{}
 }
 
 // renewRefusedNotice makes waiting mail news again once the session may be able to read it.
-func (c call) renewRefusedNotice() {
-	if c.event.MailAsks || !c.seat.Turn().Read().MailAsks {
-		return
-	}
-	if box := c.seat.Owner().Read().Box; box != "" {
-		faultlog.Record(string(c.root), "renewing a notice", box.Notice().Update((*presence.Notice).Forget))
+func (c *call) renewRefusedNotice() {
+	if c.turn.MailAsks && !c.event.MailAsks && c.owner.Box != "" {
+		faultlog.Record(string(c.root), "renewing a notice", c.owner.Box.Notice().Update((*presence.Notice).Forget))
 	}
 }
 
-// goOn notes that the turn is running.
-func (c call) goOn(turn *presence.Turn) {
+// markRunning notes that the turn is running.
+func (c *call) markRunning(turn *presence.Turn) {
 	turn.Busy, turn.MailAsks = true, c.event.MailAsks
 	closeDialog(turn)
 	if c.event.Tool.Ours == readMailTool && !c.event.Tool.Failed {
@@ -75,9 +69,8 @@ func (c call) goOn(turn *presence.Turn) {
 	}
 }
 
-func (c call) openDialog() host.Decision {
-	turn := c.seat.Turn().Read()
-	if c.event.Tool.Ours == readMailTool && turn.Woken && turn.TypedAt < turn.BeganAt {
+func (c *call) openDialog() host.Decision {
+	if c.event.Tool.Ours == readMailTool && c.turn.Woken && c.turn.TypedAt < c.turn.BeganAt {
 		c.record(func(turn *presence.Turn) { turn.MailAsks = true })
 		return refuse("reading mail here needs your user's approval, and they did not start this turn. Tell them that mail is waiting, and stop.")
 	}
@@ -101,17 +94,16 @@ func closeSubagentDialog(turn *presence.Turn) {
 	}
 }
 
-func rest(turn *presence.Turn) {
+func markIdle(turn *presence.Turn) {
 	turn.Busy, turn.ByMail = false, false
 	closeDialog(turn)
 }
 
 // endOrContinueTurn keeps a turn going if it has something to be told, unless its closing text is an answer.
-func (c call) endOrContinueTurn() host.Decision {
+func (c *call) endOrContinueTurn() host.Decision {
 	c.record(func(turn *presence.Turn) { turn.ByMail = turn.ByMail && !c.event.Typed })
-	owner := c.seat.Owner().Read()
 	text := ""
-	if owner.Box != "" && !c.closingAnswers(owner.Box) {
+	if c.owner.Box != "" && !c.closingAnswers() {
 		text = c.news()
 	}
 	if text == "" {
@@ -122,26 +114,27 @@ func (c call) endOrContinueTurn() host.Decision {
 		// The next closing text responds to our words, and so is nobody's answer.
 		turn.Busy, turn.ByMail = true, false
 		// The rest of the turn is our doing, and the window in which it was typed may have gone.
-		turn.Woken = turn.Woken || owner.HasWindow()
+		turn.Woken = turn.Woken || c.owner.HasWindow()
 	})
 	return host.Decision{Say: text}
 }
 
 // closingAnswers also holds for a hook that is installed twice, and finds that its twin has just ended the turn with an answer.
-func (c call) closingAnswers(box presence.Box) bool {
-	turn := c.seat.Turn().Read()
+func (c *call) closingAnswers() bool {
+	turn := c.turn
 	if !turn.Busy {
 		ending := c.seat.Ending().Read()
 		turn.Busy, turn.ByMail = true, ending.ByMail && ending.BeganAt == turn.BeganAt
 	}
-	return box.Mark().Read().ClosingAnswers(turn)
+	return c.owner.Box.Mark().Read().ClosingAnswers(turn)
 }
 
 // endTurn leaves the turn's outcome for the server, which tells whoever waits.
-func (c call) endTurn() {
-	event, turn := c.event, c.seat.Turn().Read()
+func (c *call) endTurn() {
+	event, turn := c.event, c.turn
 	// A host may report an interruption or a failure only after the next turn has begun.
-	if late := event.Prompt != "" && event.Prompt != turn.Prompt; late && turn.Busy {
+	late := event.Prompt != "" && event.Prompt != turn.Prompt
+	if late && turn.Busy {
 		return
 	}
 	ending := presence.Ending{BeganAt: turn.BeganAt, EndedAt: max(time.Now().UnixMilli(), turn.EndedAt+1)}
@@ -156,6 +149,6 @@ func (c call) endTurn() {
 	}
 	c.record(func(turn *presence.Turn) {
 		turn.EndedAt = ending.EndedAt
-		rest(turn)
+		markIdle(turn)
 	})
 }

@@ -1,5 +1,7 @@
 // Command agent-intercom-grok-wake runs the hooks and monitors of every host. It starts at every
-// tool call, and so links neither the database nor MCP.
+// tool call, and so links neither the database nor MCP, and starts no goroutine to follow the number of processors.
+//
+//go:debug updatemaxprocs=0
 package main
 
 import (
@@ -9,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"agent-intercom/hooks"
@@ -28,6 +31,7 @@ const usage = `Usage: agent-intercom-grok-wake COMMAND
   --version`
 
 func main() {
+	reserveStack(false)
 	if len(os.Args) < 2 {
 		fmt.Fprintln(os.Stderr, usage)
 		os.Exit(1)
@@ -36,6 +40,17 @@ func main() {
 	if err != nil && !errors.Is(err, host.ErrHeadless) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", host.WakeProgram, err)
 		os.Exit(1)
+	}
+}
+
+// reserveStack makes the runtime enlarge the stack while it is nearly empty. Otherwise that happens several times, deep inside
+// the JSON decoder, where it is slow. The array only sets the frame's size: with use false, its pages are never touched.
+//
+//go:noinline
+func reserveStack(use bool) {
+	if use {
+		var room [24 << 10]byte
+		runtime.KeepAlive(&room)
 	}
 }
 
