@@ -63,7 +63,9 @@ func (c *call) renewRefusedNotice() {
 // markRunning notes that the turn is running.
 func (c *call) markRunning(turn *presence.Turn) {
 	turn.Busy, turn.MailAsks = true, c.event.MailAsks
-	closeDialog(turn)
+	if !c.owner.ReportsTurns { // Such a host says when a dialog closes. Until then, other calls of the same reply may run and end.
+		closeDialog(turn)
+	}
 	if c.event.Tool.Ours == readMailTool && !c.event.Tool.Failed {
 		turn.Forgot = false
 	}

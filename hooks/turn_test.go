@@ -89,3 +89,16 @@ func TestASubagentsDialogBlocksItsParent(t *testing.T) {
 		t.Errorf("%+v, then %+v", blocked, after)
 	}
 }
+
+func TestAnotherCallsEndLeavesADialogOpenWhereTheHostReportsItsEnd(t *testing.T) {
+	s := newSession(t, grok.Kind)
+	s.check(s.seat.Owner().Update(func(o *presence.Owner) { o.ReportsTurns = true }))
+	after := func(kind host.EventKind) host.Dialog {
+		Decide(s.root, grok.Host{}, host.Event{Kind: kind, Seat: grok.Seat("s1")})
+		return s.seat.Turn().Read().Blocked
+	}
+	after(host.DialogOpened)
+	if during, answered := after(host.AfterTool), after(host.DialogClosed); during == "" || answered != "" {
+		t.Errorf("it was blocked at %q, and then at %q", during, answered)
+	}
+}

@@ -2,7 +2,6 @@ package host
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"agent-intercom/internal/atomicfile"
 	"agent-intercom/internal/check"
+	"agent-intercom/internal/fspath"
 )
 
 // Installer is the host's side of `setup` and `doctor`. The hook program never calls it, so the linker leaves it out there.
@@ -55,36 +55,51 @@ func DeleteFile(path, summary string) []Change {
 // EditFile is the change that edit makes to a user's file, which may be missing. It keeps the file's mode and a link that leads to it.
 // The edit is made again when the change is applied, since the host may write to the file while the user reads the plan.
 func EditFile(path, summary string, edit func(string) (string, error)) ([]Change, error) {
-	edited := func() (before, after string, err error) {
-		data, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", "", err
-		}
-		after, err = edit(string(data))
-		if err != nil {
-			return "", "", fmt.Errorf("%s: %w; mend it and run setup again", path, err)
-		}
-		return string(data), after, nil
-	}
-	before, after, err := edited()
+	before, after, err := edited(path, edit)
 	if err != nil || before == after {
 		return nil, err
 	}
-	return []Change{{Path: path, Summary: summary, ByHand: byHand(path, before, after), Apply: func() error {
-		_, after, err := edited()
+	if _, err := os.Stat(path); err != nil && isLink(path) {
+		return nil, fmt.Errorf("%s is a link to a file that does not exist; mend it and run setup again", path)
+	}
+	change := Change{Path: path, Summary: summary, Apply: func() error {
+		_, after, err := edited(path, edit)
 		if err != nil {
 			return err
 		}
 		return rewrite(path, after)
-	}}}, nil
+	}}
+	if ReadOnly(path) {
+		change.ByHand = byHand(path, before, after)
+	}
+	return []Change{change}, nil
 }
 
-// byHand tells the user how to edit a file that we cannot write, such as a link into Nix's store. It is empty for any other.
-func byHand(path, before, after string) string {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil || unix.Access(filepath.Dir(target), unix.W_OK) == nil {
-		return ""
+func edited(path string, edit func(string) (string, error)) (before, after string, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", "", err
 	}
+	after, err = edit(string(data))
+	if err != nil {
+		return "", "", fmt.Errorf("%s: %w; mend it and run setup again", path, err)
+	}
+	return string(data), after, nil
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// ReadOnly reports whether path leads into a folder that we cannot write, as a link into Nix's store does.
+func ReadOnly(path string) bool {
+	err := unix.Access(filepath.Dir(fspath.Resolve(path)), unix.W_OK)
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
+// byHand tells the user how to edit a file that is ReadOnly.
+func byHand(path, before, after string) string {
 	old, changed := strings.Split(before, "\n"), strings.Split(after, "\n")
 	line := 1
 	for len(old) > 0 && len(changed) > 0 && old[0] == changed[0] {
@@ -104,15 +119,11 @@ func byHand(path, before, after string) string {
 }
 
 func rewrite(path, text string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return replace(path, []byte(text), 0o600)
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
 	}
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	return replace(target, []byte(text), info.Mode().Perm())
+	return replace(fspath.Resolve(path), []byte(text), mode)
 }
 
 func replace(path string, data []byte, mode fs.FileMode) error {
@@ -120,33 +131,4 @@ func replace(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return atomicfile.Write(path, data, atomicfile.Options{Mode: mode})
-}
-
-// HookEntry is one event in a hooks file. An empty Matcher matches everything.
-type HookEntry struct {
-	Event, Matcher string
-	// Timeout is in seconds, and 10 if it is zero.
-	Timeout int
-}
-
-// HookCommand is the shell command that runs the hook program with these arguments.
-// It passes the launcher by, since it runs at every tool call, and does nothing until there is a build.
-func HookCommand(arguments string) string {
-	const helper = "~/.local/share/" + Product + "/bin/" + WakeProgram // With ~ it needs no quoting, and is the same for every user.
-	return "[ ! -x " + helper + " ] || exec " + helper + " " + arguments
-}
-
-// HooksFile is a hooks file in Claude Code's format, which other hosts have adopted. It runs the hook program with these arguments.
-func HooksFile(arguments string, entries []HookEntry) []byte {
-	command := HookCommand(arguments)
-	var lines []string
-	for _, entry := range entries {
-		matcher := ""
-		if entry.Matcher != "" {
-			matcher = fmt.Sprintf(`"matcher": %q, `, entry.Matcher)
-		}
-		lines = append(lines, fmt.Sprintf(`    %q: [{%s"hooks": [{"type": "command", "timeout": %d, "command": %q}]}]`,
-			entry.Event, matcher, cmp.Or(entry.Timeout, 10), command))
-	}
-	return []byte("{\n  \"hooks\": {\n" + strings.Join(lines, ",\n") + "\n  }\n}\n")
 }

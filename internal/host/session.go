@@ -69,7 +69,7 @@ type Native struct {
 	Window Process `json:"window,omitzero"`
 	// WindowKey stands in for Window where the host names a window, but not by its process.
 	WindowKey string `json:"windowKey,omitempty"`
-	// ReportsTurns means that the server hears of turns from the host itself, so the hooks' word on them would be a repeat.
+	// ReportsTurns means that the host tells the server directly when turns and dialogs begin and end. Hooks then leave those alone.
 	ReportsTurns bool `json:"reportsTurns,omitempty"`
 	// Hidden is for a host that only the server can ask: it says why nobody can see the session now.
 	Hidden string `json:"hidden,omitempty"`

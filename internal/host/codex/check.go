@@ -34,10 +34,12 @@ func checkPlugin(ctx context.Context) check.Finding {
 func checkHooks(ctx context.Context) check.Finding {
 	const name check.Name = "codex hooks"
 	const lost = ": mail still wakes Codex, but its edits ignore claims and other sessions' changes, and it is not reminded after compaction"
-	hooks, err := ourHooks(ctx)
+	hooks, fileBroken, err := ourHooks(ctx)
 	switch {
 	case err != nil:
 		return name.Warn("Codex did not say what it loads", "codex doctor")
+	case fileBroken && len(hooks) == 0:
+		return name.Warn("Codex cannot read "+hooksPath()+lost, host.EditCommand(hooksPath()))
 	case len(hooks) < len(hookEvents):
 		return name.Warn("not loaded"+lost, host.SetupCommand())
 	case slices.ContainsFunc(hooks, listedHook.untrusted):

@@ -79,11 +79,25 @@ func (in hookInput) tool() host.Tool {
 	switch {
 	case in.Tool == "apply_patch":
 		tool.Writes = host.PatchPaths(in.Cwd, input.Command)
-	case in.Tool == "Bash" && strings.HasPrefix(strings.TrimSpace(input.Command), "apply_patch"):
-		// A model that is not offered the tool writes it as a command, which Codex carries out itself and gives no PostToolUse.
-		tool.Writes, tool.EndUnreported = host.PatchPaths(in.Cwd, input.Command), true
+	case in.Tool == "Bash":
+		tool.Writes = patchedByCommand(in.Cwd, input.Command)
+		tool.EndUnreported = len(tool.Writes) > 0
 	}
 	return tool
+}
+
+// patchedByCommand finds the files of `apply_patch <<END`, which may follow `cd FOLDER &&`. That is how a model edits
+// if it is not offered the tool. Codex carries such a command out itself, and gives it no PostToolUse.
+func patchedByCommand(cwd, command string) []string {
+	command = strings.TrimSpace(command)
+	if rest, changesFolder := strings.CutPrefix(command, "cd "); changesFolder {
+		folder, next, _ := strings.Cut(rest, "&&")
+		cwd, command = host.Absolute(cwd, strings.Trim(folder, ` "'`)), strings.TrimSpace(next)
+	}
+	if !strings.HasPrefix(command, "apply_patch") && !strings.HasPrefix(command, "applypatch") {
+		return nil
+	}
+	return host.PatchPaths(cwd, command)
 }
 
 // Encode writes a hook's output. A hook cannot approve a call in Codex, and the intercom's tools need no approval there.

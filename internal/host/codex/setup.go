@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -30,13 +31,18 @@ func (h Host) Install() ([]host.Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	var hooks []listedHook
 	if len(changes) == 0 {
-		hooks, err := ourHooks(context.Background())
-		if err != nil || !slices.ContainsFunc(hooks, listedHook.untrusted) {
-			return nil, nil //nolint:nilerr // A Codex that does not answer must not stop the other hosts' set-up. Doctor reports it.
+		// A Codex that does not answer must not stop the other hosts' set-up. Doctor reports it.
+		hooks, _, _ = ourHooks(context.Background())
+		if !slices.ContainsFunc(hooks, listedHook.untrusted) {
+			return nil, nil
 		}
 	}
 	trust := host.Change{Path: configPath(), Summary: "trust those hooks, and no others", Apply: trustHooks}
+	if host.ReadOnly(configPath()) {
+		trust.ByHand = trustByHand(hooks)
+	}
 	return append(changes, trust), nil
 }
 
@@ -46,31 +52,61 @@ func (Host) Remove() ([]host.Change, error) {
 }
 
 // hookGroup is one element of an event's list in a hooks file.
-type hookGroup struct{ Hooks []struct{ Command string } }
+type hookGroup struct {
+	Matcher string
+	Hooks   []hookHandler
+}
+
+type hookHandler struct {
+	Type, Command string
+	Timeout       int
+}
+
+// readGroup gives the zero value for an item of another shape.
+func readGroup(item json.RawMessage) (group hookGroup) {
+	if json.Unmarshal(item, &group) != nil {
+		return hookGroup{}
+	}
+	return group
+}
 
 func isOurGroup(item json.RawMessage) bool {
-	var group hookGroup
-	return json.Unmarshal(item, &group) == nil && len(group.Hooks) == 1 && isOurs(group.Hooks[0].Command)
+	group := readGroup(item)
+	return len(group.Hooks) == 1 && isOurs(group.Hooks[0].Command)
+}
+
+// sameGroup ignores the layout, since the user's editor may have formatted the file.
+func sameGroup(a, b json.RawMessage) bool {
+	first, second := readGroup(a), readGroup(b)
+	return first.Matcher == second.Matcher && slices.Equal(first.Hooks, second.Hooks)
 }
 
 // withHooks never moves one of the user's hooks, since Codex records trust by a hook's position.
 func withHooks(text string) (string, error) {
-	var wanted struct{ Hooks map[string][1]json.RawMessage }
-	if err := json.Unmarshal(host.HooksFile(hookArguments, hookEvents), &wanted); err != nil {
-		return "", err
-	}
+	ours := host.HooksFile(hookArguments, hookEvents)
+	text = strings.TrimPrefix(text, "\ufeff") // Codex loads no hook from a file with a byte order mark.
 	if strings.TrimSpace(text) == "" {
-		return string(host.HooksFile(hookArguments, hookEvents)), nil
+		return string(ours), nil
+	}
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		line := 1 + strings.Count(text[:fault.Offset-1], "\n")
+		return "", fmt.Errorf("line %d: Codex reads only plain JSON here, without comments or trailing commas", line)
+	}
+	var wanted struct{ Hooks map[string][1]json.RawMessage }
+	if err := json.Unmarshal(ours, &wanted); err != nil {
+		return "", err
 	}
 	for _, entry := range hookEvents {
 		groups, err := jsonlist.Open(text, "hooks", entry.Event)
 		if err != nil {
 			return "", err
 		}
-		if i := slices.IndexFunc(groups.Items, isOurGroup); i >= 0 {
-			groups.Replace(i, wanted.Hooks[entry.Event][0])
-		} else {
-			groups.Append(wanted.Hooks[entry.Event][0])
+		group := wanted.Hooks[entry.Event][0]
+		switch i := slices.IndexFunc(groups.Items, isOurGroup); {
+		case i < 0:
+			groups.Append(group)
+		case !sameGroup(groups.Items[i], group):
+			groups.Replace(i, group)
 		}
 		text = groups.Text()
 	}
@@ -98,55 +134,4 @@ func withoutHooks(text string) (string, error) {
 		text = groups.Text()
 	}
 	return text, nil
-}
-
-// listedHook is a hook as Codex has loaded it.
-type listedHook struct {
-	Key, Command, Source, CurrentHash, TrustStatus string
-	Enabled                                        bool
-}
-
-func (h listedHook) untrusted() bool { return h.TrustStatus != "trusted" }
-
-func ourHooks(ctx context.Context) (hooks []listedHook, err error) {
-	err = withOwnServer(ctx, func(c *client) error {
-		hooks, err = c.ourHooks()
-		return err
-	})
-	return hooks, err
-}
-
-// ourHooks are the hooks in the user's own settings whose command is exactly ours. A project may hold one that only looks like it.
-func (c *client) ourHooks() (hooks []listedHook, err error) {
-	var answer struct {
-		Data []struct{ Hooks []listedHook }
-	}
-	err = c.call("hooks/list", struct{}{}, &answer)
-	for _, folder := range answer.Data {
-		hooks = append(hooks, folder.Hooks...)
-	}
-	return slices.DeleteFunc(hooks, func(h listedHook) bool { return h.Source != "user" || h.Command != host.HookCommand(hookArguments) }), err
-}
-
-// trustHooks has Codex write the record itself, since only Codex knows how a hook's checksum is made.
-func trustHooks() error {
-	type trust struct {
-		Hash string `json:"trusted_hash"`
-	}
-	return withOwnServer(context.Background(), func(c *client) error {
-		hooks, err := c.ourHooks()
-		if err != nil {
-			return err
-		}
-		state := map[string]trust{}
-		for _, hook := range hooks {
-			state[hook.Key] = trust{hook.CurrentHash}
-		}
-		value, err := json.Marshal(state)
-		if err != nil {
-			return err
-		}
-		edits := fmt.Sprintf(`{"edits":[{"keyPath":"hooks.state","mergeStrategy":"upsert","value":%s}]}`, value)
-		return c.call("config/batchWrite", json.RawMessage(edits), new(struct{}))
-	})
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"agent-intercom/internal/host"
 )
 
 func asTable(rule string) TableRule {
@@ -39,6 +41,9 @@ func withRules(config string) (string, error) {
 
 // withoutRules undoes withRules, also after Grok has rewritten the file in its own style.
 func withoutRules(config string) (string, error) {
+	if !strings.Contains(config, host.Product) { // A file without our rules need not even be valid.
+		return config, nil
+	}
 	return editEachRule(config, func(doc document, p Permission, rule string) string {
 		if i := slices.Index(p.Rules, asTable(rule)); i >= 0 {
 			return doc.removeElement("permission.rules", i)
@@ -62,10 +67,26 @@ func editEachRule(config string, edit func(document, Permission, string) string)
 		if err != nil {
 			return "", err
 		}
-		text = edit(parse(text), p, rule)
+		doc := parse(text)
+		if err := checkLetterCase(doc); err != nil {
+			return "", err
+		}
+		text = edit(doc, p, rule)
 		if _, err := parsePermission(text); err != nil {
 			return "", fmt.Errorf("the rule %s does not fit the layout of [permission]: %w", rule, err)
 		}
 	}
 	return mark + text, nil
+}
+
+// checkLetterCase refuses a key such as [Permission]. Grok ignores it, while the TOML library takes it for the real one.
+func checkLetterCase(doc document) error {
+	keys := []string{"permission", "permission.allow", "permission.ask", "permission.deny", "permission.rules"}
+	for _, e := range doc.entries {
+		if lower := strings.ToLower(e.path); lower != e.path && slices.Contains(keys, lower) {
+			line := 1 + strings.Count(doc.text[:e.start], "\n")
+			return fmt.Errorf("line %d: Grok ignores %s, which must be written %s", line, e.path, lower)
+		}
+	}
+	return nil
 }

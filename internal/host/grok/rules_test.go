@@ -78,9 +78,12 @@ func TestRulesAreRemovedFromARewrittenFile(t *testing.T) {
 }
 
 func TestBrokenConfigIsRefusedWithItsLine(t *testing.T) {
-	for _, config := range []string{"[cli]\nx = \n", "[permission]\nallow = \"Read\"\n"} {
+	for _, config := range []string{"[cli]\nx = \n", "[permission]\nallow = \"Read\"\n", "[permission]\nAllow = []\n", "\n[Permission]\ndeny = []\n"} {
 		if _, err := withRules(config); err == nil || !strings.Contains(err.Error(), "line 2") {
 			t.Errorf("%q: %v", config, err)
+		}
+		if left := edited(t, withoutRules, config); left != config {
+			t.Errorf("removal made %q of %q", left, config)
 		}
 	}
 }

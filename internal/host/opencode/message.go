@@ -21,9 +21,10 @@ type message struct {
 	Info      sessionInfo
 	Text      string
 	Typed     bool
-	Reply     string
-	Status    struct{ Type string }
-	Error     struct {
+	// ID names a dialog when it opens, and RequestID when it closes with Reply.
+	ID, RequestID, Reply string
+	Status               struct{ Type string }
+	Error                struct {
 		Name string
 		Data struct{ Message string }
 	}

@@ -28,14 +28,15 @@ type Host struct{ host.Generic }
 // Traits describes OpenCode.
 func (h Host) Traits() host.Traits {
 	return host.Traits{
-		Kind:        Kind,
-		Title:       "OpenCode",
-		Client:      "opencode",
-		ResultLimit: 50_000,
-		Guarded:     []string{".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"},
-		Routes:      []host.Route{pluginRoute},
-		MovesMail:   true,
-		ReadMail:    `Call ` + toolPrefix + `intercom_pending with {"mark_read":true}.`,
+		Kind:          Kind,
+		Title:         "OpenCode",
+		Client:        "opencode",
+		ShellVariable: "OPENCODE_PID",
+		ResultLimit:   50_000,
+		Guarded:       []string{".opencode", "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"},
+		Routes:        []host.Route{pluginRoute},
+		MovesMail:     true,
+		ReadMail:      `Call ` + toolPrefix + `intercom_pending with {"mark_read":true}.`,
 	}
 }
 

@@ -66,7 +66,9 @@ async function server({ client }) {
   const listener = createServer((connection) => {
     intercom = connection
     connection.on("close", () => {
-      if (intercom === connection) intercom = undefined
+      if (intercom !== connection) return
+      intercom = undefined
+      for (const answer of waiting.values()) answer({})
     })
     const lines = createInterface({ input: connection })
     lines.on("error", () => connection.destroy())
@@ -90,7 +92,7 @@ async function server({ client }) {
     },
     "chat.message": async ({ sessionID }, { message: { agent, model }, parts }) => {
       const { data: info } = await client.session.get({ path: { id: sessionID } })
-      const typed = !parts.every((part) => part.synthetic)
+      const typed = parts.some((part) => !part.synthetic && !part.ignored)
       await ask({ type: "message", sessionID, info, typed, text: parts[0]?.text, picked: { agent, model, variant: model?.variant } })
     },
     "experimental.text.complete": async ({ sessionID }, { text }) => tell({ type: "text", sessionID, text }),

@@ -53,7 +53,8 @@ func (Host) Open(ctx context.Context, server host.Server) host.Session {
 		return s
 	}
 	context.AfterFunc(ctx, func() { _ = plugin.Close() })
-	s.plugin, s.ready, s.who.Hidden = plugin, false, noWindow
+	s.plugin, s.ready = plugin, false
+	s.who.Hidden, s.who.ReportsTurns = noWindow, true
 	go s.listen(newWindow(s))
 	return s
 }

@@ -33,13 +33,14 @@ func configPath(name string) string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(xdg.Home, ".config")), "opencode", name)
 }
 
-// windowSettings is the file whose list of plugins we edit. OpenCode joins the lists of both.
+// windowSettings is the file whose list of plugins we edit. OpenCode joins the lists of tui.json and tui.jsonc.
 func windowSettings() string {
-	commented := configPath("tui.jsonc")
-	if _, err := os.Stat(configPath("tui.json")); err != nil && len(host.ReadSettings(commented)) > 0 {
+	plain, commented := configPath("tui.json"), configPath("tui.jsonc")
+	text := string(host.ReadSettings(commented))
+	if _, err := os.Stat(plain); err != nil && text != "" || strings.Contains(text, windowEntry) {
 		return commented
 	}
-	return configPath("tui.json")
+	return plain
 }
 
 // Install writes the plugin, and lists it for the window.

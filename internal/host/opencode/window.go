@@ -29,6 +29,10 @@ type conversation struct {
 	typed, renamed bool
 	// picks are those of the latest prompt, which a notice that keeps the turn going must keep.
 	picks picks
+	// prompt is the latest prompt whose turn has yet to start. It may never: another plugin can add one that needs no reply.
+	prompt host.Event
+	// dialogs are the open ones by their ids, those of its subagents included. One reply's tool calls can open several.
+	dialogs map[string]host.Dialog
 	// ending is the event to report if the turn ends now.
 	ending host.Event
 }
@@ -60,6 +64,9 @@ func (w *window) handle(m message) []byte {
 	case "text":
 		c.ending = host.Event{Kind: host.TurnEnding, Text: m.Text}
 	case "session.error":
+		if c.prompt.Kind != host.Ignored {
+			w.begin(c)
+		}
 		c.ending = m.ending()
 		if c.busy && !c.running { // The prompt has failed before its turn could run.
 			w.end(c)
@@ -73,14 +80,14 @@ func (w *window) handle(m message) []byte {
 	case "tool.after":
 		return w.toolCall(c, host.AfterTool, m)
 	case "permission.asked":
-		w.report(w.root(c), host.Event{Kind: host.DialogOpened, Dialog: host.PermissionDialog})
+		w.setDialog(c, m.ID, host.PermissionDialog)
 	case "question.asked":
-		w.report(w.root(c), host.Event{Kind: host.DialogOpened, Dialog: host.QuestionDialog})
+		w.setDialog(c, m.ID, host.QuestionDialog)
 	case "permission.replied", "question.replied", "question.rejected":
 		if m.Reply == "reject" || m.Type == "question.rejected" { // OpenCode ends the turn, unless the user has added a message.
 			c.ending = host.Event{Kind: host.TurnInterrupted}
 		}
-		w.report(w.root(c), host.Event{Kind: host.DialogClosed})
+		w.setDialog(c, m.RequestID, "")
 	case "prompt.failed":
 		faultlog.Record(host.StateDir(), "waking OpenCode", errors.New(m.Text))
 		if c.busy && !c.running {
@@ -96,9 +103,31 @@ func (w *window) toolCall(c *conversation, kind host.EventKind, m message) []byt
 	return Host{}.Encode(event, w.report(c, event))
 }
 
+// setDialog notes that a dialog has opened or, with the empty dialog, closed.
+func (w *window) setDialog(c *conversation, id string, dialog host.Dialog) {
+	root := w.root(c)
+	if dialog == "" {
+		delete(root.dialogs, id)
+	} else {
+		root.dialogs[id] = dialog
+	}
+	if root == w.peer {
+		w.reportDialog()
+	}
+}
+
+// reportDialog reports a dialog at which the peer waits, or that there is none.
+func (w *window) reportDialog() {
+	event := host.Event{Kind: host.DialogClosed}
+	for _, dialog := range w.peer.dialogs {
+		event = host.Event{Kind: host.DialogOpened, Dialog: dialog}
+	}
+	w.report(w.peer, event)
+}
+
 func (w *window) conversation(id string) *conversation {
 	if w.conversations[id] == nil {
-		w.conversations[id] = &conversation{sessionInfo: sessionInfo{ID: id}}
+		w.conversations[id] = &conversation{sessionInfo: sessionInfo{ID: id}, dialogs: map[string]host.Dialog{}}
 	}
 	return w.conversations[id]
 }
@@ -145,6 +174,7 @@ func (w *window) adopt(c *conversation) {
 	w.report(c, host.Event{Kind: host.SessionStarted})
 	if c.busy {
 		w.report(c, host.Event{Kind: host.PromptSubmitted, Typed: c.typed})
+		w.reportDialog()
 	}
 }
 
@@ -179,13 +209,20 @@ func (w *window) prompted(c *conversation, m message) {
 	if !m.Typed && c.busy { // A notice keeps the turn going.
 		return
 	}
-	w.adopt(c) // A new session is prompted before it is shown.
 	c.typed = c.typed || m.Typed
-	w.begin(c, host.Event{Kind: host.PromptSubmitted, Typed: m.Typed, Text: m.Text})
+	c.prompt = host.Event{Kind: host.PromptSubmitted, Typed: m.Typed || c.prompt.Typed, Text: m.Text}
+	if c.busy {
+		w.begin(c)
+	}
 }
 
-func (w *window) begin(c *conversation, event host.Event) {
-	c.busy, c.ending = true, host.Event{Kind: host.TurnEnding}
+// begin reports that a turn has started, or that a person has typed into it. Some turns, such as a compaction, have no prompt.
+func (w *window) begin(c *conversation) {
+	if c.prompt.Kind != host.Ignored {
+		w.adopt(c) // A new session is prompted before it is shown.
+	}
+	event := host.Event{Kind: host.PromptSubmitted, Typed: c.prompt.Typed, Text: c.prompt.Text}
+	c.busy, c.prompt, c.ending = true, host.Event{}, host.Event{Kind: host.TurnEnding}
 	w.publish()
 	w.report(c, event)
 }
@@ -196,13 +233,14 @@ func (w *window) statusChanged(c *conversation, running bool) {
 	c.running = running
 	switch {
 	case running && !c.busy:
-		w.begin(c, host.Event{Kind: host.PromptSubmitted})
+		w.begin(c)
 	case !running && wasRunning:
 		w.end(c)
 	}
 }
 
 func (w *window) end(c *conversation) {
+	clear(c.dialogs) // An interrupted turn drops them without an event.
 	if c.ending.Kind == host.TurnEnding && w.screen.Info.ID != c.ID {
 		c.ending.Kind = host.TurnFinished // Out of sight, the turn must not be kept going.
 	}
