@@ -139,7 +139,7 @@ func (m *member) startedByNamesake() bool {
 	// A command that was put in the background or in tmux has lost its ancestors, but not this variable.
 	fromAgentsShell := slices.ContainsFunc(hosts.All(), func(h host.Host) bool {
 		variable := h.Traits().ShellVariable
-		return variable != "" && m.who.Process.HasVariable(variable)
+		return variable != "" && m.who.Process.Getenv(variable) != ""
 	})
 	lineage := slices.Collect(host.Lineage(m.who.Process.PID))
 	return slices.ContainsFunc(m.root.Seats(), func(seat presence.Seat) bool {

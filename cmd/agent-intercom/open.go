@@ -47,6 +47,12 @@ window. Mail wakes it before anyone has typed there. The exit status is Grok's.`
 		Example: `  agent-intercom claude --name reviewer
   agent-intercom claude --name api --detach --permission-mode acceptEdits`,
 	})
+	root.AddCommand(&cobra.Command{
+		Use:    window.CleanUpCommand,
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE:   func(_ *cobra.Command, args []string) error { return window.CleanUp(args[0], args[1]) },
+	})
 }
 
 // addOpenCommand declares the flags only for the help, since window.Parse picks them from among the host's.

@@ -19,8 +19,9 @@ func TestClosingAGrokWindowEndsItsCommand(t *testing.T) {
 	w := newWorld(t)
 	w.Write("loop", loop)
 	for name, closeWindow := range map[string]func(*rig.Terminal){
-		"hangup": func(window *rig.Terminal) { window.Tmux("kill-window") },
-		"killed": func(*rig.Terminal) { w.Check(syscall.Kill(w.Pids("--leader --session-id")[0], syscall.SIGKILL)) },
+		"hangup":      func(window *rig.Terminal) { window.Tmux("kill-window") },
+		"killed":      func(*rig.Terminal) { w.Check(syscall.Kill(w.Pids("--leader --session-id")[0], syscall.SIGKILL)) },
+		"ours-killed": func(window *rig.Terminal) { w.Check(syscall.Kill(window.Pid, syscall.SIGKILL)) },
 	} {
 		window := w.Terminal(host.Product, "grok", "--name", name, "--always-approve")
 		window.Tmux("set-option", "-s", "exit-empty", "off", ";", "new-window", "-d", "sleep", "1000")

@@ -73,9 +73,14 @@ func (p Process) FlagValue(flag string) string {
 	return ""
 }
 
-// HasVariable reports whether the process was started with this variable.
-func (p Process) HasVariable(name string) bool {
-	return slices.ContainsFunc(environment(p.PID), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+// Getenv is the value that a variable had when the process started. It is empty for another user's process.
+func (p Process) Getenv(name string) string {
+	for _, entry := range environment(p.PID) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // Listener is the pid of the process behind a Unix socket, or 0.

@@ -3,7 +3,6 @@ package window
 import (
 	"context"
 	"fmt"
-	"os/exec"
 
 	"agent-intercom/internal/check"
 	"agent-intercom/internal/host/claude"
@@ -36,8 +35,9 @@ func (claudeOpener) prepare(w *Window) error {
 }
 
 func (claudeOpener) check(ctx context.Context, w *Window) (plugin check.Finding, warning string) {
-	if _, err := exec.LookPath("claude"); err != nil {
-		return check.Name("claude").Fail("Claude Code is not installed", "npm install -g @anthropic-ai/claude-code"), ""
+	program := claude.Host{}.Program()
+	if !program.Installed() {
+		return check.Name(program.Name).Fail("Claude Code is not installed", program.Install), ""
 	}
 	if w.has("--plugin-dir") { // That may be ours.
 		return check.Finding{}, ""
@@ -46,5 +46,9 @@ func (claudeOpener) check(ctx context.Context, w *Window) (plugin check.Finding,
 }
 
 func (claudeOpener) run(_ context.Context, w *Window) (status int, err error) {
-	return supervise(w.command("claude"))
+	cmd := w.command("claude")
+	if err := start(cmd); err != nil {
+		return 0, err
+	}
+	return wait(cmd)
 }

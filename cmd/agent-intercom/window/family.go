@@ -37,25 +37,26 @@ type family struct {
 type relation int
 
 const (
-	stranger relation = iota
+	unrelated relation = iota
 	member
-	// A job is made to outlive its session, and ends its own children. The relay serves every session.
+	// A job is made to outlive its session, and ends its own children.
 	job
+	// The relay, which serves every session, and a job's children are left running.
 	spared
 )
 
-// census remembers what it has learnt of each process, since a parent's death cuts the line to the root.
-type census struct {
+// search finds a family's processes. It remembers what it has learnt of each, since one whose parent has died no longer leads to the root.
+type search struct {
 	family
 	known map[int]relation
 }
 
 // end ends the family, apart from this process, and returns the jobs that it found and left running.
 func (f family) end() (jobs, survivors []host.Process) {
-	c := census{family: f, known: map[int]relation{}}
+	s := search{family: f, known: map[int]relation{}}
 	asked := map[int]bool{}
 	for start := time.Now(); ; time.Sleep(lookEvery / 5) {
-		members, jobs := c.take()
+		members, jobs := s.find()
 		if len(members) == 0 || time.Since(start) > termGrace+killPatience {
 			return jobs, members
 		}
@@ -70,45 +71,42 @@ func (f family) end() (jobs, survivors []host.Process) {
 	}
 }
 
-func (c *census) take() (members, jobs []host.Process) {
+func (s *search) find() (members, jobs []host.Process) {
 	table := processes()
 	for _, p := range table {
 		if p.pid == os.Getpid() {
 			continue
 		}
-		switch c.relation(p.pid, table) {
+		switch s.relation(p.pid, table) {
 		case member:
 			members = append(members, host.FindProcess(p.pid))
 		case job:
 			jobs = append(jobs, host.FindProcess(p.pid))
-		case stranger, spared:
+		case unrelated, spared:
 		}
 	}
 	return members, jobs
 }
 
-func (c *census) relation(pid int, table map[int]process) relation {
+func (s *search) relation(pid int, table map[int]process) relation {
 	p, running := table[pid]
-	if r, known := c.known[pid]; known || !running {
+	if r, known := s.known[pid]; known || !running {
 		return r
 	}
-	c.known[pid] = stranger // The table is not read at one instant, and so could hold a cycle.
+	s.known[pid] = unrelated // The table is not read at one instant, and so could hold a cycle.
 	// A command's background children keep its session when it exits.
-	parent, sessionLeader := c.relation(p.parent, table), c.relation(p.session, table)
+	parent, sessionLeader := s.relation(p.parent, table), s.relation(p.session, table)
 	switch {
 	case parent == job || parent == spared:
-		c.known[pid] = spared
-	case parent == member || sessionLeader == member || pid == c.root.PID && c.root.Alive() || c.marks(pid):
-		c.known[pid] = kindOfMember(host.FindProcess(pid).Arguments())
+		s.known[pid] = spared
+	case parent == member || sessionLeader == member || pid == s.root.PID && s.root.Alive() || s.marks(pid):
+		s.known[pid] = kindOfMember(host.FindProcess(pid).Arguments())
 	}
-	return c.known[pid]
+	return s.known[pid]
 }
 
 func (f family) marks(pid int) bool {
-	return f.mark != "" && slices.ContainsFunc(environment(pid), func(variable string) bool {
-		marks, found := strings.CutPrefix(variable, marksVariable+"=")
-		return found && slices.Contains(strings.Fields(marks), f.mark)
-	})
+	return f.mark != "" && slices.Contains(strings.Fields(host.Process{PID: pid}.Getenv(marksVariable)), f.mark)
 }
 
 func kindOfMember(arguments []string) relation {

@@ -7,16 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"agent-intercom/internal/check"
+	"agent-intercom/internal/faultlog"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/grok"
-	"agent-intercom/internal/lock"
 )
 
 // grokOpener opens Grok under a leader, since only a leader can wake an untouched session. Each
@@ -104,21 +103,32 @@ func (grokOpener) check(ctx context.Context, w *Window) (plugin check.Finding, w
 }
 
 func (grokOpener) run(ctx context.Context, w *Window) (status int, err error) {
-	var ownLeader []string
+	var leaderFlag []string
 	_, socket := w.option("--leader-socket")
-	if socket == "" {
+	ownLeader := socket == ""
+	if ownLeader {
 		socket = filepath.Join(grok.Home(), fmt.Sprintf("leader-%d.sock", os.Getpid())) // `grok leader list` finds this form.
-		ownLeader = []string{"--leader-socket", socket}
-		defer endLeader(socket)
+		leaderFlag = []string{"--leader-socket", socket}
 	}
-	cmd := w.command(grok.Executable(), ownLeader...)
+	cmd := w.command(grok.Executable(), leaderFlag...)
 	cmd.Args[0] = "grok"                                            // The server reads the flags only of a process with that name.
 	cmd.Env = append(cmd.Env, "AGENT_INTERCOM_GROK_LEADER_SOCKET=") // The user may have set it to off.
+	if err := start(cmd); err != nil {
+		return 0, err
+	}
+	if ownLeader {
+		cancel, err := cleanUpIfKilled(host.FindProcess(cmd.Process.Pid), socket)
+		faultlog.Record(host.StateDir(), "preparing to end a killed window's leader", err)
+		if err == nil {
+			defer cancel()
+		}
+		defer endLeader(socket)
+	}
 
 	whileOpen, closed := context.WithCancel(ctx)
 	named := make(chan error, 1)
 	go func() { named <- nameGrok(whileOpen, w, socket) }()
-	status, err = supervise(cmd)
+	status, err = wait(cmd)
 	closed()
 	if status != 0 {
 		return status, nil
@@ -169,23 +179,4 @@ func renameGrok(socket, id, name string) error {
 		}
 	}
 	return errors.New("no window shows it")
-}
-
-// endLeader ends the leader that Grok started on our socket, and the commands that it is running,
-// which a leader leaves behind. While its lock is held, the pid in that file is the leader's.
-func endLeader(socket string) {
-	lockFile := strings.TrimSuffix(socket, ".sock") + ".lock"
-	holder, _ := os.ReadFile(lockFile)
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(holder)))
-	if pid > 1 && lock.Held(lockFile) {
-		family{root: host.FindProcess(pid)}.end()
-	}
-	// A process counts as ended a moment before its last thread lets go of its files.
-	ctx, cancel := context.WithTimeout(context.Background(), killPatience)
-	defer cancel()
-	if free, err := lock.Wait(ctx, lockFile, lock.Exclusive); err == nil {
-		defer free.Close()
-		_ = os.Remove(socket) // The leader may have removed it.
-		_ = os.Remove(lockFile)
-	}
 }

@@ -1,10 +1,6 @@
 package window
 
-import (
-	"strings"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // adoptOrphans does nothing, because macOS gives every orphan to launchd. There only its mark leads to one.
 func adoptOrphans() error { return nil }
@@ -21,10 +17,4 @@ func processes() map[int]process {
 		}
 	}
 	return table
-}
-
-// environment also holds the process's arguments, which macOS stores ahead of the variables.
-func environment(pid int) []string {
-	raw, _ := unix.SysctlRaw("kern.procargs2", pid) // Another user's cannot be read.
-	return strings.Split(string(raw), "\x00")
 }

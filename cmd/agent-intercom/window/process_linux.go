@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,9 +32,4 @@ func processes() map[int]process {
 		}
 	}
 	return table
-}
-
-func environment(pid int) []string {
-	variables, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // Another user's cannot be read.
-	return strings.Split(string(variables), "\x00")
 }

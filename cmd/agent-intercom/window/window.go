@@ -72,19 +72,23 @@ func (w *Window) command(program string, first ...string) *exec.Cmd {
 	return cmd
 }
 
-// supervise runs cmd, passes signals on to it, and returns its exit status as a shell would give it.
-// This process outlives a closed terminal, so that it can clean up.
-func supervise(cmd *exec.Cmd) (status int, err error) {
+// start starts cmd, and passes signals on to it. This process then outlives a closed terminal, so that it can clean up.
+func start(cmd *exec.Cmd) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if err := cmd.Start(); err != nil {
-		return 0, err
+		return err
 	}
 	go func() {
 		for received := range signals {
 			_ = cmd.Process.Signal(received) // It may have gone.
 		}
 	}()
+	return nil
+}
+
+// wait returns the exit status of cmd as a shell would give it.
+func wait(cmd *exec.Cmd) (status int, err error) {
 	// A detached window adopts orphans, so there are other children to collect than the host.
 	for {
 		var end syscall.WaitStatus
