@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"time"
 
 	"agent-intercom/intercom/presence"
 	"agent-intercom/internal/faultlog"
@@ -29,6 +30,10 @@ func Run(root presence.Root, h host.Host, in io.Reader, out io.Writer) {
 	c := newCall(root, h, event)
 	aboutTurn := event.Kind != host.BeforeTool && event.Kind != host.AfterTool && event.Kind != host.Compacted
 	if aboutTurn && c.owner.ReportsTurns {
+		// Typing resets the loop guard, and the server may hear of it only after the turn's first send.
+		if event.Typed && !event.Subagent {
+			c.record(func(turn *presence.Turn) { turn.TypedAt = time.Now().UnixMilli() })
+		}
 		return
 	}
 	if answer := h.Encode(event, c.shareTree(c.decide())); answer != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agent-intercom/intercom/presence"
+	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/grok"
 )
 
@@ -100,5 +101,17 @@ func TestAnotherCallsEndLeavesADialogOpenWhereTheHostReportsItsEnd(t *testing.T)
 	after(host.DialogOpened)
 	if during, answered := after(host.AfterTool), after(host.DialogClosed); during == "" || answered != "" {
 		t.Errorf("it was blocked at %q, and then at %q", during, answered)
+	}
+}
+
+func TestAHookAddsOnlyTypingWhereTheHostReportsTurns(t *testing.T) {
+	s := newSession(t, grok.Kind)
+	s.check(s.seat.Owner().Update(func(o *presence.Owner) { o.ReportsTurns = true }))
+	s.check(s.seat.Turn().Update(func(turn *presence.Turn) { turn.Hooked = true }))
+	s.expect("UserPromptSubmit", `,"promptId":"given","subagentType":"explore"`, "")
+	bySubagent := s.seat.Turn().Read()
+	s.expect("UserPromptSubmit", `,"promptId":"typed"`, "")
+	if turn := s.seat.Turn().Read(); bySubagent.TypedAt != 0 || turn.TypedAt == 0 || turn.Busy {
+		t.Errorf("%+v, then %+v", bySubagent, turn)
 	}
 }

@@ -22,7 +22,7 @@ var codexProgram = program{
 	resume: func(w *rig.World, id string) *rig.Terminal { return w.Codex("resume", id).Terminal },
 	rename: func(window *rig.Terminal, title string) { window.Say("/rename " + title) },
 	write: func(path, text string) model.Reply {
-		return model.Shell("apply_patch <<'END'\n*** Begin Patch\n*** Add File: " + path + "\n+" + text + "\n*** End Patch\nEND")
+		return model.Shell("cd . && apply_patch <<'END'\n*** Begin Patch\n*** Add File: " + path + "\n+" + text + "\n*** End Patch\nEND")
 	},
 	subagent: func(prompt string) model.Reply {
 		return model.Call("multi_agent_v1__spawn_agent", args{"message": prompt})

@@ -32,13 +32,26 @@ var openCodeProgram = program{
 	},
 }
 
+// addsContext is another plugin. After the first turn it adds a prompt that starts no turn.
+const addsContext = `import { writeFileSync } from "node:fs"
+let added = false
+export default { id: "other", server: async ({ client }) => ({ event: async ({ event: { type, properties } }) => {
+  if (type !== "session.idle" || added) return
+  added = true
+  await client.session.prompt({ path: { id: properties.sessionID }, body: { noReply: true, parts: [{ type: "text", text: "context" }] } })
+  writeFileSync("context-added", "")
+} }) }
+`
+
 func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
 	w := rig.New(t)
 	w.Setup()
+	w.Write("~/.config/opencode/plugins/other.js", addsContext)
 	l, window := newLead(t, w), w.OpenCode()
 	window.Say("hello")
 	window.See("resting")
 	first := "opencode-" + w.Await(model.Saw("hello")).Session
+	w.Until("the other plugin's prompt", func() bool { return w.Exists("context-added") })
 	l.sees("idle", hasID(first), wakeable)
 
 	// The user has picked the plan mode, but has sent nothing in it.

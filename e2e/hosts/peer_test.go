@@ -9,6 +9,7 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom/presence"
 	"agent-intercom/intercom/view"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/hosts"
 )
@@ -85,13 +86,14 @@ func (d *day) isWokenUnprompted() {
 }
 
 func (d *day) isToldInMidTurn() {
-	d.plan(model.Shell("touch started; until [ -e go ]; do sleep 0.1; done; echo went"))
+	d.plan(model.Shell("env >started; until [ -e go ]; do sleep 0.1; done; echo went"))
 	d.window.Say("work")
 	d.w.Until("the command", func() bool { return d.w.Exists("started") })
 	d.sees("busy", hasID(d.id), in(presence.Busy))
 	d.send(d.id, "while you work")
 	d.w.Write("go", "")
 	d.window.See("echo: while you work")
+	expect.Has(d.t, d.w.Read("started"), hosts.Of(d.kind).Traits().ShellVariable+"=")
 	if len(d.w.Model.Requests(func(r *model.Request) bool { return r.NewText() == "" })) > 0 {
 		d.t.Error("the notice was filed before a reply that had not seen it")
 	}

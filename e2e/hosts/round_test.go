@@ -23,8 +23,8 @@ func TestATaskGoesRoundTheFourHosts(t *testing.T) {
 	round := []host.Kind{claude.Kind, grok.Kind, codex.Kind, opencode.Kind}
 	w.Terminal("claude")
 	w.Terminal(w.Installed(host.Product), "grok") // Grok Build can be woken before its first prompt only under its leader.
-	w.Terminal("codex")
 	w.Terminal("opencode")
+	w.Codex()
 	next, to := map[host.Kind]string{}, ""
 	for _, kind := range slices.Backward(round) {
 		next[kind] = to

@@ -8,6 +8,7 @@ import (
 
 	"agent-intercom/e2e/rig"
 	"agent-intercom/internal/check"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -28,14 +29,14 @@ func TestInstallAndRemovalKeepTheUsersSettings(t *testing.T) {
 	if config := w.Read(rig.CodexConfig); !strings.Contains(config, "stop:1:0") || strings.Contains(config, "stop:0:0") {
 		t.Errorf("our hook is not trusted, or the user's is:\n%s", config)
 	}
-	expect(t, w, check.OK, map[string]string{"codex plugin": "enabled", "codex hooks": "trusted", "opencode plugin": "installed"})
+	doctorSays(t, w, check.OK, map[string]string{"codex plugin": "enabled", "codex hooks": "trusted", "opencode plugin": "installed"})
 
 	w.Write(rig.CodexConfig, strings.ReplaceAll(w.Read(rig.CodexConfig), "sha256:", "sha256:0"))
-	expect(t, w, check.Warn, map[string]string{"codex hooks": "not trusted: mail still wakes Codex, but its edits ignore claims"})
+	doctorSays(t, w, check.Warn, map[string]string{"codex hooks": "not trusted: mail still wakes Codex, but its edits ignore claims"})
 	w.Append("~/.config/opencode/plugins/agent-intercom.js", "// An older version.\n")
-	expect(t, w, check.Fail, map[string]string{"opencode plugin": "not as setup leaves it"})
+	doctorSays(t, w, check.Fail, map[string]string{"opencode plugin": "not as setup leaves it"})
 	w.Run(install, "--yes")
-	expect(t, w, check.OK, map[string]string{"codex hooks": "trusted", "opencode plugin": "installed"})
+	doctorSays(t, w, check.OK, map[string]string{"codex hooks": "trusted", "opencode plugin": "installed"})
 
 	w.Run(install, "--remove", "--yes")
 	for path, text := range files {
@@ -48,8 +49,21 @@ func TestInstallAndRemovalKeepTheUsersSettings(t *testing.T) {
 	}
 }
 
-// expect runs doctor, and looks for this verdict and these words in the named checks.
-func expect(t *testing.T, w *rig.World, verdict check.Verdict, details map[string]string) {
+func TestCodexSettingsThatSetupCannotMendAreExplained(t *testing.T) {
+	w := rig.New(t).Without("grok", "claude", "opencode").Unprivileged()
+	w.Write("~/store/config.toml", w.Read(rig.CodexConfig))
+	w.Run("sh", "-c", "ln -sf ~/store/config.toml ~/.codex/ && chmod 555 ~/store")
+	expect.Has(t, w.Try("", host.Product, "setup", "--yes").Stderr, "run setup again for the lines")
+	_, lines, _ := strings.Cut(w.Try("", host.Product, "setup", "--yes").Stderr, "add or replace:\n")
+	w.Append("~/store/config.toml", lines)
+	doctorSays(t, w, check.OK, map[string]string{"codex hooks": "installed and trusted"})
+
+	w.Write("~/.codex/hooks.json", strings.Replace(w.Read("~/.codex/hooks.json"), `"Stop": [`, `"Stop": [1, `, 1))
+	doctorSays(t, w, check.Warn, map[string]string{"codex hooks": "Codex cannot read"})
+}
+
+// doctorSays runs doctor, and looks for this verdict and these words in the named checks.
+func doctorSays(t *testing.T, w *rig.World, verdict check.Verdict, details map[string]string) {
 	t.Helper()
 	var report struct{ Checks []check.Finding }
 	w.Check(json.Unmarshal([]byte(w.Try("", w.Installed(host.Product), "doctor", "--json").Stdout), &report))

@@ -17,6 +17,7 @@ func (w *World) configureCodex() {
 	w.Write(CodexConfig, fmt.Sprintf(`model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+thread_unload_delay_secs = 900 # Else it depends on the machine's speed whether a thread without a window is still there.
 disable_paste_burst = true # Else an Enter that quickly follows text is taken for part of a paste.
 mcp_optional_startup_grace_ms = 30_000 # Else a turn goes ahead without the tools of a server that is slow to start.
 

@@ -11,7 +11,9 @@ func (w *World) configureOpenCode() {
 	// Without these, OpenCode spends a minute trying to download its plugin library.
 	w.Write("~/.config/opencode/node_modules/.keep", "")
 	w.Write("~/.config/opencode/package-lock.json", `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`)
-	w.Env = append(w.Env, "OPENCODE_DISABLE_MODELS_FETCH=1")
+	// These only cost processor time.
+	w.Write("~/.local/state/opencode/kv.json", `{"animations_enabled":false}`)
+	w.Env = append(w.Env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
 }
 
 // OpenCode opens OpenCode and waits for its prompt. It has no session before its first turn, so there is no id to return.

@@ -80,7 +80,10 @@ func TestTheServerIsGivenEveryDocumentedVariable(t *testing.T) {
 	}
 	// All threads share the daemon's variables, so those for one session stay out. So do those of other hosts and of the shell.
 	leftOut := regexp.MustCompile(`^CLAUDE_|_(SESSION_NAME|LEADER_SOCKET|MAX_DETACHED)$|^AGENT_INTERCOM_SESSION_ID$`)
-	for _, name := range regexp.MustCompile(`\b(AGENT_INTERCOM|CLAUDE|GROK|MCP|PI)_[A-Z_]*[A-Z]\b`).FindAllString(string(manual), -1) {
+	firstColumns := strings.Join(regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(string(manual), -1), " ")
+	names := regexp.MustCompile(`\b[A-Z]+_[A-Z_]+\b`).FindAllString(firstColumns, -1)
+	expect.Has(t, strings.Join(names, " "), "AGENT_INTERCOM_HOME")
+	for _, name := range names {
 		if !leftOut.MatchString(name) && !slices.Contains(plugin.MCPServers[host.Product].Variables, name) {
 			t.Errorf("plugin/codex/mcp.json lacks %s", name)
 		}

@@ -61,11 +61,7 @@ func (f *follower) run() error {
 	tick := time.NewTicker(probeEvery)
 	defer tick.Stop()
 	for {
-		for len(f.daemon.backlog) > 0 {
-			next := f.daemon.backlog[0]
-			f.daemon.backlog = f.daemon.backlog[1:]
-			f.notified(next)
-		}
+		f.handleBacklog()
 		select {
 		case next, open := <-f.daemon.incoming:
 			if !open {
@@ -75,11 +71,19 @@ func (f *follower) run() error {
 		case request := <-f.session.wakes:
 			request.done <- f.wake(request.notice)
 		case <-tick.C:
-			f.isSeen()
+			f.checkWindow()
 			if f.running && !f.typed {
 				f.noteTyping(f.findPrompt(0))
 			}
 		}
+	}
+}
+
+func (f *follower) handleBacklog() {
+	for len(f.daemon.backlog) > 0 {
+		next := f.daemon.backlog[0]
+		f.daemon.backlog = f.daemon.backlog[1:]
+		f.notified(next)
 	}
 }
 
@@ -130,11 +134,11 @@ func (f *follower) opened(id string) {
 	} else if other, err := f.daemon.thread(id); err == nil && other.ThreadSource == "user" && !other.Ephemeral {
 		f.window.movedOn = f.window.movedOn || f.daemon.windowOf(id).address == f.window.address
 	}
-	f.isSeen()
+	f.checkWindow()
 }
 
-// isSeen looks at the window, and publishes what it finds.
-func (f *follower) isSeen() bool {
+// checkWindow finds out whether the window still shows the thread, and publishes that.
+func (f *follower) checkWindow() (shown bool) {
 	f.window.probe()
 	hidden := f.window.hidden()
 	f.session.change(func(who *host.Identity) { who.Hidden, who.Abandoned = hidden, hidden == windowGone })
@@ -208,7 +212,7 @@ func (f *follower) endTurn() {
 		f.report(host.Event{Kind: host.TurnFailed, Text: ended.Error.Message})
 	case ended.Status != "completed":
 		f.report(host.Event{Kind: host.TurnInterrupted})
-	case !f.isSeen():
+	case !f.checkWindow():
 		f.report(host.Event{Kind: host.TurnFinished, Text: ended.closingText()})
 	default:
 		if more := f.report(host.Event{Kind: host.TurnEnding, Text: ended.closingText()}).Say; more != "" {
@@ -232,7 +236,12 @@ func (f *follower) awaitTurn(patience time.Duration, matches func(turn) bool) tu
 }
 
 func (f *follower) wake(notice string) error {
-	if !f.isSeen() {
+	// Word of a /new, or of a turn, may still be on its way. It arrives ahead of the answer to any request.
+	if _, err := f.daemon.loadedThreads(); err != nil {
+		return fmt.Errorf("%w: %w", host.ErrNotSent, err)
+	}
+	f.handleBacklog()
+	if !f.checkWindow() {
 		return host.ErrNotSent
 	}
 	if !f.busy {

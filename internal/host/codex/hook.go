@@ -11,7 +11,7 @@ import (
 // toolPrefix starts Codex's names for the tools of our server.
 const toolPrefix = "mcp__agent_intercom__"
 
-// hookEvents are the events that setup asks for. All but the first three serve only a thread that runs outside the daemon.
+// hookEvents are the events that setup asks for. The last three serve only a thread that runs outside the daemon.
 var hookEvents = []host.HookEntry{
 	{Event: "SessionStart", Matcher: "compact"},
 	{Event: "PreToolUse"},

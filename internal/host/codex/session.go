@@ -94,7 +94,7 @@ func (s *session) CheckCall(_ string, meta json.RawMessage) error {
 	return nil
 }
 
-// actAsPlainClient gives an address to a Codex that names no thread, as old versions do not. It could never join otherwise.
+// actAsPlainClient gives an address to an old Codex, whose calls name no thread. It could never join otherwise.
 func (s *session) actAsPlainClient() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -142,7 +142,7 @@ func (s *session) followDaemon(ctx context.Context) error {
 	return follow(s, daemon, own)
 }
 
-// startedByDaemon spares a daemon the questions of servers that belong to other Codex processes.
+// startedByDaemon reports whether the daemon is among this server's ancestors. Otherwise it cannot have our thread.
 func startedByDaemon() bool {
 	daemon := host.Listener(daemonSocket())
 	return slices.ContainsFunc(slices.Collect(host.Lineage(os.Getppid())), func(p host.Process) bool { return p.PID == daemon })
