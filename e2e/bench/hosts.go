@@ -58,6 +58,8 @@ func hostsWake(b *bench) {
 	b.Leader()
 	b.Run("cp", "-R", b.Plugin(), b.Path("~/no-monitor"))
 	b.Write("~/no-monitor/plugin/claude/monitors.json", "[]")
+	b.Run("cp", "-R", b.Plugin(), b.Path("~/no-waiter"))
+	b.Write("~/no-waiter/plugin/claude/hooks.json", `{"hooks":{}}`)
 	b.Model.Script(func(r *model.Request) model.Reply {
 		if r.Has("start the monitor") {
 			return model.Call("monitor", model.Args{"command": b.Installed(host.WakeProgram) + " monitor " + r.Session, "description": "inbox", "persistent": true})
@@ -74,8 +76,9 @@ func hostsWake(b *bench) {
 	b.compare(10,
 		wake("Grok, leader", grok.Kind, presence.Leader, b.Grok("--leader")),
 		wake("Grok, monitor", grok.Kind, presence.Monitor, inProcess),
-		wake("Claude Code, monitor", claude.Kind, presence.Monitor, b.Claude("--plugin-dir", b.Plugin())),
-		wake("Claude Code, waiter", claude.Kind, presence.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
+		wake("Claude Code, as installed", claude.Kind, presence.Monitor, b.Claude("--plugin-dir", b.Plugin())),
+		wake("Claude Code, monitor alone", claude.Kind, presence.Monitor, b.Claude("--plugin-dir", b.Path("~/no-waiter"))),
+		wake("Claude Code, waiter alone", claude.Kind, presence.Waiter, b.Claude("--plugin-dir", b.Path("~/no-monitor"))))
 }
 
 // In codexAndOpenCodeWake, the round of warming up is each window's first turn.
