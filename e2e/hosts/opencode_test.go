@@ -14,10 +14,13 @@ import (
 )
 
 var openCodeProgram = program{
-	kind:    opencode.Kind,
-	install: (*rig.World).Setup,
-	open:    func(w *rig.World) *rig.Terminal { return w.OpenCode() },
-	resume:  func(w *rig.World, id string) *rig.Terminal { return w.OpenCode("--session", id) },
+	kind: opencode.Kind,
+	install: func(w *rig.World) {
+		w.Setup()
+		w.Write("~/.config/opencode/plugins/other.js", addsContext)
+	},
+	open:   func(w *rig.World) *rig.Terminal { return w.OpenCode() },
+	resume: func(w *rig.World, id string) *rig.Terminal { return w.OpenCode("--session", id) },
 	rename: func(window *rig.Terminal, title string) {
 		window.Press("C-r")
 		window.See("Rename Session")
@@ -30,34 +33,32 @@ var openCodeProgram = program{
 	subagent: func(prompt string) model.Reply {
 		return model.Call("task", args{"description": "help", "prompt": prompt, "subagent_type": "general"})
 	},
+	lastSteps: (*day).isWokenAsTheScreenShowsIt,
 }
 
-// addsContext is another plugin. After the first turn it adds a prompt that starts no turn.
-const addsContext = `import { writeFileSync } from "node:fs"
-let added = false
+// addsContext is another plugin. Once the file add-context exists, it answers a turn's end with a prompt that starts no turn.
+const addsContext = `import { existsSync, rmSync, writeFileSync } from "node:fs"
 export default { id: "other", server: async ({ client }) => ({ event: async ({ event: { type, properties } }) => {
-  if (type !== "session.idle" || added) return
-  added = true
+  if (type !== "session.idle" || !existsSync("add-context")) return
+  rmSync("add-context")
   await client.session.prompt({ path: { id: properties.sessionID }, body: { noReply: true, parts: [{ type: "text", text: "context" }] } })
   writeFileSync("context-added", "")
 } }) }
 `
 
-func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
-	w := rig.New(t)
-	w.Setup()
-	w.Write("~/.config/opencode/plugins/other.js", addsContext)
-	l, window := newLead(t, w), w.OpenCode()
+func (d *day) isWokenAsTheScreenShowsIt() {
+	t, w, l, window, first := d.t, d.w, d.lead, d.window, d.id
+	w.Write("add-context", "")
+	l.plan(model.Say("greetings"))
 	window.Say("hello")
-	window.See("resting")
-	first := "opencode-" + w.Await(model.Saw("hello")).Session
+	window.See("greetings")
 	w.Until("the other plugin's prompt", func() bool { return w.Exists("context-added") })
-	l.sees("idle", hasID(first), wakeable)
+	d.idle()
 
 	// The user has picked the plan mode, but has sent nothing in it.
 	window.Press("Tab")
 	window.See("Plan")
-	l.plan(readMail, openCodeProgram.write("planned.txt", "no"), model.Say("only planning"))
+	l.plan(readMail, d.write("planned.txt", "no"), model.Say("only planning"))
 	l.send(first, "write it")
 	window.See("only planning")
 	if w.Exists("planned.txt") {
@@ -74,7 +75,7 @@ func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
 	}
 	l.sees("idle", hasID(second), wakeable)
 
-	l.plan(model.Shell("until [ -e go ]; do sleep 0.1; done"))
+	l.plan(model.Shell("until [ -e finish ]; do sleep 0.1; done"))
 	window.Press("Tab")
 	window.See("Build")
 	window.Say("work")
@@ -82,7 +83,7 @@ func TestOpenCodeIsWokenAsItsScreenShowsIt(t *testing.T) {
 	window.Say("/new")
 	window.See("Ask anything")
 	l.sees("at work off screen, and so not woken", hasID(second), func(s view.Session) bool { return s.Route == presence.Hook })
-	w.Write("go", "")
+	w.Write("finish", "")
 	l.sees("idle", hasID(second), wakeable)
 }
 

@@ -24,6 +24,8 @@ type program struct {
 	// write is a call of the edit tool, and subagent one that starts a subagent and waits for it.
 	write    func(path, text string) model.Reply
 	subagent func(prompt string) model.Reply
+	// lastSteps are this host's own, and may be nil.
+	lastSteps func(*day)
 }
 
 // TestAWorkingDay uses one window for many things, since a start takes seconds.
@@ -43,6 +45,9 @@ func TestAWorkingDay(t *testing.T) {
 			d.respectsOthersFiles()
 			d.keepsMailFromASubagent()
 			d.staysApartAndResumes()
+			if p.lastSteps != nil {
+				p.lastSteps(d)
+			}
 		})
 	}
 }
@@ -221,9 +226,13 @@ func (d *day) staysApartAndResumes() {
 		d.t.Errorf("the first window's file holds %q", text)
 	}
 
-	d.window.Say("/exit")
-	d.w.Until("the host to exit", d.window.Exited)
-	d.resume(d.w, strings.TrimPrefix(d.id, string(d.kind)+"-"))
+	d.sees("idle", hasID(other), wakeable)
+	for _, window := range []*rig.Terminal{second, d.window} {
+		window.Say("/exit")
+		d.w.Until("the host to exit", window.Exited)
+	}
+	d.window = d.resume(d.w, strings.TrimPrefix(d.id, string(d.kind)+"-"))
 	d.sees("back", hasID(d.id), named("first"), wakeable)
 	d.mustAnswer(d.id, "back again?")
+	d.idle()
 }
