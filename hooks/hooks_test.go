@@ -39,7 +39,8 @@ func newSession(t *testing.T, kind host.Kind) *session {
 }
 
 func (s *session) check(err error) {
-	if s.t.Helper(); err != nil {
+	s.t.Helper()
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -62,7 +63,8 @@ func (s *session) expect(name, fields, want string) {
 		input = fmt.Sprintf(`{"sessionId":"s1","hookEventName":%q,%s`, name, input[1:])
 	}
 	var out strings.Builder
-	if Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out); !strings.Contains(out.String(), want) || want == "" && out.Len() > 0 {
+	Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out)
+	if !strings.Contains(out.String(), want) || want == "" && out.Len() > 0 {
 		s.t.Errorf("%s gave %q, not %q", input, out.String(), want)
 	}
 }
@@ -196,7 +198,8 @@ func FuzzOutputIsJSONOrNothing(f *testing.F) {
 		s.expect("SessionStart", "", "")
 		s.mark(presence.Mark{Unread: 1, Oldest: 1, Latest: 1})
 		var out strings.Builder
-		if Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out); out.Len() > 0 && !json.Valid([]byte(out.String())) {
+		Run(s.root, hosts.Of(s.owner.Host), strings.NewReader(input), &out)
+		if out.Len() > 0 && !json.Valid([]byte(out.String())) {
 			t.Errorf("it printed %q", out.String())
 		}
 	})

@@ -76,17 +76,17 @@ func (m *member) open(client string) {
 	})
 }
 
-// greet answers a client's handshake: with what its model should be told beyond the instructions, and with the session's mark.
-func (m *member) greet(client string) (advice, mark string) {
+// greet answers a client's handshake: with what its model should be told beyond the instructions, and with a suffix for our version.
+func (m *member) greet(client string) (advice, suffix string) {
 	m.open(client)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if marked, ok := m.native.(host.Marked); ok {
-		mark = marked.Mark()
+	if suffixer, ok := m.native.(host.VersionSuffixer); ok {
+		suffix = suffixer.VersionSuffix()
 	}
 	_, waitsForID := errors.AsType[*intercom.InUseError](m.failure)
 	if m.failure != nil && !waitsForID {
-		return "", mark
+		return "", suffix
 	}
 	needs := m.host.Advice(m.who.Native, m.seat.Turn().Read(), m.seat.Route(m.host.Traits().Kind))
 	if needs.NeverSetUp {
@@ -95,7 +95,7 @@ func (m *member) greet(client string) (advice, mark string) {
 	if m.waker() == nil {
 		advice += needs.Monitor
 	}
-	return advice, mark
+	return advice, suffix
 }
 
 // current is the session that a call comes from. It tries once more to join, if that had failed.

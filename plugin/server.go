@@ -52,9 +52,9 @@ func Serve(ctx context.Context, options Options) error {
 		m := newMember(ctx, chosen, options.Assumed)
 		defer m.finish()
 		hooks.AddAfterInitialize(func(_ context.Context, _ any, request *mcp.InitializeRequest, result *mcp.InitializeResult) {
-			advice, mark := m.greet(request.Params.ClientInfo.Name)
+			advice, suffix := m.greet(request.Params.ClientInfo.Name)
 			result.Instructions = strings.TrimSpace(instructions + m.host.Traits().Instructions + advice)
-			result.ServerInfo.Version += mark
+			result.ServerInfo.Version += suffix
 			if capabilities := m.host.Traits().Capabilities; capabilities != "" {
 				m.succeeded("stating capabilities", json.Unmarshal([]byte(capabilities), &result.Capabilities.Experimental))
 			}

@@ -91,8 +91,9 @@ func (s *Server) handler(parse func(*Request) error, stream func(io.Writer, *Req
 	return func(w http.ResponseWriter, req *http.Request) {
 		r := &Request{At: time.Now(), Header: req.Header}
 		r.Host, r.Session = sender(req)
-		var err error
-		if r.Body, err = io.ReadAll(req.Body); err == nil {
+		body, err := io.ReadAll(req.Body)
+		if err == nil {
+			r.Body = body
 			err = parse(r)
 		}
 		if err != nil {
@@ -100,7 +101,8 @@ func (s *Server) handler(parse func(*Request) error, stream func(io.Writer, *Req
 			return
 		}
 		r.Side = r.isSide()
-		reply := s.record(r)(r)
+		script := s.record(r)
+		reply := script(r)
 		select {
 		case <-time.After(reply.Delay):
 		case <-req.Context().Done():

@@ -9,7 +9,9 @@ import (
 
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/codex"
 	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/opencode"
 )
 
 // The roles of a Message.
@@ -89,21 +91,15 @@ func (r *Request) Called() string {
 // Offers reports whether the host offered the function of that name.
 func (r *Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
 
-// The hosts that speak the same protocols as Grok Build.
-const (
-	Codex    host.Kind = "codex"
-	OpenCode host.Kind = "opencode"
-)
-
 // sender tells from a request's path and headers which host sent it, and for which session.
 func sender(req *http.Request) (kind host.Kind, session string) {
 	switch {
 	case req.URL.Path == "/v1/messages":
 		return claude.Kind, req.Header.Get("X-Claude-Code-Session-Id")
 	case strings.HasPrefix(req.UserAgent(), "opencode/"):
-		return OpenCode, req.Header.Get("X-Session-Id")
+		return opencode.Kind, req.Header.Get("X-Session-Id")
 	case req.Header.Get("X-Codex-Turn-Metadata") != "":
-		return Codex, req.Header.Get("Thread-Id")
+		return codex.Kind, req.Header.Get("Thread-Id")
 	default:
 		return grok.Kind, req.Header.Get("X-Grok-Session-Id")
 	}

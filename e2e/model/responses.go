@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"agent-intercom/internal/host/codex"
 )
 
 // responsesBody is a request of OpenAI's Responses API, which Codex and a signed-in Grok Build speak.
@@ -121,7 +123,7 @@ func (c ToolCall) item(r *Request) string {
 	}
 	name, args := c.function(r)
 	namespace := ""
-	if i := strings.LastIndex(name, "__"); i >= 0 && r.Host == Codex {
+	if i := strings.LastIndex(name, "__"); i >= 0 && r.Host == codex.Kind {
 		namespace, name = fmt.Sprintf(`"namespace":%q,`, name[:i]), name[i+2:]
 	}
 	return fmt.Sprintf(`{"type":"function_call","call_id":%q,%s"name":%q,"arguments":%s}`, id, namespace, name, encode(args))

@@ -9,7 +9,9 @@ import (
 
 	"agent-intercom/internal/host"
 	"agent-intercom/internal/host/claude"
+	"agent-intercom/internal/host/codex"
 	"agent-intercom/internal/host/grok"
+	"agent-intercom/internal/host/opencode"
 )
 
 // Script answers a request. Sessions call it concurrently, and it may block to keep one busy.
@@ -101,20 +103,21 @@ func (c ToolCall) function(r *Request) (name, args string) {
 	switch {
 	case r.Host == grok.Kind && c.Server != "":
 		name, input = grokUseTool, useTool{c.Server + "__" + c.Name, c.Args}
-	case r.Host == OpenCode && c.Server != "":
+	case r.Host == opencode.Kind && c.Server != "":
 		name = c.Server + "_" + c.Name
-	case r.Host == Codex && c.Server != "":
+	case r.Host == codex.Kind && c.Server != "":
 		name = "mcp__" + strings.ReplaceAll(c.Server, "-", "_") + "__" + c.Name
 	case c.Server != "":
 		// A server that the user added has a shorter name than a plugin's. Deferred tools are named only in the text.
-		if name = "mcp__" + c.Server + "__" + c.Name; !r.Offers(name) && !strings.Contains(r.Text(), "\n"+name) {
+		name = "mcp__" + c.Server + "__" + c.Name
+		if !r.Offers(name) && !strings.Contains(r.Text(), "\n"+name) {
 			name = fmt.Sprintf("mcp__plugin_%s_%s__%s", host.Product, c.Server, c.Name)
 		}
 	case r.Host == claude.Kind && name == grokShell:
 		name = "Bash"
-	case r.Host == OpenCode && name == grokShell:
+	case r.Host == opencode.Kind && name == grokShell:
 		name = "bash"
-	case r.Host == Codex && name == grokShell:
+	case r.Host == codex.Kind && name == grokShell:
 		name, input = "exec_command", Args{"cmd": c.Args.(Args)["command"]}
 	}
 	return name, encode(input)

@@ -47,7 +47,8 @@ func TestRecordLosesNoUpdateAndOutlivesDamage(t *testing.T) {
 			}
 		})
 	}
-	if writers.Wait(); record.Read().Unread != 200 {
+	writers.Wait()
+	if record.Read().Unread != 200 {
 		t.Errorf("%+v", record.Read())
 	}
 }

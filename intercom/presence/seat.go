@@ -53,7 +53,7 @@ func (s Seat) Ending() Record[Ending] { return Record[Ending](s.file("ending.jso
 // Waker is held by the one process that wakes the session by this route.
 func (s Seat) Waker(route Route) Lock { return Lock(s.file(string(route) + ".lock")) }
 
-// Route is the preferred one of the routes by which some process is ready to wake a session of this host. It may be empty.
+// Route is the first of the routes by which some process is ready to wake a session of this host. It may be empty.
 func (s Seat) Route(kind host.Kind) Route {
 	for _, route := range hosts.Of(kind).Traits().Routes {
 		if s.Waker(route).Held() {

@@ -53,7 +53,7 @@ type Traits struct {
 	LongestCall time.Duration
 	// Guarded names the files and folders in a project that configure the host. A job must not change them.
 	Guarded []string
-	// Routes are the ways in which an idle session can be woken, the preferred one first.
+	// Routes are the ways in which an idle session can be woken. A session is listed with the first that it has.
 	Routes []Route
 	// MovesMail means that one server follows a window from one conversation to the next, so the mail moves to the new address.
 	MovesMail bool

@@ -18,7 +18,7 @@ type Server struct {
 	Changed func()
 }
 
-// Session is the host's side of one MCP server. It may also be a Marked or a CallChecker.
+// Session is the host's side of one MCP server. It may also be a VersionSuffixer or a CallChecker.
 // Report and Changed must not be called from inside its methods.
 type Session interface {
 	// Look says who the session is now, given what its hooks have recorded. It must be quick.
@@ -27,8 +27,8 @@ type Session interface {
 	Waker() Waker
 }
 
-// Marked is a Session that finds itself in its host by a mark, which the server appends to its version in serverInfo.
-type Marked interface{ Mark() string }
+// VersionSuffixer is a Session whose server adds a suffix to its version in serverInfo. The host's list of servers then shows which is ours.
+type VersionSuffixer interface{ VersionSuffix() string }
 
 // CallChecker is a Session that sees the _meta of every intercom call before the server looks at it again.
 // An error refuses the call.

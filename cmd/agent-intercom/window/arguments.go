@@ -68,7 +68,8 @@ func isName(name string) bool {
 
 func (w *Window) takeCwd() (err error) {
 	dir, given := w.take("--cwd")
-	if w.Cwd, err = filepath.Abs(dir); err != nil {
+	w.Cwd, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	if info, err := os.Stat(w.Cwd); given && (dir == "" || err != nil || !info.IsDir()) {

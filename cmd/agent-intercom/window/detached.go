@@ -44,8 +44,8 @@ type Registry struct {
 type Detached struct {
 	Window Window `json:"window"`
 	Scope  string `json:"scope"`
-	// Mark is the window's word in marksVariable.
-	Mark string `json:"mark"`
+	// Tag is the window's word in tagsVariable.
+	Tag string `json:"tag"`
 	// Process is the one that tmux runs, and that lives as long as the window.
 	Process host.Process `json:"process"`
 
@@ -73,7 +73,7 @@ func (d Detached) save() error { return recordIn(d.dir).Update(func(stored *Deta
 // Find returns the window that was last detached under a name. It may have closed since.
 func (r Registry) Find(name string) (Detached, bool) {
 	d := load(r.dirOf(strings.Join(strings.Fields(name), " ")))
-	return d, d.Mark != ""
+	return d, d.Tag != ""
 }
 
 // Open lists the open windows of every scope.
@@ -121,7 +121,7 @@ func (r Registry) Start(ctx context.Context, w *Window, prepare func() error) (D
 	if err := load(r.dirOf(w.Name)).remove(); err != nil {
 		return Detached{}, err
 	}
-	d := Detached{Window: *w, Scope: r.Scope, Mark: rand.Text(), dir: r.dirOf(w.Name)}
+	d := Detached{Window: *w, Scope: r.Scope, Tag: rand.Text(), dir: r.dirOf(w.Name)}
 	if err := d.save(); err != nil {
 		return Detached{}, err
 	}
@@ -169,15 +169,15 @@ func withoutVariables(environment, names []string) []string {
 // session has started, apart from jobs.
 func RunDetached(ctx context.Context) (status int, err error) {
 	d := load(".")
-	if d.Mark == "" {
+	if d.Tag == "" {
 		return 0, fmt.Errorf("there is no %s here", recordFile)
 	}
-	marks := strings.TrimSpace(os.Getenv(marksVariable) + " " + d.Mark)
+	tags := strings.TrimSpace(os.Getenv(tagsVariable) + " " + d.Tag)
 	// TMUX names the socket by a path that holds only in this folder.
-	if err := errors.Join(adoptOrphans(), os.Setenv(marksVariable, marks), os.Unsetenv("TMUX"), os.Unsetenv("TMUX_PANE")); err != nil {
+	if err := errors.Join(adoptOrphans(), os.Setenv(tagsVariable, tags), os.Unsetenv("TMUX"), os.Unsetenv("TMUX_PANE")); err != nil {
 		return 0, err
 	}
-	defer family{root: host.FindProcess(os.Getpid()), mark: d.Mark}.end()
+	defer family{root: host.FindProcess(os.Getpid()), tag: d.Tag}.end()
 	return d.Window.Run(ctx)
 }
 
@@ -199,7 +199,7 @@ func (d Detached) Attach() error {
 // Stop closes the window, ends all that its session has started, and cancels its running jobs.
 func (d Detached) Stop() (cancelledJobs int, err error) {
 	signal.Ignore(syscall.SIGHUP, syscall.SIGTERM) // The session may be stopping itself.
-	jobs, survivors := family{root: d.Process, mark: d.Mark}.end()
+	jobs, survivors := family{root: d.Process, tag: d.Tag}.end()
 	for _, job := range jobs {
 		_ = syscall.Kill(job.PID, syscall.SIGTERM) // It may have ended by itself.
 	}

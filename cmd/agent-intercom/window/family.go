@@ -19,9 +19,9 @@ const (
 	killPatience = 5 * time.Second
 )
 
-// marksVariable holds a word for each detached window above a process. It still leads to a process
+// tagsVariable holds a word for each detached window above a process. It still leads to a process
 // whose parents have all gone.
-const marksVariable = "AGENT_INTERCOM_WINDOWS"
+const tagsVariable = "AGENT_INTERCOM_WINDOWS"
 
 // process is a row of the system's process table.
 type process struct{ pid, parent, session int }
@@ -29,8 +29,8 @@ type process struct{ pid, parent, session int }
 // family is a process and all that it has started.
 type family struct {
 	root host.Process
-	// mark may be empty. Otherwise every process that has it in marksVariable belongs too.
-	mark string
+	// tag may be empty. Otherwise every process that has it in tagsVariable belongs too.
+	tag string
 }
 
 // relation is how a process stands to a family.
@@ -99,14 +99,14 @@ func (s *search) relation(pid int, table map[int]process) relation {
 	switch {
 	case parent == job || parent == spared:
 		s.known[pid] = spared
-	case parent == member || sessionLeader == member || pid == s.root.PID && s.root.Alive() || s.marks(pid):
+	case parent == member || sessionLeader == member || pid == s.root.PID && s.root.Alive() || s.hasTag(pid):
 		s.known[pid] = kindOfMember(host.FindProcess(pid).Arguments())
 	}
 	return s.known[pid]
 }
 
-func (f family) marks(pid int) bool {
-	return f.mark != "" && slices.Contains(strings.Fields(host.Process{PID: pid}.Getenv(marksVariable)), f.mark)
+func (f family) hasTag(pid int) bool {
+	return f.tag != "" && slices.Contains(strings.Fields(host.Process{PID: pid}.Getenv(tagsVariable)), f.tag)
 }
 
 func kindOfMember(arguments []string) relation {

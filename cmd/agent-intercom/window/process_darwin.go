@@ -2,7 +2,7 @@ package window
 
 import "golang.org/x/sys/unix"
 
-// adoptOrphans does nothing, because macOS gives every orphan to launchd. There only its mark leads to one.
+// adoptOrphans does nothing, because macOS gives every orphan to launchd. There only its tag leads to one.
 func adoptOrphans() error { return nil }
 
 // processes lists the running processes by pid.

@@ -37,7 +37,8 @@ func (e *WaitingError) Error() string { return "the session is waiting for " + e
 func (d Detached) AwaitReady(ctx context.Context, missing func() string) error {
 	server := tmux(d.dir)
 	err := d.watchStart(ctx, server, missing)
-	if server.closeWithProgram() == nil && d.Process.Alive() {
+	serverErr := server.closeWithProgram()
+	if serverErr == nil && d.Process.Alive() {
 		return err
 	}
 	lastWords := server.screen()

@@ -215,7 +215,8 @@ func (f *follower) endTurn() {
 	case !f.checkWindow():
 		f.report(host.Event{Kind: host.TurnFinished, Text: ended.closingText()})
 	default:
-		if more := f.report(host.Event{Kind: host.TurnEnding, Text: ended.closingText()}).Say; more != "" {
+		more := f.report(host.Event{Kind: host.TurnEnding, Text: ended.closingText()}).Say
+		if more != "" {
 			f.busy = true
 			_ = f.giveNotice(more) // If it fails, the turn is reported as over, and a reminder follows.
 		}

@@ -52,8 +52,8 @@ func (Host) Open(ctx context.Context, server host.Server) host.Session {
 	return s
 }
 
-// Mark is the server's pid, so that the launcher can give the same mark while it answers in the server's place.
-func (*session) Mark() string { return "+" + strconv.Itoa(os.Getpid()) }
+// VersionSuffix is the server's pid, so that the launcher can give the same one while it answers in the server's place.
+func (*session) VersionSuffix() string { return "+" + strconv.Itoa(os.Getpid()) }
 
 func (s *session) Look(host.Turn) host.Identity {
 	s.mu.Lock()
@@ -148,12 +148,12 @@ func startedByDaemon() bool {
 	return slices.ContainsFunc(slices.Collect(host.Lineage(os.Getppid())), func(p host.Process) bool { return p.PID == daemon })
 }
 
-// findThread asks which thread's server carries our mark. Codex knows that only after the handshake, which may still be going on.
-// The mark is never found if the user has given the server another name. Then the first tool call names the thread.
+// findThread asks which thread's server has our version suffix. Codex knows that only after the handshake, which may still be going on.
+// The suffix is never found if the user has given the server another name. Then the first tool call names the thread.
 func (s *session) findThread(daemon *client) (string, error) {
 	const lastPause = 15 * time.Second
 	for pause := 20 * time.Millisecond; pause < lastPause; pause += pause / 2 {
-		if err := daemon.idle(s.called, time.After(pause)); err != nil {
+		if err := daemon.discardUntil(s.called, time.After(pause)); err != nil {
 			return "", err
 		}
 		if id := s.Look(host.Turn{}).ID; id != "" {
@@ -164,17 +164,17 @@ func (s *session) findThread(daemon *client) (string, error) {
 			return "", err
 		}
 		for _, id := range slices.Backward(loaded) { // The newest is the likeliest.
-			if strings.HasSuffix(daemon.mcpServer(id, host.Product).ServerInfo.Version, s.Mark()) {
+			if strings.HasSuffix(daemon.mcpServer(id, host.Product).ServerInfo.Version, s.VersionSuffix()) {
 				return id, nil
 			}
 		}
 	}
-	err := daemon.idle(s.called, nil)
+	err := daemon.discardUntil(s.called, nil)
 	return s.Look(host.Turn{}).ID, err
 }
 
-// idle drops notifications until one of the two channels delivers, since the daemon disconnects a client that does not read.
-func (c *client) idle(done <-chan struct{}, timeout <-chan time.Time) error {
+// discardUntil drops notifications until one of the two channels delivers, since the daemon disconnects a client that does not read.
+func (c *client) discardUntil(done <-chan struct{}, timeout <-chan time.Time) error {
 	c.backlog = nil
 	for {
 		select {

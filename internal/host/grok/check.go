@@ -43,15 +43,15 @@ func CheckPlugin(ctx context.Context, dir string) check.Finding {
 		MCPServers     []server
 		ProjectTrusted bool
 	}
-	rival, command := projectServer(dir)
+	projectFile, command := projectServer(dir)
 	program := Host{}.Program()
 	switch {
 	case !program.Installed():
 		return name.Fail("Grok Build is not installed", program.Install)
 	case !check.Answers(ctx, &found, dir, program.Path, "inspect", "--json"):
 		return name.Warn("Grok did not say what it loads", "grok inspect")
-	case rival != "" && (!found.ProjectTrusted || !isOurs(command)):
-		return name.Fail("this project's .mcp.json hides the plugin's server behind one of the same name; remove that entry", host.EditCommand(rival))
+	case projectFile != "" && (!found.ProjectTrusted || !isOurs(command)):
+		return name.Fail("this project's .mcp.json hides the plugin's server behind one of the same name; remove that entry", host.EditCommand(projectFile))
 	case slices.ContainsFunc(found.MCPServers, func(s server) bool { return s.Name == host.Product || isOurs(s.Target) }):
 		return name.OK("Grok starts the server")
 	case slices.Contains(found.Plugins, plugin{host.Product}):

@@ -121,7 +121,11 @@ func (*session) Route() host.Route { return pluginRoute }
 // Wake leaves a running turn to be told after its next tool call or at its end. OpenCode may file a prompt that arrives
 // in mid-turn before a reply that was written without it, and the model then takes it as dealt with.
 func (s *session) Wake(ctx context.Context, notice string) error {
-	if s.isBusy() || !s.refreshScreen(ctx) || s.isBusy() {
+	if s.isBusy() {
+		return host.ErrNotSent
+	}
+	refreshed := s.refreshScreen(ctx)
+	if !refreshed || s.isBusy() {
 		return host.ErrNotSent
 	}
 	return s.submit(notice)
