@@ -30,10 +30,11 @@ func (t *tx) updateMark(key int64) error {
 // mark computes the part of a mark that follows from the mail.
 func (t *tx) mark(peer Peer) (presence.Mark, error) {
 	mark := presence.Mark{Unread: peer.Unread}
-	err := t.Scan(fields(&mark.Oldest, &mark.Latest, &mark.Owed, &mark.LatestOwed, &mark.Asks), `SELECT
+	err := t.Scan(fields(&mark.Oldest, &mark.Latest, &mark.Owed, &mark.Asks, &mark.LatestOwed), `SELECT
 		(SELECT ifnull(min(seq), 0) FROM messages INDEXED BY messages_waking WHERE recipient = ?1 AND NOT shown AND NOT quiet),
 		(SELECT ifnull(max(seq), 0) FROM messages INDEXED BY messages_waking WHERE recipient = ?1 AND NOT shown AND NOT quiet),
-		count(*), ifnull(max(seq), 0), count(*) FILTER (WHERE kind != 'task')
+		count(*), count(*) FILTER (WHERE kind != 'task'),
+		ifnull(max(seq) FILTER (WHERE seq > (SELECT ifnull(max(seq), 0) FROM messages INDEXED BY messages_awaited WHERE open AND sender = ?1)), 0)
 		FROM messages WHERE recipient = ?1 AND open AND shown = 1 AND quiet = 0`, peer.key)
 	return mark, err
 }

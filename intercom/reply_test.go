@@ -75,3 +75,17 @@ func TestANoteInATasksThreadStandsForTheTask(t *testing.T) {
 		}
 	}
 }
+
+func TestAPeerThatHasDelegatedIsNotRemindedUntilTheResultComes(t *testing.T) {
+	_, s := sessions(t, "boss", "lead", "worker")
+	boss, lead, worker := s[0], s[1], s[2]
+	task := must(boss.Send(Draft{To: "lead", Kind: Task, Text: "all of it"}))[0]
+	lead.readAll(t)
+	must(lead.Send(Draft{To: "worker", Kind: Task, Text: "a part"}))
+	waiting := lead.box.Mark().Read()
+	worker.readAll(t)
+	must(worker.Reply(Selector{}, "done", Completed))
+	if after := lead.box.Mark().Read(); waiting.Owed != 1 || waiting.LatestOwed != 0 || after.LatestOwed != task.seq {
+		t.Errorf("while it waits its mark is %+v, and afterwards %+v", waiting, after)
+	}
+}

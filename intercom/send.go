@@ -137,6 +137,9 @@ func (s *Session) post(t *tx, m Message, recipient Peer, finished *Message) (Rec
 	if err := t.noteStallInReceipt(m, recipient); err != nil {
 		return Receipt{}, err
 	}
+	if m.Open && s.box.Mark().Read().LatestOwed != 0 { // The sender now waits, and needs no reminder of what it owes.
+		t.touched[s.key] = true
+	}
 	receipt := Receipt{Message: m, Peer: recipient, PastHops: s.store.limitPassed(m)}
 	return receipt, t.Exec("UPDATE peers SET active_at = ? WHERE key = ?", t.now, s.key)
 }

@@ -10,6 +10,8 @@ import (
 	"agent-intercom/e2e/rig"
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/tools"
+	"agent-intercom/intercom/view"
+	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
 )
 
@@ -141,8 +143,12 @@ func TestAReadIsSmallAndListsTheNewest(t *testing.T) {
 		t.Errorf("%d bytes: %s", len(read), read)
 	}
 
+	task := alice.give("bob", "a task")
+	expect.Equal(t, "the tasks owed, at the first read", bob.read().Owed, []view.Task{{ContextID: "ctx-" + task.MessageID}})
+	expect.Equal(t, "the task at the next", bob.read().Owed[0].Text, "a task")
+
 	var newest tools.Sent
-	for i := range 26 {
+	for i := range 25 {
 		newest = alice.give("bob", fmt.Sprint(i, strings.Repeat(" and so on", 40)))
 	}
 	read = alice.Try("intercom_pending", args{}).Text

@@ -17,7 +17,8 @@ type Mark struct {
 	Oldest int64 `json:"oldest"`
 	Latest int64 `json:"latest"`
 	// Owed counts the asks and tasks that the peer has been shown and not answered.
-	Owed       int   `json:"owed"`
+	Owed int `json:"owed"`
+	// LatestOwed is the position of the newest of those. It is zero if the peer has since asked or delegated, and waits for that.
 	LatestOwed int64 `json:"latestOwed"`
 	// Asks is how many of Owed are asks, which closing text can answer.
 	Asks int `json:"asks"`

@@ -78,12 +78,12 @@ type Tasks struct {
 	MoreTasks int    `json:"more_tasks,omitempty"`
 }
 
-// Task is the start of an open task, and its other party.
+// Task is the start of an open task, and its other party. In a brief result, one that is among the unread mail has only its ContextID.
 type Task struct {
 	ContextID  string `json:"contextId"`
 	From       Party  `json:"from,omitzero"`
 	To         Party  `json:"to,omitzero"`
-	Text       string `json:"text"`
+	Text       string `json:"text,omitempty"`
 	NextOffset *int   `json:"next_offset,omitempty"`
 }
 
@@ -95,12 +95,12 @@ func (p Pending) WithOpen(open intercom.Outstanding) Pending {
 	return p
 }
 
-// WithOpenInBrief is WithOpen for a model, which pays for each byte of every read. It does not repeat an ask that is among
+// WithOpenInBrief is WithOpen for a model, which pays for each byte of every read. It does not repeat an item that is among
 // the unread mail, leaves out what says nothing, and lists only as many items as fit.
 func (p Pending) WithOpenInBrief(open intercom.Outstanding, limit int) Pending {
 	unread := map[string]bool{}
 	for i, entry := range p.Unread {
-		unread[entry.AskID] = true
+		unread[entry.ContextID] = true
 		if entry.ExpectsReply && entry.Kind == intercom.Plain {
 			p.Unread[i].Kind = ""
 		}
@@ -108,14 +108,22 @@ func (p Pending) WithOpenInBrief(open intercom.Outstanding, limit int) Pending {
 	return excerpt.Fit(limit, MaxListed, func(n int) Pending {
 		p.Asks = openAsks(open.Asks, n)
 		for i, ask := range p.Asks {
-			if unread[ask.AskID] {
+			if unread[ask.ContextID] {
 				p.Asks[i].Entry = Entry{AskID: ask.AskID, Selector: ask.Selector}
 			}
 		}
 		p.MoreAsks = open.Asks.Count - len(p.Asks)
 		p.Tasks = tasks(open, min(n, briefTasks), briefTaskBytes)
-		if open.TasksOwed.Count+open.TasksAwaited.Count == 0 {
-			p.Tasks = Tasks{}
+		for i, task := range p.Owed {
+			if unread[task.ContextID] {
+				p.Owed[i] = Task{ContextID: task.ContextID}
+			}
+		}
+		if open.TasksOwed.Count == 0 {
+			p.Owed = nil
+		}
+		if open.TasksAwaited.Count == 0 {
+			p.Awaited = nil
 		}
 		return p
 	})
