@@ -45,7 +45,13 @@ func (w *work) checkBranch(ctx context.Context, branch string) (tip string, err 
 	if r.checkedOut(ctx)[ref] != "" || w.checkoutHead(ctx) == symbolic+ref {
 		return "", fmt.Errorf("the branch %s is checked out, and moving it would change that checkout: choose a new name, or apply without a branch", quote(branch))
 	}
-	tip = w.tipOf(ctx, branch)
+	tips := w.Checkout.tips(ctx)
+	for _, other := range sortedKeys(tips) {
+		if strings.HasPrefix(other, ref+"/") || strings.HasPrefix(ref, other+"/") {
+			return "", fmt.Errorf("git cannot have a branch %s beside the branch %s: choose another name", quote(branch), quote(strings.TrimPrefix(other, "refs/heads/")))
+		}
+	}
+	tip = tips[ref]
 	if tip != "" && !slices.Contains(r.reflog(ctx, ref), applyReason) {
 		return "", fmt.Errorf("the branch %s exists, and no earlier apply made it: choose a new name", quote(branch))
 	}

@@ -280,3 +280,15 @@ func TestGitAppliesThePatchOfAnyFile(t *testing.T) {
 	f.user(`git apply ../patch 2>&1; echo t >secret`)
 	f.equal(changedFiles(f.files(), f.contents(f.task.Cwd(), ".git")), list())
 }
+
+func TestABranchCannotBeAFolderOfAnother(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo 1 >a`)
+	f.user(`git branch fix/rounding`)
+	f.isolate(evidence.Options{})
+	f.worker(`echo 2 >a`)
+	for _, branch := range list("fix", "fix/rounding/more") {
+		_, err := f.task.Apply(t.Context(), evidence.ApplyOptions{Branch: branch})
+		f.contains(fmt.Sprint(err), "beside the branch fix/rounding", "choose another name")
+	}
+}

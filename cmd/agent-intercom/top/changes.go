@@ -39,14 +39,14 @@ func (a actions) undo(job executor.Job) (*prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	undo := func(extent executor.Extent) (string, error) {
+	undo := func(extent executor.Extent) string {
 		outcome, err := a.jobs.Undo(a.ctx, job, extent, executor.Decider{Words: show.JobRemedies})
-		return describe("put back", outcome, err), nil
+		return describe("put back", outcome, err)
 	}
 	p := &prompt{busy: "Undoing…", pageTitle: "Undo " + job.Name()}
 	if len(chain) < 2 {
 		p.label, p.confirms = "Undo "+job.Name()+"?", true
-		p.submit = func(string) (string, error) { return undo(executor.OneJob) }
+		p.submit = func(string) (string, error) { return undo(executor.OneJob), nil }
 		return p, nil
 	}
 	one, all := job.Name()+" alone", fmt.Sprintf("the task and its follow-ups (%d jobs)", len(chain))
@@ -54,9 +54,9 @@ func (a actions) undo(job executor.Job) (*prompt, error) {
 	p.submit = func(choice string) (string, error) {
 		switch choice {
 		case one:
-			return undo(executor.OneJob)
+			return undo(executor.OneJob), nil
 		case all:
-			return undo(executor.WholeChain)
+			return undo(executor.WholeChain), nil
 		}
 		return "", errors.New("type 1 or 2, or press Esc")
 	}
