@@ -71,6 +71,7 @@ Without arguments, show how the link stands.`,
 	flags.BoolVar(&cluster.takeOver, "take-over", false, "take the name from a machine that has gone without unlinking")
 	flags.BoolVar(&cluster.prepare, "prepare", false, "as a cluster's administrator, only make the machine's streams and print its permissions")
 	cmd.MarkFlagsRequiredTogether("tlscert", "tlskey")
+	cmd.MarkFlagsMutuallyExclusive("creds", "nkey")
 	root.AddCommand(cmd, unlinkCommand(), &cobra.Command{
 		Use:    string(nats.Serve) + " STATE_FOLDER",
 		Hidden: true,

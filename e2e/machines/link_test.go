@@ -45,6 +45,7 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	w := rig.New(t)
 	expect.Has(t, fails(t, w, "hub", "invite", "laptop"), "hub --listen")
 	expect.Has(t, fails(t, w, "hub"), "--listen")
+	expect.Has(t, fails(t, w, "link", "--creds", "a", "--nkey", "b"), "creds nkey")
 	expect.Has(t, fails(t, w, "hub", "--listen", "4222"), "HOST:PORT")
 
 	hub := fleet.StartHub(t)

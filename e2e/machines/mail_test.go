@@ -6,9 +6,11 @@ import (
 
 	"agent-intercom/e2e/fleet"
 	"agent-intercom/intercom"
+	"agent-intercom/intercom/nats/register"
 	"agent-intercom/intercom/view"
 	"agent-intercom/internal/expect"
 	"agent-intercom/internal/host"
+	"agent-intercom/internal/lock"
 )
 
 // acquainted has a session on each machine, which see each other.
@@ -169,13 +171,14 @@ func TestTheHopLimitEndsALoopBetweenMachines(t *testing.T) {
 
 // No session is open here, so each command starts the relay itself and finds what has come meanwhile.
 func TestShellAddressesOnMachinesWithoutSessions(t *testing.T) {
-	_, desk, laptop := pair(t)
+	hub, desk, laptop := pair(t)
 	shell[view.Pending](laptop.World, "inbox", "--as", "ci")
 	desk.Until("the address", func() bool { return strings.Contains(desk.Run(host.Product, "list", "--all"), "ci@laptop") })
 	for _, m := range []*fleet.Machine{desk, laptop} {
+		hub.Until(m.Name+" to be absent", func() bool { return !lock.Held(register.In(fleet.StateDir(hub.World)).Connected(m.Name)) })
 		m.Until("the relay to end by itself", func() bool { return len(m.Relays()) == 0 })
 	}
-	desk.Until("the machine to be absent", func() bool { return len(shell[struct{ Online []string }](desk.World, "link").Online) == 0 })
+	expect.Equal(t, "machines online", shell[struct{ Online []string }](desk.World, "link").Online, nil)
 
 	sent := shell[view.Sent](desk.World, "send", "--as", "me", "--kind", "task", "ci@laptop", "run the suite")
 	expect.Has(t, sent.Note, "waiting for the machine laptop")

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -22,7 +24,13 @@ var (
 	seed = flag.Uint64("seed", 1, "for the fault tests' random choices")
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	// Several tests mostly wait for a timeout or an election, so more run at once than a small machine has processors.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+}
 
 type args = model.Args
 

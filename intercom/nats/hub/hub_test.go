@@ -268,7 +268,20 @@ func TestRevokingCutsTheConnectionAndEmptiesTheMailbox(t *testing.T) {
 	}
 }
 
+// Without heartbeats, every idle relay would connect anew again and again.
+func TestHeartbeatsReachAMachine(t *testing.T) {
+	t.Parallel()
+	desk, delivered := linked(t, startHub(t), "desk"), make(chan *natsgo.Msg, 8)
+	_, err := desk.ChanSubscribe(wire.ConsumerConfig(wire.Rosters, "desk").DeliverSubject, delivered)
+	check(t, err)
+	desk.consume(wire.Rosters)
+	if got := receive(t, delivered); got.Reply != "" || got.Header.Get("Status") != "100" {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestADeadConnectionIsAnnounced(t *testing.T) {
+	t.Parallel()
 	folder := startHub(t)
 	desk, laptop := linked(t, folder, "desk"), linked(t, folder, "laptop")
 	departures := make(chan *natsgo.Msg, 8)
