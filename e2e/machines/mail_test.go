@@ -178,7 +178,7 @@ func TestShellAddressesOnMachinesWithoutSessions(t *testing.T) {
 		hub.Until(m.Name+" to be absent", func() bool { return !lock.Held(register.In(fleet.StateDir(hub.World)).Connected(m.Name)) })
 		m.Until("the relay to end by itself", func() bool { return len(m.Relays()) == 0 })
 	}
-	expect.Equal(t, "machines online", shell[struct{ Online []string }](desk.World, "link").Online, nil)
+	desk.Until("link to name no machine", func() bool { return len(shell[struct{ Online []string }](desk.World, "link").Online) == 0 })
 
 	sent := shell[view.Sent](desk.World, "send", "--as", "me", "--kind", "task", "ci@laptop", "run the suite")
 	expect.Has(t, sent.Note, "waiting for the machine laptop")

@@ -294,10 +294,11 @@ func TestADeadConnectionIsAnnounced(t *testing.T) {
 	if gone := wire.LastToken(receive(t, departures).Subject); gone != "laptop" {
 		t.Errorf("%s has gone", gone)
 	}
-	reply, err := desk.Request(wire.ListOnline, nil, patience)
-	check(t, err)
-	var online struct{ Consumers []string }
-	if err := json.Unmarshal(reply.Data, &online); err != nil || strings.Join(online.Consumers, " ") != "desk" {
-		t.Errorf("online: %s", reply.Data)
-	}
+	until(t, "the desk alone to be listed, which may be after the advisory", func() bool {
+		reply, err := desk.Request(wire.ListOnline, nil, patience)
+		check(t, err)
+		var online struct{ Consumers []string }
+		check(t, json.Unmarshal(reply.Data, &online))
+		return strings.Join(online.Consumers, " ") == "desk"
+	})
 }

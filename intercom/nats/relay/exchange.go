@@ -20,8 +20,9 @@ type exchange struct {
 	mail    *intercom.Relay
 	local   *localWatch
 	running sync.WaitGroup
-	// presenceChanged is raised when a machine may have come or gone.
-	presenceChanged signal
+	// advisories say, in the server's order, that a machine has come or gone.
+	advisories chan *natsgo.Msg
+	departed   departures
 	// announced is the roster that the server has.
 	announced []byte
 	// current is closed once the rosters and the mail that were waiting at the start are stored.
@@ -40,7 +41,8 @@ func (r *relay) exchange(ctx context.Context) error {
 		return err
 	}
 	x := &exchange{connection: c, relay: r, store: r.store, mail: r.mail, local: r.local,
-		presenceChanged: newSignal(), senders: map[string]*sender{}, unlinked: map[string]bool{}, current: make(chan struct{})}
+		advisories: make(chan *natsgo.Msg, 1024), departed: departures{},
+		senders: map[string]*sender{}, unlinked: map[string]bool{}, current: make(chan struct{})}
 	if err := x.start(); err != nil {
 		c.end(err)
 	}
@@ -74,7 +76,7 @@ func (x *exchange) start() error {
 		return err
 	}
 	for _, subject := range []string{wire.Arrivals, wire.Departures} {
-		if _, err := x.conn.Subscribe(subject, func(*natsgo.Msg) { x.presenceChanged.raise() }); err != nil {
+		if _, err := x.conn.ChanSubscribe(subject, x.advisories); err != nil {
 			return err
 		}
 	}

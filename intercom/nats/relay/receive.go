@@ -12,10 +12,6 @@ import (
 	"agent-intercom/intercom/nats/wire"
 )
 
-// presenceCheck is how often a relay asks a cluster who is online, since an advisory can be lost between its servers.
-// A hub is one server, which loses none while the connection lasts.
-const presenceCheck = 30 * time.Second
-
 // fetchRosters also follows who is online. One goroutine does both, so that they never undo each other in the store.
 func (x *exchange) fetchRosters(rosters *delivery) error {
 	var checkDue <-chan time.Time
@@ -27,9 +23,10 @@ func (x *exchange) fetchRosters(rosters *delivery) error {
 		select {
 		case <-x.ctx.Done():
 			return nil
-		case <-x.presenceChanged:
-			err = x.refreshPresence()
+		case advisory := <-x.advisories:
+			err = x.takeAdvisory(advisory.Subject)
 		case <-checkDue:
+			clear(x.departed)
 			err = x.refreshPresence()
 		case message := <-rosters.messages:
 			err = x.take(rosters, message, x.takeRoster)
@@ -85,9 +82,6 @@ func (x *exchange) takeBatch(machine string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if !x.isPresent(machine) { // An advisory may have been lost.
-		x.presenceChanged.raise()
-	}
 	s := x.sender(machine)
 	if !s.allowance.AllowN(time.Now(), 1+len(b.Mail)) {
 		return fmt.Errorf("it sends more than %d messages a second, so some wait until it sends them again", maxRate)
@@ -137,40 +131,6 @@ func (x *exchange) takeRoster(machine string, data []byte) error {
 		return err
 	}
 	return x.mail.SetRoster(machine, roster, x.isPresent(machine))
-}
-
-// refreshPresence asks the server who is online. An advisory only says when to ask.
-func (x *exchange) refreshPresence() error {
-	online, err := x.online()
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(online, x.link.Machine) {
-		return x.dropped()
-	}
-	x.mu.Lock()
-	before := x.present
-	x.present = online
-	for machine, s := range x.senders {
-		if slices.Contains(online, machine) && !slices.Contains(before, machine) {
-			s.arrived.raise()
-		}
-	}
-	x.mu.Unlock()
-	if slices.Equal(before, online) {
-		return nil
-	}
-	return x.mail.SetReachable(online)
-}
-
-func (x *exchange) dropped() error {
-	return fmt.Errorf("%s has dropped this machine's consumer; if this goes on, another machine has a copy of this one's link", x.link.Address())
-}
-
-func (x *exchange) isPresent(machine string) bool {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return slices.Contains(x.present, machine)
 }
 
 func (x *exchange) isUnlinked(machine string) bool {

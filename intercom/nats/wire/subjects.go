@@ -35,6 +35,11 @@ const (
 	Departures = "$JS.EVENT.ADVISORY.CONSUMER.DELETED." + Rosters + ".*"
 )
 
+// IsDeparture reports whether an advisory's subject is one of the Departures.
+func IsDeparture(subject string) bool {
+	return strings.HasPrefix(subject, strings.TrimSuffix(Departures, "*"))
+}
+
 // MailboxClosed is the server's advisory that the one consumer of a machine's mailbox has gone, perhaps with the mailbox.
 func MailboxClosed(machine string) string {
 	return "$JS.EVENT.ADVISORY.CONSUMER.DELETED." + Mailbox(machine) + ".*"
