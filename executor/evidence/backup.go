@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -57,7 +56,7 @@ func (l objectList) without(other objectList) (names []string) {
 
 // neededObjects names the object files that the backup must keep for a repository.
 func (r *repository) neededObjects() []string {
-	return append(r.State.ObjectFiles.without(nil), r.Changes.LostObjects...)
+	return append(r.State.objectFiles.without(nil), r.Changes.LostObjects...)
 }
 
 // objectLoss says what has become of the object files that a repository had.
@@ -73,7 +72,7 @@ func (b backup) update(ctx context.Context, store objects, commonDir string, kno
 	list = objectList{}
 	for _, folder := range objectFolders {
 		original, kept := fspath.Resolve(filepath.Join(commonDir, folder)), filepath.Join(string(b), folder)
-		s := scanner{root: original, store: store, base: maps.Clone(known[folder]), maxOptionalBytes: maxSavedObjectBytes}
+		s := scanner{root: original, store: store, base: known[folder], maxOptionalBytes: maxSavedObjectBytes}
 		found, err := s.scan(ctx, objectZone)
 		if err != nil {
 			return nil, loss, err
@@ -81,7 +80,7 @@ func (b backup) update(ctx context.Context, store objects, commonDir string, kno
 		if err := updateFolder(ctx, store, original, kept, found, &loss); err != nil {
 			return nil, loss, fmt.Errorf("keeping the repository's history: %w", err)
 		}
-		list[folder] = found.flatten()
+		list[folder] = found.result()
 	}
 	return list, loss, nil
 }
@@ -194,4 +193,17 @@ func (b backup) restore(commonDir string, names []string) error {
 		}
 	}
 	return nil
+}
+
+// keepObject enters an object file in the snapshot. Most are known already, and only the others need a place within the limits.
+func (s *scanner) keepObject(name string, e entry) {
+	known := s.base[name]
+	switch {
+	case !known.exists() || known.Stamp != e.Stamp:
+		s.optionalFiles = append(s.optionalFiles, namedEntry{name, e})
+	case known.saved():
+		s.saveOptional(name, e)
+	default:
+		s.keep(name, e)
+	}
 }

@@ -110,7 +110,7 @@ func (r *repository) append(ctx context.Context, later *repository) {
 		r.countRefsAsDeleted()
 	}
 	c, added := &r.Changes, later.Changes
-	c.LostObjects = slices.Concat(c.LostObjects, r.State.ObjectFiles.without(later.State.ObjectFiles), added.LostObjects)
+	c.LostObjects = slices.Concat(c.LostObjects, r.State.objectFiles.without(later.State.objectFiles), added.LostObjects)
 	r.State, r.Damage, r.DamagedFiles = later.State, later.Damage, later.DamagedFiles
 	if r.Created {
 		r.Damage = ""

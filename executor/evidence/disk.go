@@ -33,7 +33,11 @@ func (w *work) save() error {
 		for _, l := range w.changeSets() {
 			err = errors.Join(err, encodeRows(out, *l))
 		}
-		return errors.Join(err, encodeRows(out, w.repositories))
+		err = errors.Join(err, encodeRows(out, w.repositories))
+		for _, dir := range sortedKeys(w.repositories) {
+			err = errors.Join(err, w.repositories[dir].State.objectFiles.encode(out))
+		}
+		return err
 	})
 }
 
@@ -73,7 +77,11 @@ func (w *work) decodeFiles(in *gob.Decoder) (err error) {
 	} else if err != nil {
 		return err
 	}
-	for dir, r := range repositories {
+	for _, dir := range sortedKeys(repositories) {
+		r := repositories[dir]
+		if r.State.objectFiles, err = decodeObjectList(in); err != nil {
+			return err
+		}
 		if r.Changes.Refs == nil { // Gob leaves out an empty map.
 			r.Changes.Refs = map[string]refDelta{}
 		}
@@ -124,15 +132,41 @@ func (o objects) cache() (s snapshot) {
 }
 
 func saveHistoryCache(file string, s repositoryState) error {
-	return encode(file, atomicfile.Options{NoSync: true}, func(out *gob.Encoder) error { return out.Encode(&s) })
+	return encode(file, atomicfile.Options{NoSync: true}, func(out *gob.Encoder) error {
+		return errors.Join(out.Encode(&s), s.objectFiles.encode(out))
+	})
 }
 
 // loadHistoryCache is empty if the file is missing or damaged, which only costs time.
 func loadHistoryCache(file string) (s repositoryState) {
-	if decode(file, func(in *gob.Decoder) error { return in.Decode(&s) }) != nil {
+	err := decode(file, func(in *gob.Decoder) (err error) {
+		if err := in.Decode(&s); err != nil {
+			return err
+		}
+		s.objectFiles, err = decodeObjectList(in)
+		return err
+	})
+	if err != nil {
 		return repositoryState{}
 	}
 	return s
+}
+
+func (l objectList) encode(out *gob.Encoder) (err error) {
+	for _, folder := range objectFolders {
+		err = errors.Join(err, encodeRows(out, l[folder]))
+	}
+	return err
+}
+
+func decodeObjectList(in *gob.Decoder) (list objectList, err error) {
+	list = objectList{}
+	for _, folder := range objectFolders {
+		if list[folder], err = decodeRows[entry](in); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
 }
 
 type row[V any] struct {

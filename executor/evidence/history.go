@@ -143,7 +143,7 @@ func (w *work) recordRepository(ctx context.Context, r *repository, by Author) e
 	if r.Created && !by.inTask() && !maps.Equal(now.Refs, r.State.Refs) {
 		r.Created = false // Someone else has work in it now.
 	}
-	r.Changes.LostObjects = append(r.Changes.LostObjects, r.State.ObjectFiles.without(now.ObjectFiles)...)
+	r.Changes.LostObjects = append(r.Changes.LostObjects, r.State.objectFiles.without(now.objectFiles)...)
 	r.State, r.Damage, r.DamagedFiles = now, "", nil
 	return nil
 }

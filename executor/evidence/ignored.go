@@ -163,20 +163,25 @@ func (s *scanner) chooseOptionalFiles() {
 	slices.SortFunc(s.optionalFiles, func(a, b namedEntry) int {
 		return cmp.Or(cmp.Compare(strings.Count(a.name, "/"), strings.Count(b.name, "/")), cmp.Compare(a.Size, b.Size), strings.Compare(a.name, b.name))
 	})
-	files, bytes := 0, int64(0)
 	for _, file := range s.optionalFiles {
 		known := s.base[file.name]
 		unchanged := known.Stamp == file.Stamp
-		fits := files < maxIgnoredFiles && bytes+file.Size <= s.maxOptionalBytes && file.Size <= maxSavedSize
+		fits := s.optionalCount < maxIgnoredFiles && s.optionalBytes+file.Size <= s.maxOptionalBytes && file.Size <= maxSavedSize
 		// Undo needs a large file as it was before the task, not again after each run of the tests.
 		needless := s.afterTask && file.Size > maxDiffSize
 		if unchanged && known.saved() || fits && !needless && (!unchanged || s.last == nil) {
-			files, bytes = files+1, bytes+file.Size
-			s.keepWithContents(file.name, file.entry)
+			s.saveOptional(file.name, file.entry)
 		} else {
 			s.keep(file.name, file.entry)
 		}
 	}
+	s.optionalFiles = nil // Reading the files needs that memory.
+}
+
+func (s *scanner) saveOptional(name string, e entry) {
+	s.optionalCount++
+	s.optionalBytes += e.Size
+	s.keepWithContents(name, e)
 }
 
 // ignoredChanges lists the ignored paths that the worker created, and those that it or verify overwrote or deleted.

@@ -2,7 +2,9 @@ package evidence
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -41,12 +43,17 @@ func (f indexFile) load(ctx context.Context, store objects, saved entry) error {
 	return setModTime(f.path, saved.ModTime)
 }
 
+// each visits the entries in order.
+func (f indexFile) each(ctx context.Context, visit func(name, line string)) error {
+	return f.git.Each(ctx, 0, func(record string) {
+		line, name, _ := strings.Cut(record, "\t")
+		visit(name, line)
+	}, "ls-files", "--stage", "-v", "-z")
+}
+
 func (f indexFile) list(ctx context.Context) (staged, error) {
 	entries := staged{}
-	err := f.git.Each(ctx, 0, func(record string) {
-		line, name, _ := strings.Cut(record, "\t")
-		entries[name] += line + "\n"
-	}, "ls-files", "--stage", "-v", "-z")
+	err := f.each(ctx, func(name, line string) { entries[name] += line + "\n" })
 	return entries, err
 }
 
@@ -99,10 +106,22 @@ func (w *work) attributeIndex(ctx context.Context, r *repository, change delta) 
 		if err != nil {
 			return err
 		}
-		// An index that git can no longer read has changed too.
-		before, errBefore := index.listSaved(ctx, w.store, change.Before)
-		after, errAfter := index.listSaved(ctx, w.store, change.After)
-		if errBefore != nil || errAfter != nil || len(w.restaged(r, before, after)) > 0 {
+		// Digests take no memory, however large the index is.
+		digest := func(saved entry) (string, error) {
+			if err := index.load(ctx, w.store, saved); err != nil {
+				return "", err
+			}
+			sum := sha256.New()
+			err := index.each(ctx, func(name, line string) {
+				if !w.stagedForSessions(r, name) {
+					fmt.Fprint(sum, line, "\t", name, "\x00")
+				}
+			})
+			return string(sum.Sum(nil)), err
+		}
+		before, errBefore := digest(change.Before)
+		after, errAfter := digest(change.After)
+		if errBefore != nil || errAfter != nil || before != after { // An index that git can no longer read has changed too.
 			r.Changes.Index = append(r.Changes.Index, change)
 		}
 		return nil
@@ -112,8 +131,12 @@ func (w *work) attributeIndex(ctx context.Context, r *repository, change delta) 
 // restaged names the paths whose entries differ, apart from the files that only sessions wrote.
 func (w *work) restaged(r *repository, before, after staged) []string {
 	return slices.DeleteFunc(unionOfKeys(before, after), func(name string) bool {
-		return before[name] == after[name] || r.GitDir == w.Tree.GitDir && w.onlyBySessions(name)
+		return before[name] == after[name] || w.stagedForSessions(r, name)
 	})
+}
+
+func (w *work) stagedForSessions(r *repository, name string) bool {
+	return r.GitDir == w.Tree.GitDir && w.onlyBySessions(name)
 }
 
 // restoreIndex takes back the task's changes to the index, the latest first. What others have staged stays.

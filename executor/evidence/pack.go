@@ -102,7 +102,7 @@ func (p *packWriter) create() bool {
 	if p.file, p.err = os.CreateTemp(p.dir, "tmp_pack"); p.err != nil {
 		return false
 	}
-	p.out = bufio.NewWriterSize(p.file, 256<<10)
+	p.out = bufio.NewWriterSize(p.file, 128<<10)
 	p.deflater, _ = zlib.NewWriterLevel(p, zlib.NoCompression) // The level is a valid one.
 	_, _ = p.Write(make([]byte, packHeaderSize))
 	return true

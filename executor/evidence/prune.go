@@ -114,7 +114,7 @@ func (l liveSet) addChanges(changes changeSet) {
 
 func (l liveSet) addRepository(b backup, r *repository) {
 	l.addFiles(r.State.Files, r.DamagedFiles)
-	for _, files := range r.State.ObjectFiles {
+	for _, files := range r.State.objectFiles {
 		l.addFiles(files)
 	}
 	l.addChanges(r.Changes.Files)

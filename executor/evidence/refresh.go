@@ -154,7 +154,7 @@ func (w *work) restart(ctx context.Context, from *source, base snapshot, marked 
 	}
 	for dir, r := range from.repositories {
 		if old := w.repositories[dir]; old != nil {
-			r.Changes.LostObjects = slices.Concat(old.Changes.LostObjects, old.State.ObjectFiles.without(r.State.ObjectFiles))
+			r.Changes.LostObjects = slices.Concat(old.Changes.LostObjects, old.State.objectFiles.without(r.State.objectFiles))
 		}
 	}
 	w.Copy.Earlier = append(w.Copy.Earlier, w.currentSeries())

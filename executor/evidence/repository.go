@@ -41,9 +41,10 @@ type repository struct {
 
 // repositoryState is all that is needed to bring a repository back.
 type repositoryState struct {
-	// Files are those below CommonDir, apart from ObjectFiles.
-	Files       snapshot
-	ObjectFiles objectList
+	// Files are those below CommonDir, apart from objectFiles.
+	Files snapshot
+	// objectFiles can be many, so they are stored apart, row by row.
+	objectFiles objectList
 	// Refs maps each ref but the stash, and HEAD, to its value. It is empty if git could not read them.
 	Refs map[string]string
 	// Stash is oldest first.
@@ -53,7 +54,7 @@ type repositoryState struct {
 type stashEntry struct{ Hash, Message string }
 
 func (s repositoryState) sameFiles(other repositoryState) bool {
-	return maps.Equal(s.Files, other.Files) && maps.EqualFunc(s.ObjectFiles, other.ObjectFiles, maps.Equal)
+	return maps.Equal(s.Files, other.Files) && maps.EqualFunc(s.objectFiles, other.objectFiles, maps.Equal)
 }
 
 // headCommit is "" on a branch that has no commit yet.
@@ -131,10 +132,9 @@ func (r *repository) read(ctx context.Context, store objects) (repositoryState, 
 		return now, damaged(err)
 	}
 	changed := files.changed()
-	files.base = maps.Clone(files.base)
-	now.Files = files.flatten()
+	now.Files = files.result()
 	var loss objectLoss
-	now.ObjectFiles, loss, err = store.backupOf(r.CommonDir).update(ctx, store, r.CommonDir, r.State.ObjectFiles)
+	now.objectFiles, loss, err = store.backupOf(r.CommonDir).update(ctx, store, r.CommonDir, r.State.objectFiles)
 	if err != nil {
 		return now, damaged(err)
 	}

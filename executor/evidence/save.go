@@ -10,21 +10,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// contents is what reading a file adds to its entry.
+type contents struct {
+	blob string
+	size int64
+}
+
 // save stores the contents that the base did not know. A file that cannot be read keeps its stamp only.
 func (s *scanner) save(ctx context.Context, root *os.Root) error {
 	slices.Sort(s.unsaved)
-	saved := make([]entry, len(s.unsaved))
+	saved := make([]contents, len(s.unsaved))
 	err := inParallel(len(s.unsaved), func(from, to int) error {
 		return s.saveFiles(ctx, root, s.unsaved[from:to], saved[from:to])
 	})
 	for i, name := range s.unsaved {
-		s.updates[name] = saved[i]
+		e := s.updates[name]
+		e.Blob, e.Size = saved[i].blob, saved[i].size
+		s.updates[name] = e
 	}
 	return err
 }
 
-// saveFiles stores some files as one pack, and fills saved with their entries.
-func (s *scanner) saveFiles(ctx context.Context, root *os.Root, names []string, saved []entry) error {
+// saveFiles stores some files as one pack, and fills saved with what it finds.
+func (s *scanner) saveFiles(ctx context.Context, root *os.Root, names []string, saved []contents) error {
 	pack := s.store.newPack()
 	files := folderReader{root: root}
 	defer files.close()
@@ -38,7 +46,7 @@ func (s *scanner) saveFiles(ctx context.Context, root *os.Root, names []string, 
 		} else if target, err := root.Readlink(name); err == nil {
 			e.Blob = pack.add(strings.NewReader(target), int64(len(target)), stored)
 		}
-		saved[i] = e
+		saved[i] = contents{e.Blob, e.Size}
 	}
 	return errors.Join(pack.close(), ctx.Err())
 }

@@ -59,7 +59,10 @@ type scanner struct {
 	// indexChanged means that a path which was ignored in the last snapshot may be tracked now.
 	indexChanged bool
 
-	// optionalFiles are saved as far as the limits allow.
+	// optionalCount and optionalBytes are what is saved of ignored files, or of objects.
+	optionalCount int
+	optionalBytes int64
+	// optionalFiles will be saved as far as the limits allow.
 	optionalFiles       []namedEntry
 	ignoredFolders      []namedEntry
 	ignoredBuildFolders pathSet
@@ -192,7 +195,7 @@ func (s *scanner) note(ctx context.Context, z zone, name string, e entry) error 
 	switch {
 	case !e.exists():
 	case z == objectZone && e.isRegular():
-		s.optionalFiles = append(s.optionalFiles, namedEntry{name, e})
+		s.keepObject(name, e)
 	case e.is(ignored) && z != chosenZone:
 		return s.keepIgnored(ctx, name, e)
 	case e.is(ignored):

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 	"time"
 
@@ -155,9 +156,17 @@ func (r revision) changed() []string {
 	return slices.DeleteFunc(sortedKeys(r.updates), func(name string) bool { return r.base[name].same(r.updates[name]) })
 }
 
+// result is flatten for a base that must stay as it is. Without updates, it is the base itself.
+func (r revision) result() snapshot {
+	if len(r.updates) > 0 {
+		r.base = maps.Clone(r.base)
+	}
+	return r.flatten()
+}
+
 // flatten writes the updates into the base and returns it. The revision must not be used afterwards.
 func (r revision) flatten() snapshot {
-	if r.base == nil {
+	if len(r.base) == 0 {
 		return r.updates
 	}
 	for name, e := range r.updates {
