@@ -2,7 +2,6 @@ package intercom
 
 import (
 	"slices"
-	"strings"
 )
 
 // Cancel takes back an open ask or task, and returns the receipt of the notice to each receiver. The text may be empty.
@@ -13,7 +12,7 @@ func (s *Session) Cancel(selector Selector, text string, attachments ...Attachme
 	if err := selector.check(); err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(text) == "" {
+	if isBlank(text) {
 		text = "Cancelled. No more work on it and no reply are wanted."
 	}
 	draft := Draft{Text: text, Attachments: attachments}
@@ -61,7 +60,7 @@ func (s *Session) cancel(t *tx, original, notice Message) (Receipt, error) {
 func (s *Session) pickToCancel(t *tx, selector Selector) ([]Message, error) {
 	_, allCopies := cutPrefixes(selector.ID)
 	if selector.namesTeam() {
-		if selector.Team != "" && bareTeam(selector.Team) != bareTeam(selector.Party) {
+		if selector.Team != "" && BareTeam(selector.Team) != BareTeam(selector.Party) {
 			return nil, OmitTeam.refuse("mail to %s belongs to that team", selector.Party)
 		}
 		selector.Team, selector.Party, allCopies = selector.Party, "", true
@@ -124,7 +123,7 @@ func (s *Session) pickAwaited(t *tx, selector Selector, to Peer, onlyToTeam bool
 	}
 	open = slices.DeleteFunc(open, func(m Message) bool { return !selector.allowsTeam(m) || onlyToTeam && !m.sentToTeam() })
 	if len(open) == 0 {
-		return nil, refuse("no open task or ask that you sent matches")
+		return nil, refuse("no open task or ask that you sent matches; to give up a task that you were sent, end it as failed")
 	}
 	if slices.ContainsFunc(open, func(m Message) bool { return m.Kind == Task }) {
 		open = slices.DeleteFunc(open, func(m Message) bool { return m.Kind != Task })

@@ -41,7 +41,7 @@ type Draft struct {
 func (d Draft) check() error {
 	const asFile = "put it in a file and send the path"
 	switch {
-	case strings.TrimSpace(d.Text) == "":
+	case isBlank(d.Text):
 		return refuse("message must not be blank")
 	case len(d.Text) > MaxText:
 		return refuse("the message has %d bytes and the limit is %d; %s", len(d.Text), MaxText, asFile)
@@ -50,7 +50,7 @@ func (d Draft) check() error {
 	case !slices.Contains([]Kind{"", Plain, Task, NeedsAdvisor, Result}, d.Kind):
 		return refuse("kind must be message, task, needs_advisor or result, not %.40q", d.Kind)
 	case !slices.Contains([]Status{"", Completed, Failed}, d.Status):
-		return refuse("status must be completed or failed, or cancelled for a task that you sent, not %.40q", d.Status)
+		return refuse("status must be completed or failed, or cancelled for a task that you sent, not %.40q; a note on progress has none", d.Status)
 	case d.Kind == Result && d.ExpectsReply:
 		return refuse("a result cannot also be a question; send it without waiting")
 	case len(d.Options) > 0 && d.Kind != NeedsAdvisor:
@@ -64,7 +64,7 @@ func (d Draft) check() error {
 		switch {
 		case !slices.Contains([]string{"file", "snippet", "context"}, a.Type):
 			return refuse("an attachment's type must be file, snippet or context, not %.40q", a.Type)
-		case strings.TrimSpace(a.Name) == "" || utf8.RuneCountInString(a.Name) > MaxName || utf8.RuneCountInString(a.Language) > MaxName:
+		case isBlank(a.Name) || utf8.RuneCountInString(a.Name) > MaxName || utf8.RuneCountInString(a.Language) > MaxName:
 			return refuse("an attachment needs a name; the limit for that and its language is %d characters", MaxName)
 		case len(a.Content) > MaxAttachment:
 			return refuse("attachment %q has %d bytes and the limit is %d; %s", a.Name, len(a.Content), MaxAttachment, asFile)
@@ -76,8 +76,10 @@ func (d Draft) check() error {
 	return nil
 }
 
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
 func (d Draft) message() Message {
 	ask := d.ExpectsReply || d.Kind == NeedsAdvisor
-	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: bareTeam(d.Team), Text: d.Text, Options: d.Options,
+	return Message{Kind: cmp.Or(d.Kind, Plain), Status: d.Status, Team: BareTeam(d.Team), Text: d.Text, Options: d.Options,
 		Attachments: d.Attachments, ExpectsReply: ask, Open: ask || d.Kind == Task, Quiet: d.Quiet}
 }

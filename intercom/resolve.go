@@ -110,6 +110,9 @@ func (s *Session) unknown(t *tx, address string) error {
 	if teams, _ := t.teamNames(); slices.Contains(teams, address) { // If the store is failing, the next query says so.
 		return refuse(nobody+"; the team with that name has the address @%[1]s", address)
 	}
+	if strings.Contains(address, ",") {
+		return refuse(nobody+"; an address is one peer, so give each by itself or write to a team", address)
+	}
 	known, err := t.peers("WHERE scope = ? AND name_fold != '' AND key != ? ORDER BY joined DESC, active_at DESC LIMIT 1000", s.scope, s.key)
 	if err != nil {
 		return err

@@ -28,11 +28,11 @@ func IsTeamName(name string) bool { return teamName().MatchString(name) }
 // sameTeam reports whether what a caller wrote means this team. The @machine may be left out.
 func sameTeam(written, name string) bool {
 	withoutMachine, _ := splitAddress(name)
-	return bareTeam(written) == name || bareTeam(written) == withoutMachine
+	return BareTeam(written) == name || BareTeam(written) == withoutMachine
 }
 
-// bareTeam is a team's name without the @ that it has as an address.
-func bareTeam(written string) string { return strings.TrimPrefix(strings.TrimSpace(written), "@") }
+// BareTeam is a team's name without the @ that it has as an address.
+func BareTeam(written string) string { return strings.TrimPrefix(strings.TrimSpace(written), "@") }
 
 // Teams returns the team with this name or, for "", those that the session is in.
 func (s *Session) Teams(name string) ([]Team, error) {
@@ -63,7 +63,7 @@ func (t *tx) teamNames() ([]string, error) {
 
 // team finds a team of this store's, or else of a broker's. A bare name means another machine's team only for one of its members.
 func (s *Session) team(t *tx, name string) (Team, error) {
-	name = bareTeam(name)
+	name = BareTeam(name)
 	team, err := t.team(s.store.withoutOwnMachine(name))
 	if err == nil {
 		return team, nil

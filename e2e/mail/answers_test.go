@@ -59,6 +59,7 @@ func TestEveryIDOfAMessageWorksUnderEveryName(t *testing.T) {
 		}
 	}
 	call[tools.Sent](d, "reply", args{"askId": "ask-" + id, "contextId": "ctx-" + id, "message": "two ids of one"})
+	call[tools.Sent](d, "reply", args{"askId": " ", "to": " ", "contextId": id, "message": "blanks mean nothing"})
 	d.refused(t, "reply", args{"replyTo": id, "askId": other, "message": "two messages"}, "give one")
 	if open := call[tools.Status](d, "status", args{}).PendingAsks; open != 1 {
 		t.Errorf("%d asks are open", open)
@@ -78,6 +79,11 @@ func TestNoMeaningIsDropped(t *testing.T) {
 		{"send", args{"to": "lead", "message": "x", "replyTo": id}, "intercom_reply"},
 		{"ask", args{"to": "lead", "message": "x", "kind": "result"}, "cannot also be a question"},
 		{"send", args{"to": "lead", "message": "x", "attachments": []args{{"type": "file", "name": "a", "path": "a.go"}}}, "path"},
+		{"send", args{"to": "lead", "message": "x", "attachments": args{"type": "file", "name": "a.go", "content": ""}}, "no content"},
+		{"reply", args{"id": id, "message": "x", "attachments": args{"type": "file", "name": "a.go", "content": ""}}, "no content"},
+		{"reply", args{"id": id, "message": "x", "status": "in_progress"}, "progress has none"},
+		{"reply", args{"message": "x", "status": "cancelled"}, "end it as failed"},
+		{"send", args{"to": "lead, worker", "message": "x"}, "one peer"},
 		{"reply", args{"to": "@core", "message": "x"}, "one peer"},
 		{"send", args{"to": "@lead", "message": "x"}, "leave out the @"},
 		{"pending", args{"after": "the-last"}, "no message"},
@@ -90,7 +96,7 @@ func TestNoMeaningIsDropped(t *testing.T) {
 		worker.refused(t, c.tool, c.arguments, c.reason)
 	}
 	call[tools.Joined](lead, "join", args{"team": "core", "create": "true"})
-	if joined := call[tools.Joined](worker, "join", args{"team": "@core"}); joined.Role != "member" {
+	if joined := call[tools.Joined](worker, "join", args{"team": " @core "}); joined.Role != "member" {
 		t.Errorf("%+v", joined)
 	}
 	worker.refused(t, "send", args{"to": "core", "message": "x"}, "@core")

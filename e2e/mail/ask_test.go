@@ -104,11 +104,17 @@ func TestOnlyMailMeantForAnAskerEndsItsWait(t *testing.T) {
 func TestTooManyWaitsAreRefusedAndTheServerStillAnswers(t *testing.T) {
 	w := newWorld(t)
 	alice, bob := join(w, "alice"), join(w, "bob")
+	alice.ask(bob, "well?")
+	var waits []*rig.Pending
 	for range 2 * intercom.MaxWaits {
-		alice.Start("intercom_ask", args{"to": "bob", "message": "well?", "timeout_ms": 3_600_000})
+		waits = append(waits, alice.Start("intercom_pending", args{"wait_ms": 3_600_000}))
 	}
-	alice.sees(bob.id, func(s tools.Session) bool { return s.Unread == intercom.MaxWaits })
-	alice.refused(t, "pending", args{"wait_ms": 1}, "64 calls")
+	w.Until("the calls past the limit to end", func() bool {
+		waits = slices.DeleteFunc(waits, (*rig.Pending).Done)
+		return len(waits) == intercom.MaxWaits-1
+	})
+	alice.refused(t, "ask", args{"to": "bob", "message": "and now?"}, "64 calls")
+	alice.sees(bob.id, func(s tools.Session) bool { return s.Unread == 1 })
 }
 
 func TestARingOfAsksDoesNotBlock(t *testing.T) {

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -33,7 +34,18 @@ func (a SendArgs) draft() (intercom.Draft, error) {
 	if a.ReplyTo+a.AskID+a.ContextID != "" {
 		return intercom.Draft{}, errors.New("this tool starts a new message, and takes no id; answer a message with intercom_reply")
 	}
-	return intercom.Draft{To: a.To, Text: a.Message, Kind: a.Kind, Options: a.Options, Attachments: a.Attachments, Team: a.Team}, nil
+	draft := intercom.Draft{To: a.To, Text: a.Message, Kind: a.Kind, Options: a.Options, Attachments: a.Attachments, Team: a.Team}
+	return draft, checkContents(a.Attachments)
+}
+
+// checkContents refuses an attachment that is only a file's name. Its sender would believe that the file had gone along.
+func checkContents(attachments []intercom.Attachment) error {
+	for _, a := range attachments {
+		if a.Type == "file" && a.Content == "" {
+			return fmt.Errorf("attachment %.60q has no content, and no file is read for you; give its text, or name the path in the message", a.Name)
+		}
+	}
+	return nil
 }
 
 func (c call) send(_ context.Context, args SendArgs) (Sent, error) {
@@ -70,7 +82,10 @@ func (c call) reply(_ context.Context, args ReplyArgs) (Sent, error) {
 	if err != nil {
 		return Sent{}, err
 	}
-	selector := intercom.Selector{ID: id, MustBeOpen: args.AskID != "", Party: args.To, Which: args.Which, Team: args.Team}
+	if err := checkContents(args.Attachments); err != nil {
+		return Sent{}, err
+	}
+	selector := intercom.Selector{ID: id, MustBeOpen: args.AskID != "", Party: strings.TrimSpace(args.To), Which: args.Which, Team: args.Team}
 	if args.Status == intercom.Cancelled || strings.EqualFold(string(args.Status), "canceled") {
 		receipts, err := c.session.Cancel(selector, args.Message, args.Attachments...)
 		if err != nil {

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/view"
@@ -18,7 +17,7 @@ type TeamArgs struct {
 
 // teamName takes either name of the argument, and the @ that the team has as an address.
 func teamName(team, name string) (string, error) {
-	return agreed("the team", strings.TrimPrefix(team, "@"), strings.TrimPrefix(name, "@"))
+	return agreed("the team", intercom.BareTeam(team), intercom.BareTeam(name))
 }
 
 func (c call) team(_ context.Context, args TeamArgs) (Teams, error) {

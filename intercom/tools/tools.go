@@ -97,7 +97,7 @@ func agreed(what string, values ...string) (string, error) {
 func oneMessage(ids ...string) (string, error) {
 	bare := make([]string, len(ids))
 	for i, id := range ids {
-		bare[i] = intercom.BareID(id)
+		ids[i], bare[i] = strings.TrimSpace(id), intercom.BareID(id)
 	}
 	_, err := agreed("the message's id", bare...)
 	return cmp.Or(ids...), err

@@ -159,10 +159,15 @@ func TestBadClaimsAreRefused(t *testing.T) {
 		" ":                          "1 to 1024 bytes",
 		"/":                          "every project",
 		"~/**/*.go":                  "every project",
-		"a.go, b.go":                 "several paths",
-		"src,docs":                   "several paths",
-		"*.go *.md":                  "several paths",
-		"a.go:10-20":                 "part of a file",
+		"a.go, b.go":                 "one plain path",
+		"src,docs":                   "one plain path",
+		"*.go *.md":                  "one plain path",
+		"a.go:10-20":                 "one plain path",
+		"file:///a.go":               "one plain path",
+		"!a.go":                      "one plain path",
+		"$PWD/a.go":                  "one plain path",
+		`"a.go"`:                     "one plain path",
+		`src\a.go`:                   "one plain path",
 		"a\nb":                       "control character",
 		"*/../x":                     "after a wildcard",
 		strings.Repeat("{a,b}", 200): "more than 256",
@@ -173,5 +178,5 @@ func TestBadClaimsAreRefused(t *testing.T) {
 	}
 	w.expect("claims", w.claimed(), "[]")
 	w.write("v1.2 notes, old/a.md", "")
-	w.expect("such a name that exists", a.claim("v1.2 notes, old/new.md", "new notes.md"), "")
+	w.expect("such a name that exists", a.claim("v1.2 notes, old/new.md", "new notes.md", "$id.tsx"), "")
 }

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"agent-intercom/internal/fspath"
+	"agent-intercom/internal/lazy"
 )
 
 // MaxPatterns is how many paths one call may name, once its braces are expanded.
@@ -89,8 +88,9 @@ func parsePattern(start, text string) (pattern, error) {
 	return p, nil
 }
 
-// notOnePath matches a list such as "a.go, b.go" or "*.go *.md", and a place in a file such as "a.go:12".
-var notOnePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,|\.\w+[ :;#]`) })
+// notAPath matches what a model may write in place of the end of a path: a list ("a.go, b.go", "*.go *.md"), a place in
+// a file ("a.go:12"), a Windows path, a quoted or negated path, a URL or a variable.
+var notAPath = lazy.Regexp(`,|\.\w+[ :;#]|\\|^/(["'!]|file:|\$\{?[A-Z]{2})`)
 
 // checkClaimable refuses a pattern that would not reserve what its author meant, who is in dir.
 func checkClaimable(p pattern, dir string) error {
@@ -102,8 +102,8 @@ func checkClaimable(p pattern, dir string) error {
 	for !exists(existing) {
 		existing = filepath.Dir(existing)
 	}
-	if notOnePath().MatchString(strings.TrimPrefix(p.String(), existing)) {
-		return fmt.Errorf("%s does not exist, and looks like several paths or a part of a file; give a list of whole files, or create it first", p)
+	if notAPath().MatchString(strings.TrimPrefix(p.String(), existing)) {
+		return fmt.Errorf("%s does not exist, and does not look like one plain path; give each whole file, folder or glob as an item of its own, or create it first", p)
 	}
 	return nil
 }
