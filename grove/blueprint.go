@@ -168,10 +168,11 @@ func pathPrefix(root, path string) string {
 // offerLayer decodes one source at a time, and only those that the page or the query needs.
 func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], p Project, layer string, filter BlueprintFilter) error {
 	type row struct {
-		source
-		count int
+		id, firstItem int64
+		mapKey, path  string
+		count         int
 	}
-	rows, err := sqlite.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.mapKey, &r.Path, &r.firstItem, &r.count} },
+	rows, err := sqlite.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.mapKey, &r.path, &r.firstItem, &r.count} },
 		fmt.Sprintf(`SELECT id, map_key, path, first_item, %[1]s FROM sources WHERE project_id = ?1 AND %[1]s > 0
 			AND instr(iif(map_key = '', ?2 || '/', '') || path || '/', ?3) = 1 ORDER BY map_key, path`, layer),
 		p.ID, p.RootPath, pathPrefix(p.RootPath, filter.SourcePath))
@@ -184,17 +185,18 @@ func offerLayer(ctx context.Context, tx *sql.Tx, page *Page[Item], p Project, la
 	}
 	text := strings.ToLower(filter.Query)
 	for _, r := range rows {
-		everyItem := containsFolded(text, r.Path)
+		everyItem := containsFolded(text, r.path)
 		if everyItem && (page.Total+r.count <= page.Offset || len(page.Items) == page.Limit) {
 			page.Total += r.count
 			continue
 		}
-		if err := content.QueryRow(r.id).Scan(&r.source); err != nil {
+		s := &source{File: scan.File{Path: r.path}, mapKey: r.mapKey, firstItem: r.firstItem}
+		if err := content.QueryRow(r.id).Scan(s); err != nil {
 			return err
 		}
-		for index, in := range r.items() {
-			if in == layer && (everyItem || r.mentions(index, layer, text)) {
-				page.offer(func() Item { return r.item(index, layer) })
+		for index, in := range s.items() {
+			if in == layer && (everyItem || s.mentions(index, layer, text)) {
+				page.offer(func() Item { return s.item(index, layer) })
 			}
 		}
 	}
