@@ -25,12 +25,13 @@ linters:
             - {pkg: agent-intercom/internal/host/opencode, desc: go through host.Host}
             - {pkg: agent-intercom/executor/worker/grok, desc: go through worker.Worker}
         only-servers-link-mcp:
-          files: [$all, "!${base-path}/*/tools/*.go", "!${base-path}/plugin/*.go", "!${base-path}/internal/mcptool/**", "!${base-path}/cmd/agent-intercom-grok-mcp/**", "!${base-path}/cmd/grove/**", "!${base-path}/e2e/**", "!$test"]
+          files: [$all, "!${base-path}/*/tools/*.go", "!${base-path}/plugin/*.go", "!${base-path}/internal/mcptool/**", "!${base-path}/cmd/agent-intercom-grok-mcp/**", "!${base-path}/cmd/grove-mcp/**", "!${base-path}/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/mark3labs/mcp-go, desc: MCP belongs in a tools package}
             - {pkg: agent-intercom/internal/mcptool, desc: MCP belongs in a tools package}
             - {pkg: agent-intercom/intercom/tools, desc: call the domain}
             - {pkg: agent-intercom/executor/tools$, desc: call the domain}
+            - {pkg: agent-intercom/grove/tools, desc: call the domain}
             - {pkg: agent-intercom/plugin$, desc: that package is the MCP server}
         only-relay-and-hub-link-nats:
           files: [$all, "!${base-path}/intercom/nats/*/*.go", "!${base-path}/e2e/**", "!$test"]
@@ -55,7 +56,7 @@ linters:
             - {pkg: agent-intercom/intercom, desc: import only internal}
             - {pkg: agent-intercom/executor, desc: import only internal}
         nothing-needs-grove:
-          files: [$all, "!${base-path}/grove/**", "!${base-path}/cmd/grove/**", "!$test"]
+          files: [$all, "!${base-path}/grove/**", "!${base-path}/cmd/grove*/**", "!$test"]
           deny:
             - {pkg: agent-intercom/grove, desc: Grove stands alone}
         flock-is-in-one-place:

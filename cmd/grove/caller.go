@@ -5,23 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agent-intercom/cmd/grove/session"
 	"agent-intercom/grove"
-	"agent-intercom/intercom/presence"
-	"agent-intercom/internal/host"
 )
-
-// session returns the intercom session that this process runs under, as one of its servers or as a command in its shell.
-func session() (grove.Caller, bool) {
-	owner, ok := presence.Root(host.StateDir()).Enclosing()
-	if !ok {
-		return grove.Caller{}, false
-	}
-	return grove.Caller{Name: owner.Peer, Lock: string(owner.Box.Alive())}, true
-}
 
 // caller is who runs a command. author is the value of its flag.
 func caller(author string) grove.Caller {
-	who, ok := session()
+	who, ok := session.Caller()
 	if !ok {
 		who.Name = os.Getenv("USER")
 	}

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/term"
 
 	"agent-intercom/grove"
-	"agent-intercom/grove/tools"
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/inert"
+	"agent-intercom/internal/program"
 	"agent-intercom/internal/version"
 )
 
@@ -25,7 +25,6 @@ type app struct {
 	home    string
 	text    bool
 	outcome *grove.Envelope
-	failed  bool // the MCP server did, and has no envelope to show for it
 }
 
 func main() {
@@ -41,7 +40,7 @@ func main() {
 			os.Exit(1)
 		}
 	}
-	if a.failed || a.outcome != nil && !a.outcome.OK {
+	if a.outcome != nil && !a.outcome.OK {
 		os.Exit(1)
 	}
 }
@@ -129,10 +128,13 @@ func (a *app) command(use, short string, run func(call) (any, error)) *cobra.Com
 func (a *app) mcp() *cobra.Command {
 	return &cobra.Command{Use: "mcp", Short: "Serve the tools over MCP on standard input and output", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
-			if err := tools.Serve(command.Context(), a.home, session); err != nil {
-				fmt.Fprintln(os.Stderr, "grove:", err)
-				a.failed = true
+			args := []string{"mcp"}
+			if a.home != "" {
+				args = append(args, "--home="+a.home)
 			}
+			err := program.Become(command.Context(), program.GroveServer, args...)
+			fmt.Fprintln(os.Stderr, "grove:", err) // Standard output belongs to the client.
+			os.Exit(1)
 		}}
 }
 

@@ -15,14 +15,15 @@ import (
 
 // The programs that every build has. Two keep "grok" in their names for existing users, but serve every host.
 const (
-	Shell  = "agent-intercom"
-	Server = "agent-intercom-grok-mcp"
-	Hook   = "agent-intercom-grok-wake"
-	Grove  = "grove"
+	Shell       = "agent-intercom"
+	Server      = "agent-intercom-grok-mcp"
+	Hook        = "agent-intercom-grok-wake"
+	Grove       = "grove"
+	GroveServer = "grove-mcp"
 )
 
 // Everyday lists the programs that every build has. plugin/launch builds any other when it is first needed.
-var Everyday = []string{Server, Shell, Hook, Grove}
+var Everyday = []string{Server, Shell, Hook, Grove, GroveServer}
 
 // DataDir holds the builds and the installed copy of the plugin.
 // It depends on HOME alone, since hosts are started with differing XDG variables.
