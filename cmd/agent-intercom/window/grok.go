@@ -113,6 +113,8 @@ func (grokOpener) run(ctx context.Context, w *Window) (status int, err error) {
 	cmd := w.command(grok.Executable(), leaderFlag...)
 	cmd.Args[0] = "grok"                                            // The server reads the flags only of a process with that name.
 	cmd.Env = append(cmd.Env, "AGENT_INTERCOM_GROK_LEADER_SOCKET=") // The user may have set it to off.
+	// After 30 seconds, Grok would silently go on without a leader that is slow to start, and nothing could wake the session.
+	cmd.Env = append([]string{"GROK_CONNECT_UI_TIMEOUT_SECS=120"}, cmd.Env...) // The user's own value comes later, and wins.
 	if err := start(cmd); err != nil {
 		return 0, err
 	}
