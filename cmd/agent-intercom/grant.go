@@ -82,8 +82,8 @@ func inAgentSession() bool {
 	if _, found := sessions.InEnvironment(); found {
 		return true
 	}
-	// The parent of an unknown client's server may be a person's shell.
-	return slices.ContainsFunc(sessions.SessionsAbove(os.Getppid()), func(session presence.Owner) bool { return session.Host != host.Other })
+	// Ancestry alone would also refuse a person's script that has started a server of its own.
+	return slices.ContainsFunc(sessions.SessionsAbove(os.Getppid()), presence.Owner.RunsThisCommand)
 }
 
 func (o *grantOptions) list(cmd *cobra.Command) error {
