@@ -76,10 +76,10 @@ func (in hookInput) tool() host.Tool {
 	}
 	var input struct{ Command string }
 	_ = json.Unmarshal(in.ToolInput, &input) // Any other input holds no patch.
-	switch {
-	case in.Tool == "apply_patch":
+	switch in.Tool {
+	case "apply_patch":
 		tool.Writes = host.PatchPaths(in.Cwd, input.Command)
-	case in.Tool == "Bash":
+	case "Bash":
 		tool.Writes = patchedByCommand(in.Cwd, input.Command)
 		tool.EndUnreported = len(tool.Writes) > 0
 	}
