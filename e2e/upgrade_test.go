@@ -20,7 +20,8 @@ func TestAnUpdateFromTheLastReleaseKeepsEverything(t *testing.T) {
 	const (
 		script = "~/plugin/scripts/install --yes"
 		setup  = "~/plugin/plugin/launch agent-intercom setup --yes"
-		commit = "cd ~/plugin && git init -q && git add -Af && git commit -qm release && "
+		// The commit holds the programs, which would take long to compress.
+		commit = "cd ~/plugin && git init -q && git config core.compression 0 && git config core.bigFileThreshold 1m && git add -Af && git commit -qm release && "
 		market = `mkdir -p ~/market/.claude-plugin && echo '{"name":"market","owner":{"name":"Tester"},"plugins":[{"name":"agent-intercom",` +
 			`"source":{"source":"url","url":"file://'$HOME'/plugin"}}]}' >~/market/.claude-plugin/marketplace.json && `
 	)
