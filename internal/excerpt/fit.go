@@ -25,3 +25,22 @@ func JSON(value any) []byte {
 	_ = encoder.Encode(value) // Results hold only what JSON can.
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
 }
+
+// CountValues counts the members of the arrays and objects in a JSON text, and one for each that is empty.
+// It is much cheaper than decoding, and so can bound the memory that decoding would take.
+func CountValues(text []byte) (count int) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case ',', '[', '{':
+			if !quoted {
+				count++
+			}
+		}
+	}
+	return count
+}

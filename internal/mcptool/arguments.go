@@ -112,7 +112,7 @@ func unquote(text, wanted string) any {
 	if wanted == "boolean" {
 		spelled = strings.ToLower(text)
 	}
-	if len(spelled) > maxValues && countValues([]byte(spelled)) > maxValues {
+	if len(spelled) > maxValues && excerpt.CountValues([]byte(spelled)) > maxValues {
 		return text
 	}
 	value, err := parse([]byte(spelled))

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"agent-intercom/internal/excerpt"
+
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -53,7 +55,7 @@ func (d *dispatcher) dispatch(ctx context.Context, input *bufio.Reader) error {
 func (d *dispatcher) plan(ctx context.Context, input *bufio.Reader, steps chan<- func() error) {
 	for {
 		line, size, readErr := readLine(input)
-		ctx, crowded := ctx, size > maxValues && countValues(line) > maxValues
+		ctx, crowded := ctx, size > maxValues && excerpt.CountValues(line) > maxValues
 		if size <= MaxRequest && !crowded {
 			ctx, line = liftArguments(ctx, line)
 		}

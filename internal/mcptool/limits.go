@@ -43,24 +43,6 @@ func tooLarge(ends []byte, size int) mcp.JSONRPCMessage {
 	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
 }
 
-// countValues counts the members of the arrays and objects in a JSON text, and one for each that is empty.
-func countValues(text []byte) (count int) {
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			quoted = !quoted
-		case ',', '[', '{':
-			if !quoted {
-				count++
-			}
-		}
-	}
-	return count
-}
-
 func tooMany(rawID json.RawMessage) mcp.JSONRPCMessage {
 	var id mcp.RequestId
 	_ = json.Unmarshal(rawID, &id) // An unreadable id is answered as null.

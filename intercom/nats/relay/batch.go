@@ -1,13 +1,13 @@
 package relay
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats/wire"
+	"agent-intercom/internal/excerpt"
 )
 
 // format changes when an older relay would misread a batch or a roster. New fields need no new format.
@@ -49,7 +49,7 @@ func (b *batch) encode() []byte {
 		if len(b.Mail) > 0 {
 			b.Through = b.Mail[len(b.Mail)-1].ID
 		}
-		data := marshal(b)
+		data := excerpt.JSON(b)
 		if len(data) <= fullBatch || len(b.Mail) <= 1 {
 			return data
 		}
@@ -77,7 +77,7 @@ type announcement struct {
 func encodeRoster(roster intercom.Roster) []byte {
 	const headerRoom = 1024 // The server counts a message's headers in its size.
 	for {
-		data := marshal(announcement{format, roster})
+		data := excerpt.JSON(announcement{format, roster})
 		if len(data) <= wire.MaxRoster-headerRoom {
 			return data
 		}
@@ -91,18 +91,9 @@ func decodeRoster(data []byte) (intercom.Roster, error) {
 	return a.Roster, err
 }
 
-// marshal does not escape HTML, which would make a message of the full size six times as large.
-func marshal(value any) []byte {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Strings, numbers and bools always encode.
-	return data.Bytes()
-}
-
 // unmarshal decodes data into value, of which version is the Format field.
 func unmarshal(data []byte, value any, version *int) error {
-	if countValues(data) > maxValues {
+	if excerpt.CountValues(data) > maxValues {
 		return errOverLimit
 	}
 	err := json.Unmarshal(data, value)
@@ -113,22 +104,4 @@ func unmarshal(data []byte, value any, version *int) error {
 		return errors.New("it is not well formed")
 	}
 	return nil
-}
-
-// countValues counts the commas outside strings, which is about how many values JSON has.
-func countValues(data []byte) (count int) {
-	inString := false
-	for i := 0; i < len(data); i++ {
-		switch data[i] {
-		case '\\':
-			i++
-		case '"':
-			inString = !inString
-		case ',':
-			if !inString {
-				count++
-			}
-		}
-	}
-	return count
 }

@@ -12,6 +12,7 @@ import (
 	"agent-intercom/intercom"
 	"agent-intercom/intercom/nats"
 	"agent-intercom/intercom/nats/wire"
+	"agent-intercom/internal/excerpt"
 )
 
 func TestTheLargestBatchAndRosterFit(t *testing.T) {
@@ -76,8 +77,8 @@ func FuzzDecoding(f *testing.F) {
 			if diff := cmp.Diff(b, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
 				t.Errorf("a batch does not survive encoding: %v\n%s", err, diff)
 			}
-			if values := len(b.Mail) + len(b.Reports) + len(b.Read) + len(b.Heard); values > countValues(data)+1 {
-				t.Errorf("%d values were decoded, and %d counted", values, countValues(data))
+			if values := len(b.Mail) + len(b.Reports) + len(b.Read) + len(b.Heard); values > excerpt.CountValues(data)+1 {
+				t.Errorf("%d values were decoded, and %d counted", values, excerpt.CountValues(data))
 			}
 		}
 		if roster, err := decodeRoster(data); err == nil && len(data) < wire.MaxRoster/32 {
