@@ -10,42 +10,42 @@ import (
 )
 
 // Equal compares deeply. An empty slice or map equals a nil one.
-func Equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
+func Equal[T any](tb testing.TB, what string, got, want T) {
+	tb.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%.4000s", what, diff)
+		tb.Errorf("%s (-want +got):\n%.4000s", what, diff)
 	}
 }
 
 // Has wants every part in the text.
-func Has(t testing.TB, text string, parts ...string) {
-	t.Helper()
+func Has(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.4000s", part, text)
+			tb.Errorf("no %q in:\n%.4000s", part, text)
 		}
 	}
 }
 
 // InOrder wants every part in the text, each after the one before.
-func InOrder(t testing.TB, text string, parts ...string) {
-	t.Helper()
+func InOrder(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
 	rest := text
 	for _, part := range parts {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
-			t.Errorf("no %q in its place in:\n%.4000s", part, text)
+			tb.Errorf("no %q in its place in:\n%.4000s", part, text)
 			return
 		}
 	}
 }
 
 // Lacks wants none of the parts in the text.
-func Lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
+func Lacks(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.4000q", part, text)
+			tb.Errorf("%q is in:\n%.4000q", part, text)
 		}
 	}
 }
