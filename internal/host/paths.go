@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/adrg/xdg"
 
@@ -41,12 +42,15 @@ func Program(name string) string {
 }
 
 // Command is one of our shell commands as a hint gives it: with the program's path, unless that is on PATH.
-func Command(arguments string) string {
+func Command(arguments string) string { return shellProgram() + " " + arguments }
+
+// shellProgram searches PATH only once, since every send to a peer that cannot be woken has a hint.
+var shellProgram = sync.OnceValue(func() string {
 	if _, err := exec.LookPath(Product); err == nil {
-		return Product + " " + arguments
+		return Product
 	}
-	return ShellWord(Program(Product)) + " " + arguments
-}
+	return ShellWord(Program(Product))
+})
 
 // SetupCommand is the shell command that installs the hooks and allow rules.
 func SetupCommand() string { return ShellWord(Program(Product)) + " setup" }
