@@ -258,10 +258,13 @@ func (w *World) Run(name string, args ...string) string {
 // Until waits for a condition. What says what is awaited.
 func (w *World) Until(what string, holds func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(w.Patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > w.Patience {
 			w.t.Fatalf("waited %v for %s", w.Patience, what)
 		}
+		// Most conditions start a process, so a long wait asks less often and leaves the processors to what it waits for.
+		time.Sleep(min(50*time.Millisecond+waited/20, 250*time.Millisecond))
 	}
 }
 
