@@ -6,11 +6,8 @@ import (
 	"syscall"
 )
 
-// File locks an open file, and waits for its turn. It is for a caller that reads and writes the locked file itself.
+// TryFile locks an open file, or fails with ErrHeld. It is for a caller that reads and writes the locked file itself.
 // The lock lasts until Release, or until every copy of the descriptor is closed.
-func File(file *os.File, mode Mode) error { return flockFile(file, int(mode)) }
-
-// TryFile is File that fails with ErrHeld and does not wait.
 // A child process that is given the file shares the lock, so it can hold one from before it starts.
 func TryFile(file *os.File, mode Mode) error { return flockFile(file, int(mode)|syscall.LOCK_NB) }
 
