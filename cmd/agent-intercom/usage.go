@@ -38,6 +38,12 @@ func init() {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
+	// After a mistyped command, its flags are unknown too.
+	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
+		if wrong := cmd.ValidateArgs(args); wrong != nil {
+			return wrong
+		}
+	}
 	reason := err.Error()
 	takesText := strings.Contains(cmd.Use, "TEXT") || strings.Contains(cmd.Use, "PROMPT")
 	if takesText && strings.HasPrefix(reason, "unknown") {

@@ -76,9 +76,18 @@ func (a *app) root() *cobra.Command {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version.Number, true, true
 	root.Example = "  grove project create app --root .\n  grove scan\n  grove judge --text"
 	root.Long = root.Short + ".\nA project's NAME in brackets may be left out for the project that holds the current folder."
+	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().StringVar(&a.home, "home", "", "the data directory (default $GROVE_HOME, or ~/.grove)")
 	root.PersistentFlags().BoolVar(&a.text, "text", false, "print plain text instead of the JSON envelope")
 	return root
+}
+
+// flagError blames a mistyped command rather than its flags, which are then unknown too.
+func flagError(command *cobra.Command, err error) error {
+	if args := command.Flags().Args(); command.HasSubCommands() && command.RunE != nil && len(args) > 0 {
+		return command.RunE(command, args)
+	}
+	return err
 }
 
 // group is a command that only holds others.
