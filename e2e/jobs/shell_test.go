@@ -77,6 +77,8 @@ func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
 	expect.Has(t, c.In("~/elsewhere").Run(host.Product, "run", "--resume", name, "This."), "completed", " Find the answer\n", "Written by verify: report.txt")
 	c.awaitNoJobProcess()
 	expect.Lacks(t, c.Run(host.Product, "inbox"), "completed")
+	expect.Equal(t, "an ask to the ended job", c.World.Try("", host.Product, "ask", name, "Why?").Stderr,
+		"agent-intercom: the job has stopped and will not read it; continue the job instead\n")
 
 	c.Write("answer.txt", "edited since\n")
 	expect.Has(t, c.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)

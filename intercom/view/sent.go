@@ -59,6 +59,8 @@ func SentOf(to string, limit int, receipts ...intercom.Receipt) Sent {
 	})
 }
 
+const jobHasStopped = "the job has stopped and will not read it; continue the job instead"
+
 func outcome(r intercom.Receipt) Outcome {
 	peer := r.Peer
 	switch {
@@ -67,7 +69,7 @@ func outcome(r intercom.Receipt) Outcome {
 	case !peer.Online && peer.Role == intercom.Shell:
 		return Outcome{"offline", "stored; it is read with `" + host.Product + " inbox`"}
 	case !peer.Online && peer.Role == intercom.Job:
-		return Outcome{"offline", "stored, but the job has stopped and will not read it; continue the job instead"}
+		return Outcome{"offline", "stored, but " + jobHasStopped}
 	case r.PastHops > 0 && peer.Online:
 		return Outcome{"online", "stored, but it wakes nobody: " + pastHops(r)}
 	case !peer.Online:
@@ -128,6 +130,8 @@ type Asked struct {
 	Question *Entry `json:"question,omitempty"`
 	Reason   string `json:"reason,omitempty"`
 	Outcome
+
+	neverRead bool // The receiver does not return.
 }
 
 // Failed is true of a question that was not delivered. Every other ending is an outcome, and no error.
@@ -173,6 +177,9 @@ func AskedOf(answer intercom.Answer, limit int) Asked {
 		asked.Reason, asked.Outcome = "the peer was not woken", outcome(answer.Question)
 	case intercom.Offline:
 		asked.Reason = "the peer is offline"
+		if answer.Question.Peer.Role == intercom.Job {
+			asked.Reason, asked.neverRead = jobHasStopped, true
+		}
 	case intercom.Bounced:
 		asked.Reason = "the ask was not delivered: " + answer.Question.Delivery.Cause
 	default: // A notice says why, unless the peer was blocked from the start.
@@ -184,5 +191,5 @@ func AskedOf(answer intercom.Answer, limit int) Asked {
 
 // StaysOpen reports whether the answer has not come, and still can.
 func (a Asked) StaysOpen() bool {
-	return !a.OK && a.Ended != intercom.Bounced && a.Ended != intercom.Dropped
+	return !a.OK && !a.neverRead && a.Ended != intercom.Bounced && a.Ended != intercom.Dropped
 }
