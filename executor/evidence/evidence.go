@@ -70,7 +70,7 @@ type Outcome struct {
 	Commits []Commit `json:"commits,omitempty"`
 	// Kept is the folder that has whatever was overwritten or deleted.
 	Kept string `json:"kept,omitempty"`
-	// Notes are sentences on what was left as it is, and why.
+	// Notes are sentences on what else was done, and on what was left as it is and why.
 	Notes []string `json:"notes,omitempty"`
 }
 

@@ -151,6 +151,8 @@ func TestFolderWithoutGit(t *testing.T) {
 	f.equal([]any{f.report().IsRepo, f.report().Paths()}, []any{false, list("a")})
 	f.equal(f.user(`ls -A`), ".gitignore\na\ndist\n")
 	f.equal(f.worker(`git init -q; git config user.name W`).PutBack, list())
+	f.contains(strings.Join(f.undo().Notes, " "), "The task made this repository, which was removed: "+f.dir+"/.git.")
+	f.equal(f.user(`ls -A`), ".gitignore\na\ndist\n")
 }
 
 func TestLocate(t *testing.T) {

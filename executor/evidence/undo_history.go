@@ -267,5 +267,6 @@ func (p *historyPlan) removeCreated(kept *keeper, outcome *Outcome) error {
 	if err := copyTree(p.CommonDir, filepath.Join(kept.dir, kept.placeOf(p.repository)), linkOrCopy); err != nil {
 		return err
 	}
+	outcome.note("The task made this repository, which was removed", []string{p.GitDir})
 	return removeTree(p.CommonDir)
 }
