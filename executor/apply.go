@@ -90,6 +90,10 @@ func (s *Store) Apply(ctx context.Context, job Job, options ApplyOptions, by Dec
 		return done, err
 	}
 	outcome.Outcome, err = s.decide(ctx, d)
+	if len(outcome.Files) > 0 && job.State != Completed {
+		why := cmp.Or(strings.TrimSuffix(excerpt.Line(job.Error, 300), "."), "it is "+string(job.State))
+		outcome.Notes = append(outcome.Notes, "This is the work of a job that did not complete: "+why+".")
+	}
 	if options.Branch != "" && errors.Is(err, errMergedResultFails) {
 		err = fmt.Errorf("%w (a branch lacks the checkout's uncommitted edits, which the job had)", err)
 	}

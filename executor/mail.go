@@ -95,15 +95,15 @@ func digest(job Job, t Task, report *evidence.Report, wording remedy.Words) stri
 		if len(report.PutBack) > 0 {
 			lines = append(lines, "Changed by the job, and put back: "+excerpt.List(report.PutBack))
 		}
-		if job.ChangeState == Unapplied && len(report.Changes) > 0 {
+		if job.ChangeState == Unapplied && len(report.Changes) > 0 && len(report.Unresolved) == 0 {
 			lines = append(lines, wording.Say("The changes are in a private copy.", remedy.ApplyOrUndo.With(job.Name())))
 		}
 	}
 	if t.Verify != nil {
 		lines = append(lines, "Verify "+t.Verify.Outcome())
 	}
-	if len(t.Attempts) > 0 {
-		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[len(t.Attempts)-1].Summary, 500))
+	if last := len(t.Attempts) - 1; last >= 0 && t.Attempts[last].Summary != "" {
+		lines = append(lines, "Grok says: "+excerpt.Line(t.Attempts[last].Summary, 500))
 	}
 	lines = append(lines, warnings(job, t, report, wording)...)
 	lines = append(lines, wording.Say("", remedy.SeeEvidence.With(job.Name())))

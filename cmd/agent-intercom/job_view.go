@@ -150,7 +150,7 @@ func describeChanges(job executor.Job, git *executor.Git, section func(label, bo
 	if len(git.Changes) > 0 {
 		section("See the diff with: ", host.Product+" jobs diff "+job.Name())
 	}
-	if !git.NoChanges && job.ChangeState == executor.Unapplied && job.State.Ended() {
+	if !git.NoChanges && job.ChangeState == executor.Unapplied && job.State.Ended() && len(git.Unresolved) == 0 {
 		section("Bring the changes in with: ", host.Product+" jobs apply "+job.Name())
 	}
 }

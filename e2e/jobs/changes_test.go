@@ -81,5 +81,7 @@ func TestWorkAfterAnEarlyApplyIsUnapplied(t *testing.T) {
 	expect.Equal(t, "applied while parked", c.decide("apply_task", id).Files, []string{"first"})
 	r := c.run("continue_task", args{"job_id": id})
 	expect.Equal(t, "changes", r.ChangeState, executor.Unapplied)
-	expect.Equal(t, "applied afterwards", c.decide("apply_task", id).Files, []string{"second"})
+	applied := c.decide("apply_task", id)
+	expect.Equal(t, "applied afterwards", applied.Files, []string{"second"})
+	expect.Equal(t, "notes", applied.Notes, []string{"This is the work of a job that did not complete: Verify failed with exit code 1 after 0 fix rounds."})
 }
