@@ -24,7 +24,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			done := "Removed."
+			done := "Removed. Restart open sessions, which still call the hooks."
 			if kept := setup.Kept(); len(kept) > 0 {
 				done += " Your mail, jobs and notes were kept. To remove them too, delete:\n  " + strings.Join(kept, "\n  ")
 			}

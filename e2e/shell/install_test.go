@@ -57,7 +57,7 @@ func TestASessionThatWaitsAtItsStartIsListedAndEndsWithUninstall(t *testing.T) {
 	expect.Lacks(t, hints, "Nobody is here")
 
 	said := p.run("uninstall", "--yes")
-	expect.InOrder(t, said, "The detached session api", "Removed.", p.Path("~/.local/state/agent-intercom"))
+	expect.InOrder(t, said, "The detached session api", "Removed. Restart open sessions", p.Path("~/.local/state/agent-intercom"))
 	expect.Lacks(t, strings.SplitAfter(said, "Removed.")[1], ".grove")
 	p.Until("the session to end", func() bool { return len(p.Pids("")) == 0 })
 }
