@@ -184,7 +184,7 @@ func (c *committer) checkShape(final gitTree) {
 // replay makes one of the worker's commits again. A file that cannot be merged at this point waits
 // for a later commit. If nothing differs, the commit itself is used, with its hash.
 func (c *committer) replay(ctx context.Context, commit string, s series, isCurrent bool) error {
-	out, err := c.git.Run(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--date=raw", "--format=%T%x00%P%x00%an%x00%ae%x00%ad%x00%B", commit, "--")
+	out, err := c.git.Run(ctx, "log", "-1", "--no-show-signature", "--date=raw", "--format=%T%x00%P%x00%an%x00%ae%x00%ad%x00%B", commit, "--")
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,19 @@ func TestABranchGetsTheWorkAndNoneOfTheUsers(t *testing.T) {
 	f.equal(f.user(`git branch`), "* main\n")
 }
 
+func TestABranchIsMadeInUTF8WhateverTheUsersEncodings(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo 1 >a`)
+	f.user(`git config i18n.logOutputEncoding UTF-16; git config i18n.commitEncoding ISO-8859-1`)
+	f.isolate(evidence.Options{})
+	for _, script := range list(`echo 2 >a`, `echo 3 >a`) {
+		f.worker(script)
+		_, err := f.task.Apply(t.Context(), evidence.ApplyOptions{Branch: "fix", Message: "café"})
+		f.check(err)
+	}
+	f.equal(f.user(`git log --encoding=UTF-8 --format=%s fix`), "café\ncafé\nstart\n")
+}
+
 func TestTheWorkersCommitsKeepTheirHashes(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo 1 >a`)

@@ -210,7 +210,7 @@ func (p Project) commits(ctx context.Context, before, after map[string]string, u
 		revisions = append(revisions, "^"+commit)
 	}
 	args := []string{"rev-list", "--ignore-missing", "--stdin", "--reverse", "--topo-order", "--max-count=200",
-		"--encoding=UTF-8", "--format=%H %<(200,trunc)%s", "--not", "--remotes"}
+		"--format=%H %<(200,trunc)%s", "--not", "--remotes"}
 	if !until.IsZero() {
 		args = append(args, fmt.Sprint("--min-age=", until.Unix()))
 	}

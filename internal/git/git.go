@@ -54,7 +54,7 @@ var usersVariables = []string{
 }
 
 // User runs git in dir with the user's configuration. Inherited variables such as GIT_DIR cannot
-// send it to another repository. It fetches nothing, and a query never rewrites the index.
+// send it to another repository. It fetches nothing, and a query never rewrites the index. Messages go in and out as UTF-8.
 // Hooks and filters run only if the command is one that uses them, such as checkout or diff.
 func User(dir string) Runner {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -64,7 +64,7 @@ func User(dir string) Runner {
 	return Runner{
 		dir: dir,
 		// The file system monitor is a program that git would start merely to read the index.
-		options: []string{"-c", "core.fsmonitor="},
+		options: []string{"-c", "core.fsmonitor=", "-c", "i18n.logOutputEncoding=UTF-8", "-c", "i18n.commitEncoding=UTF-8"},
 		env:     append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=none"),
 	}
 }
