@@ -26,7 +26,7 @@ func init() {
 			}
 			done := "Removed. Restart open sessions, which still call the hooks."
 			if kept := setup.Kept(); len(kept) > 0 {
-				done += " Your mail, jobs and notes were kept. To remove them too, delete:\n  " + strings.Join(kept, "\n  ")
+				done += " Your mail, jobs and notes were kept. To remove them too, delete these, after `chmod -R u+rwX` if one resists:\n  " + strings.Join(kept, "\n  ")
 			}
 			return options.apply(cmd, append(stopChanges(), changes...), done)
 		},
