@@ -115,7 +115,7 @@ func (v jobView) result(ctx context.Context, store *executor.Store, job executor
 
 // describeChanges gives section the label and the text of each kind of change.
 func describeChanges(job executor.Job, git *executor.Git, section func(label, body string)) {
-	if git.NoChanges {
+	if git.NoChanges && len(git.Ignored) == 0 { // A write into an ignored build folder is listed, but counts as no change.
 		section("", "The job changed nothing.")
 	}
 	if git.Unlisted > 0 {

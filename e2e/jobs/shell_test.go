@@ -83,6 +83,12 @@ func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
 	c.Write("answer.txt", "edited since\n")
 	expect.Has(t, c.World.Try("", host.Product, "jobs", "undo", "--json", name).Stdout, `"conflicts":["answer.txt"]`)
 	expect.Has(t, c.World.Try("", host.Product, "run", "--resume", "job-nonesuch", "Go.").Stderr, "no job", "`jobs` lists them")
+	c.Write(".gitignore", "node_modules\n")
+	c.Write("node_modules/left-pad/index.js", "")
+	c.script(model.Shell("rm -r node_modules/left-pad"))
+	shown := c.Run(host.Product, "run", "Work.")
+	expect.Has(t, shown, "modified node_modules/")
+	expect.Lacks(t, shown, "changed nothing")
 	c.script(model.Shell("touch run_task.go"))
 	expect.Has(t, c.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
