@@ -16,6 +16,9 @@ linters:
             - {pkg: agent-intercom/internal/sqlite, desc: the hook program links no database}
             - {pkg: agent-intercom/executor, desc: the hook program links no database}
             - {pkg: net/http, desc: it would slow the hook program's start}
+        early-loads-first:
+          files: ["${base-path}/internal/program/early/**"]
+          allow: [os$, syscall$]
         shared-code-names-no-host:
           files: ["${base-path}/wake/**", "${base-path}/hooks/**", "${base-path}/intercom/**", "${base-path}/plugin/**", "${base-path}/executor/sandbox/**", "${base-path}/executor/run/**", "!$test"]
           deny:

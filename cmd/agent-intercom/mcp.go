@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agent-intercom/internal/program"
+	_ "agent-intercom/internal/program/early" // starts the server sooner
 )
 
 func init() {

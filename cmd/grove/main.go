@@ -17,6 +17,7 @@ import (
 	"agent-intercom/internal/excerpt"
 	"agent-intercom/internal/inert"
 	"agent-intercom/internal/program"
+	_ "agent-intercom/internal/program/early" // starts the server sooner
 	"agent-intercom/internal/version"
 )
 
