@@ -12,8 +12,10 @@ import (
 
 // A Copy lacks the checkout's dependency and build folders, and its secrets. This file supplies them.
 
-// dependencyFolders are large and are seldom removed as a whole, so a layer suits all but the smallest.
-const dependencyFolders = "node_modules .venv venv env .tox .nox vendor .yarn .pnpm-store Pods deps"
+// holdsDependencies is true of the folders that are large and are seldom removed as a whole, so that a layer suits all but the smallest.
+func holdsDependencies(dir string) bool {
+	return slices.Contains(strings.Fields("node_modules .venv venv env .tox .nox vendor .yarn .pnpm-store Pods deps"), filepath.Base(dir))
+}
 
 func (p *Plan) layersDir() string { return p.Copy.Root + ".layers" }
 
@@ -27,7 +29,7 @@ func (p *Plan) borrowedMounts() (mounts []Mount) {
 			continue
 		}
 		entries, size := 3000, int64(200<<20)
-		if slices.Contains(strings.Fields(dependencyFolders), filepath.Base(name)) {
+		if holdsDependencies(name) {
 			entries, size = 100, 10<<20
 		}
 		switch {
@@ -62,6 +64,9 @@ func (b *Box) supplyCopy() error {
 	if b.Copy == nil {
 		return nil
 	}
+	if err := create(b.rebuildMark(), false); err != nil {
+		return err
+	}
 	for _, name := range b.Copy.Borrowed {
 		original := filepath.Join(b.Copy.Project, name)
 		if !b.mounted(original) {
@@ -94,9 +99,6 @@ func (b *Box) copyBorrowed(original string) error {
 	if err := RemoveAll(draft); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(b.layersDir(), 0o700); err != nil {
-		return err
-	}
 	if err := cloneTree(original, draft); err != nil {
 		return fmt.Errorf("copying %s: %w", original, err)
 	}
@@ -107,6 +109,9 @@ func (b *Box) copyBorrowed(original string) error {
 		if err := os.RemoveAll(rebase(secret, original, draft)); err != nil {
 			return err
 		}
+	}
+	if err := b.forceRebuild(original); err != nil { // A follow-up borrows anew what an earlier worker has removed.
+		return err
 	}
 	if err := os.RemoveAll(copied); err != nil {
 		return err

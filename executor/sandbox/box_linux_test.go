@@ -105,6 +105,34 @@ func TestCopyTakesTheCheckoutsPlace(t *testing.T) {
 	}
 }
 
+func TestUsersBuildDoesNotPassForTheCopys(t *testing.T) {
+	for _, how := range []string{"through a layer", "copied for a follow-up"} {
+		t.Run(how, func(t *testing.T) {
+			w := newWorld(t)
+			w.Run("sh", "-c", "mkdir build; touch -d 2001-01-01 edited same theirs build/out; mkdir ~/copy; cp -p edited same theirs ~/copy")
+			if how == "through a layer" {
+				w.Run("truncate", "-s", "1G", "build/large")
+			}
+			request := Request{Copy: &evidence.Copy{Root: w.Path("~/copy"), Project: w.Project, Borrowed: []string{"build"}}}
+			box := start(t, w, request)
+			output(t, box, "touch -d 2002-01-01 edited")
+			const toRebuild = "find edited same theirs -newermt 2003-01-01"
+			if got := output(t, box, toRebuild); got != "" {
+				t.Errorf("the user has built nothing, but these have new times: %q", got)
+			}
+
+			w.Run("touch", "-d", "tomorrow", "theirs", "build/out")
+			if how == "copied for a follow-up" {
+				output(t, box, "rm -r build")
+				box = start(t, w, request)
+			}
+			if got := output(t, box, toRebuild+"; find edited -newer theirs"); got != "edited\ntheirs\nedited\n" {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+}
+
 func TestCheckoutIsHiddenWhereTheCopyStaysAtItsOwnPath(t *testing.T) {
 	w := newWorld(t)
 	in := newCopy(w)

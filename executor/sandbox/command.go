@@ -103,10 +103,13 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-// Run runs a command to its end. If ctx ends first, the command is killed and the error is ctx's cause.
+// Run runs a command, such as verify, to its end. If ctx ends first, the command is killed and the error is ctx's cause.
 func (b *Box) Run(ctx context.Context, command Command) (int, error) {
 	if ctx.Err() != nil {
 		return -1, context.Cause(ctx)
+	}
+	if err := b.forceRebuild(b.borrowedLayers()...); err != nil {
+		return -1, err
 	}
 	p, err := b.Start(command)
 	if err != nil {
