@@ -17,7 +17,12 @@ type complaint struct{ unwritable, busy, denied, missing, unusable bool }
 
 const writesAllowed = "The sandbox allows writes only to the project, its git data, caches and temp folders"
 
-var unusableFile = lazy.Regexp(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
+var (
+	unusableFile = lazy.Regexp(`empty|invalid|missing|malformed|no start line|no key|not set|(could not|cannot|can't|unable to|failed to) (load|read|parse|decode|find|connect)`)
+	notWritable  = lazy.Regexp(`(not|n't) (a )?write?able|(no|have) write (permission|access)`)
+	// madeDo matches a tool's report that it has gone on without a path.
+	madeDo = lazy.Regexp(`(created|using) a temp|falling back|(proceeding|continuing) without`)
+)
 
 func (p *Plan) complaintIn(lower string) complaint {
 	refused := strings.Contains(lower, "operation not permitted")
@@ -39,19 +44,45 @@ func (p *Plan) explainFiles(output string) Limit {
 		return Limit{Text: "The command starts a sandbox of its own, and those of macOS do not nest. Turn that one off, as with `swift test --disable-sandbox`.", Certain: true}
 	}
 	var limits []Limit
-	credentials := p.credentials()
+	credentials, spared := p.credentials(), p.pathsDoneWithout(output)
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
 		c := p.complaintIn(lower)
 		for _, path := range slices.Backward(p.pathsIn(line)) { // A line starts with the program that failed.
 			if limit := p.explainPath(path, c, credentials); limit.Text != "" {
-				limit.Certain = limit.Certain && !isAside(lower)
+				limit.Certain = limit.Certain && !isAside(lower) && !slices.Contains(spared, path)
 				limits = append(limits, limit)
 				break
 			}
 		}
 	}
-	return likeliest(append(limits, p.explainErrors(strings.ToLower(output)))...)
+	return likeliest(append(limits, p.explainAccessChecks(output), p.explainErrors(strings.ToLower(output)))...)
+}
+
+// explainAccessChecks covers the tools that ask whether they may write, and report the answer in their own words.
+// Many of them carry on, so this is never certain. The home as a whole cannot be granted.
+func (p *Plan) explainAccessChecks(output string) Limit {
+	for line := range strings.Lines(output) {
+		if !notWritable().MatchString(strings.ToLower(line)) {
+			continue
+		}
+		for _, path := range slices.Backward(p.pathsIn(line)) {
+			if access(p.Mounts, path) == Read && !fspath.Within(path, p.Dir) && !fspath.Within(home(), path) && canCreate(path) {
+				return Limit{Text: notAllowedToWrite(path)}
+			}
+		}
+	}
+	return Limit{}
+}
+
+// pathsDoneWithout are those that a tool says it can do without. It may have reported the error itself on another line.
+func (p *Plan) pathsDoneWithout(output string) (paths []string) {
+	for line := range strings.Lines(output) {
+		if madeDo().MatchString(strings.ToLower(line)) {
+			paths = append(paths, p.pathsIn(line)...)
+		}
+	}
+	return paths
 }
 
 // explainErrors goes by the error alone, since a tool may give no path, or one that is relative to another folder.
@@ -103,10 +134,14 @@ func (p *Plan) explainPath(path string, c complaint, credentials []string) Limit
 	case p.ReadOnly && fspath.Within(path, p.Dir):
 		return Limit{Text: "This run is read-only. To change files, start one that may write.", Certain: true}
 	case reach == Read || reach == Hidden:
-		return Limit{Text: fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or work in a folder that contains it.",
-			path, grantCommand(GrantWrite, grantablePath(path))), Certain: true}
+		return Limit{Text: notAllowedToWrite(path), Certain: true}
 	}
 	return Limit{}
+}
+
+func notAllowedToWrite(path string) string {
+	return fmt.Sprintf(writesAllowed+", not to %s. To allow it, have the user run %s (MCP_GROK_WRITABLE does so for every project), or work in a folder that contains it.",
+		path, grantCommand(GrantWrite, grantablePath(path)))
 }
 
 // secretNamed returns the checkout's secret that a path means. A tool in a subfolder may give no more than the file's name.
