@@ -57,7 +57,7 @@ const (
 // Open touches nothing on disk, so it works where the state folder cannot be written.
 func Open() *Store {
 	state := host.StateDir()
-	records, _ := filepath.Abs(cmp.Or(variable("MCP_GROK_CACHE_DIR"), state)) // A failure shows at the first use.
+	records, _ := filepath.Abs(cmp.Or(host.ExpandTilde(variable("MCP_GROK_CACHE_DIR")), state)) // A failure shows at the first use.
 	data := xdg.DataHome
 	if runtime.GOOS == "darwin" && os.Getenv("XDG_DATA_HOME") == "" { // The usual folder there has a space, which breaks a Makefile that uses its own folder's path.
 		data = filepath.Join(xdg.Home, ".local", "share")

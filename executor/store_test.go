@@ -43,6 +43,16 @@ func newStore(t *testing.T) *Store {
 	return s
 }
 
+func TestATildeInAFoldersVariableIsTheHome(t *testing.T) {
+	newStore(t)
+	t.Setenv("AGENT_INTERCOM_HOME", "~/state")
+	t.Setenv("MCP_GROK_CACHE_DIR", "~/records")
+	s, home := Open(), os.Getenv("HOME")
+	if s.state != home+"/state" || s.Dir() != home+"/records" {
+		t.Errorf("the folders are %s and %s", s.state, s.Dir())
+	}
+}
+
 // pastJob records a job that ended some time ago, and wrote these files.
 func pastJob(t *testing.T, s *Store, age time.Duration, isolated bool, done Task, files map[string]string) Job {
 	t.Helper()

@@ -23,7 +23,15 @@ const WakeProgram = program.Hook
 
 // StateDir is the folder that holds mail, peers and locks.
 func StateDir() string {
-	return cmp.Or(os.Getenv("AGENT_INTERCOM_HOME"), filepath.Join(xdg.StateHome, Product))
+	return cmp.Or(ExpandTilde(os.Getenv("AGENT_INTERCOM_HOME")), filepath.Join(xdg.StateHome, Product))
+}
+
+// ExpandTilde replaces a leading ~ in a path that no shell has seen, such as one from a host's settings.
+func ExpandTilde(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return xdg.Home + path[1:]
+	}
+	return path
 }
 
 // BinDir is where the programs stay across plugin updates, so that hooks and allow rules can name them.

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"agent-intercom/internal/host"
 )
 
@@ -49,10 +47,7 @@ func (in hookInput) tool() host.Tool {
 // resolve reads a path as Grok's tools do: they trim it, take its quotes off, expand a tilde,
 // and supply the first slash of a path that starts with the working directory.
 func resolve(cwd, path string) string {
-	path = strings.TrimSpace(strings.Trim(strings.TrimSpace(path), `"'`))
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return xdg.Home + path[1:]
-	}
+	path = host.ExpandTilde(strings.TrimSpace(strings.Trim(strings.TrimSpace(path), `"'`)))
 	if strings.HasPrefix("/"+path+"/", cwd+"/") {
 		return "/" + path
 	}
