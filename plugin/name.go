@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"agent-intercom/intercom"
@@ -58,7 +59,7 @@ func (m *member) followName() {
 	m.followWindow()
 	name := cmp.Or(m.handed, m.who.Title)
 	switch {
-	case m.who.Abandoned && (m.who.Renamed || m.handed != ""): // The name has stayed with the window.
+	case m.who.Abandoned && (m.who.Renamed || m.handed != "") && (!m.who.Closed || m.hasNamesake()): // The name has gone to another.
 		name = m.who.Name
 	case m.who.Renamed:
 		name = m.who.Title
@@ -70,6 +71,14 @@ func (m *member) followName() {
 	if given != "" && given != m.inherited && !m.who.Abandoned && m.succeeded("inheriting a name's mail", m.session.Inherit(given)) {
 		m.inherited = given
 	}
+}
+
+// hasNamesake reports whether the user has given this session's name to another that is in use.
+func (m *member) hasNamesake() bool {
+	return slices.ContainsFunc(m.root.Seats(), func(seat presence.Seat) bool {
+		other := seat.Owner().Read()
+		return seat != m.seat && !other.Abandoned && strings.EqualFold(other.GivenName, m.givenName()) && other.Box.Alive().Held()
+	})
 }
 
 // followWindow takes the name and the open work of the session that the window showed before, as after /new.

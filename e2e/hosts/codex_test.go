@@ -58,7 +58,7 @@ func TestCodexIsWokenOnlyInItsWindow(t *testing.T) {
 	w.Check(syscall.Kill(window.Pid, syscall.SIGKILL))
 	w.Until("the window to close", window.Exited)
 	l.send(second, "after the window closed")
-	l.sees("without a window", hasID(second), hiddenBy("closed or moved on"))
+	l.sees("without a window", hasID(second), hiddenBy("closed or moved on"), named("worker"))
 	if requests := w.Model.Requests(); len(requests) != 4 {
 		t.Errorf("%d requests were made for two answers", len(requests))
 	}

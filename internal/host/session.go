@@ -49,6 +49,8 @@ type Identity struct {
 	Renamed bool
 	// Abandoned means that the session's window has moved on to another session, which gets the configured id and name.
 	Abandoned bool
+	// Closed means that an Abandoned session was the last that its window showed. No other has come to take its name.
+	Closed bool
 	// Missed is an event that no hook reports, but that the host's files show: the end of a dialog, or an interrupted turn.
 	// The server records it.
 	Missed Event

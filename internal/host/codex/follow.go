@@ -141,7 +141,9 @@ func (f *follower) opened(id string) {
 func (f *follower) checkWindow() (shown bool) {
 	f.window.probe()
 	hidden := f.window.hidden()
-	f.session.change(func(who *host.Identity) { who.Hidden, who.Abandoned = hidden, hidden == windowGone })
+	f.session.change(func(who *host.Identity) {
+		who.Hidden, who.Abandoned, who.Closed = hidden, hidden == windowGone, f.window.closed && !f.window.movedOn
+	})
 	return hidden == ""
 }
 
