@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 )
@@ -65,8 +66,16 @@ func (s *scanner) isIgnored(ctx context.Context, name string, isDir bool) (bool,
 		s.wantTracked(ctx, dir)
 	}
 	s.unreadIndexes = nil
-	if s.wanted.has(name) {
+	switch {
+	case s.wanted.has(name):
 		return false, nil
+	case isDir && was.Mode.IsDir() && was.is(ignored):
+		return true, nil
+	case isDir && s.last == nil && ignoresItself(filepath.Join(s.root, name)):
+		// The rule still counts if git comes to track a file in there.
+		return true, s.rules.freeze(name, false, []string{filepath.Join(s.root, name, ".gitignore")})
+	case isDir && isCacheFolder(path.Base(name)) && ignoresItself(filepath.Join(s.root, name)):
+		return true, nil // Only a cache may do so during the task, whose own rules must hide no work.
 	}
 	return s.rules.ignores(ctx, name, isDir)
 }

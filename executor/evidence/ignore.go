@@ -6,10 +6,28 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"agent-intercom/internal/git"
 )
+
+// ignoresItself reports whether a folder is a tool's own, with a .gitignore that covers all of it. Pytest, uv and Meson make such folders.
+func ignoresItself(dir string) bool {
+	own := filepath.Join(dir, ".gitignore")
+	if info, err := os.Lstat(own); err != nil || !info.Mode().IsRegular() || info.Size() > 1000 {
+		return false
+	}
+	rules, _ := os.ReadFile(own) // One that cannot be read ignores nothing.
+	if !ignoresAll(string(rules)) {
+		return false
+	}
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != ".git" && isFolderMarker(e.Name()) })
+}
+
+// ignoresAll matches a .gitignore that has only comments and the rule *.
+var ignoresAll = pattern(`^\s*(#.*\n\s*)*\*\s*$`)
 
 // ignoreRules asks git about the rules as they stood when the task began. They are kept in a
 // skeleton of the project, which holds nothing but .gitignore files.

@@ -47,6 +47,22 @@ func TestBuildFoldersAndOtherProjectsAreNotSearched(t *testing.T) {
 	f.equal(f.report(), evidence.Report{IsRepo: true})
 }
 
+func TestAToolsFolderThatIgnoresItselfIsABuildFolder(t *testing.T) {
+	t.Parallel()
+	const tool = `tool() { mkdir -p $1/v; printf '# Made by a tool.\r\n*\r\n' >$1/.gitignore; touch $1/$2; echo 1 >$1/v/state; }; `
+	f := repo(t, `echo 1 >a`)
+	f.user(tool + `tool .pytest_cache CACHEDIR.TAG; tool env pyvenv.cfg; tool builddir build.ninja; tool data dev.db`)
+	f.begin(evidence.Options{})
+	f.worker(tool + `for d in .pytest_cache env builddir data; do echo 2 >$d/v/state; done; tool .mypy_cache CACHEDIR.TAG; tool new pyvenv.cfg`)
+	f.equal(f.report().Ignored, []evidence.IgnoredChange{{Path: "data/v/state", Status: evidence.Modified}})
+	f.worker(`rm builddir/.gitignore; touch env/patch.py; git add -f env/patch.py`)
+	f.equal(f.report().Paths(), list("env/patch.py", "new/.gitignore", "new/pyvenv.cfg", "new/v/state"))
+	f.undo()
+	f.equal(f.user(`cat env/v/state builddir/v/state data/v/state; ls env`), "2\n2\n1\npyvenv.cfg\nv\n")
+	f.isolate(evidence.Options{})
+	f.equal(f.task.Copy().Borrowed, list("env"))
+}
+
 func TestLargeFilesCountTowardTheLimit(t *testing.T) {
 	t.Parallel()
 	f := folder(t, `touch video`)
