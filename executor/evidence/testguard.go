@@ -24,10 +24,12 @@ var (
 	// isTestClass matches the name of a test in the languages that write it as a class.
 	isTestClass = pattern(`[a-z0-9](Tests?|Spec|IT|Suite)\.(java|kt|scala|groovy|cs|fs|swift|php|m|mm)$|[a-z]Tests/`)
 	// isRunnerSettings matches the files that a test runner reads of its own accord, in lower case.
-	isRunnerSettings = pattern(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|sitecustomize\.py|` +
+	isRunnerSettings = pattern(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|(site|user)customize\.py|` +
 		`(jest|vitest|playwright|cypress|karma|ava|wdio|web-test-runner)[-.](e2e\.|conf|setup|workspace).*|setuptests\..*|\.(mocharc|nycrc|c8rc|taprc).*|jasmine\.json|` +
 		`\.rspec|phpunit.*\.xml(\.dist)?|nextest\.toml|junit-platform\.properties|testng\.xml|.*\.runsettings|.*\.xctestplan|dart_test\.yaml|` +
 		`cucumber\.(js|cjs|mjs|json|ya?ml)|behave\.ini|(behat|codeception)\.yml|nightwatch\.conf\..*|\.proverc)$`)
+	// replacesRunner matches, below the working folder, a module that "python -m" would run in place of the installed one.
+	replacesRunner = pattern(`^(pytest|unittest|doctest|nose2|tox|nox|coverage)(\.py|/__(init|main)__\.py)$`)
 	// isTestScript matches a file that a test command may name, and that is not the code under test.
 	isTestScript = pattern(`(?i)\.(sh|bash|zsh)$|(^|/|[-_.])(run)?(tests?|checks?|verify|ci)([-_.][^/]*)?$`)
 )
@@ -40,7 +42,7 @@ func (w *work) decidesTests(ctx context.Context, name string, net, latest delta)
 	switch {
 	case inCache(lower, ""):
 		return false, nil
-	case isRunnerSettings(base):
+	case isRunnerSettings(base), !existed && replacesRunner(strings.TrimPrefix(name, w.Sub+"/")):
 		return true, nil
 	case w.TestScripts[name] || inTestFolder(lower) || isTestFile(base) || isTestClass(name):
 		return existed, nil

@@ -30,10 +30,11 @@ func TestFilesThatDecideTheTests(t *testing.T) {
 	f.write("package.json", `{"scripts": {"test": "node tools/run-tests.js src/app.js"}}`)
 	f.begin(evidence.Options{})
 	f.check(f.task.GuardTestCommand(t.Context(), "sh ./scripts/ci.sh && python app.py && npm test"))
-	for _, name := range slices.Concat(guarded, free, list("new_test.go", "testdata/new.json", "sub/conftest.py")) {
+	guardedThoughNew := list("sub/conftest.py", "pytest.py", "unittest/__main__.py")
+	for _, name := range slices.Concat(guarded, free, guardedThoughNew, list("new_test.go", "testdata/new.json", "plugins/pytest.py")) {
 		f.write(name, "changed")
 	}
-	f.equal(f.worker(``).TestsChanged, slices.Sorted(slices.Values(append(guarded, "sub/conftest.py"))))
+	f.equal(f.worker(``).TestsChanged, slices.Sorted(slices.Values(slices.Concat(guarded, guardedThoughNew))))
 }
 
 func TestOnlyThePartOfABuildFileThatConcernsTests(t *testing.T) {
