@@ -56,6 +56,14 @@ func (p *Peer) Withdraw() {
 	p.LogError(p.Session.Withdraw())
 }
 
+// WordsFor gives the words for remedies in mail to a peer: commands for a shell, and else tools.
+func (p *Peer) WordsFor(id string) remedy.Words {
+	if peer, err := p.Session.Resolve(id); err == nil && peer.Role == intercom.Shell {
+		return words.Shell
+	}
+	return words.Remedies
+}
+
 // announce tells the caller how the job ended, or that it has parked.
 func (p *Peer) announce(s *Store, job Job) {
 	if job.Caller == "" {
@@ -63,11 +71,7 @@ func (p *Peer) announce(s *Store, job Job) {
 	}
 	t, err := s.loadTask(job.ID)
 	p.LogError(err)
-	wording := words.Remedies
-	if caller, err := p.Session.Resolve(job.Caller); err == nil && caller.Role == intercom.Shell {
-		wording = words.Shell
-	}
-	draft := intercom.Draft{To: job.Caller, Kind: intercom.Result, Status: intercom.Failed, Text: digest(job, t, s.report(job.ID), wording)}
+	draft := intercom.Draft{To: job.Caller, Kind: intercom.Result, Status: intercom.Failed, Text: digest(job, t, s.report(job.ID), p.WordsFor(job.Caller))}
 	switch job.State {
 	case Completed:
 		draft.Status = intercom.Completed

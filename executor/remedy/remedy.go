@@ -37,6 +37,7 @@ const (
 	ResumeParked     Kind = "resume_parked" // the job's name
 	ApplyOrUndo      Kind = "apply_or_undo" // the job's name
 	SeeEvidence      Kind = "see_evidence"  // the job's name
+	AnswerQuestion   Kind = "answer"        // the job's name
 )
 
 // Remedy is a kind with its values. The zero value means none.

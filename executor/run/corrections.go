@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"agent-intercom/executor"
-	"agent-intercom/executor/tools/words"
+	"agent-intercom/executor/remedy"
 	"agent-intercom/intercom"
 	"agent-intercom/internal/excerpt"
 )
@@ -72,11 +72,12 @@ func (p *process) receive(ctx context.Context, m intercom.Message, mayInstruct b
 		p.corrections = append(p.corrections, correctionPrompt(text))
 		p.mu.Unlock()
 	}
+	wording := p.mail.WordsFor(m.From.ID)
 	switch {
 	case job.State == executor.Waiting:
-		p.mail.reply(m, "Taken as a correction. "+words.StillAsking)
+		p.mail.reply(m, wording.Say("Taken as a correction. The job still waits for an answer to its question.", remedy.AnswerQuestion.With(job.Name())))
 	case m.Open:
-		p.mail.reply(m, "Passed to Grok as a correction. "+words.SeeProgress)
+		p.mail.reply(m, wording.Say("Passed to Grok as a correction.", remedy.Wait.With(job.Name())))
 	}
 }
 

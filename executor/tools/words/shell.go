@@ -29,4 +29,5 @@ var Shell = remedy.Words{
 	remedy.ResumeParked:     "Only `run --resume $1` resumes it.",
 	remedy.ApplyOrUndo:      "Use `jobs apply $1` or `jobs undo $1`.",
 	remedy.SeeEvidence:      "For the evidence, run `jobs show $1`.",
+	remedy.AnswerQuestion:   "Answer it with `run --resume $1`.",
 }

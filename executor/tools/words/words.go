@@ -31,10 +31,5 @@ var Remedies = remedy.Words{
 	remedy.ResumeParked:     "Only continue_task resumes it.",
 	remedy.ApplyOrUndo:      "Use apply_task or undo_task.",
 	remedy.SeeEvidence:      "For the evidence, call task_status with job_id $1",
+	remedy.AnswerQuestion:   "Answer it with intercom_reply or continue_task.",
 }
-
-// The sentences that only a job's mail has.
-const (
-	StillAsking = "The job still waits for an answer to its question: use intercom_reply or continue_task."
-	SeeProgress = "For the job's progress and result, use task_status."
-)
