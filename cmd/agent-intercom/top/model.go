@@ -70,7 +70,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case *page:
 		m.page, m.notice = msg, notice{}
 	case notice:
-		m.notice = msg
+		// Actions can end out of order, and news of an earlier success must not hide a failure.
+		if msg.failed || !m.notice.failed {
+			m.notice = msg
+		}
 		if m.prompt == nil {
 			m.prompt = msg.retry
 		}
