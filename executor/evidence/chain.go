@@ -107,11 +107,11 @@ func (r *repository) append(ctx context.Context, later *repository) {
 		return // It was unreadable all through the later task.
 	}
 	if r.Damage != "" {
-		r.countRefsAsDeleted()
+		r.countLostRefs()
 	}
 	c, added := &r.Changes, later.Changes
 	c.LostObjects = slices.Concat(c.LostObjects, r.State.objectFiles.without(later.State.objectFiles), added.LostObjects)
-	r.State, r.Damage, r.DamagedFiles = later.State, later.Damage, later.DamagedFiles
+	r.State, r.Damage, r.Remains = later.State, later.Damage, later.Remains
 	if r.Created {
 		r.Damage = ""
 		return

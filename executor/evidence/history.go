@@ -121,7 +121,7 @@ func (w *work) recordRepository(ctx context.Context, r *repository, by Author) e
 	if damage, unreadable := errors.AsType[*damageError](err); unreadable {
 		switch {
 		case ours:
-			r.Damage, r.DamagedFiles = damage.reason, now.Files
+			r.Damage, r.Remains = damage.reason, repositoryState{Files: now.Files, Refs: damage.refs, Stash: damage.stash}
 		case r.Damage != "":
 		case r.Created && !exists(r.CommonDir):
 			delete(w.repositories, r.CommonDir)
@@ -133,7 +133,7 @@ func (w *work) recordRepository(ctx context.Context, r *repository, by Author) e
 		return err
 	}
 	if r.Damage != "" && !ours {
-		r.countRefsAsDeleted()
+		r.countLostRefs()
 	}
 	if ours {
 		if err := w.attributeHistory(ctx, r, now); err != nil {
@@ -144,18 +144,19 @@ func (w *work) recordRepository(ctx context.Context, r *repository, by Author) e
 		r.Created = false // Someone else has work in it now.
 	}
 	r.Changes.LostObjects = append(r.Changes.LostObjects, r.State.objectFiles.without(now.objectFiles)...)
-	r.State, r.Damage, r.DamagedFiles = now, "", nil
+	r.State, r.Damage, r.Remains = now, "", repositoryState{}
 	return nil
 }
 
-// countRefsAsDeleted is for a repository that the task damaged, and that someone else has made readable.
-func (r *repository) countRefsAsDeleted() {
+// countLostRefs adds to the task's changes the refs that did not come through its damage as they were.
+func (r *repository) countLostRefs() {
 	for name, value := range r.State.Refs {
-		if _, changed := r.Changes.Refs[name]; !changed && name != "HEAD" && !isRemote(name) {
-			r.Changes.Refs[name] = refDelta{Before: value}
+		left := r.Remains.Refs[name]
+		if _, changed := r.Changes.Refs[name]; !changed && left != value && name != "HEAD" && !isRemote(name) {
+			r.Changes.Refs[name] = refDelta{Before: value, After: left}
 		}
 	}
-	r.Changes.changeStash(r.State.Stash, r.State.Stash, nil)
+	r.Changes.changeStash(r.State.Stash, without(r.State.Stash, r.Remains.Stash), nil)
 	r.Changes.Head = ""
 }
 

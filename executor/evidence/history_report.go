@@ -23,7 +23,7 @@ func (w *work) historyReport(report *Report) {
 		if r.Damage != "" {
 			report.Damaged = append(report.Damaged, Damage{Repository: name, Reason: r.Damage})
 			r.Changes.Refs = maps.Clone(r.Changes.Refs)
-			r.countRefsAsDeleted()
+			r.countLostRefs()
 		}
 		if r.GitDir == w.Tree.GitDir {
 			name = ""

@@ -103,7 +103,7 @@ func TestDamageIsReported(t *testing.T) {
 	t.Parallel()
 	f := repo(t, `echo 1 >a`)
 	f.user(`git gc -q; echo 2 >a; git commit -qam second`)
-	for _, command := range list(`rm -rf .git`, `rm -rf .git/*`, `rm -rf .git/objects/pack`, `rm -rf .git/objects/??`, `echo junk >.git/HEAD`, `echo junk >.git/index`,
+	for _, command := range list(`rm -rf .git`, `rm -rf .git/*`, `rm -rf .git/objects/pack`, `rm -rf .git/objects/??`, `echo junk >.git/HEAD`,
 		`echo junk >.git/refs/heads/main`, `echo junk >.git/packed-refs`, `find .git/objects -type f -exec sed -i 's/x/y/' {} +`,
 		`for f in .git/objects/pack/*.pack; do chmod u+w $f; echo junk >$f; done`, `chmod -R u+w .git; for f in .git/objects/??/*; do printf junk 1<>$f; done`,
 		`chmod -R u+w .git; for f in .git/objects/*/*; do : >$f; done; rm -rf .git`, `rm -rf .git/objects; touch .git/objects`) {
@@ -120,6 +120,62 @@ func TestDamageIsReported(t *testing.T) {
 	f.equal(f.report().Empty(), true)
 	f.worker(`git bisect start; git reflog expire --expire=now --all`)
 	f.equal(f.report().GitState, list("BISECT_START", "logs"))
+}
+
+func TestDamageNamesOnlyTheRefsThatItTook(t *testing.T) {
+	t.Parallel()
+	f := busyRepository(t)
+	history := f.history()
+	for command, lost := range map[string][]string{
+		`echo junk >.git/index`:                        list(),
+		`echo junk >.git/refs/heads/unpushed`:          list("refs/heads/unpushed"),
+		`git tag -d v1; echo junk >.git/index`:         list("refs/tags/v1"),
+		`git stash drop -q; truncate -s 20 .git/index`: list("refs/stash"),
+	} {
+		f.begin(evidence.Options{})
+		f.worker(command)
+		report, named := f.report(), list()
+		for _, ref := range report.Refs {
+			named = append(named, ref.Name)
+		}
+		f.undo()
+		f.equal([]any{command, len(report.Damaged), named, f.history()}, []any{command, 1, lost, history})
+	}
+}
+
+func TestNewObjectsThatAreCorruptAreDamageAndGo(t *testing.T) {
+	t.Parallel()
+	const spoil = `; for f in $files; do chmod u+w $f; printf junk | dd of=$f bs=1 seek=14 conv=notrunc 2>/dev/null; done`
+	for _, format := range list("sha1", "sha256") {
+		f := folder(t, `git init -qb main --object-format=`+format+`; git config user.name U; git config user.email u@example.com; seq 99 >a; git add a; git commit -qm start`)
+		for _, command := range list(`seq 50 >a; git add a; files=.git/objects/$(git rev-parse :a | sed 's,..,&/,')`,
+			`git gc -q; files=$(ls .git/objects/pack/*.pack)`, `git gc -q; files=$(ls .git/objects/pack/*.idx)`) {
+			f.begin(evidence.Options{})
+			f.worker(command + spoil)
+			f.equal([]any{command, len(f.report().Damaged)}, []any{command, 1})
+			f.undo()
+			f.equal(f.user(`git fsck --no-progress --no-dangling; git status -s; git show HEAD:a | tail -1`), "99\n")
+		}
+		f.begin(evidence.Options{})
+		f.worker(`git gc -q; seq 50 >a; git add a`)
+		f.equal(f.report().Damaged, []evidence.Damage{})
+	}
+}
+
+func TestUndoOfATurnThatWrecksWhatTheLastOneMoved(t *testing.T) {
+	t.Parallel()
+	f := busyRepository(t)
+	history := f.history()
+	for first, second := range map[string]string{
+		`git branch -f unpushed HEAD`:        `git switch -qf unpushed; echo junk >.git/index`,
+		`git branch -m unpushed unpushed/in`: `git branch -D unpushed/in`,
+	} {
+		f.begin(evidence.Options{})
+		f.worker(first)
+		f.worker(second)
+		f.undo()
+		f.equal(f.history(), history)
+	}
 }
 
 func TestAGitDirectoryThatWasMovedAsideIsRemoved(t *testing.T) {

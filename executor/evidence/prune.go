@@ -113,7 +113,7 @@ func (l liveSet) addChanges(changes changeSet) {
 }
 
 func (l liveSet) addRepository(b backup, r *repository) {
-	l.addFiles(r.State.Files, r.DamagedFiles)
+	l.addFiles(r.State.Files, r.Remains.Files)
 	for _, files := range r.State.objectFiles {
 		l.addFiles(files)
 	}

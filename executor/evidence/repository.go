@@ -32,8 +32,8 @@ type repository struct {
 	Created bool
 	// Damage says why the repository has not been readable since the task had it, if that is so.
 	Damage string
-	// DamagedFiles is what the task left of State.Files.
-	DamagedFiles snapshot
+	// Remains is what the task left of a damaged State: its files, and those refs that still lead to their history.
+	Remains repositoryState
 
 	// cached means that State is an earlier task's, so an object that has gone or changed since is no damage.
 	cached bool
@@ -108,17 +108,22 @@ func (r *repository) scanFiles(ctx context.Context, store objects) (revision, er
 }
 
 // damageError means that git cannot read a repository.
-type damageError struct{ reason string }
+type damageError struct {
+	reason string
+	// refs and stash are what is still whole, where the damage is to the index or to single refs.
+	refs  map[string]string
+	stash []stashEntry
+}
 
 func (e *damageError) Error() string { return e.reason }
 
 // damaged turns the failures that are a repository's own fault into a [*damageError].
 func damaged(err error) error {
 	if errors.Is(err, os.ErrPermission) {
-		return &damageError{err.Error()}
+		return &damageError{reason: err.Error()}
 	}
 	if failure, ok := errors.AsType[*git.Error](err); ok {
-		return &damageError{excerpt.Line(failure.Stderr, 200)}
+		return &damageError{reason: excerpt.Line(failure.Stderr, 200)}
 	}
 	return err
 }
@@ -140,25 +145,33 @@ func (r *repository) read(ctx context.Context, store objects) (repositoryState, 
 	}
 	if r.cached {
 		loss = objectLoss{}
+	} else if corrupt := r.corruptObjects(now.objectFiles); len(corrupt) > 0 {
+		return now, &damageError{reason: slices.Min(corrupt) + " is corrupt"}
 	}
 	switch {
 	case !now.Files[r.own("HEAD")].exists():
-		return now, &damageError{"its git directory is gone, or has no HEAD"}
+		return now, &damageError{reason: "its git directory is gone, or has no HEAD"}
 	case loss.altered != "":
-		return now, &damageError{"the contents of " + loss.altered + " have changed"}
+		return now, &damageError{reason: "the contents of " + loss.altered + " have changed"}
 	case len(changed) == 0 && !loss.missing && len(r.State.Refs) > 0:
 		now.Refs, now.Stash = r.State.Refs, r.State.Stash
 		return now, nil
 	}
 	refs, stash, err := r.readRefs(ctx)
-	if err == nil && len(r.State.Refs) > 0 {
-		err = r.checkChangedFiles(ctx, now.Files, changed, refs)
-	}
 	if err == nil && loss.missing {
 		_, err = r.git().Run(ctx, "rev-list", "--quiet", "--objects", "--all", "--indexed-objects", "--missing=allow-promisor")
 	}
 	if err != nil {
 		return now, damaged(err)
+	}
+	if len(r.State.Refs) > 0 {
+		err = damaged(r.checkChangedFiles(ctx, now.Files, changed, refs))
+	}
+	if damage, found := errors.AsType[*damageError](err); found {
+		damage.refs, damage.stash = refs, stash
+	}
+	if err != nil {
+		return now, err
 	}
 	now.Refs, now.Stash = refs, stash
 	return now, nil
@@ -178,7 +191,7 @@ func (r *repository) checkChangedFiles(ctx context.Context, files snapshot, chan
 		case strings.HasPrefix(name, "refs/") && refs[name] == "" && path.Ext(name) != ".lock" && path.Base(name) != "HEAD":
 			_, err := r.git().Run(ctx, "rev-parse", "--verify", "--quiet", name)
 			if err != nil && exists(filepath.Join(r.CommonDir, name)) {
-				return &damageError{"the ref " + quote(name) + " is broken"}
+				return &damageError{reason: "the ref " + quote(name) + " is broken"}
 			}
 		}
 	}

@@ -171,20 +171,14 @@ type revertPlan struct {
 
 func (w *work) planRevert(ctx context.Context, done changeSet) (p revertPlan, err error) {
 	p.back, p.rewritten = changeSet{}, changeSet{}
-	saved := map[uint64]bool{}
-	for _, d := range done {
-		if d.Before.saved() {
-			saved[d.Before.Inode] = true
-		}
-	}
-	movedGitDirs := w.movedGitDirs(done)
+	onlyHere, movedGitDirs := w.onlyUnderNewNames(done), w.movedGitDirs(done)
 	for _, name := range sortedKeys(done) {
 		switch d := done[name]; {
 		case !d.Before.restorable():
 			p.unsaved = append(p.unsaved, name)
 		case !d.Before.exists() && d.After.knownByStamp():
 			p.installed = append(p.installed, name)
-		case !d.Before.exists() && d.After.is(predatesTask) && !saved[d.After.Inode] && !movedGitDirs.covers(name):
+		case !d.Before.exists() && d.After.is(predatesTask) && onlyHere[d.After.Inode] && !movedGitDirs.covers(name):
 			p.moved = append(p.moved, name)
 		default:
 			p.back[name] = delta{Before: d.After, After: d.Before, Mixed: d.Mixed}
@@ -202,6 +196,28 @@ func (w *work) planRevert(ctx context.Context, done changeSet) (p revertPlan, er
 		}
 	}
 	return p, nil
+}
+
+// onlyUnderNewNames finds the inodes of files that are older than the task, and would be lost with the names that it gave them.
+// That is not so if the file was saved under its old name, or still has that, as after `ln a b`.
+func (w *work) onlyUnderNewNames(done changeSet) map[uint64]bool {
+	inodes := map[uint64]bool{}
+	for _, d := range done {
+		if !d.Before.exists() && d.After.is(predatesTask) {
+			inodes[d.After.Inode] = true
+		}
+	}
+	for _, d := range done {
+		if d.Before.saved() {
+			delete(inodes, d.Before.Inode)
+		}
+	}
+	for name, e := range w.last {
+		if _, changed := done[name]; !changed {
+			delete(inodes, e.Inode)
+		}
+	}
+	return inodes
 }
 
 // movedGitDirs finds the folders that were git directories under another name, as after `mv .git .git.bak`.

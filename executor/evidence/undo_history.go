@@ -18,6 +18,8 @@ type historyPlan struct {
 	// rebuild means that the git directory is first brought back to its last readable state.
 	rebuild bool
 	now     repositoryState
+	// corrupt are new object files that must go.
+	corrupt []string
 	// refs get these values. An empty one deletes the ref.
 	refs map[string]string
 	// builtUpon are refs that stay, since others have added to them and nothing has been lost there.
@@ -34,6 +36,9 @@ func (w *work) planHistory(ctx context.Context, r *repository) (*historyPlan, er
 	}
 	now, err := r.read(ctx, w.store)
 	damage, unreadable := errors.AsType[*damageError](err)
+	if unreadable && r.Damage != "" {
+		p.corrupt = r.corruptObjects(now.objectFiles)
+	}
 	switch {
 	case err != nil && !unreadable:
 		return nil, err
@@ -53,7 +58,7 @@ func (w *work) planHistory(ctx context.Context, r *repository) (*historyPlan, er
 		p.now = now
 	}
 	if r.Damage != "" && !p.rebuild {
-		r.countRefsAsDeleted()
+		r.countLostRefs()
 	}
 	head := p.now.Refs["HEAD"]
 	if left := r.Changes.Head; left != "" && !w.Undoing && branchOf(left) != branchOf(head) {
@@ -66,7 +71,7 @@ func (w *work) planHistory(ctx context.Context, r *repository) (*historyPlan, er
 // hasNewRefs reports whether anyone has moved a ref since the task damaged the repository.
 func (r *repository) hasNewRefs(now snapshot) bool {
 	for name, e := range now {
-		if strings.HasPrefix(name, "refs/") && e.isFile() && !e.same(r.DamagedFiles[name]) && !e.same(r.State.Files[name]) {
+		if strings.HasPrefix(name, "refs/") && e.isFile() && !e.same(r.Remains.Files[name]) && !e.same(r.State.Files[name]) {
 			return true
 		}
 	}
@@ -78,10 +83,12 @@ func (p *historyPlan) planRefs(ctx context.Context, w *work) {
 		return
 	}
 	checkedOut := p.checkedOut(ctx)
+	// Before a rebuild, this can differ from HEAD in p.now. Without it, git has listed no worktree either.
+	head, _ := readHead(ctx, p.git())
 	for _, name := range sortedKeys(p.Changes.Refs) {
 		d, now := p.Changes.Refs[name], p.now.Refs[name]
 		tree := checkedOut[name]
-		inUse := tree != "" && symbolic+name != p.now.Refs["HEAD"] && !w.madeWorktree(tree)
+		inUse := tree != "" && symbolic+name != head && !w.madeWorktree(tree)
 		if inUse && d.Before != "" && lastCommitSeenIn(tree) == d.Before {
 			inUse = false // That worktree's files still belong to the old commit.
 		}
@@ -111,13 +118,14 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 		}
 		outcome.Notes = append(outcome.Notes, "The repository "+quote(p.GitDir)+" was restored.")
 	}
-	if err := w.store.backupOf(p.CommonDir).restore(p.CommonDir, p.neededObjects()); err != nil {
-		return err
-	}
+	backup := w.store.backupOf(p.CommonDir)
 	if p.Damage != "" {
-		if err := removeDerivedFiles(p.CommonDir); err != nil {
+		if err := errors.Join(p.removeCorrupt(backup, kept), removeDerivedFiles(p.CommonDir)); err != nil {
 			return err
 		}
+	}
+	if err := backup.restore(p.CommonDir, p.neededObjects()); err != nil {
+		return err
 	}
 	if err := kept.noteRefs(p); err != nil {
 		return err
@@ -127,7 +135,7 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 	steps := []func() error{
 		func() error { return w.restoreGitFiles(ctx, p, kept, func(name string) bool { return !isLog(name) }) },
 		func() error { return p.updateRefs(ctx, func(value string) bool { return value == "" }) },
-		func() error { return w.restoreGitFiles(ctx, p, kept, isLog) },
+		func() error { return w.restoreGitFiles(ctx, p, kept, p.isWantedLog) },
 		func() error { return p.updateRefs(ctx, func(value string) bool { return value != "" }) },
 		func() error { return p.restoreStash(ctx) },
 	}
@@ -153,6 +161,16 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 		p.Changes.Index = append(p.Changes.Index, delta{Before: p.State.Files[p.own("index")], After: p.now.Files[p.own("index")]})
 	}
 	return w.withScratch(func(scratch string) error { return w.restoreIndex(ctx, p.repository, scratch) })
+}
+
+// isWantedLog is false of the log of a ref that will not exist, which could stand in the way of another's.
+func (p *historyPlan) isWantedLog(name string) bool {
+	ref, isLog := strings.CutPrefix(name, "logs/")
+	value, planned := p.refs[ref]
+	if !planned {
+		value = p.now.Refs[ref]
+	}
+	return isLog && value != ""
 }
 
 // restoreGitFiles restores those of the task's changes to the git directory that are chosen and

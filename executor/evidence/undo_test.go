@@ -61,6 +61,15 @@ func TestUndoKeepsTheOnlyCopyOfAnIgnoredFile(t *testing.T) {
 	f.contains(outcome.Notes[0], "no other copy was saved: data/raw/forced, moved.")
 }
 
+func TestUndoRemovesAHardLink(t *testing.T) {
+	t.Parallel()
+	f := repo(t, `echo '*.db' >.gitignore; echo 1 >a; echo rows >dev.db`)
+	before := f.files()
+	f.begin(evidence.Options{})
+	f.worker(`ln a b; ln dev.db rows`)
+	f.equal([]any{f.undo().Files, f.files()}, []any{list("b", "rows"), before})
+}
+
 func TestFilesTooLargeToSave(t *testing.T) {
 	t.Parallel()
 	f := folder(t, `echo 1 >a; touch huge; head -c 5000000 /dev/zero | tr '\0' x >large`)
