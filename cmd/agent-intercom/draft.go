@@ -64,9 +64,10 @@ func readAttachment(path string) (string, error) {
 	return readMailText(file, path, intercom.MaxAttachment)
 }
 
+const byteOrderMark = "\ufeff"
+
 // readMailText stops at the limit, so that an endless input is refused at once.
 func readMailText(from io.Reader, name string, limit int) (string, error) {
-	const byteOrderMark = "\ufeff"
 	data, err := io.ReadAll(io.LimitReader(from, int64(limit+len(byteOrderMark)+1)))
 	switch text := strings.TrimPrefix(string(data), byteOrderMark); {
 	case err != nil:

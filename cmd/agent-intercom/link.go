@@ -136,6 +136,10 @@ func (s *shell) linkToCluster(ctx context.Context, cluster *linkFlags) error {
 			return err
 		}
 		*path = absolute
+		// The NATS library would say only that it found no key. It reports a file that cannot be read.
+		if content, _ := os.ReadFile(absolute); strings.HasPrefix(string(content), byteOrderMark) {
+			return fmt.Errorf("%s begins with a byte-order mark, which NATS does not take; save it without one", absolute)
+		}
 	}
 	request := nats.LinkRequest{Link: cluster.Link, TakeOver: cluster.takeOver}
 	if !cluster.prepare {

@@ -47,6 +47,8 @@ func TestMistakesInLinkingAreExplained(t *testing.T) {
 	expect.Has(t, fails(t, w, "hub"), "--listen")
 	expect.Has(t, fails(t, w, "link", "--creds", "a", "--nkey", "b"), "creds nkey")
 	expect.Has(t, fails(t, w, "hub", "--listen", "4222"), "HOST:PORT")
+	w.Write("marked.nk", "\ufeffSUA\r\n")
+	expect.Has(t, fails(t, w, "link", "--name", "laptop", "--server", "tls://127.0.0.1:1", "--nkey", "marked.nk"), "marked.nk", "byte-order mark")
 
 	hub := fleet.StartHub(t)
 	expect.Has(t, fails(t, hub.World, "hub", "--listen", "127.0.0.1:0"), "running", "already")
