@@ -15,7 +15,7 @@ func (s *Session) Inherit(name string) error {
 	return s.takeOverFrom(func(t *tx, self Peer) ([]Peer, error) {
 		namesakes, err := t.named(s.scope, oneLine(name, MaxName))
 		return slices.DeleteFunc(namesakes, func(p Peer) bool {
-			return p.key == s.key || !p.LocalAgent() || p.alive() || project(p.Cwd) != project(self.Cwd)
+			return p.key == s.key || !p.LocalAgent() || p.inUse() || project(p.Cwd) != project(self.Cwd)
 		}), err
 	})
 }
@@ -26,6 +26,9 @@ func (s *Session) Succeed(id string) error {
 		return t.peers("WHERE id = ?1 AND key != ?2 AND role = 'agent' AND transport = '' AND successor IS NOT ?2", id, s.key)
 	})
 }
+
+// inUse is false of a local session that has ended, or that only outlives its window.
+func (p *Peer) inUse() bool { return p.alive() && (p.seat == "" || !p.seat.Owner().Read().Closed) }
 
 func project(cwd string) string { return cmp.Or(fspath.Repository(cwd), cwd) }
 
@@ -42,20 +45,20 @@ func (s *Session) takeOverFrom(find func(t *tx, self Peer) ([]Peer, error)) erro
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	err = s.store.write(func(t *tx) error {
+	return s.store.write(func(t *tx) error {
 		found, err := predecessors(t)
+		if err != nil {
+			return err
+		}
 		for _, old := range found {
 			if err := t.takeOver(old, s.key); err != nil {
 				return err
 			}
 		}
-		return err
+		// The mail may be older than what the session was last told of, and would then not count as news.
+		// After the commit would be too late: the session may have been told by then, and would be told twice.
+		return s.box.Notice().Update((*presence.Notice).Forget)
 	})
-	if err != nil {
-		return err
-	}
-	// The mail may be older than what the session was last told of, and would then not count as news.
-	return s.box.Notice().Update((*presence.Notice).Forget)
 }
 
 // takeOver gives heir the unread mail, the open asks and tasks on both sides, and the teams of old.
@@ -76,7 +79,7 @@ func (t *tx) takeOver(old Peer, heir int64) error {
 		`+recountUnread+`;
 		`+reindex+`recipient = ?2 AND read_at = 0 OR open AND sender = ?2;
 		`+passOnTeams+`;
-		UPDATE peers SET name_fold = '', given_fold = '' WHERE key = ?1 AND ?3`, old.key, heir, !old.alive())
+		UPDATE peers SET name_fold = '', given_fold = '' WHERE key = ?1 AND ?3`, old.key, heir, !old.inUse())
 	if err != nil {
 		return err
 	}

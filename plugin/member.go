@@ -199,7 +199,8 @@ func (m *member) follow() {
 	}
 	m.followName()
 	owner := presence.Owner{Peer: m.joinedAs.ID, Box: m.session.Box(), Host: m.host.Traits().Kind, Native: m.who.Native,
-		GivenName: m.givenName(), Abandoned: m.who.Abandoned, ShownAt: m.shownAt, ConfiguredID: m.settings.ID, ConfiguredName: m.settings.Name}
+		GivenName: m.givenName(), Abandoned: m.who.Abandoned, Closed: m.who.Closed, ShownAt: m.shownAt,
+		ConfiguredID: m.settings.ID, ConfiguredName: m.settings.Name}
 	m.succeeded("telling the hooks of a session", m.seat.Owner().Update(func(stored *presence.Owner) { *stored = owner }))
 	if missed := m.who.Missed; missed.Kind != host.Ignored {
 		missed.Seat = m.who.Seat

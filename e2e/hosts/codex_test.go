@@ -65,6 +65,27 @@ func TestCodexIsWokenOnlyInItsWindow(t *testing.T) {
 	w.Codex("resume", strings.TrimPrefix(second, "codex-")).See("echo: after the window closed")
 }
 
+func TestCodexInheritsFromAThreadThatOutlivesItsWindow(t *testing.T) {
+	w := rig.New(t)
+	w.InstallCodex()
+	l := newLead(t, w)
+	openWorker := func() *rig.Terminal {
+		window := w.Codex()
+		l.sees("ready", hasID("codex-"+window.ID), wakeable)
+		window.Say("/rename worker")
+		l.sees("renamed", hasID("codex-"+window.ID), named("worker"))
+		return window.Terminal
+	}
+	w.Check(syscall.Kill(openWorker().Pid, syscall.SIGKILL))
+	l.sees("without a window", named("worker"), hiddenBy("closed or moved on"))
+	l.send("worker", "for whoever has the name")
+	heir := openWorker()
+	heir.See("echo: for whoever has the name")
+	l.sees("idle", named("worker"), wakeable)
+	l.send("worker", "for the only one")
+	heir.See("echo: for the only one")
+}
+
 func TestCodexKeepsAFixedIDWithItsWindow(t *testing.T) {
 	w := rig.New(t)
 	w.Run("codex", "mcp", "add", host.Product, "--env", "AGENT_INTERCOM_SESSION_ID=codex", "--", host.Product, "mcp")

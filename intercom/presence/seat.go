@@ -20,6 +20,8 @@ type Owner struct {
 	// GivenName is the name that the user gave the session or its window. It goes to the window's next session once this one is Abandoned.
 	GivenName string `json:"givenName,omitempty"`
 	Abandoned bool   `json:"abandoned,omitempty"`
+	// Closed means that the session's window has closed, though its host keeps the server running for a while.
+	Closed bool `json:"closed,omitempty"`
 	// ShownAt is when Window began to show the session, in Unix milliseconds.
 	ShownAt int64 `json:"shownAt,omitempty"`
 	// ConfiguredID and ConfiguredName are the values of the server's variables, which the session's child processes inherit.
