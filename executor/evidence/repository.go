@@ -113,6 +113,8 @@ type damageError struct {
 	// refs and stash are what is still whole, where the damage is to the index or to single refs.
 	refs  map[string]string
 	stash []stashEntry
+	// corrupt are the new object files that git could not read.
+	corrupt []string
 }
 
 func (e *damageError) Error() string { return e.reason }
@@ -146,7 +148,7 @@ func (r *repository) read(ctx context.Context, store objects) (repositoryState, 
 	if r.cached {
 		loss = objectLoss{}
 	} else if corrupt := r.corruptObjects(now.objectFiles); len(corrupt) > 0 {
-		return now, &damageError{reason: slices.Min(corrupt) + " is corrupt"}
+		return now, &damageError{reason: slices.Min(corrupt) + " is corrupt", corrupt: corrupt}
 	}
 	switch {
 	case !now.Files[r.own("HEAD")].exists():

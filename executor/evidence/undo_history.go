@@ -36,8 +36,8 @@ func (w *work) planHistory(ctx context.Context, r *repository) (*historyPlan, er
 	}
 	now, err := r.read(ctx, w.store)
 	damage, unreadable := errors.AsType[*damageError](err)
-	if unreadable && r.Damage != "" {
-		p.corrupt = r.corruptObjects(now.objectFiles)
+	if unreadable {
+		p.corrupt = damage.corrupt
 	}
 	switch {
 	case err != nil && !unreadable:
@@ -131,7 +131,6 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 		return err
 	}
 	// A stale lock must go before any ref can change, and a ref before a folder can take its name.
-	isLog := func(name string) bool { return strings.HasPrefix(name, "logs/") }
 	steps := []func() error{
 		func() error { return w.restoreGitFiles(ctx, p, kept, func(name string) bool { return !isLog(name) }) },
 		func() error { return p.updateRefs(ctx, func(value string) bool { return value == "" }) },
@@ -163,14 +162,16 @@ func (w *work) restoreHistory(ctx context.Context, p *historyPlan, kept *keeper,
 	return w.withScratch(func(scratch string) error { return w.restoreIndex(ctx, p.repository, scratch) })
 }
 
+func isLog(name string) bool { return strings.HasPrefix(name, "logs/") }
+
 // isWantedLog is false of the log of a ref that will not exist, which could stand in the way of another's.
 func (p *historyPlan) isWantedLog(name string) bool {
-	ref, isLog := strings.CutPrefix(name, "logs/")
+	ref := strings.TrimPrefix(name, "logs/")
 	value, planned := p.refs[ref]
 	if !planned {
 		value = p.now.Refs[ref]
 	}
-	return isLog && value != ""
+	return isLog(name) && value != ""
 }
 
 // restoreGitFiles restores those of the task's changes to the git directory that are chosen and
