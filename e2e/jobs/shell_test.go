@@ -93,6 +93,18 @@ func TestAShellIsTheCallerOfItsJobs(t *testing.T) {
 	expect.Has(t, c.World.Try("", host.Product, "run", "--protect", "*.go", "Work.").Stdout, "changed: run_task.go.", "back with `jobs undo`.")
 }
 
+func TestAJobAnswersAShellWithCommands(t *testing.T) {
+	c := newCaller(t)
+	held, reached, release := c.hold()
+	c.script(held, ask("Which?", "this", "that"))
+	name := strings.Fields(c.Run(host.Product, "run", "--background", "Work."))[0]
+	reached()
+	expect.Has(t, c.Run(host.Product, "ask", name, "Can you use tabs?"), "Passed to Grok", "`jobs follow "+name+"`")
+	release()
+	c.Until("the question to be mailed", func() bool { return strings.Contains(c.Run(host.Product, "inbox"), "Which?") })
+	expect.Has(t, c.Run(host.Product, "ask", name, "And short lines?"), "still waits", "`run --resume "+name+"`")
+}
+
 // The shell and the tools each word a stored remedy, and neither changes a name of the user's that looks like one of ours.
 func TestRemediesLeaveTheUsersWordsAlone(t *testing.T) {
 	c := newCaller(t)
